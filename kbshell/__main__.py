@@ -1,0 +1,3 @@
+from kbshell.ui.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The layers joined behind the public names."""

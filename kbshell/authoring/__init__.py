@@ -1,0 +1,1 @@
+"""Tools that find faults in a knowledge base."""

@@ -1,0 +1,103 @@
+"""What reads what. The checker and the engine share these so that they agree on every cycle."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeVar
+
+from kbshell import model as m
+
+T = TypeVar("T", bound=Hashable)
+
+
+class Slot(NamedTuple):
+    """What is decided as one: an attribute, a relation, or one value of a `many of` attribute."""
+
+    name: str
+    member: str | None = None
+
+    def __str__(self) -> str:
+        return self.name if self.member is None else f"{self.name} has {self.member}"
+
+
+def slots_of(attribute: m.Attribute) -> list[Slot]:
+    if attribute.kind is m.Kind.MANY:
+        return [Slot(attribute.name, value) for value in attribute.values]
+    return [Slot(attribute.name)]
+
+
+def slot_concluded(conclusion: m.Conclusion) -> Slot:
+    return Slot(m.target(conclusion), conclusion.value if isinstance(conclusion, m.Member) else None)
+
+
+def slots_read(node: m.Node, model: m.Model) -> Iterator[Slot]:
+    """The slots that a condition or an expression reads, in written order and with repeats."""
+    for part in m.walk(node):
+        match part:
+            case m.Has():
+                yield Slot(part.attribute, part.value)
+            case m.Pattern():
+                yield Slot(part.relation)
+            case m.Flag() | m.Ref() | m.InGroup() | m.Probability() | m.IsEmpty() | m.IsKnown():
+                yield from slots_of(model.attribute[part.attribute])
+
+
+def goals_of(model: m.Model) -> tuple[str, ...]:
+    """The declared goals, or else whatever is concluded and read by nothing outside its own cycle."""
+    if model.goals:
+        return model.goals
+    reads: dict[str, set[str]] = {name: set() for name in (*model.attribute, *model.relation)}
+    for name, node in _readings(model):
+        reads[name].update(slot.name for slot in slots_read(node, model))
+    read_elsewhere: set[str] = set()
+    for component in reversed(components(reads)):
+        if not read_elsewhere.isdisjoint(component):
+            read_elsewhere.update(component)
+        read_elsewhere.update({read for name in component for read in reads[name]}.difference(component))
+    return tuple(name for name in reads if name in model.concluded and name not in read_elsewhere)
+
+
+def _readings(model: m.Model) -> Iterator[tuple[str, m.Node]]:
+    for rule in model.rules:
+        for conclusion in rule.conclusions:
+            for node in (rule.condition, *m.computed(conclusion)):
+                if node is not None:
+                    yield m.target(conclusion), node
+    for hypothesis in model.hypotheses:
+        for triple in hypothesis.triples:
+            yield hypothesis.attribute, triple.evidence
+    for attribute in model.attributes:
+        if attribute.ask_if is not None:
+            yield attribute.name, attribute.ask_if
+
+
+def components(reads: Mapping[T, Iterable[T]]) -> list[list[T]]:
+    """Strongly connected components, each after all that it reads. Tarjan's method, without recursion."""
+    found: list[list[T]] = []
+    lowest: dict[T, int] = {}
+    finished = len(reads)
+    path: list[T] = []
+    for root in reads:
+        if root in lowest:
+            continue
+        lowest[root] = 0
+        path.append(root)
+        work = [(root, 0, iter(reads[root]))]
+        while work:
+            node, depth, rest = work[-1]
+            for other in rest:
+                if other not in lowest:
+                    lowest[other] = len(path)
+                    work.append((other, len(path), iter(reads[other])))
+                    path.append(other)
+                    break
+                if lowest[other] < lowest[node]:
+                    lowest[node] = lowest[other]
+            else:
+                work.pop()
+                if lowest[node] == depth:
+                    found.append(path[depth:])
+                    lowest.update(dict.fromkeys(path[depth:], finished))
+                    del path[depth:]
+                else:
+                    parent = work[-1][0]
+                    lowest[parent] = min(lowest[parent], lowest[node])
+    return found

@@ -1,0 +1,1 @@
+"""What a model means: its plan, its evaluation and its explanations."""

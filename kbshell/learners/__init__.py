@@ -1,0 +1,1 @@
+"""Methods that induce rules from examples."""

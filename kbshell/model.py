@@ -1,0 +1,478 @@
+"""A knowledge base as frozen data: what the parser, the importers and the learners make, and all else reads.
+
+Names and values are NFC text. Places take no part in equality, so a model equals the model of its own text.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from enum import Enum
+from functools import cached_property
+from typing import Literal
+
+from kbshell.diagnostics import Place
+
+Scalar = str | bool | int | float | date
+Value = Scalar | frozenset[str]
+Row = tuple[Scalar, ...]
+Comparator = Literal["=", "!=", "<", "<=", ">", ">="]
+Operator = Literal["+", "-", "*", "/", "^"]
+Function = Literal["abs", "min", "max", "sqrt", "round", "years", "days"]
+Aggregator = Literal["count", "sum", "min", "max", "mean"]
+
+
+class Kind(Enum):
+    BOOLEAN = "boolean"
+    NUMBER = "number"
+    INTEGER = "integer"
+    TEXT = "text"
+    DATE = "date"
+    CHOICE = "one of"
+    MANY = "many of"
+
+    @property
+    def numeric(self) -> bool:
+        return self is Kind.NUMBER or self is Kind.INTEGER
+
+
+# Expressions
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    value: Scalar
+
+
+@dataclass(frozen=True, slots=True)
+class Ref:
+    attribute: str
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    """`?name`, held without its question mark."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Arithmetic:
+    """Operands joined from left to right by operators of one precedence, so that a long sum is flat.
+
+    A power has exactly two operands.
+    """
+
+    operands: tuple[Expression, ...]
+    operators: tuple[Operator, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Negative:
+    """A minus sign before anything but a number, which is a negative `Constant`."""
+
+    operand: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    function: Function
+    arguments: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Probability:
+    attribute: str
+    value: Scalar
+
+
+@dataclass(frozen=True, slots=True)
+class Certainty:
+    condition: Condition
+
+
+@dataclass(frozen=True, slots=True)
+class Aggregate:
+    """`count(condition)`, which has no operand, or `sum(operand where condition)` and its like."""
+
+    function: Aggregator
+    operand: Expression | None
+    condition: Condition
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    """Text with `{name}` places. Its strings are literal: their braces are not doubled.
+
+    A concluded text without places is a `Constant`; a question is always a `Template`.
+    """
+
+    parts: tuple[str | Ref, ...]
+
+
+Expression = Constant | Ref | Variable | Arithmetic | Negative | Call | Probability | Certainty | Aggregate | Template
+
+
+# Conditions
+
+
+@dataclass(frozen=True, slots=True)
+class Flag:
+    attribute: str
+
+
+@dataclass(frozen=True, slots=True)
+class Compare:
+    """A comparison of scalars. With `=` and an unbound variable on one side, it binds the variable."""
+
+    left: Expression
+    comparator: Comparator
+    right: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class InValues:
+    subject: Expression
+    values: tuple[Scalar, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class InRange:
+    subject: Expression
+    low: Expression
+    high: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class InGroup:
+    attribute: str
+    group: str
+
+
+@dataclass(frozen=True, slots=True)
+class Has:
+    attribute: str
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
+class IsEmpty:
+    attribute: str
+
+
+@dataclass(frozen=True, slots=True)
+class IsKnown:
+    """`x is known`, or with `known` false, `x is unknown`."""
+
+    attribute: str
+    known: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern:
+    """`relation(a, ?x, _)`; the wildcard is None."""
+
+    relation: str
+    terms: tuple[Expression | None, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    operand: Condition
+
+
+@dataclass(frozen=True, slots=True)
+class And:
+    """Two or more operands."""
+
+    operands: tuple[Condition, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Or:
+    """Two or more operands."""
+
+    operands: tuple[Condition, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class AtLeast:
+    count: int
+    operands: tuple[Condition, ...]
+
+
+Condition = Flag | Compare | InValues | InRange | InGroup | Has | IsEmpty | IsKnown | Pattern | Not | And | Or | AtLeast
+
+
+# Conclusions
+
+
+@dataclass(frozen=True, slots=True)
+class Assign:
+    """`x = expression`. `flag` and `not flag` assign the constants True and False."""
+
+    attribute: str
+    expression: Expression
+    certainty: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Add:
+    """`x += expression`."""
+
+    attribute: str
+    expression: Expression
+    certainty: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """`x has value`, or with `present` false, `not x has value`."""
+
+    attribute: str
+    value: str
+    present: bool = True
+    certainty: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Derive:
+    """`relation(terms)`, or with `next_step`, `next relation(terms)`."""
+
+    relation: str
+    terms: tuple[Expression, ...]
+    next_step: bool = False
+
+
+Conclusion = Assign | Add | Member | Derive
+
+
+# Statements
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute:
+    name: str
+    kind: Kind
+    values: tuple[str, ...] = ()
+    low: float | None = None
+    high: float | None = None
+    ask: Template | None = None
+    ask_if: Condition | None = None
+    help: str | None = None
+    cost: float = 1
+    default: Value | None = None
+    labels: tuple[tuple[str, str], ...] = ()
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """A named set of an attribute's values. A group written with other groups holds their values."""
+
+    name: str
+    attribute: str
+    values: tuple[str, ...]
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    attribute: str
+    value: Value
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    kind: Kind = Kind.TEXT
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """`source` is the path after `from`, as written; `loaded` holds that table's rows once they are read."""
+
+    name: str
+    columns: tuple[Column, ...]
+    source: str | None = None
+    loaded: tuple[Row, ...] = field(default=(), compare=False, repr=False)
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class RelationFact:
+    relation: str
+    row: Row
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Learned:
+    """`learned METHOD covers RIGHT of DECIDED`."""
+
+    method: str
+    right: int
+    decided: int
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    name: str
+    condition: Condition | None
+    conclusions: tuple[Conclusion, ...]
+    priority: int = 0
+    because: str | None = None
+    learned: Learned | None = None
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Triple:
+    """Evidence, with its probability when the hypothesis holds and when it does not."""
+
+    evidence: Condition
+    py: float
+    pn: float
+
+
+@dataclass(frozen=True, slots=True)
+class Hypothesis:
+    attribute: str
+    value: Scalar
+    prior: float
+    triples: tuple[Triple, ...] = ()
+    learned: Learned | None = None
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    attribute: str
+    value: Value
+    certainty: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Expectation:
+    condition: Condition
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class TestBlock:
+    """`conflicts` names the attributes, and `problems` the rules, where trouble is expected."""
+
+    __test__ = False
+
+    name: str
+    given: tuple[Given, ...] = ()
+    rows: tuple[RelationFact, ...] = ()
+    steps: int = 0
+    expectations: tuple[Expectation, ...] = ()
+    conflicts: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A base with its includes folded in, each kind of statement in written order. `goals` are the declared ones."""
+
+    title: str | None = None
+    attributes: tuple[Attribute, ...] = ()
+    groups: tuple[Group, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    goals: tuple[str, ...] = ()
+    facts: tuple[Fact, ...] = ()
+    rows: tuple[RelationFact, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    hypotheses: tuple[Hypothesis, ...] = ()
+    tests: tuple[TestBlock, ...] = ()
+
+    @cached_property
+    def attribute(self) -> dict[str, Attribute]:
+        return {attribute.name: attribute for attribute in self.attributes}
+
+    @cached_property
+    def group(self) -> dict[tuple[str, str], Group]:
+        """Groups by attribute and name."""
+        return {(group.attribute, group.name): group for group in self.groups}
+
+    @cached_property
+    def relation(self) -> dict[str, Relation]:
+        return {relation.name: relation for relation in self.relations}
+
+    @cached_property
+    def rule(self) -> dict[str, Rule]:
+        return {rule.name: rule for rule in self.rules}
+
+    @cached_property
+    def concluded(self) -> frozenset[str]:
+        """The attributes and relations that some rule or hypothesis concludes."""
+        by_rules = (target(conclusion) for rule in self.rules for conclusion in rule.conclusions)
+        return frozenset((*by_rules, *(hypothesis.attribute for hypothesis in self.hypotheses)))
+
+    @cached_property
+    def inputs(self) -> dict[str, Attribute]:
+        """The attributes that a case may give, in written order."""
+        fixed = {fact.attribute for fact in self.facts}
+        return {
+            attribute.name: attribute
+            for attribute in self.attributes
+            if attribute.name not in fixed and (attribute.ask is not None or attribute.name not in self.concluded)
+        }
+
+
+Node = Condition | Expression
+
+
+def target(conclusion: Conclusion) -> str:
+    return conclusion.relation if isinstance(conclusion, Derive) else conclusion.attribute
+
+
+def computed(conclusion: Conclusion) -> tuple[Expression, ...]:
+    """The expressions whose values a conclusion needs."""
+    if isinstance(conclusion, Derive):
+        return conclusion.terms
+    return () if isinstance(conclusion, Member) else (conclusion.expression,)
+
+
+def all_of(conditions: list[Condition] | tuple[Condition, ...]) -> Condition | None:
+    """The conjunction of any number of conditions; None, which always holds, for no condition."""
+    return And(tuple(conditions)) if len(conditions) > 1 else conditions[0] if conditions else None
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    match node:
+        case Compare():
+            return node.left, node.right
+        case And() | Or() | AtLeast() | Arithmetic():
+            return node.operands
+        case Not() | Negative():
+            return (node.operand,)
+        case InValues():
+            return (node.subject,)
+        case InRange():
+            return node.subject, node.low, node.high
+        case Call():
+            return node.arguments
+        case Certainty():
+            return (node.condition,)
+        case Aggregate():
+            return (node.condition,) if node.operand is None else (node.operand, node.condition)
+        case Pattern():
+            return tuple(term for term in node.terms if term is not None)
+        case Template():
+            return tuple(part for part in node.parts if isinstance(part, Ref))
+    return ()
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """The node and all below it, in written order."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(reversed(children(node)))

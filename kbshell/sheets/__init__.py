@@ -1,0 +1,1 @@
+"""Tables, workbooks and other files that people bring."""

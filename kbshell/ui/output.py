@@ -1,0 +1,59 @@
+"""How commands speak: results on standard output, all else on standard error, and users' text kept harmless."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from typing import TYPE_CHECKING
+
+import click
+
+from kbshell.diagnostics import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+FINDINGS = 1
+COULD_NOT_RUN = 2
+
+
+def say(text: str = "") -> None:
+    click.echo(printable(text))
+
+
+def note(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def say_json(data: object) -> None:
+    say(json.dumps(data, ensure_ascii=False, indent=2, default=_jsonable))
+
+
+def console(*, stderr: bool = False) -> "Console":
+    """A rich console that finds no markup in what it prints. Pass users' text through `printable` first."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[float, float | None], None]]:
+    """A function to call with the work done and the total. It draws a bar when standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(printable(description)), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _jsonable(value: object) -> object:
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    raise TypeError(f"{type(value).__name__} has no JSON form")

@@ -1,0 +1,1 @@
+"""The bundled knowledge bases and their tables."""
