@@ -1,0 +1,108 @@
+"""The encoded examples that every method learns from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from datetime import date
+from math import floor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kbshell.model import Kind, Scalar
+
+MISSING = -1
+
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """One column.
+
+    A symbol column holds places in `values`, which stand in order of first appearance, or MISSING. The codes are of the
+    narrowest signed type, so widen them before multiplying. A value may have no row: in a subset, or if only the base
+    declares it. A numeric column holds floats, or NaN; a date is its ordinal.
+
+    `groups` are the base's named sets of this column's codes. `member` is set when the column stands for one value of a
+    `many of` attribute, which `name` then names.
+    """
+
+    name: str
+    kind: Kind
+    data: NDArray[Any]
+    values: tuple[str, ...] = ()
+    groups: tuple[tuple[str, frozenset[int]], ...] = ()
+    member: str | None = None
+
+    @property
+    def numeric(self) -> bool:
+        return self.kind.numeric or self.kind is Kind.DATE
+
+    @property
+    def known(self) -> Mask:
+        return np.asarray(~np.isnan(self.data) if self.numeric else self.data != MISSING)
+
+    @property
+    def title(self) -> str:
+        return self.name if self.member is None else f"{self.name} has {self.member}"
+
+    def scalar(self, encoded: float) -> Scalar:
+        """The value that a code or a number stands for. A boolean's values are spelt yes and no."""
+        if self.kind is Kind.DATE:
+            return date.fromordinal(floor(encoded))
+        if self.numeric:
+            return int(encoded) if float(encoded).is_integer() and abs(encoded) < 1e15 else float(encoded)
+        spelling = self.values[int(encoded)]
+        return spelling == "yes" if self.kind is Kind.BOOLEAN else spelling
+
+    def subset(self, rows: Mask | Indices) -> Feature:
+        return replace(self, data=self.data[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows whose class is known. `rows` holds each one's number among the table's examples, counted from 1."""
+
+    features: tuple[Feature, ...]
+    target: Feature
+    rows: Indices
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """Each row's class, as a place in `classes`."""
+        return self.target.data
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.target.values
+
+    def class_counts(self, rows: Mask | Indices | None = None) -> Indices:
+        return np.bincount(self.labels if rows is None else self.labels[rows], minlength=len(self.classes))
+
+    def majority(self, rows: Mask | Indices | None = None) -> int:
+        """The commonest class among the rows, or among all if those are none; the earlier class on a tie."""
+        counts = self.class_counts(rows)
+        return int((counts if counts.any() else self.class_counts()).argmax())
+
+    def subset(self, rows: Mask | Indices) -> Dataset:
+        """The same columns and codes, over some of the rows."""
+        features = tuple(feature.subset(rows) for feature in self.features)
+        return Dataset(features, self.target.subset(rows), self.rows[rows])
+
+
+def threshold_between(low: float, high: float) -> float:
+    """A short number near the middle of two neighbouring values: `low` is at most it, and `high` is above it."""
+    low, high = float(low), float(high)
+    middle = low / 2 + high / 2
+    for digits in range(17):
+        rounded = float(f"{middle:.{digits}e}")
+        if low <= rounded < high and abs(rounded - middle) <= high / 8 - low / 8:
+            return rounded
+    return low

@@ -1,0 +1,138 @@
+"""The plain form in which a method returns its rules, and their meaning on encoded rows.
+
+A test is true, false or, where it reads an unknown value, neither. A rule fires when all its tests are true, and the
+first rule that fires decides the row. `column` is a place in `Dataset.features`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kbshell.learners.dataset import Dataset, Indices, Mask
+
+UNDECIDED = -1
+
+# The engine takes numbers this close, as a share of their size, for equal.
+_CLOSENESS = 1e-12
+
+
+@dataclass(frozen=True, slots=True)
+class OneOf:
+    """A symbol column has one of the codes or, if `negated`, a known value that is none of them."""
+
+    column: int
+    codes: tuple[int, ...]
+    negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class InGroup:
+    column: int
+    group: str
+
+
+@dataclass(frozen=True, slots=True)
+class Threshold:
+    """`column <= value` or, if `above`, `column > value`."""
+
+    column: int
+    value: float
+    above: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """`column is unknown` or, if `negated`, `column is known`."""
+
+    column: int
+    negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AtLeast:
+    """At least `count` of the tests hold. One of them is written with `or`, and all of them with `and`."""
+
+    count: int
+    tests: tuple[Test, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    test: Test
+
+
+Test = OneOf | InGroup | Threshold | Unknown | AtLeast | Not
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    tests: tuple[Test, ...]
+    label: int
+
+
+@dataclass(frozen=True, slots=True)
+class RuleList:
+    """Rules in order, and the class of the rows that none decides, if they get one.
+
+    `disjoint` promises that no case fires rules of two classes, so that they need no priorities. `notes` are sentences
+    for the user.
+    """
+
+    rules: tuple[Rule, ...]
+    fallback: int | None
+    notes: tuple[str, ...] = ()
+    disjoint: bool = False
+
+
+def holds(test: Test, data: Dataset, truth: bool = True) -> Mask:
+    """The rows where the test is true or, with `truth` false, where it is false."""
+    match test:
+        case Not():
+            return holds(test.test, data, not truth)
+        case AtLeast():
+            agreeing = np.zeros(len(data), np.int32)
+            for part in test.tests:
+                agreeing += holds(part, data, truth)
+            return agreeing >= (test.count if truth else len(test.tests) - test.count + 1)
+        case Unknown():
+            known = data.features[test.column].known
+            return known if test.negated == truth else ~known
+        case Threshold():
+            numbers, edge = data.features[test.column].data, test.value + abs(test.value) * _CLOSENESS
+            return numbers > edge if test.above == truth else numbers <= edge
+    feature = data.features[test.column]
+    if isinstance(test, InGroup):
+        codes, inside = tuple(dict(feature.groups)[test.group]), truth
+    else:
+        codes, inside = test.codes, test.negated != truth
+    if inside and len(codes) == 1:
+        return np.asarray(feature.data == codes[0])
+    # The place after the last value is the one that MISSING indexes.
+    passes = np.append(np.full(len(feature.values), not inside), False)
+    passes[list(codes)] = inside
+    return np.asarray(passes[feature.data])
+
+
+def covered(tests: tuple[Test, ...], data: Dataset) -> Mask:
+    """The rows where all the tests are true."""
+    mask = np.ones(len(data), np.bool_)
+    for test in tests:
+        mask &= holds(test, data)
+    return mask
+
+
+def deciders(rules: tuple[Rule, ...], data: Dataset) -> Indices:
+    """For each row, the place of the first rule that fires, or the number of rules if none does."""
+    places = np.full(len(data), len(rules), np.intp)
+    for place in reversed(range(len(rules))):
+        places[covered(rules[place].tests, data)] = place
+    return places
+
+
+def predict(rule_list: RuleList, data: Dataset) -> Indices:
+    """Each row's class, or UNDECIDED. For a method's own choices: reported accuracy comes from the engine."""
+    last = UNDECIDED if rule_list.fallback is None else rule_list.fallback
+    labels = np.array([*(rule.label for rule in rule_list.rules), last], np.intp)
+    return labels[deciders(rule_list.rules, data)]
