@@ -1,0 +1,108 @@
+"""Reading users' text, and writing files so that a crash or a full disk leaves the old one whole."""
+
+import codecs
+import errno
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from kbshell.diagnostics import Diagnostic, KBError, SheetPlace
+
+_KEPT_WITHOUT_FORCE = frozenset((".kb", ".mkb", ".xlsx", ".xlsm", ".xls", ".ods"))
+_BLOCK = 1 << 17
+
+
+def decode(data: bytes) -> str:
+    """The text in any usual encoding, without its byte order mark."""
+    return data.decode(encoding_of(data[start : start + _BLOCK] for start in range(0, len(data), _BLOCK)), "replace")
+
+
+def file_encoding(path: Path) -> str:
+    with path.open("rb") as file:
+        return encoding_of(iter(lambda: file.read(_BLOCK), b""))
+
+
+def encoding_of(blocks: Iterable[bytes]) -> str:
+    """UTF-8, unless some block is not: a long file may be plain ASCII until its last line."""
+    utf8 = codecs.getincrementaldecoder("utf-8")()
+    for block in blocks:
+        with suppress(UnicodeDecodeError):
+            if "\0" not in utf8.decode(block):
+                continue
+        import chardet
+
+        return chardet.detect(block, prefer_superset=True)["encoding"] or "utf-8-sig"
+    return "utf-8-sig"
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """A path beside the target to write to. When the block ends well, it takes the target's place."""
+    if Path(path).is_fifo() or Path(path).is_char_device():
+        yield Path(path)
+        return
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.stem[:40]}.{os.urandom(4).hex()}.tmp{target.suffix[:10]}")
+    try:
+        if target.is_dir():
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        if target.exists() and not os.access(target, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            _copy_access(target, draft)
+        os.replace(draft, target)
+        _sync_folder(target.parent)
+    except OSError as error:
+        if error.errno and error.filename in (None, draft, str(draft)):
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(text.encode("utf-8"))
+
+
+def check_output(path: str | Path, inputs: Iterable[str | Path], force: bool) -> None:
+    """Refuses an output that is one of the inputs, or, unless forced, an existing base or workbook."""
+    path = Path(path)
+    if path.is_dir():
+        reason = "this is a folder; name a file"
+    elif not path.exists():
+        reason = "" if path.parent.is_dir() else f"there is no folder {path.parent}"
+    elif any(os.path.exists(source) and path.samefile(source) for source in inputs):
+        reason = "this file is an input, so it cannot be the output too; choose another name"
+    elif not force and path.suffix.lower() in _KEPT_WITHOUT_FORCE:
+        reason = "this file exists; add --force to replace it"
+    else:
+        reason = ""
+    if reason:
+        raise KBError(Diagnostic(reason, SheetPlace(str(path))))
+
+
+def _copy_access(source: Path, copy: Path) -> None:
+    if hasattr(os, "chown"):
+        status = source.stat()
+        for owner in (-1, status.st_uid):  # Anyone may keep the group; only root may keep the owner.
+            with suppress(OSError):
+                os.chown(copy, owner, status.st_gid)
+    shutil.copymode(source, copy)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Makes a rename survive a power cut, on the systems that let a folder be opened."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

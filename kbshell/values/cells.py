@@ -1,0 +1,64 @@
+"""What a cell or an argument may hold before it is read as a value."""
+
+import unicodedata
+from dataclasses import dataclass
+from datetime import datetime, time
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from kbshell.diagnostics import KBError
+
+_LONGEST_QUOTE = 60
+
+
+class BadValue(KBError):
+    """A value that cannot be read, or that its attribute does not allow."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """A cell without a value: an error such as `#DIV/0!`, or a formula that was never calculated."""
+
+    text: str
+
+    @property
+    def reason(self) -> str:
+        if self.text.startswith("="):
+            return f"the formula {self.text} has no stored value; open the workbook in a spreadsheet and save it"
+        return f"the cell holds the error {self.text}"
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def plain(raw: Any) -> object:
+    """The plain Python form of a scalar from numpy, pandas or a spreadsheet; None for any kind of missing."""
+    if isinstance(raw, str):
+        return unicodedata.normalize("NFC", str.__str__(raw))
+    kind = type(raw)
+    if kind.__module__ == "numpy":
+        # Nanosecond dates would come out as integers, and the float32 0.1 as 0.10000000149.
+        raw = raw.astype("datetime64[s]") if raw.dtype.kind == "M" else raw
+        raw = float(str(raw)) if kind.__name__ in ("float16", "float32") else raw.tolist()
+    elif kind.__name__ in ("NAType", "NaTType"):
+        return None
+    elif isinstance(raw, Decimal | Fraction):
+        raw = float(raw)
+    if isinstance(raw, float) and raw != raw:
+        return None
+    if isinstance(raw, datetime) and raw.time() == time.min:
+        return raw.date()
+    return raw
+
+
+def is_blank(raw: object) -> bool:
+    """Whether a cell says "unknown": it is empty, `?`, None or NaN."""
+    raw = plain(raw)
+    return raw is None or (isinstance(raw, str) and raw.strip() in ("", "?"))
+
+
+def quoted(raw: object) -> str:
+    """A cell as it is cited in a message."""
+    text = " ".join(str(raw).split())
+    return f"'{text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + '...'}'"

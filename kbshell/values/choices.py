@@ -1,0 +1,91 @@
+"""Reading yes and no, one of an attribute's values, or several of them."""
+
+import re
+from functools import cached_property, lru_cache
+
+from kbshell.diagnostics import suggestion
+from kbshell.values.cells import BadValue, plain, quoted
+from kbshell.values.names import fold, unique
+from kbshell.values.showing import cell_text
+
+YES_NO = (("yes", "no"), ("y", "n"), ("true", "false"), ("1", "0"), ("да", "нет"), ("có", "không"), ("истина", "ложь"))
+
+_TRUTH = {word: word == pair[0] for pair in (*YES_NO, ("1.0", "0.0")) for word in pair}
+_DECIMAL = re.compile(r"-?(?:0|[1-9]\d*)(?:[.,]\d+)?")
+_PADDED = re.compile(r"-?\d+(?:[.,]\d+)?")
+_MEMBER = re.compile(r'\s*(?:"((?:[^"]|"")*)"\s*(?=[,;|\n]|$)|([^,;|\n]+))')
+_MOST_LISTED = 20
+
+
+def truth_of(raw: object) -> bool | None:
+    """The truth that a plain cell spells, if it spells one."""
+    if isinstance(raw, str):
+        return _TRUTH.get(fold(raw))
+    return bool(raw) if isinstance(raw, int | float) and raw in (0, 1) else None
+
+
+class Choices:
+    """The values of one attribute, indexed by all the ways to write them."""
+
+    def __init__(self, values: tuple[str, ...], labels: tuple[tuple[str, str], ...]) -> None:
+        self._values = values
+        self._labels = labels
+        self._exact = unique((label, value) for value, label in labels) | {value: value for value in values}
+
+    def one(self, raw: object) -> str:
+        value = self._find(raw)
+        if value is None:
+            listed = ", ".join(self._values[:_MOST_LISTED])
+            more = f" and {len(self._values) - _MOST_LISTED} more" if len(self._values) > _MOST_LISTED else ""
+            hint = suggestion(str(raw), self._values) if more else ""
+            raise BadValue(f"{quoted(raw)} is not one of {listed}{more}{hint}")
+        return value
+
+    def many(self, raw: object) -> frozenset[str]:
+        if isinstance(raw, list | tuple | set | frozenset):
+            return frozenset(self.one(plain(member)) for member in raw)
+        if not isinstance(raw, str) or self._find(raw) is not None:
+            return frozenset([self.one(raw)])
+        text = raw.strip()
+        if fold(text) == "none":
+            return frozenset()
+        if text[:1] + text[-1:] in ("()", "[]", "{}"):
+            text = text[1:-1]
+        members = (bare.strip() or within.replace('""', '"') for within, bare in _MEMBER.findall(text))
+        return frozenset(self.one(member) for member in members if member)
+
+    def _find(self, raw: object) -> str | None:
+        text = cell_text(raw)
+        for spelling in (text, text.strip()):
+            if spelling in self._exact:
+                return self._exact[spelling]
+        if (value := self._folded.get(fold(text))) is not None:
+            return value
+        if isinstance(raw, bool):
+            return self._by_truth.get(raw) if len(self._by_truth) == 2 else None
+        if not _DECIMAL.fullmatch(text.strip()):
+            return None
+        # A spreadsheet turns the code 007 into the number 7, but the text 7 is another code.
+        value = self._by_number.get(_as_number(text))
+        return value if value is not None and (not isinstance(raw, str) or _DECIMAL.fullmatch(value)) else None
+
+    @cached_property
+    def _folded(self) -> dict[str, str]:
+        by_label = unique((fold(label), value) for value, label in self._labels)
+        return by_label | unique((fold(value), value) for value in self._values)
+
+    @cached_property
+    def _by_truth(self) -> dict[bool | None, str]:
+        return unique((truth_of(value), value) for value in self._values if truth_of(value) is not None)
+
+    @cached_property
+    def _by_number(self) -> dict[str, str]:
+        return unique((_as_number(value), value) for value in self._values if _PADDED.fullmatch(value))
+
+
+choices_of = lru_cache(maxsize=1024)(Choices)
+
+
+def _as_number(text: str) -> str:
+    whole, _, fraction = text.strip().replace(",", ".").partition(".")
+    return f"{whole.lstrip('0')}.{fraction.rstrip('0')}"

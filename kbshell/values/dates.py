@@ -1,0 +1,85 @@
+"""Dates in ISO, day-first and month-first spellings, and with the month's name."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import date, datetime
+
+from kbshell.values.cells import BadValue, quoted
+
+DAY_FIRST, MONTH_FIRST = "day first", "month first"
+
+_MONTH_NAMES = (
+    "january январь января", "february февраль февраля", "march март марта", "april апрель апреля",
+    "may май мая", "june июнь июня", "july июль июля", "august август августа",
+    "september сентябрь сентября", "october октябрь октября", "november ноябрь ноября", "december декабрь декабря",
+)  # fmt: skip
+_MONTHS = {
+    name[:length]: number
+    for number, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for length in (3, 4, len(name))
+}
+_TIME = re.compile(r"(?:t|,? )\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?))?$")
+_WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_NAME = r"(?P<month>[^\W\d]+)"
+_YEAR = r"(?P<year>\d{4}|\d\d)(?: ?г\.?| года)?"
+_ONE_WAY = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
+        rf"{_DAY}[-/. ]*{_NAME}[-/., ]*{_YEAR}",
+        rf"{_NAME}[-/. ]*{_DAY}[-/., ]+{_YEAR}",
+        rf"(?:ngày )?{_DAY} tháng (?P<month>\d\d?),? (?:năm )?{_YEAR}",
+    )
+]
+_TWO_WAYS = re.compile(rf"(?P<first>\d\d?)(?P<gap>[-/.]) ?(?P<second>\d\d?)(?P=gap) ?{_YEAR}")
+_LONGEST = 80
+
+
+def read_date(raw: object, orders: Collection[str] = ()) -> date:
+    """The date in a cell. `orders` are the orders of day and month that its column is known to use."""
+    if isinstance(raw, date):
+        return raw.date() if isinstance(raw, datetime) else raw
+    text = str(raw) if isinstance(raw, str | int) else ""
+    found = readings(text)
+    if not found:
+        short = (parts := _parts(text)) and len(parts["year"]) == 2
+        advice = "write the year in full" if short else "write it as 2020-04-30"
+        raise BadValue(f"{quoted(raw)} is not a date; {advice}")
+    if len(set(found.values())) == 1:
+        return next(iter(found.values()))
+    if len(orders) == 1:
+        return found[next(iter(orders))]
+    if not orders and "." in text[:3]:  # Wherever dates are written with dots, the day comes first.
+        return found[DAY_FIRST]
+    raise BadValue(f"{quoted(raw)} could be {found[DAY_FIRST]} or {found[MONTH_FIRST]}; write the one that you mean")
+
+
+def readings(text: str) -> dict[str, date]:
+    """What the text means under each order of day and month that can make sense of it."""
+    parts = _parts(text)
+    if parts is None or len(parts["year"]) == 2:
+        return {}
+    if parts.re is _TWO_WAYS:
+        first, second = int(parts["first"]), int(parts["second"])
+        ways = {DAY_FIRST: (second, first), MONTH_FIRST: (first, second)}
+    else:
+        month = int(parts["month"]) if parts["month"].isdecimal() else _MONTHS.get(parts["month"], 0)
+        ways = dict.fromkeys((DAY_FIRST, MONTH_FIRST), (month, int(parts["day"])))
+    found = {}
+    for order, (month, day) in ways.items():
+        with suppress(ValueError):
+            found[order] = date(int(parts["year"]), month, day)
+    return found
+
+
+def _parts(text: str) -> re.Match[str] | None:
+    text = " ".join(text.lower().split())
+    if len(text) > _LONGEST:
+        return None
+    weekday = _WEEKDAY.match(text)
+    text = _TIME.sub("", text[weekday.end() if weekday else 0 :])
+    return next((parts for pattern in (_TWO_WAYS, *_ONE_WAY) if (parts := pattern.fullmatch(text))), None)

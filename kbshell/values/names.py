@@ -1,0 +1,123 @@
+"""Matching a typed name, or a table's headings, to what a base declares."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+from kbshell.diagnostics import KBError
+from kbshell.model import Attribute, Kind, Model
+
+H = TypeVar("H", bound=Hashable)
+
+CERTAINTY = Attribute("certainty", Kind.NUMBER, low=0, high=1)
+"""What a cell of a `NAME (certainty)` column may hold."""
+
+_CERTAINTY_HEADING = re.compile(r"(.*)\(certainty\)\s*", re.IGNORECASE | re.DOTALL)
+_QUESTION = r"(?:q|question|вопрос|câu|câu hỏi)"
+_NUMBERED = re.compile(rf"{_QUESTION} ?[№#]? ?0*(\d+)|0*(\d+)(?:-?й|\.)? ?{_QUESTION}")
+_LEADING_NUMBER = re.compile(r"0*(\d+)[.)] ")
+_INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
+
+
+def fold(text: str) -> str:
+    """The text without what people do not mean: case, and stray spaces."""
+    return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", text).casefold().split()))
+
+
+def fold_name(text: str) -> str:
+    return fold(text.replace("_", " "))
+
+
+def match_name(text: str, names: Iterable[str]) -> str | None:
+    """The name spelt exactly so, or else the only one that differs in case, spaces or underscores."""
+    return name_matcher(names)(text)
+
+
+def name_matcher(names: Iterable[str]) -> Callable[[str], str | None]:
+    """`match_name` for many texts."""
+    exact = set(names)
+    loose = unique((fold_name(name), name) for name in exact)
+
+    def match(text: str) -> str | None:
+        text = unicodedata.normalize("NFC", text)
+        return text if text in exact else text.strip() if text.strip() in exact else loose.get(fold_name(text))
+
+    return match
+
+
+def unique(pairs: Iterable[tuple[H, str]]) -> dict[H, str]:
+    """The keys that stand for one name only."""
+    names: dict[H, set[str]] = {}
+    for key, name in pairs:
+        names.setdefault(key, set()).add(name)
+    return {key: found.pop() for key, found in names.items() if len(found) == 1}
+
+
+def heading_matcher(model: Model) -> Callable[[str], str | None]:
+    """A function from a heading to the input that it stands for: by name, by question, or by question number."""
+    by_name = name_matcher(model.attribute)
+    questions = {name: _question(attribute) for name, attribute in model.inputs.items() if attribute.ask}
+    by_question = unique((_bare(question), name) for name, question in questions.items())
+    by_number = unique(
+        (number, name)
+        for name in model.inputs
+        for text in (name, questions.get(name, ""))
+        if (number := _question_number(text) or _leading_number(text))
+    )
+
+    def match(heading: str) -> str | None:
+        name = by_name(heading)
+        if name is not None:
+            return name if name in model.inputs else None
+        return by_question.get(_bare(heading) or "?") or by_number.get(_question_number(heading))
+
+    return match
+
+
+def match_headings(model: Model, headings: Iterable[H]) -> dict[H, str]:
+    """The input that each heading stands for. Of several for one input the closest counts; a tie is an error."""
+    match = heading_matcher(model)
+    claims: dict[str, list[H]] = {}
+    for heading in headings:
+        if (name := match(str(heading))) is not None:
+            claims.setdefault(name, []).append(heading)
+    return {_closest(name, rivals): name for name, rivals in claims.items()}
+
+
+def match_certainties(model: Model, headings: Iterable[H]) -> dict[H, str]:
+    """The input whose certainty each `NAME (certainty)` heading gives."""
+    stems = {heading: found[1] for heading in headings if (found := _CERTAINTY_HEADING.fullmatch(str(heading)))}
+    if not stems:
+        return {}
+    match = heading_matcher(model)
+    return {heading: name for heading, stem in stems.items() if not match(str(heading)) and (name := match(stem))}
+
+
+def _closest(name: str, rivals: list[H]) -> H:
+    exact = [heading for heading in rivals if heading == name]
+    best = exact or [heading for heading in rivals if fold_name(str(heading)) == fold_name(name)] or rivals
+    if len(best) > 1:
+        raise KBError(f"the columns '{best[0]}' and '{best[1]}' both stand for {name}; rename or remove one")
+    return best[0]
+
+
+def _question(attribute: Attribute) -> str:
+    parts = attribute.ask.parts if attribute.ask else ()
+    return "".join(part if isinstance(part, str) else f"{{{part.attribute}}}" for part in parts)
+
+
+def _bare(question: str) -> str:
+    text = fold_name(question)
+    numbered = _LEADING_NUMBER.match(text)
+    return text[numbered.end() if numbered else 0 :].rstrip("?:. ")
+
+
+def _question_number(text: str) -> str:
+    found = _NUMBERED.fullmatch(fold_name(text).rstrip("?:. "))
+    return found[1] or found[2] if found else ""
+
+
+def _leading_number(text: str) -> str:
+    found = _LEADING_NUMBER.match(text)
+    return found[1] if found else ""

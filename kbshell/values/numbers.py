@@ -1,0 +1,79 @@
+"""Numbers with either decimal mark, thousands separators, percent and currency signs."""
+
+import math
+import re
+from collections.abc import Collection
+
+from kbshell.values.cells import BadValue, Fault, plain, quoted
+
+# One mark before exactly three digits: a fraction to some, thousands to others.
+TWO_WAYS = r"[1-9]\d{0,2}[.,]\d{3}"
+
+_CURRENCY = r"(?:[$¢£¥₠-⃀]|руб\.?|р\.|đ)"
+_DRESSED = re.compile(
+    rf"(?P<sign>[-+]?)(?:{_CURRENCY}\s?(?P<late_sign>-?))?(?P<digits>[\d.,](?:[\d.,'’\s]*[\d.,])?)"
+    rf"(?:[eE](?P<exponent>[-+]?\d{{1,4}}))?\s?(?:(?P<percent>%)|{_CURRENCY})?"
+)
+_DIGITS = {
+    mark: re.compile(
+        rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?P<gap>[{other}'’\s])(?:\d{{3}}(?P=gap))*\d{{3}}|{lakhs})"
+        rf"(?:[{mark}](?P<fraction>\d*))?"
+    )
+    for mark, other, lakhs in ((".", ",", r"[1-9]\d?(?:,\d\d)+,\d{3}"), (",", ".", ""))
+}
+_NOT_DIGIT = re.compile(r"\D")
+_LONGEST = 400
+
+
+def read_number(raw: object, marks: Collection[str] = ()) -> float:
+    """The number in a cell. `marks` are the decimal marks that its column is known to use."""
+    return float(exact_number(raw, marks))
+
+
+def exact_number(raw: object, marks: Collection[str] = ()) -> int | float:
+    """As `read_number`, but long whole numbers keep every digit."""
+    raw = plain(raw)
+    if isinstance(raw, Fault):
+        raise BadValue(raw.reason)
+    number = _settle(raw, marks) if isinstance(raw, str) else raw
+    if isinstance(number, bool) or not isinstance(number, int | float):
+        raise BadValue(f"{quoted('' if raw is None else raw)} is not a number")
+    if not -1e308 < number < 1e308:
+        raise BadValue(f"{quoted(raw) if isinstance(raw, str | float) else 'this'} is not a finite number")
+    return number
+
+
+def readings(text: str) -> dict[str, int | float]:
+    """What the text means under each decimal mark that can make sense of it."""
+    text = text.strip().replace("−", "-").replace("–", "-")
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1]
+    dressed = _DRESSED.fullmatch(text) if len(text) <= _LONGEST else None
+    if dressed is None or (dressed["sign"] and dressed["late_sign"]):
+        return {}
+    sign = dressed["sign"] or dressed["late_sign"] or ""
+    exponent = int(dressed["exponent"] or 0) - (2 if dressed["percent"] else 0)
+    found: dict[str, int | float] = {}
+    for mark, pattern in _DIGITS.items():
+        parts = pattern.fullmatch(dressed["digits"])
+        if parts and (parts["whole"] or parts["fraction"]) and not (parts["gap"] and dressed["exponent"]):
+            whole = sign + _NOT_DIGIT.sub("", parts["whole"])
+            inexact = parts["fraction"] or exponent
+            found[mark] = float(f"{whole}.{parts['fraction'] or 0}e{exponent}") if inexact else int(whole)
+    return found
+
+
+def _settle(text: str, marks: Collection[str]) -> int | float | None:
+    found = readings(text)
+    if len(set(found.values())) < 2:
+        return next(iter(found.values()), None)
+    if len(marks) == 1:
+        return found[next(iter(marks))]
+    if "." in text:
+        return found["."]
+    fraction, thousands = found[","], found["."]
+    raise BadValue(f"{quoted(text)} could be {fraction:.15g} or {thousands:.15g}; write the one that you mean")
+
+
+def within(number: float, low: float, high: float) -> bool:
+    return low <= number <= high or any(math.isclose(number, end, rel_tol=1e-12) for end in (low, high))

@@ -1,0 +1,74 @@
+"""Values as text: for people, and for a cell that will be read again."""
+
+from collections.abc import Iterable
+from datetime import date, datetime
+
+from kbshell.model import Attribute
+from kbshell.values.cells import plain
+
+NOTHING = "()"
+_EXACT_WHOLE = 2**53
+
+
+def show_value(value: object, attribute: Attribute | None = None) -> str:
+    """A value as people read it: yes and no, the attribute's labels, and no rounding noise."""
+    value = plain(value)
+    if value is None:
+        return "unknown"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return _number(value, 12 if abs(value) < 1e9 else 15)
+    if isinstance(value, str):
+        return next((label for name, label in attribute.labels if name == value), value) if attribute else value
+    if isinstance(value, tuple):
+        return f"({', '.join(map(show_value, value))})"
+    if isinstance(value, set | frozenset):
+        declared = attribute.values if attribute else ()
+        members = [member for member in declared if member in value] or _sorted(value)
+        return ", ".join(show_value(member, attribute) for member in members) if value else _none(declared)
+    return cell_text(value)
+
+
+def cell_text(value: object) -> str:
+    """A cell or a value as text that `read_value` reads back; empty for unknown."""
+    if isinstance(value, str):
+        return value
+    value = plain(value)
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return _number(value, 15)
+    if isinstance(value, datetime):
+        return value.isoformat(" ")
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_member, value))})"
+    if isinstance(value, set | frozenset | list):
+        return ", ".join(map(_member, value if isinstance(value, list) else _sorted(value))) or NOTHING
+    return str(value)
+
+
+def _number(number: float, digits: int) -> str:
+    return str(int(number)) if number.is_integer() and abs(number) <= _EXACT_WHOLE else f"{number:.{digits}g}"
+
+
+def _none(declared: tuple[str, ...]) -> str:
+    return NOTHING if any(value.casefold() == "none" for value in declared) else "none"
+
+
+def _member(member: object) -> str:
+    text = cell_text(member)
+    if isinstance(member, str) and (text != text.strip() or text in ("", "?") or set(text) & set(',;|"()[]{}\n')):
+        return '"' + text.replace('"', '""') + '"'
+    return text
+
+
+def _sorted(members: Iterable[object]) -> list[object]:
+    try:
+        return sorted(members)  # type: ignore[type-var]
+    except TypeError:
+        return sorted(members, key=str)

@@ -1,0 +1,61 @@
+"""How a column writes its numbers or dates, as its unambiguous cells show."""
+
+import re
+from collections.abc import Iterable
+
+from kbshell.model import Kind
+from kbshell.values import dates, numbers
+
+_COMMA_OR_TWO_DOTS = re.compile(r",|\.\d{3}\.")
+_MAYBE_TWO_WAYS = {
+    Kind.NUMBER: re.compile(r"[.,]\d{3}(?!\d)"),
+    Kind.INTEGER: re.compile(r"[.,]\d{3}(?!\d)"),
+    Kind.DATE: re.compile(r"^\D*\d\d?[-/.] ?\d\d?[-/.]", re.MULTILINE),
+}
+_BARE_TWO_WAYS = re.compile(numbers.TWO_WAYS)
+
+
+class Spelling:
+    """The decimal marks, or the orders of day and month, that a column uses. It may be shown the column in parts."""
+
+    def __init__(self, kind: Kind, cells: Iterable[object] = ()) -> None:
+        self.kind = kind
+        self._seen: set[str] = set()
+        self.observe(cells)
+
+    @property
+    def ways(self) -> frozenset[str]:
+        return frozenset(self._seen)
+
+    def matters_to(self, cells: Iterable[object]) -> bool:
+        """Whether the reading of some of these cells may depend on the rest of the column."""
+        pattern = _MAYBE_TWO_WAYS.get(self.kind)
+        return pattern is not None and pattern.search("\n".join(_texts(cells))) is not None
+
+    def observe(self, cells: Iterable[object]) -> None:
+        if self.kind is Kind.DATE:
+            self._observe_dates(_texts(cells))
+        elif self.kind.numeric:
+            self._observe_numbers(_texts(cells))
+
+    def _observe_dates(self, texts: list[str]) -> None:
+        for text in filter(_MAYBE_TWO_WAYS[Kind.DATE].match, texts):
+            if len(found := dates.readings(text)) == 1:
+                self._seen.update(found)
+
+    def _observe_numbers(self, texts: list[str]) -> None:
+        for text in texts:
+            # A cell can show only a mark that it holds, or the other one by using this one for thousands.
+            if "." in self._seen and not _COMMA_OR_TWO_DOTS.search(text):
+                continue
+            if "," in self._seen and "." not in text and text.count(",") < 2:
+                continue
+            if _BARE_TWO_WAYS.fullmatch(text):
+                if self.kind is Kind.INTEGER and "," in text and not text.endswith("000"):
+                    self._seen.add(".")
+            elif ("." in text or "," in text) and len(found := numbers.readings(text)) == 1:
+                self._seen.update(found)
+
+
+def _texts(cells: Iterable[object]) -> list[str]:
+    return [cell for cell in cells if isinstance(cell, str)]
