@@ -7,6 +7,8 @@ first rule that fires decides the row. `column` is a place in `Dataset.features`
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import takewhile
+from operator import eq
 
 import numpy as np
 
@@ -86,23 +88,22 @@ class RuleList:
     disjoint: bool = False
 
 
-def holds(test: Test, data: Dataset, truth: bool = True) -> Mask:
-    """The rows where the test is true or, with `truth` false, where it is false."""
+def holds(test: Test, data: Dataset, truth: bool = True, rows: Indices | None = None) -> Mask:
+    """For each row, or each of `rows`, whether the test is true or, with `truth` false, whether it is false."""
     match test:
         case Not():
-            return holds(test.test, data, not truth)
+            return holds(test.test, data, not truth, rows)
         case AtLeast():
-            agreeing = np.zeros(len(data), np.int32)
+            agreeing = np.zeros(len(data if rows is None else rows), np.int32)
             for part in test.tests:
-                agreeing += holds(part, data, truth)
+                agreeing += holds(part, data, truth, rows)
             return agreeing >= (test.count if truth else len(test.tests) - test.count + 1)
-        case Unknown():
-            known = data.features[test.column].known
-            return known if test.negated == truth else ~known
-        case Threshold():
-            numbers, edge = data.features[test.column].data, test.value + abs(test.value) * _CLOSENESS
-            return numbers > edge if test.above == truth else numbers <= edge
-    feature = data.features[test.column]
+    feature = data.features[test.column] if rows is None else data.features[test.column].subset(rows)
+    if isinstance(test, Unknown):
+        return feature.known if test.negated == truth else ~feature.known
+    if isinstance(test, Threshold):
+        edge = test.value + abs(test.value) * _CLOSENESS
+        return feature.data > edge if test.above == truth else feature.data <= edge
     if isinstance(test, InGroup):
         codes, inside = tuple(dict(feature.groups)[test.group]), truth
     else:
@@ -126,8 +127,15 @@ def covered(tests: tuple[Test, ...], data: Dataset) -> Mask:
 def deciders(rules: tuple[Rule, ...], data: Dataset) -> Indices:
     """For each row, the place of the first rule that fires, or the number of rules if none does."""
     places = np.full(len(data), len(rules), np.intp)
-    for place in reversed(range(len(rules))):
-        places[covered(rules[place].tests, data)] = place
+    # Neighbouring rules of a tree begin alike, so the rows that pass their common tests are found once.
+    passing, previous = [np.arange(len(data))], Rule((), UNDECIDED)
+    for place, rule in enumerate(rules):
+        common = sum(takewhile(bool, map(eq, previous.tests, rule.tests)))
+        del passing[common + 1 :]
+        for test in rule.tests[common:]:
+            passing.append(passing[-1].compress(holds(test, data, rows=passing[-1])))
+        places[passing[-1]] = np.minimum(places[passing[-1]], place)
+        previous = rule
     return places
 
 
