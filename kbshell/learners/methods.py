@@ -24,6 +24,7 @@ class Options:
     positive: str | None = None
     penalty: float | None = None
     seed: int = 0
+    fitness: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +72,7 @@ METHODS = {
     "specific-to-general": Method("version_space", "specific_to_general", ("positive",)),
     "general-to-specific": Method("version_space", "general_to_specific", ("positive",)),
     "candidate-elimination": Method("version_space", "candidate_elimination", ("positive",)),
-    "classifier-system": Method("classifier_system"),
+    "classifier-system": Method("classifier_system", options=("fitness",)),
     "bayes": Method("bayes"),
     "neural": Method("neural"),
 }

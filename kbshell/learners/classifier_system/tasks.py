@@ -1,0 +1,36 @@
+"""Two small tasks on which to watch Holland's classifier system learn."""
+
+from random import Random
+
+from kbshell.learners.classifier_system.holland import Classifier, ClassifierSystem, Message
+from kbshell.learners.methods import SILENT, Reporter
+
+TEACHERS = (Classifier("1###1#", "A1"), Classifier("2##3##", "A1"))
+
+
+def taught_class(message: Message) -> str:
+    return "A1" if any(teacher.matches(message) for teacher in TEACHERS) else "A2"
+
+
+def taught_task(messages: int = 20_000, seed: int = 0, reporter: Reporter = SILENT) -> ClassifierSystem:
+    """A system that started empty and was taught on random messages of six places, each from 1 to 5."""
+    system = ClassifierSystem(("A1", "A2"), seed=seed, reporter=reporter)
+    random = Random(f"messages {seed}")
+    for _ in range(messages):
+        message = random.choices("12345", k=6)
+        system.teach(message, taught_class(message))
+    return system
+
+
+def two_step_task(trials: int = 60, seed: int = 0, reporter: Reporter = SILENT) -> ClassifierSystem:
+    """A system that has learned to find gold, which takes two steps: a door, then a box.
+
+    The message `H0` means the hall. Its classifiers post `L0` or `R0`, for the left or the right room, and each room's
+    classifiers open a box. Only the box is judged, so the choice of door can learn only from the bucket brigade.
+    """
+    steps = [("H#", "L0"), ("H#", "R0"), ("L#", "sand"), ("L#", "dust"), ("R#", "coal"), ("R#", "gold")]
+    classifiers = [Classifier(pattern, action) for pattern, action in steps]
+    system = ClassifierSystem(("sand", "dust", "coal", "gold"), classifiers, seed=seed, reporter=reporter)
+    for _ in range(trials):
+        system.reinforce("H0", "gold")
+    return system

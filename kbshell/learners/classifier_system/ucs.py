@@ -1,0 +1,199 @@
+"""A supervised classifier system (UCS), whose fitness is accuracy rather than strength.
+
+Each step takes a row, gathers the classifiers that match it and give its class, and breeds from them. UCS estimates
+accuracy as rows go by; with the whole table at hand as bitsets, a classifier's record is counted once, at its birth.
+"""
+
+from itertools import groupby
+from math import sqrt
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.learners.bitsets import mask_of, members
+from kbshell.learners.classifier_system.holland import ANY, spell
+from kbshell.learners.methods import Reporter
+from kbshell.learners.rules import OneOf, Threshold
+from kbshell.learners.vocabulary import Vocabulary
+from kbshell.values import show_value
+
+STEPS_PER_GENERATION = 200
+MOST_GENERATIONS = 300
+PATIENCE = 5
+CROSSOVER_RATE = 0.8
+TOURNAMENT_SHARE = 0.4
+NICHE_DEPTH = 3
+CAUTION = 1.5
+_STEPS_SHOWN = 6
+_BIDS_SHOWN = 4
+
+
+class Classifier(NamedTuple):
+    """`genes` is a bitset of the vocabulary's tests. The order of the fields is that of merit."""
+
+    fitness: float
+    brevity: int
+    genes: int
+    label: int
+    right: int
+    matched: int
+
+
+def assured_accuracy(right: int, matched: int, caution: float) -> float:
+    """The low end of Wilson's interval, so that among accurate classifiers the more general is the fitter."""
+    if not right:
+        return 0.0
+    spread = caution * sqrt(right * (matched - right) / matched + caution**2 / 4)
+    return (right + caution**2 / 2 - spread) / (matched + caution**2)
+
+
+class Evolution:
+    """A pattern has a place for each symbol column, and one for each end of a numeric column's range."""
+
+    def __init__(self, vocabulary: Vocabulary, seed: int, reporter: Reporter) -> None:
+        self.vocabulary, self.data = vocabulary, vocabulary.data
+        self.random, self.reporter = Random(seed), reporter
+        self.places = [
+            sum(1 << number for number, _ in tests)
+            for _, tests in groupby(enumerate(vocabulary.tests), lambda pair: _place_of(pair[1]))
+        ]
+        self.by_class: list[dict[int, Classifier]] = [{} for _ in self.data.classes]
+        self.steps = 0
+
+    def run(self) -> list[Classifier]:
+        """Breeds until several generations in a row bring next to no gain. Returns the population, fittest first."""
+        rows = len(self.data)
+        needy, best, idle = list(range(rows)), 0.0, 0
+        for generation in range(1, MOST_GENERATIONS + 1):
+            for step in range(STEPS_PER_GENERATION):
+                self._step(self.random.choice(needy) if needy and step % 2 else self.random.randrange(rows))
+            population, served = self._cull()
+            wrong = self._wrong_rows(population)
+            needy = np.flatnonzero(mask_of(wrong, rows)).tolist()
+            self.reporter.step(
+                f"Generation {generation}: {len(population):,} classifiers;"
+                f" the highest bid is right on {rows - len(needy):,} of {rows:,} rows"
+            )
+            self.reporter.progress(generation, None)
+            best, idle = (served, 0) if served > best + 0.001 * (rows - best) else (best, idle + 1)
+            if idle >= PATIENCE + generation // 4:
+                break
+        return population
+
+    def _step(self, row: int) -> None:
+        label, message = self.data.labels.item(row), self.vocabulary.true_of(row)
+        population, unmet = self.by_class[label], ~message
+        correct_set = [classifier for genes, classifier in population.items() if not genes & unmet]
+        self.steps += 1
+        shown = self.reporter.tracing and self.steps <= _STEPS_SHOWN
+        if shown:
+            self._show_bids(row, message)
+        if not correct_set:
+            correct_set = [self._cover(message, label)]
+            population[correct_set[0].genes] = correct_set[0]
+            if shown:
+                self.reporter.step(f"  None that matches gives its class. Covering makes {self.show(correct_set[0])}")
+
+        parents = self._select(correct_set), self._select(correct_set)
+        first, second = parents[0].genes, parents[1].genes
+        point = self.random.randrange(len(self.places)) if self.random.random() < CROSSOVER_RATE else 0
+        head = (self.places[point] & -self.places[point]) - 1
+        crossed = first & head | second & ~head, second & head | first & ~head
+        lines = [f"  Crossover of {self._spell(first)} and {self._spell(second)} after place {point}"] if shown else []
+        for genes in crossed:
+            mutated = self._mutate(genes, message)
+            child = population.get(mutated) or self._born(mutated, label)
+            subsumed = any(not parent.genes & ~mutated and parent.fitness >= child.fitness for parent in parents)
+            if not subsumed:
+                population[mutated] = child
+            if shown:
+                fate = "; a parent subsumes it" if subsumed else ""
+                lines.append(f"    gives {self._spell(genes)}, mutated to {self.show(child)}{fate}")
+        if shown:
+            self.reporter.step(*lines)
+
+    def _born(self, genes: int, label: int) -> Classifier:
+        rows = self.vocabulary.covered(members(genes))
+        right, matched = (rows & self.vocabulary.class_rows[label]).bit_count(), rows.bit_count()
+        return Classifier(assured_accuracy(right, matched, CAUTION), -genes.bit_count(), genes, label, right, matched)
+
+    def _cover(self, message: int, label: int) -> Classifier:
+        """A classifier that takes places from the message at random until it matches no other class."""
+        genes, others = 0, self.vocabulary.all_rows & ~self.vocabulary.class_rows[label]
+        for place in self.random.sample(self.places, len(self.places)):
+            if others and place & message:
+                test = self._pick(place & message)
+                if others & self.vocabulary.rows[test] != others:
+                    genes |= 1 << test
+                    others &= self.vocabulary.rows[test]
+        return self._born(genes, label)
+
+    def _select(self, correct_set: list[Classifier]) -> Classifier:
+        return max(self.random.choices(correct_set, k=1 + int(TOURNAMENT_SHARE * len(correct_set))))
+
+    def _mutate(self, genes: int, message: int) -> int:
+        """Drops a test, takes one from the message, or both, so that the child still matches the row."""
+        chance = self.random.random()
+        if genes and chance < 0.6:
+            genes ^= 1 << self._pick(genes)
+        if chance > 0.35:
+            place = self.random.choice(self.places)
+            if place & message:
+                genes = genes & ~place | 1 << self._pick(place & message)
+        return genes
+
+    def _pick(self, tests: int) -> int:
+        for _ in range(self.random.randrange(tests.bit_count())):
+            tests &= tests - 1
+        return next(members(tests))
+
+    def _cull(self) -> tuple[list[Classifier], float]:
+        """Keeps those that are among the fittest for some row. Also sums, over the rows, the fitness of the fittest."""
+        served = 0.0
+        for label, population in enumerate(self.by_class):
+            vacancies = [self.vocabulary.class_rows[label]] * NICHE_DEPTH
+            survivors = {}
+            for classifier in sorted(population.values(), reverse=True):
+                rows = self.vocabulary.covered(members(classifier.genes))
+                for depth, vacant in enumerate(vacancies):
+                    if taken := rows & vacant:
+                        vacancies[depth] ^= taken
+                        survivors[classifier.genes] = classifier
+                        served += 0 if depth else classifier.fitness * taken.bit_count()
+                        break
+            self.by_class[label] = survivors
+        return sorted((c for population in self.by_class for c in population.values()), reverse=True), served
+
+    def _wrong_rows(self, fittest_first: list[Classifier]) -> int:
+        undecided = wrong = self.vocabulary.all_rows
+        for classifier in fittest_first:
+            won = undecided & self.vocabulary.covered(members(classifier.genes))
+            undecided ^= won
+            wrong ^= won & self.vocabulary.class_rows[classifier.label]
+        return wrong
+
+    def show(self, classifier: Classifier) -> str:
+        record = f"right on {classifier.right:,} of {classifier.matched:,}, fitness {classifier.fitness:.2f}"
+        return f"{self._spell(classifier.genes)} -> {self.data.classes[classifier.label]} ({record})"
+
+    def _show_bids(self, row: int, message: int) -> None:
+        match_set = [c for population in self.by_class for c in population.values() if not c.genes & ~message]
+        self.reporter.step(
+            f"Row {self.data.rows[row]}, of class {self.data.classes[self.data.labels[row]]}",
+            *(f"  {self.show(c)} bids {c.fitness:.2f}" for c in sorted(match_set, reverse=True)[:_BIDS_SHOWN]),
+        )
+
+    def _spell(self, genes: int) -> str:
+        return spell([self._symbol(next(members(genes & place))) if genes & place else ANY for place in self.places])
+
+    def _symbol(self, number: int) -> str:
+        test = self.vocabulary.tests[number]
+        feature = self.data.features[test.column]
+        if isinstance(test, OneOf):
+            return feature.values[test.codes[0]]
+        return f"{'>' if test.above else '<='} {show_value(feature.scalar(test.value))}"
+
+
+def _place_of(test: OneOf | Threshold) -> tuple[int, bool]:
+    return test.column, isinstance(test, Threshold) and test.above

@@ -1,0 +1,171 @@
+"""The two boundaries of a version space, moved by one row at a time (Mitchell).
+
+Sets of rows are bitsets, so each boundary knows the next row that it gets wrong and has nothing to do until then.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from kbshell.diagnostics import KBError
+from kbshell.learners.bitsets import bits_of, lowest
+from kbshell.learners.dataset import Dataset
+from kbshell.learners.rules import Test
+from kbshell.learners.version_space.constraints import Constraint, Hierarchy, Intervals
+
+BOUNDARY_LIMIT = 100_000
+
+Hypothesis = tuple[Constraint, ...]
+
+
+class BoundaryTooLarge(KBError):
+    def __init__(self, boundary: str) -> None:
+        super().__init__(
+            f"the version space's boundary {boundary} passed the limit of {BOUNDARY_LIMIT:,} hypotheses;"
+            " use fewer columns, more positive examples, or another method"
+        )
+
+
+class Space:
+    """The conjunctions over a table's columns, with one class as the concept to learn."""
+
+    def __init__(self, data: Dataset, label: int) -> None:
+        self.data, self.label = data, label
+        positive = data.labels == label
+        self.positives, self.negatives = bits_of(positive), bits_of(~positive)
+        self.all_rows = self.positives | self.negatives
+        self.columns = [
+            Intervals(column, feature, positive) if feature.numeric else Hierarchy(column, feature)
+            for column, feature in enumerate(data.features)
+        ]
+
+    def allowed(self, column: int, constraint: Constraint) -> int:
+        return self.all_rows if constraint is None else self.columns[column].rows(constraint)
+
+    def covered(self, hypothesis: Hypothesis, but: int | None = None) -> int:
+        """The rows that meet the hypothesis in every column `but` one."""
+        rows = self.all_rows
+        for column, constraint in enumerate(hypothesis):
+            if constraint is not None and column != but:
+                rows &= self.columns[column].rows(constraint)
+        return rows
+
+    def first_mistake(self, covered: int) -> int:
+        """The first row that is covered and negative, or positive and not covered; past the last if there is none."""
+        return lowest(covered ^ self.positives | 1 << len(self.data))
+
+    def near_misses_first(self, specific: Hypothesis) -> "Space":
+        """The same space, with the rows in the order that keeps G smallest on the way: its end is the same."""
+        distance = np.where(self.data.labels == self.label, -1, 0)
+        for column, constraint in zip(self.columns, specific, strict=True):
+            if constraint is not None:
+                distance += ~np.isin(column.codes, list(constraint))
+        return Space(self.data.subset(np.argsort(distance, kind="stable")), self.label)
+
+    def tests(self, hypothesis: Hypothesis) -> tuple[Test, ...]:
+        pairs = zip(self.columns, hypothesis, strict=True)
+        return tuple(
+            test for column, constraint in pairs if constraint is not None for test in column.tests(constraint)
+        )
+
+    def show(self, hypothesis: Hypothesis) -> str:
+        pairs = zip(self.columns, hypothesis, strict=True)
+        return (
+            f"({', '.join('any' if constraint is None else column.show(constraint) for column, constraint in pairs)})"
+        )
+
+
+class Specific:
+    """S: the most specific hypotheses that fit the rows so far. It has none until the first positive row.
+
+    It has several only where groups overlap.
+    """
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.hypotheses: list[Hypothesis] = []
+        self.collapsed = False
+        self.due = lowest(space.positives)
+
+    def see(self, row: int) -> None:
+        """A positive row widens each column as little as it can. A negative one removes whatever covers it."""
+        if row != self.due:
+            return
+        space, data = self.space, self.space.data
+        seen = np.flatnonzero(data.labels[: row + 1] == space.label)
+        choices = [column.holding(set(np.unique(column.codes[seen]).tolist())) for column in space.columns]
+        if prod(map(len, choices)) > BOUNDARY_LIMIT:
+            raise BoundaryTooLarge("S")
+        mistakes = {hypothesis: space.first_mistake(space.covered(hypothesis)) for hypothesis in product(*choices)}
+        self.hypotheses = [hypothesis for hypothesis, mistake in mistakes.items() if mistake > row]
+        self.collapsed = not self.hypotheses
+        self.due = min((mistakes[hypothesis] for hypothesis in self.hypotheses), default=len(data))
+
+
+class General:
+    """G: the most general hypotheses that fit the rows so far, filed under the first row that each gets wrong."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.due: defaultdict[int, dict[Hypothesis, None]] = defaultdict(dict)
+        self.size = 0
+        self._add((None,) * len(space.columns), space.all_rows)
+
+    @property
+    def hypotheses(self) -> list[Hypothesis]:
+        """Shortest first, then by column."""
+        return sorted((hypothesis for filed in self.due.values() for hypothesis in filed), key=_plainness)
+
+    def see(self, row: int) -> None:
+        """A positive row removes whatever fails to cover it. A negative one narrows whatever covers it."""
+        mistaken = self.due.pop(row, {})
+        self.size -= len(mistaken)
+        if mistaken and self.space.negatives >> row & 1:
+            for hypothesis in mistaken:
+                for narrower, covered in self._specialisations(hypothesis, row):
+                    self._add(narrower, covered)
+
+    def _specialisations(self, hypothesis: Hypothesis, row: int) -> Iterator[tuple[Hypothesis, int]]:
+        """The least changes that shut the row out, keep the positive rows, and lie below no other member of G.
+
+        A hypothesis lies below no other exactly when each step of widening would let a negative row in. Testing that
+        takes no comparison with the rest of G.
+        """
+        space, seen = self.space, (2 << row) - 1
+        positives, negatives = space.positives & seen, space.negatives & seen
+        covered = space.covered(hypothesis)
+        elsewhere = {c: space.covered(hypothesis, but=c) for c, asked in enumerate(hypothesis) if asked is not None}
+        kept_out = [
+            (place, rows & space.allowed(place, wider) & negatives)
+            for place, rows in elsewhere.items()
+            for wider in space.columns[place].parents(hypothesis[place])
+        ]
+        for place, column in enumerate(space.columns):
+            for constraint in column.narrowed(hypothesis[place], column.codes.item(row)):
+                allowed = column.rows(constraint)
+                if allowed & positives != positives:
+                    continue
+                waiting = elsewhere.get(place, covered) & negatives
+                if all(rows & allowed for other, rows in kept_out if other != place) and all(
+                    waiting & space.allowed(place, wider) for wider in column.parents(constraint)
+                ):
+                    yield (*hypothesis[:place], constraint, *hypothesis[place + 1 :]), covered & allowed
+
+    def _add(self, hypothesis: Hypothesis, covered: int) -> None:
+        filed = self.due[self.space.first_mistake(covered)]
+        self.size += hypothesis not in filed
+        filed[hypothesis] = None
+        if self.size > BOUNDARY_LIMIT:
+            raise BoundaryTooLarge("G")
+
+
+def _plainness(hypothesis: Hypothesis) -> tuple[int, list[tuple[int, int, int]]]:
+    asked = [(place, *_ends(constraint)) for place, constraint in enumerate(hypothesis) if constraint is not None]
+    return len(asked), asked
+
+
+def _ends(codes: frozenset[int] | range) -> tuple[int, int]:
+    return (codes.start, codes.stop) if isinstance(codes, range) else (min(codes), max(codes))
