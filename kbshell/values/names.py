@@ -95,7 +95,7 @@ def match_certainties(model: Model, headings: Iterable[H]) -> dict[H, str]:
 
 
 def _closest(name: str, rivals: list[H]) -> H:
-    exact = [heading for heading in rivals if heading == name]
+    exact = [heading for heading in rivals if str(heading) == name]
     best = exact or [heading for heading in rivals if fold_name(str(heading)) == fold_name(name)] or rivals
     if len(best) > 1:
         raise KBError(f"the columns '{best[0]}' and '{best[1]}' both stand for {name}; rename or remove one")

@@ -30,7 +30,7 @@ def read_value(attribute: Attribute, raw: object) -> Value | None:
 
 def read_values(
     attribute: Attribute, raws: Sequence[object], spelling: Spelling | None = None
-) -> list[Value | None | BadValue]:
+) -> list[Value | BadValue | None]:
     """The values of a column, whose other cells settle `1,234` and `03/04/2020`.
 
     When `raws` is only a part of the column, pass the `spelling` of the whole.
@@ -41,7 +41,7 @@ def read_values(
             spelling.observe(raws)
     ways = spelling.ways
 
-    def carefully(raw: object) -> Value | None | BadValue:
+    def carefully(raw: object) -> Value | BadValue | None:
         try:
             return _read(attribute, raw, ways)
         except BadValue as error:
@@ -64,8 +64,8 @@ def _read_numbers(
     attribute: Attribute,
     raws: Sequence[object],
     marks: frozenset[str],
-    carefully: Callable[[object], Value | None | BadValue],
-) -> list[Value | None | BadValue]:
+    carefully: Callable[[object], Value | BadValue | None],
+) -> list[Value | BadValue | None]:
     """Nearly every cell is a bare number in range, which needs none of the general routine."""
     low, high = _range(attribute)
     if attribute.kind is Kind.INTEGER:

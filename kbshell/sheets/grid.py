@@ -1,0 +1,32 @@
+"""Any file of sheets as cells with addresses, for importers that find their own way around a sheet."""
+
+from pathlib import Path
+
+from kbshell.sheets.cells import Cell, Grid, Span, refusal
+from kbshell.sheets.delimited import Delimited
+from kbshell.sheets.formats import Format, Source, open_source
+
+__all__ = ["Cell", "Grid", "Span", "read_grids"]
+
+
+def read_grids(path: str | Path, sheet: str | None = None, *, borders: bool = False) -> list[Grid]:
+    """Every sheet, hidden ones too, or only the named one. Double borders are read when asked for."""
+    with open_source(path) as source:
+        check_sheet(source, sheet)
+        if source.format is Format.TEXT:
+            rows: list[list[Cell]] = [list(row) for row in Delimited(source).rows()]
+        elif source.format is Format.PARQUET:
+            from kbshell.sheets.parquet import read_rows
+
+            rows = read_rows(source)
+        else:
+            from kbshell.sheets.workbook_reader import read_sheets
+
+            return read_sheets(source, sheet, borders=borders)
+    width = max(map(len, rows), default=0)
+    return [Grid(source.name, None, [row + [""] * (width - len(row)) for row in rows])]
+
+
+def check_sheet(source: Source, sheet: str | None) -> None:
+    if sheet is not None and source.format in (Format.TEXT, Format.PARQUET):
+        raise refusal(source.name, f"there is no sheet '{sheet}': this file is one table, not a workbook")

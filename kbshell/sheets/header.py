@@ -1,0 +1,65 @@
+"""Finding the row of headings under a title, notes and empty rows."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from kbshell.model import Model
+from kbshell.sheets.cells import is_empty
+from kbshell.values import cell_text
+from kbshell.values.names import heading_matcher, name_matcher
+from kbshell.values.numbers import readings
+
+Expected = Model | Iterable[str]
+"""What the headings should name: a base's inputs, or the names themselves."""
+Matcher = Callable[[str], str | None]
+
+ROWS_SEARCHED = 200
+
+
+class Header(NamedTuple):
+    row: int
+    matches: int
+    """How many of the expected names it holds."""
+    width: int
+    """How many headings it holds."""
+
+
+def matcher_for(expected: Expected) -> Matcher:
+    return heading_matcher(expected) if isinstance(expected, Model) else name_matcher(expected)
+
+
+def find_header(rows: Iterable[Sequence[object]], match: Matcher) -> Header | None:
+    """The first row with most of the expected names, or failing those, the first that looks like headings."""
+    texts: dict[int, list[str]] = {}
+    for number, row in enumerate(rows):
+        if filled := [cell_text(cell) for cell in row if not is_empty(cell)]:
+            texts[number] = filled
+        if len(texts) == ROWS_SEARCHED:
+            break
+    if not texts:
+        return None
+    by_shape = _first_below_titles(texts)
+    matched = {text: match(text) for text in set().union(*texts.values())}
+    matches = {number: len({matched[text] for text in row} - {None}) for number, row in texts.items()}
+    best = max(texts, key=lambda number: (matches[number], number == by_shape))
+    return Header(best, matches[best], len(texts[best]))
+
+
+def _first_below_titles(texts: dict[int, list[str]]) -> int:
+    numbers = list(texts)
+    widths = sorted(map(len, texts.values()))
+    # A few rows with notes beside the table do not make it wider.
+    usual_width = widths[len(widths) * 3 // 4]
+    for number, following in pairwise(numbers):
+        row, below = texts[number], texts[following]
+        if len(row) * 2 <= usual_width or (len(row) == 1 < len(below) and _all_words(below)):
+            continue
+        set_apart = following > number + 1 or not _all_words(row) or row[0].rstrip().endswith(":")
+        if not (set_apart and len(row) < len(below) and _all_words(below)):
+            return number
+    return max(numbers, key=lambda number: len(texts[number]))
+
+
+def _all_words(texts: list[str]) -> bool:
+    return all(any(map(str.isalpha, text)) and not readings(text) for text in texts)

@@ -1,0 +1,90 @@
+"""Reading the sheets of a workbook. Calamine gives the values; the `marks` modules add what it leaves out."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from kbshell.diagnostics import KBError
+from kbshell.sheets import marks_ods, marks_xls, marks_xlsx
+from kbshell.sheets.cells import Cell, Grid, Span, address, refusal
+from kbshell.sheets.formats import DAMAGED, ENCRYPTED, Format, Source
+from kbshell.values import Fault, match_name
+
+MOST_CELLS = 100_000_000
+
+_EXACT_WHOLE = 2.0**53
+
+
+def read_sheets(source: Source, sheet: str | None = None, *, borders: bool = False) -> list[Grid]:
+    """Every worksheet, or only the named one."""
+    with _explained(source), source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        hidden = {
+            about.name: about.visible != SheetVisibleEnum.Visible
+            for about in book.sheets_metadata
+            if about.typ == SheetTypeEnum.WorkSheet
+        }
+        names = list(hidden) if sheet is None else [_named(source, sheet, list(hidden))]
+        grids = [_grid(source, book, name, hidden[name]) for name in names]
+        if source.format is Format.XLSX:
+            marks_xlsx.add_marks(source.path, grids, borders=borders)
+        elif source.format is Format.ODS:
+            marks_ods.add_marks(source.path, grids, borders=borders)
+        elif source.format is Format.XLS and borders:
+            marks_xls.add_borders(source.path, grids)
+        return grids
+
+
+def _named(source: Source, sheet: str, names: list[str]) -> str:
+    name = match_name(sheet, names)
+    if name is None:
+        raise refusal(source.name, f"there is no sheet '{sheet}'; the sheets are {', '.join(names)}")
+    return name
+
+
+def _grid(source: Source, book: CalamineWorkbook, name: str, hidden: bool) -> Grid:
+    has_merges = source.format is not Format.ODS
+    sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
+    if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MOST_CELLS:
+        raise refusal(source.name, _TOO_WIDE, name, address(*sheet.end))
+    rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True) if sheet.end else []
+    for row in rows:
+        row[:] = [cell if type(cell) is str else _typed(cell) for cell in row]
+    merged = [Span(*start, *end) for start, end in sheet.merged_cell_ranges] if has_merges else []
+    return Grid(source.name, name, rows, merged, hidden)
+
+
+def _typed(cell: Cell | CellError) -> Cell:
+    if type(cell) is float:
+        return int(cell) if cell.is_integer() and abs(cell) <= _EXACT_WHOLE else cell
+    return Fault(cell.value) if isinstance(cell, CellError) else cell
+
+
+_TOO_WIDE = f"a sheet spans more than the limit of {MOST_CELLS:,} cells; delete stray cells far from the table"
+
+
+@contextmanager
+def _explained(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except KBError:
+        raise
+    except PasswordError:
+        raise refusal(source.name, ENCRYPTED) from None
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, LookupError, ValueError) as error:
+        raise refusal(source.name, _TOO_WIDE if "limit exceeded" in str(error) else DAMAGED) from error
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # Rust's panics have no class to import.
+            raise
+        raise refusal(source.name, DAMAGED) from error

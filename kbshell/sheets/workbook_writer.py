@@ -1,0 +1,198 @@
+"""Writing .xlsx workbooks in which text stays text."""
+
+import math
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
+from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.writer.excel import ExcelWriter
+
+from kbshell.diagnostics import KBError
+from kbshell.files import replacing
+from kbshell.sheets.cells import Span, address, column_letters, refusal
+from kbshell.values import cell_text
+from kbshell.values.cells import plain
+
+MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 1_048_576, 16_384, 32_767
+
+_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_NOT_IN_SHEET_NAME = re.compile("[][\\\\/*?:\x00-\x1f\ufffe\uffff]")
+_FIRST_DATE = date(1900, 3, 1)
+_LONGEST_NUMBER = 10**15
+_ROWS_MEASURED = 200
+_NARROWEST, _WIDEST = 8, 60
+
+
+@dataclass(frozen=True)
+class Validation:
+    """What may be typed in a range: one of `choices` if there are any, else a number from `low` to `high`."""
+
+    span: Span
+    low: float = 0
+    high: float = 1
+    choices: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Heading rows are bold and frozen. Columns fit their cells unless `widths` says otherwise; long text wraps.
+
+    `double_right` lists the columns that have a double border on their right.
+    """
+
+    name: str
+    rows: Iterable[Sequence[object]]
+    heading_rows: int = 1
+    frozen_columns: int = 0
+    widths: Mapping[int, float] = field(default_factory=dict)
+    validations: Sequence[Validation] = ()
+    double_right: Collection[int] = ()
+    merged: Sequence[Span] = ()
+    hidden: bool = False
+
+
+def write_workbook(path: str | Path, sheets: Iterable[Sheet]) -> None:
+    book = Workbook(write_only=True)
+    with replacing(path) as draft:
+        try:
+            for sheet in sheets:
+                _write_sheet(path, book.create_sheet(sheet_name(sheet.name)), sheet)
+            save(book, draft)
+        finally:
+            for page in book.worksheets:
+                _abandon(page)
+
+
+def save(book: Workbook, path: Path) -> None:
+    """As `Workbook.save`, which leaves its archive open when the disk is full."""
+    with path.open("wb") as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
+        ExcelWriter(book, archive).write_data()
+
+
+def sheet_name(name: str) -> str:
+    """The nearest name that a spreadsheet accepts."""
+    return _NOT_IN_SHEET_NAME.sub(" ", name)[:31].strip("' ") or "Sheet"
+
+
+def put(cell: Any, value: object) -> None:
+    """Sets an openpyxl cell to any value, so that it reads back unchanged."""
+    cell.value = stored = _storable(value)
+    if isinstance(stored, str):
+        cell.data_type = "s"
+        if stored.startswith(("=", "+", "-", "@")):
+            cell.quotePrefix = True  # Or editing the cell would turn it into a formula.
+
+
+def _storable(value: object) -> object:
+    if not isinstance(value, str):
+        value = plain(value)
+        if value is None or _is_native(value):
+            return value
+        value = cell_text(value)
+    if not value.isprintable() or "_x" in value:
+        value = _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", _SURROGATE.sub("\ufffd", value))
+    if len(value) > LONGEST_TEXT:
+        raise KBError(f"this text is longer than the {LONGEST_TEXT:,} characters that a workbook's cell holds")
+    return value or None
+
+
+def _is_native(value: object) -> bool:
+    if isinstance(value, int):
+        return abs(value) < _LONGEST_NUMBER
+    if isinstance(value, float):
+        return math.isfinite(value)
+    if isinstance(value, datetime):
+        return value.tzinfo is None and value.date() >= _FIRST_DATE
+    return value >= _FIRST_DATE if isinstance(value, date) else isinstance(value, time | timedelta)
+
+
+def _write_sheet(path: str | Path, page: Any, sheet: Sheet) -> None:
+    rest = iter(sheet.rows)
+    first = list(islice(rest, _ROWS_MEASURED))
+    widths = _fitted_widths(first, sheet) | dict(sheet.widths)
+    if len(widths) > MOST_COLUMNS:
+        raise refusal(path, f"a sheet holds at most {MOST_COLUMNS:,} columns; write CSV instead", sheet.name)
+    _lay_out(page, sheet, widths)
+    for number, row in enumerate(chain(first, rest)):
+        if number == MOST_ROWS:
+            raise refusal(path, f"a sheet holds at most {MOST_ROWS:,} rows; write CSV or Parquet instead", sheet.name)
+        cells: list[object] = []
+        try:
+            for column, value in enumerate(row):
+                cells.append(_cell(page, value, number < sheet.heading_rows, column in sheet.double_right))
+        except KBError as error:
+            raise refusal(path, str(error), sheet.name, address(number, len(cells))) from None
+        page.append(cells)
+
+
+def _cell(page: Any, value: object, heading: bool, double_right: bool) -> object:
+    """The bare value where that will do, since a styled cell costs several times as much."""
+    stored = _storable(value)
+    long = isinstance(stored, str) and (len(stored) > _WIDEST or "\n" in stored)
+    if not (heading or double_right or long or (isinstance(stored, str) and stored[0] in "=+-@#")):
+        return stored
+    cell = WriteOnlyCell(page)
+    put(cell, value)
+    if heading:
+        cell.font = Font(name="Calibri", size=11, bold=True)
+        cell.fill = PatternFill("solid", fgColor="DDE5F0")
+    if heading or long:
+        cell.alignment = Alignment(wrap_text=True, vertical="center" if heading else "top")
+    if double_right:
+        cell.border = Border(right=Side("double"))
+    return cell
+
+
+def _fitted_widths(rows: list[Sequence[object]], sheet: Sheet) -> dict[int, float]:
+    spanning = {(span.top, span.left) for span in sheet.merged if span.right > span.left}
+    widths: dict[int, float] = {}
+    for number, row in enumerate(rows):
+        for column, value in enumerate(row):
+            length = 0 if (number, column) in spanning else max(map(len, cell_text(value).split("\n")))
+            widths[column] = max(widths.get(column, _NARROWEST), min(_WIDEST, length * 1.1 + 2))
+    return widths
+
+
+def _lay_out(page: Any, sheet: Sheet, widths: dict[int, float]) -> None:
+    for column, width in widths.items():
+        page.column_dimensions[column_letters(column)].width = width
+    page.freeze_panes = address(sheet.heading_rows, sheet.frozen_columns)
+    page.sheet_state = "hidden" if sheet.hidden else "visible"
+    for span in sheet.merged:
+        page.merged_cells.add(str(span))
+    for validation in sheet.validations:
+        if (rule := _rule(validation)) is not None:
+            rule.add(str(validation.span))
+            page.data_validations.append(rule)
+
+
+def _rule(validation: Validation) -> DataValidation | None:
+    common: dict[str, Any] = {"allow_blank": True, "showErrorMessage": True}
+    if not validation.choices:
+        low, high = cell_text(validation.low), cell_text(validation.high)
+        error = f"Enter a number from {low} to {high}."
+        return DataValidation(type="decimal", operator="between", formula1=low, formula2=high, error=error, **common)
+    listed = ",".join(validation.choices)
+    # A spreadsheet's own list has no escapes and holds 255 characters.
+    if len(listed) > 255 or not listed.isprintable() or set("".join(validation.choices)) & set(',"'):
+        return None
+    return DataValidation(type="list", formula1=f'"{listed}"', **common)
+
+
+def _abandon(page: Any) -> None:
+    """After a failure, ends the sheet's stream now; left to the garbage collector it would print a traceback."""
+    if not page.closed:
+        for stream in (page._rows, page._writer):
+            with suppress(Exception):
+                stream.close()
