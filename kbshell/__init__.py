@@ -1,1 +1,36 @@
-"""kbshell"""
+"""A rule-based expert system shell. Each name is imported on first use, so that a program pays only for its own."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kbshell.api.importing import import_sheet
+    from kbshell.api.knowledge_base import KnowledgeBase, load, parse
+    from kbshell.api.learning import learn
+    from kbshell.diagnostics import KBError
+    from kbshell.engine.answers import Answer
+    from kbshell.engine.result import Result
+
+__all__ = ["Answer", "KBError", "KnowledgeBase", "Result", "import_sheet", "learn", "load", "parse"]
+
+_HOMES = {
+    "Answer": "engine.answers",
+    "KBError": "diagnostics",
+    "KnowledgeBase": "api.knowledge_base",
+    "Result": "engine.result",
+    "import_sheet": "api.importing",
+    "learn": "api.learning",
+    "load": "api.knowledge_base",
+    "parse": "api.knowledge_base",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kbshell' has no attribute '{name}'")
+    globals()[name] = getattr(import_module(f"kbshell.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

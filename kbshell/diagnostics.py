@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 # Controls other than tab and newline, and the marks that reorder a line.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST_EXCERPT = 160
 
 
@@ -70,7 +70,7 @@ class KBError(ValueError):
 
 def printable(text: str) -> str:
     """The text with whatever could steer a terminal replaced."""
-    return _UNPRINTABLE.sub("\ufffd", text)
+    return UNPRINTABLE.sub("\ufffd", text)
 
 
 def nearest(word: str, candidates: Iterable[str]) -> str | None:

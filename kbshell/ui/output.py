@@ -4,12 +4,11 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import date
 from typing import TYPE_CHECKING
 
 import click
 
-from kbshell.diagnostics import printable
+from kbshell.diagnostics import UNPRINTABLE, printable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -27,7 +26,9 @@ def note(text: str) -> None:
 
 
 def say_json(data: object) -> None:
-    say(json.dumps(data, ensure_ascii=False, indent=2, default=_jsonable))
+    """What could steer a terminal is escaped rather than replaced, so that the data reads back whole."""
+    text = json.dumps(data, ensure_ascii=False, indent=2)
+    click.echo(UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
 def console(*, stderr: bool = False) -> "Console":
@@ -49,11 +50,3 @@ def progress(description: str) -> Iterator[Callable[[float, float | None], None]
     with Progress(console=console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(escape(printable(description)), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-def _jsonable(value: object) -> object:
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, set | frozenset):
-        return sorted(value)
-    raise TypeError(f"{type(value).__name__} has no JSON form")

@@ -1,0 +1,96 @@
+"""The knowledge base that users hold: a model, its text and its engine."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kbshell.api.bundled import locate
+from kbshell.engine.answers import read_case
+from kbshell.engine.plan import Plan
+from kbshell.engine.result import Engine, Result
+from kbshell.model import Model
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class KnowledgeBase:
+    """Immutable, safe to share between threads, and picklable.
+
+    `path` is the file that it was loaded from, and `notes` are what an importer or a learner had to say in making it.
+    """
+
+    model: Model
+    path: Path | None
+    notes: tuple[str, ...]
+
+    def __init__(
+        self, model: Model, text: str | None = None, *, path: Path | None = None, notes: tuple[str, ...] = ()
+    ) -> None:
+        vars(self).update(model=model, path=path, notes=notes)
+        if text is not None:
+            vars(self)["text"] = text
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a knowledge base cannot be changed")
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "engine"}
+
+    def __repr__(self) -> str:
+        model = self.model
+        counts = f"{len(model.attributes)} attributes, {len(model.rules)} rules, {len(model.hypotheses)} hypotheses"
+        return f"<KnowledgeBase {model.title!r}: {counts}>" if model.title else f"<KnowledgeBase: {counts}>"
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine(Plan(self.model))
+
+    @cached_property
+    def text(self) -> str:
+        """The base in the language. A base that was loaded from a file is written afresh, with its includes."""
+        from kbshell.language.writer import write_model
+
+        return write_model(self.model)
+
+    @property
+    def goals(self) -> tuple[str, ...]:
+        return self.engine.plan.goals
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(self.model.inputs)
+
+    def run(self, case: Mapping[str, object] | None = None, steps: int = 0) -> Result:
+        """Runs one case: values by input, as typed or as Python objects, and `Answer` for one in doubt."""
+        return self.engine.run({} if case is None else case)
+
+    def run_table(
+        self, cases: pd.DataFrame, details: bool = False, given: Mapping[str, object] | None = None, steps: int = 0
+    ) -> pd.DataFrame:
+        """Runs every row, giving a column for each goal and `problems`, on the same index.
+
+        `details` adds certainties, probabilities and `missing`. What is `given` holds for every row.
+        """
+        from kbshell.engine.table import run_table
+
+        plan = self.engine.plan
+        return run_table(plan, cases, details, read_case(plan, given or {}))
+
+
+def load(source: str | Path) -> KnowledgeBase:
+    """Loads a `.kb` file, or a bundled base by its name. Raises `KBError` with every mistake."""
+    from kbshell.language.loader import load_model
+
+    path = locate(source)
+    return KnowledgeBase(load_model(path), path=path)
+
+
+def parse(text: str) -> KnowledgeBase:
+    """Loads a base from its text. Raises `KBError` with every mistake."""
+    from kbshell.language.loader import parse_model
+
+    return KnowledgeBase(parse_model(text), text)

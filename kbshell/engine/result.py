@@ -1,0 +1,169 @@
+"""What a case concludes. Values are ready at once; the record behind them is worked out when it is asked for."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from kbshell import model as m
+from kbshell.diagnostics import suggestion
+from kbshell.engine import bayes
+from kbshell.engine.answers import read_case
+from kbshell.engine.conditions import value_of
+from kbshell.engine.evaluator import Evaluator
+from kbshell.engine.json_form import json_value
+from kbshell.engine.missing import missing_inputs
+from kbshell.engine.plan import Plan
+from kbshell.engine.sieve.runner import Sieve
+from kbshell.engine.state import Answers, Conflict, Problem, State
+from kbshell.values import match_name, show_value
+
+
+class Engine:
+    """Runs cases on one plan, each by the quickest route that serves it."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.evaluator = Evaluator(plan)
+
+    def __reduce__(self) -> tuple[type["Engine"], tuple[Plan]]:
+        return Engine, (self.plan,)
+
+    @cached_property
+    def sieve(self) -> Sieve:
+        return Sieve(self.evaluator)
+
+    @cached_property
+    def scalar_slots(self) -> dict[str, int]:
+        return {d.slot.name: d.index for d in self.plan.decisions if d.attribute and d.slot.member is None}
+
+    def run(self, case: Mapping[str, object]) -> "Result":
+        sieve = self.sieve
+        if sieve.is_whole:
+            try:
+                values, contested = sieve.goal_values(case)
+            except (KeyError, TypeError, ValueError):
+                pass  # Reading the case in full takes other spellings, and reports every mistake.
+            else:
+                return Result(self, values, sieve.goal_positions, contested, dict(case))
+        return self.run_answers(read_case(self.plan, case))
+
+    def run_answers(self, answers: Answers) -> "Result":
+        """Runs answers that are already read, all to inputs."""
+        if any(certainty < 1 for _, certainty in answers.values()):
+            return self.result_of(self.evaluator.evaluate(answers))
+        state, contested = self.sieve.evaluate(answers)
+        result = Result(self, state.values, self.scalar_slots, contested, {})
+        result._summary = state
+        return result
+
+    def result_of(self, record: State) -> "Result":
+        """The result of a case that the evaluator has run."""
+        result = Result(self, record.values, self.scalar_slots, False, {})
+        result._summary = result.record = record
+        return result
+
+
+class Result:
+    def __init__(
+        self, engine: Engine, values: list[Any], positions: dict[str, int], contested: bool, case: dict[str, object]
+    ) -> None:
+        self.engine = engine
+        self._values = values
+        self._positions = positions
+        self._contested = contested
+        self._case = case
+
+    def __getitem__(self, name: str) -> Any:
+        """An attribute's value, or None when it is unknown."""
+        try:
+            return self._values[self._positions[name]]
+        except KeyError:
+            pass
+        return value_of(self._declared(name), self.engine.plan, self._summary)
+
+    # Without this, `in` and loops would try the names 0, 1, 2 and so on.
+    __iter__ = None
+
+    def __repr__(self) -> str:
+        return f"Result({self.goals!r})"
+
+    @property
+    def goals(self) -> dict[str, Any]:
+        return {goal: self[goal] for goal in self.engine.plan.goals}
+
+    def certainty(self, name: str, member: str | None = None) -> float:
+        """How sure the attribute's value is, from 0 for unknown to 1.
+
+        For a `many of`, it is that of the one member named, or else of the least sure among those present.
+        """
+        plan, state = self.engine.plan, self._summary
+        name = self._declared(name)
+        slots = plan.slots[name] if member is None else (plan.slot(name, member),)
+        present = [slot for slot in slots if state.values[slot] is True] or slots
+        return max(0.0, min(state.certainties[slot] for slot in present))
+
+    def members(self, name: str) -> dict[str, bool | None]:
+        """For each value of a `many of`, whether it is present, or None while that is undecided."""
+        plan = self.engine.plan
+        decisions = (plan.decisions[slot] for slot in plan.slots[self._declared(name)])
+        return {d.slot.member: self._summary.values[d.index] for d in decisions if d.slot.member is not None}
+
+    def probabilities(self, name: str) -> dict[m.Scalar, float]:
+        """The probability of each of the attribute's hypotheses, most probable first."""
+        belief = self._summary.beliefs.get(self.engine.plan.slots[self._declared(name)][0])
+        ranked = sorted(belief.log_odds.items(), key=lambda pair: -pair[1]) if belief else []
+        return {value: bayes.probability(log_odds) for value, log_odds in ranked}
+
+    @property
+    def conflicts(self) -> tuple[Conflict, ...]:
+        if self.engine.sieve.is_whole and not self._contested and "record" not in self.__dict__:
+            return ()
+        return tuple(sorted((self.record if self._contested else self._summary).conflicts, key=str))
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        return () if self.engine.sieve.is_whole else tuple(sorted(set(self._summary.problems), key=str))
+
+    @cached_property
+    def missing(self) -> tuple[str, ...]:
+        """The unanswered inputs that keep a goal undecided, in written order."""
+        plan = self.engine.plan
+        if all(plan.slots[name][0] in self._answers and not a.ask_if for name, a in plan.model.inputs.items()):
+            return ()
+        return missing_inputs(self.engine.evaluator, self.record)
+
+    def to_json(self) -> dict[str, Any]:
+        """The goals and all that qualifies them, as data that `json.dumps` takes."""
+        goals, attributes = self.goals, self.engine.plan.model.attribute
+        return {
+            "goals": {goal: json_value(value) for goal, value in goals.items()},
+            "certainties": {goal: self.certainty(goal) for goal in goals if goal in attributes},
+            "probabilities": {
+                goal: {show_value(value): probability for value, probability in probabilities.items()}
+                for goal in goals
+                if (probabilities := self.probabilities(goal))
+            },
+            "conflicts": [json_value(conflict) for conflict in self.conflicts],
+            "problems": [json_value(problem) for problem in self.problems],
+            "missing": list(self.missing),
+        }
+
+    @cached_property
+    def record(self) -> State:
+        """The whole record of the case: what fired, what is open, and what decided each slot."""
+        return self.engine.evaluator.evaluate(self._answers)
+
+    @cached_property
+    def _summary(self) -> State:
+        return self.engine.sieve.evaluate(self._answers)[0]
+
+    @cached_property
+    def _answers(self) -> Answers:
+        return self._summary.answers if "_summary" in self.__dict__ else read_case(self.engine.plan, self._case)
+
+    def _declared(self, name: str) -> str:
+        slots = self.engine.plan.slots
+        match = name if name in slots else match_name(name, slots)
+        if match is None:
+            raise KeyError(f"there is no attribute called '{name}'{suggestion(name, slots)}")
+        return match

@@ -1,0 +1,107 @@
+"""The record of one case: every value, and how each came about."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from kbshell import model as m
+from kbshell.engine.plan import Clause
+
+# Certainties this close are equal.
+HAIR = 1e-9
+FIRING_THRESHOLD = 0.2 - HAIR
+# Held as the certainty of a question that does not apply, which is then the truth of any comparison that reads it.
+INAPPLICABLE = -1.0
+
+Answers = dict[int, tuple[Any, float]]
+
+
+class Source(Enum):
+    """What gave a slot its value, or why it has none."""
+
+    FACT = auto()
+    ANSWER = auto()
+    RULES = auto()
+    HYPOTHESES = auto()
+    DEFAULT = auto()
+    NOT_APPLICABLE = auto()
+    CONFLICT = auto()
+    FAULT = auto()
+    SILENCED = auto()
+    NOTHING = auto()
+
+
+class Firing(NamedTuple):
+    """A clause that is not ruled out. While it is open, its certainty is 0 and its value None."""
+
+    clause: Clause
+    value: Any
+    certainty: float
+
+
+class Verdict(NamedTuple):
+    """`firings` gave the value, or tied. `waiting` are the open clauses that keep the slot unknown; for a slot with
+    a value, they are the open learned clauses above what decided it. `fault` says why a total has no value."""
+
+    value: Any
+    certainty: float
+    source: Source
+    firings: tuple[Firing, ...] = ()
+    waiting: tuple[Clause, ...] = ()
+    fault: str | None = None
+
+
+class Belief(NamedTuple):
+    """The log-odds of an attribute's hypotheses by value, and whether any evidence is known."""
+
+    log_odds: dict[m.Scalar, float]
+    informed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Conflict:
+    """Rules, or else hypotheses, of equal standing that give an attribute different values."""
+
+    attribute: str
+    rules: tuple[str, ...]
+    values: tuple[str, ...]
+
+    def __str__(self) -> str:
+        cause = f"rules {', '.join(self.rules)} give" if self.rules else "the most probable are"
+        return f"conflict on {self.attribute}: {cause} {' and '.join(self.values)}"
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """An arithmetic fault. For one in a question's `if` or in evidence, `rule` is the attribute's name."""
+
+    rule: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"problem in {self.rule}: {self.message}"
+
+
+class State:
+    """Lists are indexed by slot. An unknown value is None, with certainty 0.
+
+    `firings` holds each slot's clauses that are not ruled out, and `rounds` the round in which a cycle settled a slot.
+    `faults` collects the faults of the expression under evaluation until they are laid at a rule's door.
+    """
+
+    __slots__ = (
+        "answers", "beliefs", "certainties", "conflicts", "faults", "firings", "problems", "rounds", "values",
+        "verdicts",
+    )  # fmt: skip
+
+    def __init__(self, size: int, answers: Answers) -> None:
+        self.answers = answers
+        self.values: list[Any] = [None] * size
+        self.certainties = [0.0] * size
+        self.verdicts: dict[int, Verdict] = {}
+        self.firings: dict[int, list[Firing]] = {}
+        self.beliefs: dict[int, Belief] = {}
+        self.rounds: dict[int, int] = {}
+        self.conflicts: list[Conflict] = []
+        self.problems: list[Problem] = []
+        self.faults: list[str] = []

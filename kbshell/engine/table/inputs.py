@@ -1,0 +1,120 @@
+"""A DataFrame's columns as the answers of many cases."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kbshell import model as m
+from kbshell.diagnostics import KBError
+from kbshell.engine.plan import Plan, share_of
+from kbshell.engine.state import Answers
+from kbshell.engine.table.columns import Array, Codec, narrowed
+from kbshell.values import CERTAINTY, BadValue, match_certainties, match_headings, read_values
+
+_MOST_NAMES_LISTED = 12
+
+
+class Given(NamedTuple):
+    """A slot's encoded values and their certainties, which are booleans while none is in doubt."""
+
+    values: Array
+    certainties: Array
+
+
+class Inputs:
+    """`given` holds the answers by slot, and `mistakes` what was wrong with each row's cells."""
+
+    def __init__(self, plan: Plan, frame: pd.DataFrame, common: Answers, codec: Codec) -> None:
+        self._plan = plan
+        self._codec = codec
+        self.given: dict[int, Given] = {}
+        self.mistakes: dict[int, list[str]] = defaultdict(list)
+        headings: list[Hashable] = list(frame.columns)
+        names = match_headings(plan.model, headings)
+        if plan.model.inputs and not names and not common:
+            raise KBError(_no_match(plan.model))
+        for heading, name in names.items():
+            if plan.slots[name][0] not in common:
+                self._read(plan.model.inputs[name], frame.iloc[:, headings.index(heading)])
+        for heading, name in match_certainties(plan.model, headings).items():
+            self._doubt(name, frame.iloc[:, headings.index(heading)])
+        for slot, (value, certainty) in common.items():
+            values = codec.encode_all(plan.decisions[slot].kind, [value])
+            self.given[slot] = Given(np.repeat(values, len(frame)), np.full(len(frame), certainty))
+
+    def _read(self, attribute: m.Attribute, cells: "pd.Series[Any]") -> None:
+        slots = self._plan.slots[attribute.name]
+        if attribute.kind.numeric:
+            numbers, known = self._numbers(attribute, cells)
+            self.given[slots[0]] = Given(narrowed(numbers), known)
+            return
+        codes, values = self._distinct(attribute, cells)
+        known = np.array([value is not None for value in values])
+        known = codes >= 0 if known[:-1].all() else known[codes]
+        for slot in slots:
+            decision = self._plan.decisions[slot]
+            encoded = self._codec.encode_all(decision.kind, [share_of(decision.slot, value) for value in values])
+            self.given[slot] = Given(narrowed(encoded).take(codes), known)
+
+    def _doubt(self, name: str, cells: "pd.Series[Any]") -> None:
+        """An empty cell leaves the answer certain; a wrong one makes it unknown."""
+        codes, stated = self._distinct(replace(CERTAINTY, name=f"{name} (certainty)"), cells, if_wrong=0.0)
+        certainties = np.array([1.0 if certainty is None else certainty for certainty in stated])[codes]
+        for slot in self._plan.slots[name]:
+            if given := self.given.get(slot):
+                self.given[slot] = Given(given.values, given.certainties * certainties)
+
+    def _numbers(self, attribute: m.Attribute, cells: "pd.Series[Any]") -> tuple[Array, Array]:
+        """The numbers, with 0 for those that are unknown, and which are known."""
+        if isinstance(cells.dtype, np.dtype) and (cells.dtype.kind in "iu" or cells.dtype == np.float64):
+            numbers = cells.to_numpy()
+            known = numbers == numbers
+            numbers = numbers if known.all() else np.where(known, numbers, 0)
+            if _all_allowed(attribute, numbers[known] if not known.all() else numbers):
+                return numbers, known
+        codes, values = self._distinct(attribute, cells)
+        known = np.array([value is not None for value in values])
+        return self._codec.encode_all(attribute.kind, values)[codes], known[codes]
+
+    def _distinct(
+        self, attribute: m.Attribute, cells: "pd.Series[Any]", if_wrong: Any = None
+    ) -> tuple[Array, list[Any]]:
+        """Each cell's place among the column's values, which are read once each. The last, for -1, is unknown."""
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            codes, raws = cells.array.codes, cells.dtype.categories.tolist()
+        else:
+            if cells.dtype == object and attribute.kind is m.Kind.MANY:
+                cells = cells.map(lambda cell: tuple(cell) if isinstance(cell, list | set | np.ndarray) else cell)
+            codes, distinct = _factorized(cells)
+            raws = list(distinct) if distinct.dtype == np.float32 else distinct.tolist()
+        values = read_values(attribute, raws)
+        wrong = {code: str(value) for code, value in enumerate(values) if isinstance(value, BadValue)}
+        if wrong:
+            for row in np.flatnonzero(np.isin(codes, list(wrong))).tolist():
+                self.mistakes[row].append(wrong[codes[row]])
+        return codes, [*(if_wrong if isinstance(value, BadValue) else value for value in values), None]
+
+
+def _factorized(cells: "pd.Series[Any]") -> tuple[Array, Any]:
+    try:
+        return pd.factorize(cells.array)
+    except TypeError:
+        return np.arange(len(cells)), cells.to_numpy()  # Some cell cannot be hashed; the reader will name it.
+
+
+def _all_allowed(attribute: m.Attribute, numbers: Array) -> bool:
+    if not len(numbers):
+        return True
+    ends = read_values(attribute, [numbers.min(), numbers.max()])
+    whole = attribute.kind is m.Kind.NUMBER or numbers.dtype.kind != "f" or bool(np.all(numbers == np.rint(numbers)))
+    return whole and not any(isinstance(end, BadValue) for end in ends)
+
+
+def _no_match(model: m.Model) -> str:
+    names = list(model.inputs)
+    listed = ", ".join(names[:_MOST_NAMES_LISTED]) + (", ..." if len(names) > _MOST_NAMES_LISTED else "")
+    return f"no column of the table is an input of this base; its inputs are {listed}"

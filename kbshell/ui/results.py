@@ -1,0 +1,54 @@
+"""A result in words, as `run` and `consult` print it."""
+
+from collections.abc import Iterator
+
+from kbshell import model as m
+from kbshell.engine.result import Result
+from kbshell.values import show_value
+
+_BAR_WIDTH = 20
+_MOST_HYPOTHESES = 10
+
+
+def result_lines(result: Result) -> Iterator[str]:
+    goals = result.goals
+    if all(value is None for value in goals.values()):
+        yield "No conclusion."
+    for goal, value in goals.items():
+        yield _goal_line(result, goal, value)
+        yield from _probability_lines(result, goal)
+    for trouble in (*result.conflicts, *result.problems):
+        text = str(trouble)
+        yield text[0].upper() + text[1:]
+    if result.missing:
+        yield f"Missing: {', '.join(result.missing)}"
+
+
+def _goal_line(result: Result, goal: str, value: object) -> str:
+    if value is None:
+        return f"{goal} is unknown"
+    attribute = result.engine.plan.model.attribute[goal]
+    if attribute.kind is not m.Kind.MANY:
+        return f"{goal} = {show_value(value, attribute)}{_doubt(result.certainty(goal))}"
+    members = result.members(goal)
+    present = [
+        show_value(member, attribute) + _doubt(result.certainty(goal, member)) for member in members if members[member]
+    ]
+    undecided = [member for member in members if members[member] is None]
+    line = f"{goal} = {', '.join(present) or show_value(value, attribute)}"
+    return f"{line} (undecided: {', '.join(undecided)})" if undecided else line
+
+
+def _doubt(certainty: float) -> str:
+    return "" if certainty == 1 else f" (certainty {certainty:.4g})"
+
+
+def _probability_lines(result: Result, goal: str) -> Iterator[str]:
+    ranked = list(result.probabilities(goal).items())
+    attribute = result.engine.plan.model.attribute.get(goal)
+    shown = [(show_value(value, attribute), probability) for value, probability in ranked[:_MOST_HYPOTHESES]]
+    width = max((len(name) for name, _ in shown), default=0)
+    for name, probability in shown:
+        yield f"  {name:{width}}  {probability:.6f}  {'█' * round(probability * _BAR_WIDTH)}".rstrip()
+    if len(ranked) > len(shown):
+        yield f"  and {len(ranked) - len(shown)} less probable"

@@ -1,0 +1,223 @@
+"""Random knowledge bases and cases for property tests, small enough to be dense with interplay."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+from hypothesis import strategies as st
+
+from kbshell import model as m
+
+COLOURS = ("red", "green", "blue")
+DATES = (date(2000, 2, 29), date(2018, 2, 28), date(2018, 3, 1))
+NUMBERS = (0.0, 0.1, 0.3, 1.0, 2.5, -2.0)
+INTEGERS = (0, 1, 2, 3)
+CERTAINTIES = (1.0, 1.0, 0.9, 0.5, 0.5, 0.125)
+CHANCES = (0.0, 0.1, 0.3, 0.5, 0.8, 1.0)
+KINDS = (
+    *[m.Kind.BOOLEAN] * 3,
+    *[m.Kind.CHOICE] * 2,
+    m.Kind.NUMBER,
+    m.Kind.INTEGER,
+    m.Kind.MANY,
+    m.Kind.TEXT,
+    m.Kind.DATE,
+)
+
+ALL_FEATURES = frozenset(
+    (
+        "arithmetic", "ask_if", "asked_conclusions", "certainty", "cycles", "hypotheses", "input_defaults", "is_known",
+        "learned", "totals",
+    )
+)  # fmt: skip
+# With only these, one more answer never changes a conclusion already drawn.
+MONOTONE_FEATURES = frozenset(("arithmetic", "totals"))
+
+
+def values_of(attribute):
+    """The few values that cases and rules use for an attribute."""
+    return {
+        m.Kind.BOOLEAN: (True, False),
+        m.Kind.CHOICE: COLOURS,
+        m.Kind.TEXT: ("red", "some text"),
+        m.Kind.NUMBER: NUMBERS,
+        m.Kind.INTEGER: INTEGERS,
+        m.Kind.DATE: DATES,
+        m.Kind.MANY: (frozenset(), frozenset(COLOURS[:1]), frozenset(COLOURS[1:]), frozenset(COLOURS)),
+    }[attribute.kind]
+
+
+def random_case(model, rng, answered=0.75, doubted=0.0):
+    """`{input: (value, certainty)}`."""
+    return {
+        name: (rng.choice(values_of(attribute)), rng.choice(CERTAINTIES) if rng.random() < doubted else 1.0)
+        for name, attribute in model.inputs.items()
+        if rng.random() < answered
+    }
+
+
+def random_model(rng, features=ALL_FEATURES):
+    """A valid model that uses a random part of the features."""
+    return _Builder(rng, {feature for feature in sorted(features) if rng.random() < 0.55}).model()
+
+
+def models(features=ALL_FEATURES):
+    return st.randoms(use_true_random=True).map(lambda rng: random_model(rng, features))
+
+
+@dataclass
+class _Builder:
+    rng: object
+    features: set
+
+    def has(self, feature, chance=1.0):
+        return feature in self.features and self.rng.random() < chance
+
+    def model(self):
+        rng = self.rng
+        input_count = rng.randint(2, 5)
+        self.attributes = [self.attribute(f"a{i}") for i in range(input_count + rng.randint(1, 5))]
+        self.rules, self.hypotheses, self.facts = [], [], []
+        self.totals = {a.name for a in self.attributes[input_count:] if a.kind.numeric and self.has("totals", 0.5)}
+        # Only these may be read out of order, and tests of absence keep to the inputs, so no cycle is an error.
+        self.is_cyclic = self.has("cycles")
+        self.plain_inputs = self.attributes[:input_count]
+        for position, attribute in enumerate(self.attributes):
+            self.earlier = self.attributes[:position]
+            self.readable = self.earlier
+            if position < input_count:
+                self.attributes[position] = self.as_input(attribute)
+                continue
+            self.readable = self.attributes if self.is_cyclic else self.earlier
+            self.conclude(attribute, self.attributes[position + 1 :])
+            if rng.random() < 0.4:
+                attribute = replace(attribute, default=rng.choice(values_of(attribute)))
+            self.attributes[position] = self.asked(attribute) if self.has("asked_conclusions", 0.3) else attribute
+        goals = [a.name for a in self.attributes[input_count:] if rng.random() < 0.6] or [self.attributes[-1].name]
+        return m.Model(
+            attributes=tuple(self.attributes),
+            groups=tuple(
+                m.Group(f"{a.name}_cool", a.name, COLOURS[1:]) for a in self.attributes if a.kind is m.Kind.CHOICE
+            ),
+            goals=tuple(goals),
+            facts=tuple(self.facts),
+            rules=tuple(self.rules),
+            hypotheses=tuple(self.hypotheses),
+        )
+
+    def attribute(self, name):
+        kind = self.rng.choice(KINDS)
+        attribute = m.Attribute(name, kind, COLOURS if kind in (m.Kind.CHOICE, m.Kind.MANY) else ())
+        return replace(attribute, low=-2, high=5) if kind.numeric and self.rng.random() < 0.5 else attribute
+
+    def as_input(self, attribute):
+        if self.rng.random() < 0.08:
+            self.facts.append(m.Fact(attribute.name, self.rng.choice(values_of(attribute))))
+            return attribute
+        if self.has("input_defaults", 0.3):
+            attribute = replace(attribute, default=self.rng.choice(values_of(attribute)))
+        return self.asked(attribute) if self.rng.random() < 0.7 else attribute
+
+    def asked(self, attribute):
+        ask_if = self.condition(1) if self.earlier and self.has("ask_if", 0.4) else None
+        return replace(attribute, ask=m.Template((f"What is {attribute.name}?",)), ask_if=ask_if)
+
+    def conclude(self, attribute, later):
+        rng = self.rng
+        if attribute.kind in (m.Kind.CHOICE, m.Kind.BOOLEAN) and self.has("hypotheses", 0.6):
+            evidence = [self.condition(rng.choice((0, 0, 1))) for _ in range(3)]
+            for value in values_of(attribute):
+                triples = [
+                    m.Triple(e, rng.choice(CHANCES), rng.choice(CHANCES)) for e in evidence if rng.random() < 0.8
+                ]
+                self.hypotheses.append(m.Hypothesis(attribute.name, value, rng.choice((0.1, 0.3, 0.5)), tuple(triples)))
+            if rng.random() < 0.6:
+                return
+        for _ in range(rng.randint(1, 4)):
+            conclusions = [self.conclusion(attribute)]
+            if later and rng.random() < 0.15:
+                conclusions.append(self.conclusion(rng.choice(later)))
+            self.rules.append(
+                m.Rule(
+                    f"r{len(self.rules)}",
+                    self.condition(rng.choice((0, 1, 1, 2))) if rng.random() < 0.92 else None,
+                    tuple(conclusions),
+                    priority=rng.choice((0, 0, 0, 1, 2)),
+                    learned=m.Learned("id3", 1, 2) if self.has("learned", 0.4) else None,
+                )
+            )
+
+    def conclusion(self, attribute):
+        rng = self.rng
+        certainty = rng.choice(CERTAINTIES) if self.has("certainty") else 1.0
+        if attribute.kind is m.Kind.MANY:
+            return m.Member(attribute.name, rng.choice(COLOURS), rng.random() < 0.75, certainty)
+        expression = m.Constant(rng.choice(values_of(attribute)))
+        others = [a for a in self.readable if a.name != attribute.name]
+        if self.has("arithmetic", 0.5):
+            alike = [a for a in others if a.kind is attribute.kind]
+            if attribute.kind.numeric:
+                expression = self.number(others, 2, attribute)
+            elif attribute.kind is m.Kind.TEXT and others:
+                expression = m.Template(("It is ", m.Ref(rng.choice(others).name)))
+            elif alike:
+                expression = m.Ref(rng.choice(alike).name)
+        return (m.Add if attribute.name in self.totals else m.Assign)(attribute.name, expression, certainty)
+
+    def number(self, readable, depth, held_by=None):
+        rng = self.rng
+        numeric = [a for a in readable if a.kind.numeric]
+        dated = [a for a in readable if a.kind is m.Kind.DATE]
+        roll = rng.random()
+        if depth == 0 or roll < 0.25:
+            if numeric and rng.random() < 0.75:
+                return m.Ref(rng.choice(numeric).name)
+            return m.Constant(rng.choice(values_of(held_by) if held_by else NUMBERS))
+        if roll < 0.35 and dated:
+            return m.Call(rng.choice(("years", "days")), (m.Ref(rng.choice(dated).name), m.Constant(rng.choice(DATES))))
+        believed = [h for h in self.hypotheses if h.attribute in {a.name for a in self.earlier}]
+        if roll < 0.5 and believed and not self.is_cyclic:
+            hypothesis = rng.choice(believed)
+            return m.Probability(hypothesis.attribute, hypothesis.value)
+        if roll < 0.55 and self.has("certainty") and not self.is_cyclic:
+            return m.Certainty(self.condition(0))
+        operands = (self.number(readable, depth - 1), self.number(readable, depth - 1))
+        if roll < 0.7:
+            function = rng.choice(("abs", "sqrt", "round", "min", "max"))
+            return m.Call(function, operands if function in ("min", "max") else operands[:1])
+        return m.Arithmetic(operands, (rng.choice("++--**/^"),))
+
+    def condition(self, depth):
+        rng = self.rng
+        if depth == 0:
+            if self.has("is_known", 0.15):
+                testable = [a for a in self.plain_inputs if a in self.earlier] if self.is_cyclic else self.earlier
+                if testable:
+                    return m.IsKnown(rng.choice(testable).name, rng.random() < 0.5)
+            test = self.test(rng.choice(self.readable))
+            return m.Not(test) if rng.random() < 0.2 else test
+        operands = tuple(self.condition(rng.randrange(depth)) for _ in range(rng.randint(2, 3)))
+        return rng.choice(
+            (m.And(operands), m.And(operands), m.Or(operands), m.AtLeast(2, operands), m.Not(m.Or(operands)))
+        )
+
+    def test(self, attribute):
+        rng, name, kind = self.rng, attribute.name, attribute.kind
+        constant = m.Constant(rng.choice(values_of(attribute)))
+        alike = [a for a in self.readable if a.kind is kind and a.name != name]
+        if kind is m.Kind.MANY:
+            return m.IsEmpty(name) if rng.random() < 0.25 else m.Has(name, rng.choice(COLOURS))
+        if kind is m.Kind.BOOLEAN:
+            return m.Flag(name)
+        roll = rng.random()
+        if roll < 0.15:
+            return m.InValues(m.Ref(name), tuple(rng.sample(values_of(attribute), 2)))
+        if roll < 0.3 and kind is m.Kind.CHOICE:
+            return m.InGroup(name, f"{name}_cool")
+        ordered = kind not in (m.Kind.CHOICE, m.Kind.TEXT)
+        if roll < 0.3 and ordered:
+            return m.InRange(m.Ref(name), *map(m.Constant, sorted(rng.sample(values_of(attribute), 2))))
+        comparator = rng.choice(("=", "!=", "<", "<=", ">", ">=") if ordered else ("=", "=", "!="))
+        if self.has("arithmetic", 0.5) and (kind.numeric or alike):
+            other = self.number(self.readable, 2) if kind.numeric else m.Ref(rng.choice(alike).name)
+            return m.Compare(m.Ref(name), comparator, other)
+        return m.Compare(m.Ref(name), comparator, constant)
