@@ -2,6 +2,7 @@
 
 import codecs
 import errno
+import glob
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -44,7 +45,7 @@ def replacing(path: str | Path) -> Iterator[Path]:
         yield Path(path)
         return
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.stem[:40]}.{os.urandom(4).hex()}.tmp{target.suffix[:10]}")
+    draft = target.with_name(f"{_draft_prefix(target)}{os.urandom(4).hex()}.tmp")
     try:
         if target.is_dir():
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
@@ -67,6 +68,12 @@ def replacing(path: str | Path) -> Iterator[Path]:
             draft.unlink()
 
 
+def remove_drafts(target: Path) -> None:
+    """Removes what killed writers left beside the target. The caller must be its only writer."""
+    for draft in target.parent.glob(f"{glob.escape(_draft_prefix(target))}{'[0-9a-f]' * 8}.tmp"):
+        draft.unlink(missing_ok=True)
+
+
 def write_text(path: str | Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_bytes(text.encode("utf-8"))
@@ -87,6 +94,10 @@ def check_output(path: str | Path, inputs: Iterable[str | Path], force: bool) ->
         reason = ""
     if reason:
         raise KBError(Diagnostic(reason, SheetPlace(str(path))))
+
+
+def _draft_prefix(target: Path) -> str:
+    return f".{target.name[-55:]}."  # Even at four bytes a letter, the draft's name stays within 255.
 
 
 def _copy_access(source: Path, copy: Path) -> None:

@@ -58,7 +58,7 @@ class Delimited:
         def promise(dialect: Dialect) -> Rating:
             rows: list[list[str]] = []
             with suppress(csv.Error):
-                rows.extend(_reader(sample[dialect.announced :], dialect, strict=False))
+                rows.extend(csv_reader(sample[dialect.announced :], dialect, strict=False))
             return *rate(rows), _evenness(rows)
 
         self.dialect = max(map(dialect_for, announced[1] if announced else _SEPARATORS), key=promise)
@@ -80,7 +80,7 @@ class Delimited:
 
         with self.source.path.open(encoding=self.dialect.encoding, errors="replace", newline="") as file:
             skipped = len(list(islice(file, self.dialect.announced)))
-            reader = _reader(chain.from_iterable(blocks()), self.dialect, strict=True)
+            reader = csv_reader(chain.from_iterable(blocks()), self.dialect, strict=True)
             ended = 0
             while True:
                 try:
@@ -96,7 +96,7 @@ class Delimited:
                         problem = "a cell in this row is too long" if len(line) > _LONGEST_CELL else _UNCLOSED
                         raise KBError(Diagnostic(problem, place)) from None
                     ended += 1
-                    yield list(map(_unguard, next(_reader([line], self.dialect, strict=False))))
+                    yield list(map(_unguard, next(csv_reader([line], self.dialect, strict=False))))
 
 
 _UNCLOSED = "a quote that opens in this row is not closed; a quote inside a cell is written twice"
@@ -116,7 +116,7 @@ def _unguard(text: str) -> str:
     return text[1:] if _GUARDED.match(text) else text
 
 
-def _reader(lines: Iterable[str], dialect: Dialect, *, strict: bool) -> Any:
+def csv_reader(lines: Iterable[str], dialect: Dialect, *, strict: bool) -> Any:
     return csv.reader(lines, delimiter=dialect.separator, skipinitialspace=dialect.padded, strict=strict)
 
 

@@ -18,10 +18,10 @@ from kbshell.sheets.grid import check_sheet
 from kbshell.sheets.header import Expected, Header, Matcher, find_header, matcher_for
 from kbshell.values import cell_text
 
-CHUNK_CELLS = 400_000
+MOST_REPORTED = 20
 
+_CHUNK_CELLS = 400_000
 _FEWEST_CHUNK_ROWS = 2_000
-_MOST_REPORTED = 20
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,9 @@ class TableReader:
         unused = self._unused({position for position, heading in enumerate(headings) if is_empty(heading)})
         self.columns = _columns({place: heading for place, heading in enumerate(headings) if place not in unused})
 
-    def chunks(self, cells: int | None = CHUNK_CELLS) -> Iterator[Table]:
-        """At least one table, each of about that many cells; with None, exactly one."""
-        size = None if cells is None else max(_FEWEST_CHUNK_ROWS, cells // len(self.columns))
+    def chunks(self, *, whole: bool = False) -> Iterator[Table]:
+        """At least one table; with `whole`, exactly one."""
+        size = None if whole else max(_FEWEST_CHUNK_ROWS, _CHUNK_CELLS // (len(self.columns) or 1))
         labels = [column.label for column in self.columns]
         if self.source.format is Format.PARQUET:
             from kbshell.sheets.parquet import read_frames
@@ -174,9 +174,9 @@ def open_table(path: str | Path, sheet: str | None = None, expected: Expected = 
 def read_table(path: str | Path, sheet: str | None = None, expected: Expected = ()) -> Table:
     """The whole table. `expected` helps to find the headings, and without `sheet`, picks the sheet."""
     with open_table(path, sheet, expected) as reader:
-        (table,) = reader.chunks(None)
+        (table,) = reader.chunks(whole=True)
     if table.surplus:
-        raise KBError(map(table.surplus_problem, islice(table.surplus, _MOST_REPORTED)))
+        raise KBError(map(table.surplus_problem, islice(table.surplus, MOST_REPORTED)))
     return table
 
 

@@ -60,6 +60,7 @@ class Sheet:
     double_right: Collection[int] = ()
     merged: Sequence[Span] = ()
     hidden: bool = False
+    hidden_columns: Collection[int] = ()
 
 
 def write_workbook(path: str | Path, sheets: Iterable[Sheet]) -> None:
@@ -167,6 +168,8 @@ def _fitted_widths(rows: list[Sequence[object]], sheet: Sheet) -> dict[int, floa
 def _lay_out(page: Any, sheet: Sheet, widths: dict[int, float]) -> None:
     for column, width in widths.items():
         page.column_dimensions[column_letters(column)].width = width
+    for column in sheet.hidden_columns:
+        page.column_dimensions[column_letters(column)].hidden = True
     page.freeze_panes = address(sheet.heading_rows, sheet.frozen_columns)
     page.sheet_state = "hidden" if sheet.hidden else "visible"
     for span in sheet.merged:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from kbshell.files import replacing
 from kbshell.sheets.cells import refusal
+from kbshell.sheets.columns import distinct_cells
 from kbshell.sheets.delimited import spell_cells
 from kbshell.values import cell_text
 
@@ -50,21 +51,6 @@ def text_blocks(headings: Sequence[str], frames: Iterable[pd.DataFrame], separat
         columns = [_spelt(column) for _, column in frame.items()]
         yield top + "\n".join(chain(map(separator.join, zip(*columns, strict=True)), [""]))
         top = ""
-
-
-def distinct_cells(column: "pd.Series[Any]") -> tuple[Any, list[Any]]:
-    """A code for each row and the cell for each code. Missing cells have the code -1, and come last, as None."""
-    if column.dtype == object and pd.api.types.infer_dtype(column) not in ("string", "date", "empty"):
-        # To a hash table True is 1, and a list is nothing at all.
-        codes: dict[object, int] = {}
-        cells = column.tolist()
-        rows = [codes.setdefault((type(cell), cell) if cell.__hash__ else row, row) for row, cell in enumerate(cells)]
-        firsts, inverse = np.unique(np.array(rows, dtype=np.intp), return_inverse=True)
-        return inverse, [*(cells[row] for row in firsts.tolist()), None]
-    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.type in (list, dict):
-        return distinct_cells(pd.Series(column.tolist(), dtype=object))
-    row_codes, uniques = pd.factorize(column.to_numpy() if column.dtype == object else column)
-    return row_codes, [*(uniques if uniques.dtype == np.float32 else uniques.tolist()), None]
 
 
 def _spelt(column: "pd.Series[Any]") -> Sequence[str]:

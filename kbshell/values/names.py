@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable
+from itertools import chain, count
 from typing import TypeVar
 
 from kbshell.diagnostics import KBError
@@ -92,6 +93,16 @@ def match_certainties(model: Model, headings: Iterable[H]) -> dict[H, str]:
         return {}
     match = heading_matcher(model)
     return {heading: name for heading, stem in stems.items() if not match(str(heading)) and (name := match(stem))}
+
+
+def concluded_headings(names: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """Headings for conclusions beside a table's own columns: `NAME`, or where that is taken, `NAME (concluded)`."""
+    used = set(map(fold_name, taken))
+    headings = []
+    for name in names:
+        choices = chain((name, f"{name} (concluded)"), (f"{name} (concluded {number})" for number in count(2)))
+        headings.append(next(heading for heading in choices if fold_name(heading) not in used))
+    return headings
 
 
 def _closest(name: str, rivals: list[H]) -> H:

@@ -68,19 +68,21 @@ def _read_numbers(
 ) -> list[Value | BadValue | None]:
     """Nearly every cell is a bare number in range, which needs none of the general routine."""
     low, high = _range(attribute)
-    if attribute.kind is Kind.INTEGER:
-        simple = _SIMPLE_INTEGER.fullmatch
-        return [
-            whole if type(raw) is str and simple(raw) and low <= (whole := int(raw)) <= high else carefully(raw)
-            for raw in raws
-        ]
-    simple = (_WHATEVER_THE_MARK if len(marks) == 2 else _WITH_MARK["," if "," in marks else "."]).fullmatch
-    return [
-        number
-        if type(raw) is str and simple(raw) and low <= (number := float(raw.replace(",", "."))) <= high
-        else carefully(raw)
-        for raw in raws
-    ]
+    low, high = max(low, -1e18), min(high, 1e18)
+    whole = attribute.kind is Kind.INTEGER
+    fractions = _WHATEVER_THE_MARK if len(marks) == 2 else _WITH_MARK["," if "," in marks else "."]
+    simple = (_SIMPLE_INTEGER if whole else fractions).fullmatch
+    convert = int if whole else float
+    values: list[Value | BadValue | None] = []
+    for raw in raws:
+        if type(raw) is str and simple(raw):
+            number = convert(raw.replace(",", "."))
+        elif type(raw) is int or (type(raw) is float and not whole):
+            number = raw
+        else:
+            number = math.nan
+        values.append(convert(number) if low <= number <= high else carefully(raw))
+    return values
 
 
 def _read(attribute: Attribute, raw: object, ways: Collection[str]) -> Value | None:

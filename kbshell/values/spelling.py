@@ -32,6 +32,10 @@ class Spelling:
         pattern = _MAYBE_TWO_WAYS.get(self.kind)
         return pattern is not None and pattern.search("\n".join(_texts(cells))) is not None
 
+    def is_enough_for(self, cells: Iterable[object]) -> bool:
+        """Whether these cells read the same whatever else the column holds: a decimal point, once seen, stands."""
+        return "." in self._seen and not any("," in text for text in _texts(cells))
+
     def observe(self, cells: Iterable[object]) -> None:
         if self.kind is Kind.DATE:
             self._observe_dates(_texts(cells))

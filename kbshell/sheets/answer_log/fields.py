@@ -1,0 +1,136 @@
+"""What a log's columns mean, whatever their headings call them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from enum import Enum, auto
+from typing import NamedTuple
+
+from kbshell.engine.answers import Answer, input_named
+from kbshell.engine.result import Result
+from kbshell.model import Attribute, Kind, Model
+from kbshell.values import CERTAINTY, BadValue, match_certainties, match_headings, read_value
+from kbshell.values.names import fold_name, name_matcher
+
+
+class Role(Enum):
+    WHO = auto()
+    SURNAME = auto()
+    ANSWER = auto()
+    CERTAINTY = auto()
+    DATE = auto()
+    RESULT = auto()
+    PROBABILITY = auto()
+    RESULT_CERTAINTY = auto()
+    OTHER = auto()
+
+
+class Field(NamedTuple):
+    """`name` is that of the input or the goal; for any other column, its heading."""
+
+    role: Role
+    name: str = ""
+
+
+Record = dict[Field, object]
+"""A consultation's cells in the order of a new log. None is an empty cell."""
+
+DONT_KNOW = "?"
+
+_USUAL_HEADINGS = {
+    Role.WHO: "who, name, full name, first name, user, respondent, имя, фио, ф.и.о., кто, tên, họ tên, họ và tên",
+    Role.SURNAME: "surname, last name, family name, фамилия",
+    Role.DATE: "date, date and time, timestamp, when, time, дата, дата и время, время, ngày, ngày giờ, thời gian",
+    Role.RESULT: "result, outcome, conclusion, результат, исход, вывод, kết quả, kết luận",
+    Role.PROBABILITY: "probability, вероятность, xác suất",
+}
+_ABOUT_GOAL = re.compile(r"(.*?)(?: \(concluded\))?(?: \((probability|certainty)\))?", re.IGNORECASE | re.DOTALL)
+_LOGGED = " (logged)"
+
+
+def record_of(result: Result, answers: Mapping[str, object], who: str, when: datetime) -> Record:
+    model = result.engine.plan.model
+    given = {input_named(model, name).name: answer for name, answer in answers.items()}
+    record: Record = {Field(Role.WHO): who.strip() or None}
+    for name, attribute in model.inputs.items():
+        answer = given.get(name)
+        raw, certainty = (answer.value, answer.certainty) if isinstance(answer, Answer) else (answer, 1)
+        value = read_value(attribute, raw) if certainty else None
+        passed = value is None and name in given and DONT_KNOW not in attribute.values
+        record[Field(Role.ANSWER, name)] = DONT_KNOW if passed else value
+        if value is not None and certainty < 1:
+            record[Field(Role.CERTAINTY, name)] = certainty
+    record[Field(Role.DATE)] = when.replace(microsecond=0, tzinfo=None)
+    guessed = {hypothesis.attribute for hypothesis in model.hypotheses}
+    for goal, value in result.goals.items():
+        record[Field(Role.RESULT, goal)] = value
+        if goal in guessed:
+            record[Field(Role.PROBABILITY, goal)] = result.probabilities(goal).get(value)
+        if goal in model.attribute and 0 < (certainty := result.certainty(goal)) < 1:
+            record[Field(Role.RESULT_CERTAINTY, goal)] = certainty
+    return record
+
+
+def fields_of(model: Model, goals: Sequence[str], headings: Sequence[str]) -> dict[Field, int]:
+    """The column of each field. The base's own names come first; the usual words get the columns that are left."""
+    known = {heading: Field(Role.ANSWER, name) for heading, name in match_headings(model, headings).items()}
+    known |= {heading: Field(Role.CERTAINTY, name) for heading, name in match_certainties(model, headings).items()}
+    goal_named = name_matcher(goals)
+    free = {column: heading for column, heading in enumerate(headings) if heading.strip()}
+    columns: dict[Field, int] = {}
+    # From the right, so that `NAME (concluded)` wins over a column `NAME` that people fill in.
+    for column, heading in reversed(list(free.items())):
+        field = known.get(heading)
+        if field is None and (parts := _ABOUT_GOAL.fullmatch(heading.strip())):
+            goal, detail = goal_named(heading), ""
+            if goal is None:
+                goal, detail = goal_named(parts[1]), (parts[2] or "").lower()
+            role = {"": Role.RESULT, "probability": Role.PROBABILITY, "certainty": Role.RESULT_CERTAINTY}[detail]
+            field = Field(role, goal) if goal else None
+        if field is not None and field not in columns:
+            columns[field] = column
+            del free[column]
+    usual = {fold_name(heading).removesuffix(_LOGGED).rstrip(":"): column for column, heading in free.items()}
+    for role, words in _USUAL_HEADINGS.items():
+        about_goal = role in (Role.RESULT, Role.PROBABILITY)
+        field = Field(role, goals[0] if about_goal and goals else "")
+        found = next((usual[word] for word in words.split(", ") if word in usual), None)
+        if found is not None and field not in columns and (len(goals) == 1 or not about_goal):
+            columns[field] = found
+            del free[found]
+    return columns | {Field(Role.OTHER, heading): column for column, heading in free.items()}
+
+
+def heading_for(field: Field, model: Model) -> str:
+    """The heading of a new column, which `fields_of` knows again and `kbshell run` takes for no input but its own."""
+    role, name = field
+    if role in (Role.WHO, Role.SURNAME, Role.DATE):
+        word = _USUAL_HEADINGS[role].partition(",")[0]
+        return word + _LOGGED if word in map(fold_name, (*model.attribute, *model.relation)) else word
+    if role in (Role.RESULT, Role.PROBABILITY, Role.RESULT_CERTAINTY) and name in model.inputs:
+        name += " (concluded)"
+    if role in (Role.CERTAINTY, Role.RESULT_CERTAINTY):
+        return f"{name} (certainty)"
+    return f"{name} (probability)" if role is Role.PROBABILITY else name
+
+
+def typed(field: Field, model: Model, text: str) -> object:
+    """A cell of a text file as the value that was logged. What the base no longer allows stays as it was written."""
+    with suppress(BadValue, ValueError):
+        if field.role is Role.DATE:
+            return datetime.fromisoformat(text)
+        attribute = _attribute_of(field, model)
+        if attribute is not None and (value := read_value(attribute, text)) is not None:
+            return value
+    return text or None
+
+
+def _attribute_of(field: Field, model: Model) -> Attribute | None:
+    if field.role in (Role.CERTAINTY, Role.RESULT_CERTAINTY, Role.PROBABILITY):
+        return CERTAINTY
+    attribute = model.attribute.get(field.name) if field.role in (Role.ANSWER, Role.RESULT) else None
+    if attribute is None or attribute.kind in (Kind.TEXT, Kind.CHOICE, Kind.MANY):
+        return None
+    return replace(attribute, low=None, high=None)

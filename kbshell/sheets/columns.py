@@ -1,0 +1,114 @@
+"""A table's columns as the values of attributes."""
+
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, suggestion
+from kbshell.model import Attribute, Relation, Row
+from kbshell.sheets.table import MOST_REPORTED, Table, TableReader, read_table
+from kbshell.values import BadValue, Spelling, read_values
+from kbshell.values.names import name_matcher
+
+_SAFE_TO_HASH = ("string", "date", "integer", "floating", "mixed-integer-float", "boolean", "empty")
+
+
+class Values(NamedTuple):
+    """A column: a code for each row, then for each code the cell and what it reads as. The code -1 is unknown."""
+
+    codes: Any
+    cells: list[Any]
+    values: list[Any]
+
+    def bad_rows(self) -> Iterable[tuple[int, int]]:
+        """The position and the code of each row whose cell is not allowed."""
+        if BadValue not in set(map(type, self.values)):
+            return ()
+        rows = np.flatnonzero(np.array([isinstance(value, BadValue) for value in self.values])[self.codes])
+        return zip(rows.tolist(), self.codes[rows].tolist(), strict=True)
+
+
+class ColumnReader:
+    """Reads the chunks of one table so that `1,234` and `03/04/2020` mean the same in all of them."""
+
+    def __init__(self, reader: TableReader, attributes: dict[str, Attribute]) -> None:
+        self._reader = reader
+        self._attributes = attributes
+        self._spellings: dict[str, Spelling] = {}
+
+    def read(self, chunk: Table) -> dict[str, Values]:
+        """The values of each column that has an attribute, by label."""
+        distinct = {label: distinct_cells(chunk.frame[label]) for label in self._attributes}
+        spellings = {label: Spelling(attribute.kind) for label, attribute in self._attributes.items()}
+        in_doubt = {}
+        for label, spelling in spellings.items():
+            _, cells = distinct[label]
+            if label not in self._spellings and spelling.matters_to(cells):
+                spelling.observe(cells)
+                if not spelling.is_enough_for(cells):
+                    in_doubt[label] = spelling
+        if in_doubt:
+            self._settle(in_doubt)
+        spellings |= self._spellings
+        return {
+            label: Values(codes, cells, read_values(self._attributes[label], cells, spellings[label]))
+            for label, (codes, cells) in distinct.items()
+        }
+
+    def _settle(self, spellings: dict[str, Spelling]) -> None:
+        for chunk in self._reader.chunks():
+            for label, spelling in spellings.items():
+                spelling.observe(distinct_cells(chunk.frame[label])[1])
+        self._spellings |= spellings
+
+
+def distinct_cells(column: "pd.Series[Any]") -> tuple[Any, list[Any]]:
+    """A code for each row, and the cell for each code. The last cell is None, for the code -1 of missing cells."""
+    if column.dtype == object:
+        cells = column.to_numpy()
+        if pd.api.types.infer_dtype(cells) not in _SAFE_TO_HASH:
+            return _distinct_by_type(cells.tolist())
+        codes, distinct = pd.factorize(cells)
+        return codes, [*distinct.tolist(), None]
+    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.type in (list, dict):
+        return _distinct_by_type(column.tolist())
+    codes, index = pd.factorize(column)
+    return codes, [*(index.to_numpy() if index.dtype == np.float32 else index.tolist()), None]
+
+
+def read_relation(path: str | Path, relation: Relation) -> tuple[Row, ...]:
+    """The facts in a table, whose headings name the relation's columns. Every cell must hold a value."""
+    table = read_table(path, expected=[column.name for column in relation.columns])
+    labels = [column.label for column in table.columns]
+    match = name_matcher(labels)
+    mistakes: list[Diagnostic] = []
+    columns = []
+    for column in relation.columns:
+        label = match(column.name)
+        if label is None:
+            message = f"no column is headed '{column.name}', which {relation.name} needs"
+            mistakes.append(Diagnostic(message + suggestion(column.name, labels), SheetPlace(table.file, table.sheet)))
+            continue
+        codes, cells = distinct_cells(table.frame[label])
+        empty = BadValue(f"{column.name}: a fact cannot have an unknown cell")
+        values = [
+            empty if value is None else value for value in read_values(Attribute(column.name, column.kind), cells)
+        ]
+        for row, code in islice(Values(codes, cells, values).bad_rows(), MOST_REPORTED):
+            mistakes.append(Diagnostic(str(values[code]), table.place(table.frame.index[row], label)))
+        columns.append(np.fromiter(values, object, len(values))[codes].tolist())
+    if mistakes:
+        raise KBError(mistakes)
+    return tuple(zip(*columns, strict=True))
+
+
+def _distinct_by_type(cells: list[Any]) -> tuple[Any, list[Any]]:
+    """To a hash table True is 1, and a list is no key at all."""
+    first_row: dict[object, int] = {}
+    rows = [first_row.setdefault((type(cell), cell) if cell.__hash__ else row, row) for row, cell in enumerate(cells)]
+    firsts, codes = np.unique(np.array(rows, dtype=np.intp), return_inverse=True)
+    return codes, [*(cells[row] for row in firsts.tolist()), None]
