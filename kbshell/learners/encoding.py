@@ -1,31 +1,146 @@
-"""From a table to encoded examples."""
+"""From a table to encoded examples: which columns count, and as what."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from kbshell.diagnostics import KBError, suggestion
+from kbshell.learners.columns import Case, Column
 from kbshell.learners.dataset import Dataset, Feature
-from kbshell.model import Kind, Model
+from kbshell.learners.identifiers import only_identifies
+from kbshell.learners.notes import Notes, counted, listed
+from kbshell.model import Attribute, Kind, Model
+from kbshell.values import cell_text, match_headings, match_name
+from kbshell.values.cells import plain
+from kbshell.values.names import name_matcher
+
+MOST_CLASSES = 1000
+_WORD_OF_KIND = {Kind.CHOICE: "symbols", Kind.NUMBER: "numbers", Kind.DATE: "dates", Kind.BOOLEAN: "yes or no"}
 
 
-def encode(frame: pd.DataFrame, target: str, *, base: Model | None = None, symbols: Collection[str] = ()) -> Dataset:
-    """Columns of numbers are numeric, unless they are the target or named in `symbols`."""
-    features = {}
-    for name in frame.columns:
-        column = frame[name].mask(frame[name].isin(["", "?"]))
-        numbers = pd.to_numeric(column, errors="coerce")
-        textual = name == target or name in symbols or column.dtype in ("category", "bool")
-        if not textual and numbers.count() == column.count():
-            features[name] = Feature(name, Kind.NUMBER, numbers.to_numpy(np.float64, na_value=np.nan))
+def encode(
+    frame: pd.DataFrame,
+    target: str,
+    *,
+    base: Model | None = None,
+    columns: Collection[str] | None = None,
+    drop: Collection[str] = (),
+    keep: Collection[str] = (),
+    symbols: Collection[str] = (),
+    numbers: Collection[str] = (),
+    dates: Collection[str] = (),
+    booleans: Collection[str] = (),
+    case: Case | None = None,
+    notes: Notes | None = None,
+) -> Dataset:
+    """A column that the base declares is read as the base would. Any other is read as asked, or as it looks."""
+    base, notes = base or Model(), notes or Notes()
+    if case not in (None, "merge", "keep"):
+        raise KBError(f"case is 'merge' or 'keep', not '{case}'")
+    table = Headings(frame, base)
+    target = table.find(target)
+    asked = {Kind.CHOICE: symbols, Kind.NUMBER: numbers, Kind.DATE: dates, Kind.BOOLEAN: booleans}
+    kinds = _asked_kinds(asked, table, base)
+    picked, dropped = set(map(table.find, columns or ())), set(map(table.find, drop))
+    kept = picked | set(map(table.find, keep))
+    classes = _classes(Column(target, frame[table.heading[target]], notes), base, kinds.get(target), case)
+
+    features: list[Feature] = []
+    empty, identifiers = [], []
+    for name, heading in table.heading.items():
+        if name == target or name in dropped or (columns is not None and name not in kept):
             continue
-        codes, distinct = pd.factorize(column)
-        values = tuple(map(str, distinct))
-        groups = tuple(
-            (group.name, frozenset(code for code, value in enumerate(values) if value in group.values))
-            for group in (base.groups if base else ())
-            if group.attribute == name
+        if name == f"{target} (concluded)" and name not in kept:
+            notes.lines.append(f"Left out {name}, which holds earlier conclusions.")
+            continue
+        column = Column(name, frame[heading], notes)
+        attribute = base.attribute.get(name) or Attribute(name, kinds.get(name) or column.kind())
+        declared = name in base.attribute and attribute.kind is not Kind.TEXT
+        read = _features(column, attribute, base, case)
+        if not read[0].known.any():
+            empty.append(name)
+        elif not declared and name not in kept and only_identifies(read[0]):
+            identifiers += read
+        else:
+            features += read
+    if empty:
+        notes.lines.append(f"Left out {listed(empty)}: no row has a value.")
+    for feature in identifiers if features else ():
+        job = "counts" if feature.numeric else "names"
+        notes.lines.append(f"Left out {feature.name}, which only {job} the rows; --keep brings it back.")
+
+    data = Dataset(tuple(features or identifiers), classes, np.arange(1, len(frame) + 1))
+    if (unlabelled := len(data) - int(np.count_nonzero(classes.known))) == 0:
+        return data
+    notes.lines.append(f"Left out {counted(unlabelled, 'row')} with no {target}.")
+    return data.subset(classes.known)
+
+
+class Headings:
+    """The attribute that each column stands for."""
+
+    def __init__(self, frame: pd.DataFrame, base: Model) -> None:
+        inputs, declared = match_headings(base, frame.columns), name_matcher(base.attribute)
+        self.heading: dict[str, Hashable] = {}
+        self._names: dict[str, str] = {}
+        for number, heading in enumerate(frame.columns, 1):
+            written = " ".join(cell_text(plain(heading)).split()) or f"column {number}"
+            name = inputs.get(heading) or declared(written) or written
+            if name in self.heading:
+                raise KBError(f"two columns stand for {name}; rename or remove one")
+            self.heading[name] = heading
+            self._names[written] = name
+        self._names |= {name: name for name in self.heading}
+
+    def find(self, text: object) -> str:
+        found = match_name(str(text), self._names)
+        if found is None:
+            hint = suggestion(str(text), self._names) or f"; the table has {listed(self.heading, most=20) or 'none'}"
+            raise KBError(f"there is no column '{text}'{hint}")
+        return self._names[found]
+
+
+def _asked_kinds(asked: dict[Kind, Collection[str]], table: Headings, base: Model) -> dict[str, Kind]:
+    kinds: dict[str, Kind] = {}
+    for kind, texts in asked.items():
+        for name in map(table.find, texts):
+            if kinds.setdefault(name, kind) is not kind:
+                raise KBError(f"{name} cannot hold both {_WORD_OF_KIND[kinds[name]]} and {_WORD_OF_KIND[kind]}")
+            if name in base.attribute and base.attribute[name].kind is not kind:
+                raise KBError(f"the base declares what {name} holds; change its `attribute` line to retype it")
+    return kinds
+
+
+def _classes(column: Column, base: Model, asked: Kind | None, case: Case | None) -> Feature:
+    if asked in (Kind.NUMBER, Kind.DATE):
+        raise KBError(f"{column.name} is the target, so its values are classes and not {_WORD_OF_KIND[asked]}")
+    attribute = base.attribute.get(column.name)
+    if attribute is None:
+        attribute = Attribute(column.name, asked or (Kind.BOOLEAN if column.kind() is Kind.BOOLEAN else Kind.CHOICE))
+    if attribute.kind is Kind.MANY:
+        raise KBError(f"{column.name} may have many values at once, and a target has one")
+    classes = column.symbols(attribute, case)
+    if not classes.known.any():
+        raise KBError(f"no row has a value for {column.name}, so there is nothing to learn from")
+    if len(classes.values) > MOST_CLASSES:
+        raise KBError(
+            f"{column.name} has {len(classes.values):,} different values, and a target may have {MOST_CLASSES:,}; "
+            "rules choose among classes, so sort a quantity into bands first"
         )
-        features[name] = Feature(name, Kind.CHOICE, codes.astype(np.min_scalar_type(-len(values) - 1)), values, groups)
-    classes = features.pop(target)
-    return Dataset(tuple(features.values()), classes, np.arange(1, len(frame) + 1)).subset(classes.known)
+    return classes
+
+
+def _features(column: Column, attribute: Attribute, base: Model, case: Case | None) -> list[Feature]:
+    if attribute.kind is Kind.MANY:
+        return column.members(attribute)
+    if attribute.kind.numeric or attribute.kind is Kind.DATE:
+        return [column.numbers(attribute)]
+    feature = column.symbols(attribute, case)
+    groups = tuple(
+        (group.name, frozenset(map(feature.values.index, group.values)))
+        for group in base.groups
+        if group.attribute == attribute.name
+    )
+    return [replace(feature, groups=groups)]

@@ -59,8 +59,8 @@ class Method:
     options: tuple[str, ...] = ()
 
     def load(self) -> "Callable[[Dataset, Options, Reporter], RuleList]":
-        function: Callable[[Dataset, Options, Reporter], RuleList]
-        function = getattr(import_module(f"kbshell.learners.{self.module}"), self.function)
+        module = import_module(f"kbshell.learners.{self.module}")
+        function: Callable[[Dataset, Options, Reporter], RuleList] = getattr(module, self.function)
         return function
 
 

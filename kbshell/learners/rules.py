@@ -6,7 +6,7 @@ first rule that fires decides the row. `column` is a place in `Dataset.features`
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from operator import eq
 
@@ -75,17 +75,27 @@ class Rule:
 
 
 @dataclass(frozen=True, slots=True)
+class Hypothesis:
+    """A class's prior, and tests with their chances in that class and outside it."""
+
+    label: int
+    prior: float
+    triples: tuple[tuple[Test, float, float], ...]
+
+
+@dataclass(frozen=True, slots=True)
 class RuleList:
     """Rules in order, and the class of the rows that none decides, if they get one.
 
     `disjoint` promises that no case fires rules of two classes, so that they need no priorities. `notes` are sentences
-    for the user.
+    for the user. A method that gives `hypotheses` gives no rules.
     """
 
     rules: tuple[Rule, ...]
     fallback: int | None
     notes: tuple[str, ...] = ()
     disjoint: bool = False
+    hypotheses: tuple[Hypothesis, ...] = ()
 
 
 def holds(test: Test, data: Dataset, truth: bool = True, rows: Indices | None = None) -> Mask:
@@ -144,3 +154,9 @@ def predict(rule_list: RuleList, data: Dataset) -> Indices:
     last = UNDECIDED if rule_list.fallback is None else rule_list.fallback
     labels = np.array([*(rule.label for rule in rule_list.rules), last], np.intp)
     return labels[deciders(rule_list.rules, data)]
+
+
+def without_idle_rules(rule_list: RuleList, data: Dataset) -> RuleList:
+    """The list without the rules that decide none of the rows."""
+    busy = set(np.unique(deciders(rule_list.rules, data)).tolist())
+    return replace(rule_list, rules=tuple(rule for place, rule in enumerate(rule_list.rules) if place in busy))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from math import isinf
 
 import numpy as np
@@ -71,7 +72,7 @@ def children_of(levels: list[Level], depth: int, node: int) -> list[tuple[int, i
 def reachable(levels: list[Level]) -> list[Indices]:
     """At each depth, the nodes that no leaf stands above."""
     reached = [np.zeros(1, np.intp)]
-    for level, below in zip(levels, levels[1:], strict=False):
+    for level, below in pairwise(levels):
         split = np.zeros(len(level.columns), np.bool_)
         split[reached[-1]] = level.columns[reached[-1]] != LEAF
         reached.append(np.flatnonzero(split[below.parents]))
@@ -84,9 +85,9 @@ def _tree(levels: list[Level], data: Dataset, fallback: int, merge: bool) -> _No
     built: dict[int, _Node] = {}
     for depth, nodes in reversed(list(enumerate(reachable(levels)))):
         level, below, built = levels[depth], built, {}
-        for node, column, label in zip(*(part.tolist() for part in (nodes, level.columns[nodes], level.labels[nodes]))):
+        for node, column in zip(nodes.tolist(), level.columns[nodes].tolist(), strict=True):
             if column == LEAF:
-                built[node] = label
+                built[node] = int(level.labels[node])
                 continue
             children = {code: below[child] for code, child in children_of(levels, depth, node)}
             if merge and len(set(children.values())) == 1:

@@ -28,7 +28,7 @@ def prune(levels: list[Level]) -> list[Level]:
 
 def expected_errors(level: Level) -> Floats:
     """For each node as a leaf, its rows times the upper confidence limit of its error rate."""
-    n = level.sizes
+    n = level.sizes.astype(np.float64)
     rate = (level.errors + 0.5) / n
     limit = (rate + _Z**2 / (2 * n) + _Z * np.sqrt(rate * (1 - rate) / n + (_Z / (2 * n)) ** 2)) / (1 + _Z**2 / n)
     return n * np.where(level.errors == 0, 1 - _CONFIDENCE ** (1 / n), limit)

@@ -20,7 +20,7 @@ _PURE = 1.0
 
 @dataclass(frozen=True)
 class Frontier:
-    """The rows of the nodes to be split. `nodes` and `labels` run beside `rows`; `sizes` has one entry for each node."""
+    """The rows of the nodes to be split. `nodes` and `labels` run beside `rows`; `sizes` counts them by node."""
 
     rows: Indices
     nodes: Indices
@@ -78,7 +78,7 @@ class Splitter:
     def __init__(self, data: Dataset) -> None:
         self._data = data
         self._classes = len(data.classes)
-        counts = np.arange(len(data) + 1)
+        counts = np.arange(len(data) + 1, dtype=np.float64)
         self.n_log_n: Floats = counts * np.log2(np.maximum(counts, 1))
         self._offsets: dict[int, NDArray[Any]] = {}
         self._orders: dict[int, Indices] = {}

@@ -6,6 +6,7 @@ import numpy as np
 
 from kbshell.learners.dataset import MISSING, Dataset, Indices, threshold_between
 from kbshell.learners.methods import Reporter
+from kbshell.learners.notes import counted
 from kbshell.learners.rules import Test
 from kbshell.learners.trees.growth import LEAF, Criterion, Level, Scores, branch_codes, score
 from kbshell.learners.trees.paths import branch_test, children_of, extended
@@ -69,7 +70,9 @@ def _comparison(data: Dataset, criterion: Criterion) -> Iterator[str]:
         if not criterion.unit_vectors:
             yield f"  {title}: {figures}"
             continue
-        yield f"  {title}: unit vectors {scores.units[column, 0]:.0f}, holding {scores.unit_rows[column, 0]:.0f}; {figures}"
+        units, rows_held = int(scores.units[column, 0]), int(scores.unit_rows[column, 0])
+        found = f"{counted(units, 'unit vector')} holding {counted(rows_held, 'row')}" if units else "no unit vector"
+        yield f"  {title}: {found}; {figures}"
         codes = branch_codes(data, column, rows, scores.below[column, 0])
         for code in np.unique(codes).tolist():
             name = "unknown" if code == MISSING else (("up to", "above") if feature.numeric else feature.values)[code]

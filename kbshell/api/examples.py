@@ -1,0 +1,34 @@
+"""A table of examples, given as a DataFrame, as a file, or by the name of a bundled one."""
+
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from kbshell.api.bundled import locate
+from kbshell.diagnostics import Diagnostic, KBError, SheetPlace
+from kbshell.learners.notes import Notes
+from kbshell.sheets.header import Expected
+
+Examples = pd.DataFrame | str | PathLike[str]
+
+
+def locate_table(name: str | PathLike[str]) -> Path:
+    return locate(Path(name) if isinstance(name, PathLike) else name, (".csv", ".xlsx"))
+
+
+def read_examples(cases: Examples, sheet: str | None, expected: Expected) -> tuple[pd.DataFrame, Notes]:
+    if isinstance(cases, pd.DataFrame):
+        if sheet is not None:
+            raise KBError("a DataFrame has no sheets")
+        frame, notes = cases, Notes()
+    elif isinstance(cases, str | PathLike):
+        from kbshell.sheets.table import read_table
+
+        table = read_table(locate_table(cases), sheet, expected)
+        frame, notes = table.frame, Notes(SheetPlace(table.file, table.sheet), table.place, list(table.notes))
+    else:
+        raise TypeError(f"the cases must be a DataFrame or the path of a table, not {type(cases).__name__}")
+    if not len(frame):
+        raise KBError(Diagnostic("the table has no rows", notes.sheet))
+    return frame, notes

@@ -1,0 +1,46 @@
+"""Finds rows that are alike but for their class, which no rules can all get right."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from kbshell.learners.dataset import Dataset, Indices
+from kbshell.learners.notes import counted, listed
+
+_MOST_SHOWN = 3
+_MOST_LISTED = 6
+
+
+def clash_notes(data: Dataset, row_names: "pd.Index[int]") -> Iterator[str]:
+    """`row_names` is the table's index."""
+    kinds = _row_kinds(data)
+    some_label = np.empty(kinds.max() + 1, data.labels.dtype)
+    some_label[kinds] = data.labels
+    clashing = np.unique(kinds[data.labels != some_label[kinds]])
+    for kind in clashing[:_MOST_SHOWN]:
+        rows = np.flatnonzero(kinds == kind)
+        labels, first = np.unique(data.labels[rows], return_index=True)
+        # The list must show a row of each side, however many of one come first.
+        shown = np.sort(pd.unique(np.concatenate((rows[first], rows[:_MOST_LISTED])))[:_MOST_LISTED])
+        names = listed(row_names[data.rows[shown] - 1], len(rows), _MOST_LISTED)
+        classes = listed(data.classes[label] for label in labels)
+        yield f"Rows {names} clash: they are alike but for {data.target.name}, which is {classes}."
+    if len(clashing) > _MOST_SHOWN:
+        rest = np.count_nonzero(np.isin(kinds, clashing[_MOST_SHOWN:]))
+        yield f"Another {rest:,} rows clash, in {counted(len(clashing) - _MOST_SHOWN, 'set')}."
+
+
+def _row_kinds(data: Dataset) -> Indices:
+    """A number for each row, the same for rows that are alike, counting in order of appearance."""
+    keys, size = np.zeros(len(data), np.int64), 1
+    for feature in data.features:
+        codes = pd.factorize(feature.data)[0] if feature.numeric else feature.data
+        width = int(codes.max()) + 2
+        if size * width >= 2**62:
+            keys, distinct = pd.factorize(keys)
+            size = len(distinct)
+        keys *= width
+        keys += codes
+        size *= width
+    return pd.factorize(keys)[0]

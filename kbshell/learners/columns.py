@@ -1,0 +1,203 @@
+"""Reads one column of a table as a feature. Each distinct cell is read once."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kbshell.diagnostics import Diagnostic, KBError
+from kbshell.learners.dataset import MISSING, Feature
+from kbshell.learners.notes import Notes, counted, listed
+from kbshell.model import Attribute, Kind, Value
+from kbshell.values import BadValue, Fault, cell_text, dates, is_blank, numbers, read_boolean, read_values
+from kbshell.values.cells import plain, quoted
+from kbshell.values.names import fold
+
+Case = Literal["merge", "keep"]
+
+_PADDED_CODE = re.compile(r"\s*0\d+\s*")
+_SAMPLE = 2000
+_MOST_NAMED = 5
+# Words among numbers are slips when they are rare and the numbers many; `2, 3, 4, 5more` is a scale of symbols.
+_SLIP_SHARE = 0.1
+_FEWEST_NUMBERS_WITH_SLIPS = 7
+
+
+def distinct_cells(cells: "pd.Series[Any]") -> tuple[NDArray[Any], list[object]]:
+    """Each row's place among the distinct cells, or MISSING, and those cells in order of appearance."""
+    try:
+        places, distinct = pd.factorize(cells)
+    except TypeError:
+        places, distinct = pd.factorize(cells.map(_hashable))
+    return places, list(map(plain, np.asarray(distinct) if distinct.dtype == np.float32 else distinct.tolist()))
+
+
+class Column:
+    def __init__(self, name: str, cells: "pd.Series[Any]", notes: Notes) -> None:
+        self.name = name
+        self._cells = cells
+        self._notes = notes
+
+    @cached_property
+    def _distinct(self) -> tuple[NDArray[Any], list[object]]:
+        return distinct_cells(self._cells)
+
+    def kind(self) -> Kind:
+        """What the cells look like."""
+        dtype = self._cells.dtype
+        if isinstance(dtype, pd.CategoricalDtype):
+            return Kind.CHOICE
+        if dtype.kind in "iuf":
+            return Kind.NUMBER
+        places, distinct = self._distinct
+        sample = {
+            place: cell
+            for place, cell in enumerate(distinct[:_SAMPLE])
+            if not is_blank(cell) and not isinstance(cell, Fault)
+        }
+        if sample and all(isinstance(cell, bool) for cell in sample.values()):
+            return Kind.BOOLEAN
+        if any(isinstance(cell, str) and _PADDED_CODE.fullmatch(cell) for cell in sample.values()):
+            return Kind.CHOICE
+        for kind in (Kind.NUMBER, Kind.DATE):
+            fitting = {place for place, cell in sample.items() if _looks_like(kind, cell)}
+            if not fitting:
+                continue
+            others = [place for place in sample if place not in fitting]
+            readings = read_values(Attribute(self.name, kind), [sample[place] for place in others])
+            slips = [place for place, reading in zip(others, readings, strict=True) if reading is not None]
+            if not slips:
+                return kind
+            counts = np.bincount(places + 1)[1:]
+            rare = counts[slips].sum() <= max(1, _SLIP_SHARE * counts[list(sample)].sum())
+            if rare and len(fitting) >= _FEWEST_NUMBERS_WITH_SLIPS:
+                return kind
+        return Kind.CHOICE
+
+    def numbers(self, attribute: Attribute) -> Feature:
+        unbounded = attribute.kind is Kind.NUMBER and attribute.low is None and attribute.high is None
+        if unbounded and self._cells.dtype.kind in "iuf":
+            floats = self._cells.to_numpy(np.float64, na_value=np.nan)
+            if not np.isinf(floats).any():
+                return Feature(self.name, attribute.kind, floats)
+        readings = [value.toordinal() if isinstance(value, date) else value for value in self._read(attribute)]
+        return Feature(self.name, attribute.kind, np.array([*readings, None], np.float64)[self._distinct[0]])
+
+    def symbols(self, attribute: Attribute, case: Case | None) -> Feature:
+        """A choice keeps the values that it has, and gains those that only the table has."""
+        if attribute.kind is Kind.CHOICE:
+            return self._feature(Kind.CHOICE, self._spellings(attribute, case), attribute.values)
+        if attribute.kind is Kind.BOOLEAN:
+            return self._flag([None if value is None else bool(value) for value in self._read(attribute)])
+        return self._feature(Kind.CHOICE, [cell_text(value) or None for value in self._read(attribute)])
+
+    def members(self, attribute: Attribute) -> list[Feature]:
+        """One yes-or-no feature for each value of a `many of` attribute."""
+        sets = self._read(attribute)
+        return [
+            self._flag([member in chosen if isinstance(chosen, frozenset) else None for chosen in sets], member)
+            for member in attribute.values
+        ]
+
+    def _flag(self, truths: Sequence[bool | None], member: str | None = None) -> Feature:
+        spellings = [None if truth is None else "yes" if truth else "no" for truth in truths]
+        return self._feature(Kind.BOOLEAN, spellings, ("yes", "no"), member)
+
+    def _feature(
+        self, kind: Kind, spellings: Sequence[str | None], declared: tuple[str, ...] = (), member: str | None = None
+    ) -> Feature:
+        values = tuple(value for value in dict.fromkeys((*spellings, *declared)) if value is not None)
+        code_of: dict[str | None, int] = {value: code for code, value in enumerate(values)}
+        codes = [code_of.get(spelling, MISSING) for spelling in (*spellings, None)]
+        data = np.array(codes, np.min_scalar_type(-len(values) - 1))[self._distinct[0]]
+        return Feature(self.name, kind, data, values, member=member)
+
+    def _read(self, attribute: Attribute) -> list[Value | None]:
+        cells = self._distinct[1]
+        readings = read_values(attribute, cells)
+        bad = {place: reading for place, reading in enumerate(readings) if isinstance(reading, BadValue)}
+        for place, error in bad.items():
+            if _ambiguous(attribute.kind, cells[place]):
+                where = self._notes.cell(
+                    self._cells.index[int(np.argmax(self._distinct[0] == place))], self._cells.name
+                )
+                raise KBError(Diagnostic(error.diagnostics[0].message, where))
+        self._report(bad)
+        return [None if isinstance(reading, BadValue) else reading for reading in readings]
+
+    def _report(self, bad: dict[int, BadValue]) -> None:
+        if not bad:
+            return
+        places = self._distinct[0]
+        rows = np.flatnonzero(np.isin(places, list(bad)))
+        for row in rows[:_MOST_NAMED]:
+            where = self._notes.cell(self._cells.index[row], self._cells.name)
+            self._notes.problems.append(f"{where}: {bad[places[row]].diagnostics[0].message}; taken as unknown")
+        if len(rows) > _MOST_NAMED:
+            self._notes.problems.append(f"{self.name}: {counted(len(rows) - _MOST_NAMED, 'more cell')} like these")
+
+    def _spellings(self, attribute: Attribute, case: Case | None) -> list[str | None]:
+        """For each distinct cell, its value as the base spells it, or else as most rows do."""
+        places, cells = self._distinct
+        spellings: list[str | None] = [None] * len(cells)
+        variants: dict[str, list[int]] = {}
+        readings = read_values(attribute, cells) if attribute.values else [None] * len(cells)
+        for place, (cell, reading) in enumerate(zip(cells, readings, strict=True)):
+            text = cell_text(cell).strip()
+            if isinstance(reading, str) and not (case == "keep" and text != reading and fold(text) == fold(reading)):
+                spellings[place] = reading
+            elif not is_blank(cell) and not isinstance(cell, Fault):
+                variants.setdefault(text if case == "keep" else fold(text), []).append(place)
+        faults = ((place, cell) for place, cell in enumerate(cells) if isinstance(cell, Fault))
+        self._report({place: BadValue(f"{self.name}: {fault.reason}") for place, fault in faults})
+
+        merged = []
+        counts = np.bincount(places + 1)[1:] if any(len(alike) > 1 for alike in variants.values()) else None
+        for key, alike in variants.items():
+            commonest = alike[0] if counts is None else max(alike, key=counts.__getitem__)
+            value = cell_text(cells[commonest]).strip()
+            written = list(dict.fromkeys(cell_text(cells[place]) for place in alike))
+            if len(written) > 1:
+                if case is None and _short_codes(key, written, variants):
+                    raise KBError(
+                        f"{self.name} holds {listed(map(quoted, written))}, which may be one value or several; "
+                        "choose with --case merge or --case keep (case= in Python)"
+                    )
+                merged += [f"'{text}' as '{value}'" for text in written if text != value]
+            for place in alike:
+                spellings[place] = value
+        if merged:
+            self._notes.lines.append(f"In {self.name}, read {listed(merged)}.")
+        return spellings
+
+
+def _short_codes(folded: str, written: list[str], column: dict[str, list[int]]) -> bool:
+    """Whether case may matter, as in the genes `Aa` and `aa`. It does not in `No` and `no` beside a `yes`."""
+    if len(folded) > 2 or len({text.strip() for text in written}) == 1:
+        return False
+    truth = read_boolean(folded)
+    return truth is None or all(read_boolean(other) is not (not truth) for other in column)
+
+
+def _looks_like(kind: Kind, cell: object) -> bool:
+    if isinstance(cell, str):
+        return bool(dates.readings(cell) if kind is Kind.DATE else numbers.readings(cell))
+    return isinstance(cell, date) if kind is Kind.DATE else type(cell) in (int, float)
+
+
+def _ambiguous(kind: Kind, cell: object) -> bool:
+    """Whether a cell that could not be read has two readings, like `1,234`."""
+    if not isinstance(cell, str) or kind not in (Kind.NUMBER, Kind.DATE):
+        return False
+    return len(set((dates.readings(cell) if kind is Kind.DATE else numbers.readings(cell)).values())) > 1
+
+
+def _hashable(cell: object) -> object:
+    if isinstance(cell, list | set | np.ndarray):
+        return frozenset(map(cell_text, cell))
+    return str(cell) if isinstance(cell, dict) else cell

@@ -1,0 +1,47 @@
+"""Tells the columns that only name or count the rows. Rules about them would fit the table and nothing else."""
+
+import re
+
+import numpy as np
+
+from kbshell.learners.dataset import Feature
+from kbshell.model import Kind
+from kbshell.values.names import fold_name
+
+_HEADING = re.compile(
+    r"(?:.* )?(?:id|uuid|no\.|№|#)|(?:№|#|id |номер |mã ).*|no|nr\.?|row|index|unnamed: 0|serial|stt|п/п|номер|ид"
+    r"|name|имя|фио|фамилия|название|tên|họ tên|họ và tên"
+)
+_CAMEL_ID = re.compile(r"[a-z](?:Id|ID)$")
+# In fewer rows than these, a real attribute too may well have a different value in each.
+_FEWEST_ROWS = 6
+_FEWEST_WITH_HEADING = 3
+_FEWEST_WITH_NAMESAKES = 20
+
+
+def only_identifies(feature: Feature) -> bool:
+    if feature.kind in (Kind.BOOLEAN, Kind.DATE):
+        return False
+    telling = bool(_HEADING.fullmatch(fold_name(feature.name)) or _CAMEL_ID.search(feature.name))
+    rows = int(np.count_nonzero(feature.known))
+    if rows < (_FEWEST_WITH_HEADING if telling else _FEWEST_ROWS):
+        return False
+    if feature.numeric:
+        return _counts(feature, telling)
+    distinct = len(feature.values)
+    return distinct == rows or (rows >= _FEWEST_WITH_NAMESAKES and distinct >= rows * (0.5 if telling else 0.9))
+
+
+def _counts(feature: Feature, telling: bool) -> bool:
+    numbers = feature.data[feature.known]
+    if (numbers != np.floor(numbers)).any():
+        return False
+    if telling:
+        return len(np.unique(numbers)) >= 0.9 * len(numbers)
+    first = numbers.min()
+    if numbers.max() - first != len(numbers) - 1:
+        return False
+    # Ages from 18 to 60 are a quantity; tickets from 1001 on are not.
+    return (
+        len(np.unique(numbers)) == len(numbers) if first in (0, 1) else first >= 100 and (np.diff(numbers) == 1).all()
+    )

@@ -1,0 +1,1 @@
+"""Learning into a base that already exists."""

@@ -1,0 +1,38 @@
+"""Saves a base's new text in the file's own encoding, and keeps the old file beside it."""
+
+import shutil
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from kbshell.diagnostics import Diagnostic, KBError, SheetPlace
+from kbshell.files import decode, encoding_of, replacing
+
+
+def rewrite(path: Path, old_text: str, new_text: str) -> Path:
+    """Returns the backup, NAME.bak. An older backup makes way for it and is kept as NAME.bak1, NAME.bak2..."""
+    old = path.read_bytes()
+    if decode(old) != old_text:
+        raise KBError(Diagnostic("this file changed during the learning, so it was left alone", SheetPlace(str(path))))
+    new = _encoded_like(old, old_text, new_text, path)
+    backup = path.with_name(f"{path.name}.bak")
+    with replacing(path) as draft:
+        draft.write_bytes(new)
+        if backup.exists() and backup.read_bytes() != old:
+            older = (path.with_name(f"{backup.name}{number}") for number in count(1))
+            backup.rename(next(name for name in older if not name.exists()))
+        with replacing(backup) as copy:
+            shutil.copymode(path, copy)
+            copy.write_bytes(old)
+    return backup
+
+
+def _encoded_like(old: bytes, old_text: str, new_text: str, path: Path) -> bytes:
+    encoding = encoding_of([old]).lower().removesuffix("-sig")
+    with suppress(UnicodeEncodeError):
+        body = old_text.encode(encoding)
+        new = old.removesuffix(body) + new_text.encode(encoding)
+        if old.endswith(body) and decode(new) == new_text:
+            return new
+    message = f"the learned rules cannot be written in this file's encoding, {encoding}; save it as UTF-8 first"
+    raise KBError(Diagnostic(message, SheetPlace(str(path))))
