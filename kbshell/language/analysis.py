@@ -1,0 +1,127 @@
+"""Text to a model and diagnostics, without raising."""
+
+import gc
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from kbshell import model as m
+from kbshell.diagnostics import Diagnostic, KBError, Place
+from kbshell.language.conditions import ConditionReader
+from kbshell.language.consistency import Consistency
+from kbshell.language.cycles import check_cycles
+from kbshell.language.declarations import declare
+from kbshell.language.includes import gather, read_source
+from kbshell.language.source import Splitter, Statement
+from kbshell.language.statements import read_statement
+from kbshell.language.symbols import Symbols
+
+_FIELDS = {
+    m.Attribute: "attributes", m.Group: "groups", m.Relation: "relations", m.Fact: "facts", m.RelationFact: "rows",
+    m.Rule: "rules", m.Hypothesis: "hypotheses", m.TestBlock: "tests",
+}  # fmt: skip
+
+
+@dataclass
+class Analysis:
+    """`texts` maps each file that was read to its text, the first file first. `statements` are those of all files."""
+
+    texts: dict[str, str]
+    statements: list[Statement]
+    symbols: Symbols
+    diagnostics: list[Diagnostic]
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "error"]
+
+    @cached_property
+    def model(self) -> m.Model | None:
+        """None if there is an error."""
+        if self.errors:
+            return None
+        items: dict[str, Any] = {field: [] for field in _FIELDS.values()}
+        title, goals = None, []
+        reader = ConditionReader(self.symbols)
+        with _collector_paused():
+            for statement in self.statements:
+                meaning = statement.parsed.meaning
+                assert meaning is not None
+                if meaning.line != statement.line:
+                    meaning = statement.parsed.meaning = read_statement(reader, statement)
+                if meaning.item is not None:
+                    items[_FIELDS[type(meaning.item)]].append(meaning.item)
+                elif statement.keyword == "goal":
+                    goals += meaning.names
+                elif statement.keyword == "title" and statement.file == next(iter(self.texts)):
+                    title = meaning.names[0]
+        return m.Model(title, goals=tuple(dict.fromkeys(goals)), **{key: tuple(found) for key, found in items.items()})
+
+    def checked_model(self) -> m.Model:
+        """The model, or a KBError with every error."""
+        if self.model is None:
+            raise KBError(self.errors)
+        return self.model
+
+
+class Analyser:
+    """Analyses one base again and again, reading anew only the statements that an edit can have changed."""
+
+    def __init__(self) -> None:
+        self._splitter = Splitter()
+        self._symbols = Symbols()
+
+    def analyse(self, text: str, file: str, unsaved: Mapping[str, str] | None = None) -> Analysis:
+        """`unsaved` maps the real paths of included files to texts that replace those on disk."""
+        with _collector_paused():
+            sources = gather(text, file, self._splitter, unsaved or {})
+            statements, diagnostics = sources.statements, sources.diagnostics
+            symbols = declare(statements, sources.complete)
+            if symbols == self._symbols:
+                symbols = self._symbols
+            self._symbols = symbols
+            reader = ConditionReader(symbols)
+            for statement in statements:
+                parsed = statement.parsed
+                notes = parsed.notes
+                if parsed.tree is not None:
+                    if parsed.meaning is None or parsed.meaning.symbols is not symbols:
+                        parsed.meaning = read_statement(reader, statement)
+                    notes += parsed.meaning.notes
+                if notes:
+                    diagnostics += map(statement.diagnostic, notes)
+            diagnostics += Consistency(statements, symbols).check()
+            diagnostics += check_cycles(statements)
+        order = {name: number for number, name in enumerate(sources.texts)}
+        diagnostics.sort(key=lambda found: _position(found, order))
+        return Analysis(sources.texts, statements, symbols, diagnostics)
+
+
+def analyse(text: str, file: str = "<text>") -> Analysis:
+    """Includes are found relative to `file`."""
+    return Analyser().analyse(text, file)
+
+
+def analyse_file(path: str | os.PathLike[str]) -> Analysis:
+    """Raises KBError only if the file itself cannot be read."""
+    return analyse(read_source(path), os.fspath(path))
+
+
+def _position(diagnostic: Diagnostic, order: dict[str, int]) -> tuple[int, ...]:
+    place = diagnostic.place
+    return (order[place.file], place.line, place.column) if isinstance(place, Place) else ()
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes many objects and no garbage cycles, so the collector would only walk them over and over."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

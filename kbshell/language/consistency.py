@@ -1,0 +1,83 @@
+"""What no statement can check alone: second definitions, and what one statement demands of the others."""
+
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+
+from kbshell import model as m
+from kbshell.diagnostics import Diagnostic
+from kbshell.language.notes import Note, Speller, cite
+from kbshell.language.reader import Demand
+from kbshell.language.source import Statement
+from kbshell.language.symbols import Symbols
+from kbshell.language.writer import write_name, write_value
+
+
+class Consistency:
+    def __init__(self, statements: list[Statement], symbols: Symbols) -> None:
+        self._statements = statements
+        self._symbols = symbols
+        self._defined: dict[tuple[str, Hashable], Statement] = {}
+        self._speller = Speller()
+
+    def check(self) -> Iterator[Diagnostic]:
+        demanding = []
+        for statement in self._statements:
+            meaning = statement.parsed.meaning
+            if meaning is None:
+                continue
+            if meaning.defines and (first := self._defined.setdefault(meaning.defines, statement)) is not statement:
+                message = f"{_repeated(*meaning.defines, first)} {_where(first, statement)}"
+                yield statement.diagnostic(Note(message, 1, 2))
+            if meaning.demands:
+                demanding.append((statement, meaning.demands))
+        for statement, demands in demanding:
+            for demand in demands:
+                if unmet := self._unmet(demand, statement):
+                    yield statement.diagnostic(Note(unmet, demand.start, demand.end))
+
+    def _unmet(self, demand: Demand, statement: Statement) -> str | None:
+        key = demand.key
+        if demand.sort == "no fact":
+            fact = self._defined.get(("fact", key))
+            return fact and f"{cite(key)} is fixed by the fact {_where(fact, statement)}, so no test can give it"
+        if demand.sort == "no assignment":
+            rule = self._assignments.get(key)
+            return rule and f"{cite(key)} is set with '=' {_where(rule, statement)}; it can take '=' or '+=', not both"
+        name = str(key[0] if isinstance(key, tuple) else key)
+        if (demand.sort, key) in self._defined or name in self._symbols.broken or not self._symbols.complete:
+            return None
+        if isinstance(key, tuple):
+            return f"there is no hypothesis {_hypothesis(key)}, so it has no probability"
+        return f"there is no rule {cite(name)}{self._speller.suggest(name, 'rule', self._rule_names)}"
+
+    @cached_property
+    def _assignments(self) -> dict[Hashable, Statement]:
+        return {
+            conclusion.attribute: statement
+            for statement in reversed(self._statements)
+            if isinstance(statement.item, m.Rule)
+            for conclusion in statement.item.conclusions
+            if isinstance(conclusion, m.Assign)
+        }
+
+    @cached_property
+    def _rule_names(self) -> list[str]:
+        return [str(key) for sort, key in self._defined if sort == "rule"]
+
+
+def _repeated(sort: str, key: Hashable, first: Statement) -> str:
+    if sort == "title":
+        return "this file already has a title,"
+    if sort == "fact":
+        return f"{cite(key)} already has a fact,"
+    if isinstance(key, tuple):
+        return f"the {sort} {cite(key[1]) if sort == 'group' else _hypothesis(key)} is already declared"
+    return f"the {first.keyword} {cite(key)} is already declared"
+
+
+def _hypothesis(key: tuple[str, m.Scalar]) -> str:
+    return cite(f"{write_name(key[0])} = {write_value(key[1])}")
+
+
+def _where(other: Statement, here: Statement) -> str:
+    return f"on line {other.first_line}" + (f" of {other.file}" if other.file != here.file else "")

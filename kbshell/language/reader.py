@@ -1,0 +1,270 @@
+"""Reads the names and constants of one statement against the declarations, and notes what is wrong."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from kbshell import model as m
+from kbshell.language import tokens as t
+from kbshell.language.notes import Mistake, Note, Speller, choices, cite
+from kbshell.language.source import Statement
+from kbshell.language.symbols import Domain, Symbol, Symbols
+from kbshell.language.syntax import Node
+
+if TYPE_CHECKING:
+    from kbshell.language.cycles import Edges
+    from kbshell.language.statements import Item
+
+T = TypeVar("T")
+_SPELT = frozenset((t.WORD, t.BACKTICKED, t.STRING, t.NUMBER, t.DATE))
+_EXACT_DIGITS = 300
+
+
+class Demand(NamedTuple):
+    """Something that another statement must, or must not, define."""
+
+    sort: str
+    key: Hashable
+    start: int
+    end: int
+
+
+@dataclass(slots=True)
+class Meaning:
+    """What a statement comes to. `defines` holds the sort and the key of what no other statement may define."""
+
+    symbols: Symbols
+    line: int
+    item: Item | None = None
+    names: tuple[str, ...] = ()
+    domains: tuple[Domain, ...] = ()
+    defines: tuple[str, Hashable] | None = None
+    notes: tuple[Note, ...] = ()
+    demands: tuple[Demand, ...] = ()
+    failed: bool = False
+    tests_absence: bool = False
+    edges: Edges | None = field(default=None, repr=False)
+
+
+class Mention(NamedTuple):
+    symbol: Symbol
+    token: int
+
+
+class Reader:
+    """If `mentions` is a list, it receives each use of a name: an editor needs them, and loading does not."""
+
+    statement: Statement
+    words: tuple[str, ...]
+    meaning: Meaning
+
+    def __init__(self, symbols: Symbols, mentions: list[Mention] | None = None) -> None:
+        self.symbols = symbols
+        self.mentions = mentions
+        self.speller = Speller()
+        self._notes: list[Note] = []
+        self._demands: list[Demand] = []
+
+    def read(self, statement: Statement, build: Callable[..., None]) -> Meaning:
+        """Calls `build` with this reader and the statement's tree, to fill in the meaning."""
+        self.statement = statement
+        self.words = statement.parsed.words
+        meaning = self.meaning = Meaning(self.symbols, statement.line)
+        try:
+            build(self, statement.parsed.tree)
+        except Mistake as mistake:
+            self.report(mistake)
+        if self._notes or self._demands:
+            meaning.notes, meaning.demands = tuple(self._notes), tuple(self._demands)
+            self._notes, self._demands = [], []
+        if meaning.failed:
+            meaning.item = None
+        return meaning
+
+    def mistake(self, message: str, node: Node) -> Mistake:
+        return Mistake(Note(message, node.start, node.end))
+
+    def report(self, mistake: Mistake) -> None:
+        self.meaning.failed = True
+        if mistake.note:
+            self._notes.append(mistake.note)
+
+    def warn(self, message: str, token: int, code: str) -> None:
+        self._notes.append(Note(message, token, token + 1, "warning", code))
+
+    def demand(self, sort: str, key: Hashable, node: Node) -> None:
+        self._demands.append(Demand(sort, key, node.start, node.end))
+
+    def mention(self, symbol: Symbol, node: Node) -> None:
+        if self.mentions is not None:
+            self.mentions.append(Mention(symbol, node.start))
+
+    def each(self, read: Callable[[Node], T], nodes: Sequence[Node]) -> tuple[T, ...]:
+        """Reads every node, so that a mistake in one hides none in the others."""
+        results = []
+        for node in nodes:
+            try:
+                results.append(read(node))
+            except Mistake as mistake:
+                self.report(mistake)
+        if len(results) < len(nodes):
+            raise Mistake
+        return tuple(results)
+
+    def text(self, node: Node) -> str:
+        return t.text_of(self.words[node.start])
+
+    def attribute(self, node: Node, *kinds: m.Kind, purpose: str = "") -> Domain:
+        """The attribute that the node names. If kinds are given, `purpose` says why it must be of one of them."""
+        if node.type not in t.NAMES:
+            raise self.mistake("the name of an attribute is needed here", node)
+        domain = self.attribute_named(self.text(node), node)
+        if kinds and domain.kind not in kinds:
+            raise self.mistake(f"{domain}, {purpose}", node)
+        return domain
+
+    def attribute_named(self, name: str, node: Node) -> Domain:
+        domain = self.symbols.attributes.get(name)
+        if domain is None:
+            if name in self.symbols.relations:
+                raise self.mistake(f"{cite(name)} is a relation, so it needs its columns in brackets", node)
+            raise self.unknown("attribute", name, node, self.symbols.attributes)
+        if self.mentions is not None:
+            self.mention(Symbol("attribute", name), node)
+        return domain
+
+    def relation(self, call: Node) -> tuple[str, tuple[Domain, ...]]:
+        """The name and columns of the relation that a call names, if it has as many terms."""
+        node = call.children[0]
+        name = self.text(node)
+        columns = self.symbols.relations.get(name)
+        if columns is None:
+            if name in self.symbols.attributes:
+                raise self.mistake(f"{cite(name)} is an attribute, not a relation", node)
+            raise self.unknown("relation", name, node, self.symbols.relations)
+        self.mention(Symbol("relation", name), node)
+        if self.has_where(call):
+            raise self.mistake("'where' belongs in sum, min, max or mean", call.children[-3])
+        if len(call.items()) != len(columns):
+            count = f"{len(columns)} column{'s' * (len(columns) != 1)}"
+            names = ", ".join(column.name for column in columns)
+            raise self.mistake(f"{cite(name)} has {count} ({names}), not {len(call.items())}", call)
+        return name, columns
+
+    def has_where(self, call: Node) -> bool:
+        return self.words[call.children[-3].start] == "where"
+
+    def unknown(self, sort: str, name: str, node: Node, candidates: Collection[str], owner: str = "") -> Mistake:
+        if name in self.symbols.broken:
+            return Mistake()
+        hint = self.speller.suggest(name, f"{sort} {owner}", candidates)
+        if not hint and not self.symbols.complete:
+            return Mistake()
+        return self.mistake(f"there is no {sort} {cite(name)}{f' of {cite(owner)}' if owner else ''}{hint}", node)
+
+    def number(self, node: Node) -> int | float:
+        word = self.words[node.end - 1]
+        number = int(word) if word.isdigit() and len(word) < _EXACT_DIGITS else float(word)
+        if not math.isfinite(number):
+            raise self.mistake("this number is too large", node)
+        return -number if node.type == "negative" else number
+
+    def whole_number(self, node: Node, what: str) -> int:
+        number = self.number(node)
+        if number != int(number):
+            raise self.mistake(f"{what} must be a whole number", node)
+        return int(number)
+
+    def probability(self, node: Node) -> float:
+        number = self.number(node)
+        if not 0 <= number <= 1:
+            raise self.mistake(f"a probability must be from 0 to 1, not {number}", node)
+        return float(number)
+
+    def spelling(self, node: Node) -> str:
+        """A value of a list. One that looks like a number or a date is its own spelling."""
+        return f"-{self.words[node.end - 1]}" if node.type == "negative" else self.text(node)
+
+    def constant(self, node: Node, domain: Domain) -> m.Scalar:
+        """A value of the domain's type, though perhaps outside its range."""
+        node = node.bare()
+        if not is_literal(node):
+            raise self.mistake("only a plain value can stand here", node)
+        if domain.values:
+            return self.member(node, domain)
+        if domain.kind.numeric and is_number(node):
+            return self.number(node)
+        if domain.kind is m.Kind.DATE and node.type == t.DATE:
+            try:
+                return date.fromisoformat(self.text(node))
+            except ValueError:
+                raise self.mistake("there is no such date; the order is year-month-day", node) from None
+        text = self.spelling(node)
+        if node.type in (t.WORD, t.STRING):
+            if domain.kind is m.Kind.TEXT:
+                return text
+            if domain.kind is m.Kind.BOOLEAN and text in t.BOOLEANS:
+                return t.BOOLEANS[text]
+        raise self.mistake(f"{domain}, so it cannot be {cite(text)}{_advice(node, text, domain)}", node)
+
+    def member(self, node: Node, domain: Domain) -> str:
+        value = self.spelling(node)
+        if value not in domain.values:
+            hint = _unknown_advice(value) or self.speller.suggest(value, f"value {domain.name}", domain.values)
+            hint = hint or f"; it can be {choices(domain.values)}"
+            raise self.mistake(f"{cite(value)} is not a value of {domain.subject}{hint}", node)
+        self.mention(Symbol("value", value, domain.name), node)
+        return value
+
+    def allowed(self, value: m.Scalar, domain: Domain, node: Node) -> m.Scalar:
+        """The constant as the domain stores it, if it can hold it."""
+        if not domain.kind.numeric or not isinstance(value, int | float):
+            return value
+        if domain.kind is m.Kind.INTEGER:
+            if value != int(value):
+                raise self.mistake(f"{domain}, so it cannot be {value}", node)
+            value = int(value)
+        if domain.low is not None and value < domain.low:
+            raise self.mistake(f"{domain.subject} is at least {domain.low}, so it cannot be {value}", node)
+        if domain.high is not None and value > domain.high:
+            raise self.mistake(f"{domain.subject} is at most {domain.high}, so it cannot be {value}", node)
+        return value
+
+    def scalar(self, node: Node, domain: Domain) -> m.Scalar:
+        return self.allowed(self.constant(node, domain), domain, node)
+
+    def value(self, node: Node, domain: Domain) -> m.Value:
+        """What a fact, a default or a test gives to an attribute."""
+        if domain.kind is not m.Kind.MANY:
+            return self.scalar(node, domain)
+        return frozenset(self.each(lambda item: str(self.constant(item, domain)), listed(node)))
+
+
+def listed(node: Node) -> Sequence[Node]:
+    return node.items() if node.type == "brackets" else (node,)
+
+
+def is_number(node: Node) -> bool:
+    return node.type == t.NUMBER or (node.type == "negative" and node.children[1].type == t.NUMBER)
+
+
+def is_literal(node: Node) -> bool:
+    return node.type in _SPELT or is_number(node)
+
+
+def _advice(node: Node, text: str, domain: Domain) -> str:
+    if domain.kind is m.Kind.TEXT:
+        return "; put it in double quotes"
+    if domain.kind is m.Kind.DATE:
+        return "; a date is written like 2008-03-01, without quotes"
+    if domain.kind.numeric and node.type == t.STRING and text and t.sort_of(text) == t.NUMBER:
+        return "; leave out the quotes"
+    return _unknown_advice(text)
+
+
+def _unknown_advice(text: str) -> str:
+    return "; to test for no value, write 'is unknown'" if text == "unknown" else ""

@@ -1,0 +1,349 @@
+"""The second pass: each statement to its object in the model."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from kbshell import model as m
+from kbshell.language import tokens as t
+from kbshell.language.conditions import ConditionReader
+from kbshell.language.declarations import names_group
+from kbshell.language.notes import Mistake, Note, cite
+from kbshell.language.reader import Meaning
+from kbshell.language.source import Statement
+from kbshell.language.symbols import Symbol
+from kbshell.language.syntax import Node
+from kbshell.language.variables import unbound
+
+Item = m.Attribute | m.Group | m.Relation | m.Fact | m.RelationFact | m.Rule | m.Hypothesis | m.TestBlock
+_REPEATABLE = frozenset(("label", "then", "triple", "given", "expect", "expect_conflict"))
+
+
+def read_statement(reader: ConditionReader, statement: Statement) -> Meaning:
+    """The statement must have parsed."""
+    return reader.read(statement, _BUILDERS[statement.parsed.words[0]])
+
+
+def _title(reader: ConditionReader, node: Node) -> None:
+    reader.meaning.names = (reader.text(node.children[1]),)
+    reader.meaning.defines = "title", reader.statement.file
+
+
+def _goal(reader: ConditionReader, node: Node) -> None:
+    def read(goal: Node) -> str:
+        name, symbols = reader.text(goal), reader.symbols
+        if name not in symbols.attributes and name not in symbols.relations:
+            raise reader.unknown("attribute or relation", name, goal, [*symbols.attributes, *symbols.relations])
+        reader.mention(Symbol("attribute" if name in symbols.attributes else "relation", name), goal)
+        return name
+
+    reader.meaning.names = reader.each(read, node.children[1::2])
+
+
+def _attribute(reader: ConditionReader, node: Node) -> None:
+    head = _head(reader)
+    domain = head.domains[0]
+    fields: dict[str, Any] = {}
+    labels: dict[str, str] = {}
+
+    def read(clause: Node) -> None:
+        argument = clause.children[1]
+        if clause.type == "ask":
+            if len(clause.children) > 2:
+                fields["ask_if"] = _whole_condition(reader, clause.children[3])
+            fields["ask"] = reader.template(argument)
+        elif clause.type == "help":
+            fields["help"] = reader.text(argument)
+        elif clause.type == "cost":
+            fields["cost"] = reader.number(argument)
+            if fields["cost"] < 0:
+                raise reader.mistake("a cost cannot be negative", argument)
+        elif clause.type == "default":
+            fields["default"] = reader.value(argument, domain)
+        elif not domain.values:
+            raise reader.mistake(f"{domain}, but labels are for listed values", clause)
+        elif (value := reader.member(argument, domain)) in labels:
+            raise reader.mistake(f"{cite(value)} already has a label", argument)
+        else:
+            labels[value] = reader.text(clause.children[2])
+
+    reader.each(read, _clauses(reader, node.children[4:]))
+    reader.meaning.item = m.Attribute(
+        domain.name,
+        domain.kind,
+        tuple(domain.values),
+        domain.low,
+        domain.high,
+        labels=tuple(labels.items()),
+        place=reader.statement.name_place(),
+        **fields,
+    )
+
+
+def _relation(reader: ConditionReader, node: Node) -> None:
+    head = _head(reader)
+    columns = tuple(m.Column(domain.name, domain.kind) for domain in head.domains)
+    source = reader.text(node.children[-1]) if node.children[-1].type == t.STRING else None
+    reader.meaning.item = m.Relation(head.names[0], columns, source, place=reader.statement.name_place())
+
+
+def _head(reader: ConditionReader) -> Meaning:
+    head = reader.statement.parsed.head
+    assert head is not None
+    reader.meaning.defines = "name", head.names[0]
+    for note in head.notes:
+        reader.report(Mistake(note))
+    if head.failed:
+        raise Mistake
+    return head
+
+
+def _group(reader: ConditionReader, node: Node) -> None:
+    name = reader.text(node.children[1])
+    domain = reader.attribute(node.children[3], m.Kind.CHOICE, purpose="but a group needs one with listed values")
+    groups = reader.symbols.groups[domain.name]
+    reader.mention(Symbol("group", name, domain.name), node.children[1])
+    reader.meaning.defines = "group", (domain.name, name)
+
+    def check(member: Node) -> None:
+        spelling = reader.spelling(member)
+        if spelling in groups and names_group(spelling, member.type == t.BACKTICKED, domain):
+            reader.mention(Symbol("group", spelling, domain.name), member)
+        elif spelling not in reader.symbols.broken:
+            reader.member(member, domain)
+
+    reader.each(check, node.children[5].children[::2])
+    if not groups[name]:
+        raise reader.mistake(f"the group {cite(name)} contains itself, directly or through others", node.children[1])
+    reader.meaning.item = m.Group(name, domain.name, groups[name], reader.statement.name_place())
+
+
+def _fact(reader: ConditionReader, node: Node) -> None:
+    claim = node.children[1].bare()
+    if claim.type == "call":
+        reader.meaning.item = m.RelationFact(*_row(reader, claim), reader.statement.name_place())
+        return
+    attribute, value = _setting(reader, claim)
+    reader.meaning.defines = "fact", attribute
+    reader.meaning.item = m.Fact(attribute, value, reader.statement.name_place())
+
+
+def _row(reader: ConditionReader, call: Node) -> tuple[str, m.Row]:
+    name, columns = reader.relation(call)
+    column_of = dict(zip(call.items(), columns, strict=True))
+
+    def read(item: Node) -> m.Scalar:
+        if reader.words[item.start] == "_":
+            raise reader.mistake("a fact needs a value in every column, not '_'", item)
+        return reader.scalar(item, column_of[item])
+
+    return name, reader.each(read, call.items())
+
+
+def _setting(reader: ConditionReader, node: Node) -> tuple[str, m.Value]:
+    if reader.is_equation(node):
+        domain = reader.attribute(node.children[0])
+        return domain.name, reader.value(node.children[2], domain)
+    flag = node.children[1] if node.type == "not" else node
+    if flag.type not in t.NAMES:
+        example = "NAME = (a, b)" if flag.type == "has" else "NAME = VALUE"
+        raise reader.mistake(f"an attribute is given its whole value here; write: {example}", node)
+    return reader.flag(flag), flag is node
+
+
+def _rule(reader: ConditionReader, node: Node) -> None:
+    name = reader.text(node.children[1])
+    reader.meaning.defines = "rule", name
+    if reader.mentions is not None:
+        reader.mention(Symbol("rule", name), node.children[1])
+    clauses = _clauses(reader, node.children[2:])
+    if t.VARIABLE not in reader.statement.parsed.shape:
+        reader.meaning.item = _plain_rule(reader, name, clauses)
+        return
+    with reader.scope(next((clause.children[1] for clause in clauses if clause.type == "if"), None)):
+        rule = reader.meaning.item = _plain_rule(reader, name, clauses)
+    computed = tuple(expression for conclusion in rule.conclusions for expression in m.computed(conclusion))
+    _check_variables(reader, node, rule.condition, computed)
+
+
+def _plain_rule(reader: ConditionReader, name: str, clauses: Sequence[Node]) -> m.Rule:
+    condition = because = learned = None
+    conclusions: tuple[m.Conclusion, ...] = ()
+    priority, concludes = 0, False
+    for clause in clauses:
+        try:
+            if clause.type == "if":
+                condition = reader.condition(clause.children[1])
+            elif clause.type == "then":
+                concludes = True
+                conclusions += reader.each(reader.conclusion, clause.children[1::2])
+            elif clause.type == "priority":
+                priority = reader.whole_number(clause.children[1], "a priority")
+            elif clause.type == "because":
+                because = reader.text(clause.children[1])
+            else:
+                learned = _learned(reader, clause)
+        except Mistake as mistake:
+            reader.report(mistake)
+    if not concludes:
+        raise Mistake(Note(f"the rule {cite(name)} concludes nothing; it needs a 'then' line", 1, 2))
+    if reader.meaning.failed:
+        raise Mistake
+    return m.Rule(name, condition, conclusions, priority, because, learned, reader.statement.name_place())
+
+
+def _learned(reader: ConditionReader, clause: Node) -> m.Learned:
+    right, decided = (reader.whole_number(node, "a count of rows") for node in clause.children[3::2])
+    if right > decided:
+        raise reader.mistake(f"a rule cannot be right on {right} of only {decided} rows", clause.children[3])
+    return m.Learned(reader.text(clause.children[1]), right, decided)
+
+
+def _hypothesis(reader: ConditionReader, node: Node) -> None:
+    has_value = reader.words[2:3] == ("=",)
+    clauses = _clauses(reader, node.children[4 if has_value else 2 :])
+    fields: dict[str, Any] = {}
+    triples = []
+    with _carrying_on(reader):
+        key = reader.hypothesis(node.children[1], node.children[3] if has_value else None)
+        reader.meaning.defines = "hypothesis", key
+        fields["attribute"], fields["value"] = key
+    for clause in clauses:
+        parts = clause.children
+        try:
+            if clause.type == "triple":
+                evidence = _whole_condition(reader, parts[1])
+                triples.append(m.Triple(evidence, *reader.each(reader.probability, parts[3:6:2])))
+            else:
+                fields[clause.type] = (
+                    reader.probability(parts[1]) if clause.type == "prior" else _learned(reader, clause)
+                )
+        except Mistake as mistake:
+            reader.report(mistake)
+    if not any(clause.type == "prior" for clause in clauses):
+        raise reader.mistake(
+            "a hypothesis needs its probability before any evidence, as in: prior 0.1", node.children[1]
+        )
+    if not reader.meaning.failed:
+        reader.meaning.item = m.Hypothesis(triples=tuple(triples), place=reader.statement.name_place(), **fields)
+
+
+def _test(reader: ConditionReader, node: Node) -> None:
+    name = reader.text(node.children[1])
+    given: dict[str, m.Given] = {}
+    rows, expectations, conflicts, problems = [], [], [], []
+    steps = 0
+
+    def give(item: Node) -> None:
+        claim = (item.children[0] if item.type == "uncertain" else item).bare()
+        if claim.type == "call":
+            if item.type == "uncertain":
+                raise reader.mistake("the facts of a relation are certain, so they take no 'certainty'", item)
+            rows.append(m.RelationFact(*_row(reader, claim), reader.statement.place(claim.start, claim.end)))
+            return
+        attribute, value = _setting(reader, claim)
+        if attribute in given:
+            raise reader.mistake(f"{cite(attribute)} is given twice in this test", claim)
+        reader.demand("no fact", attribute, claim)
+        certainty = reader.certainty(item.children[2]) if item.type == "uncertain" else 1.0
+        given[attribute] = m.Given(attribute, value, certainty)
+
+    for clause in _clauses(reader, node.children[2:]):
+        argument = clause.children[1]
+        with _carrying_on(reader):
+            if clause.type == "given":
+                reader.each(give, clause.children[1::2])
+            elif clause.type == "after":
+                steps = reader.whole_number(argument, "the number of steps")
+            elif clause.type == "expect_conflict":
+                conflicts.append(reader.attribute(clause.children[3]).name)
+            elif (rule := _problem_expected(reader, argument)) is not None:
+                problems.append(rule)
+            else:
+                place = reader.statement.place(argument.start, argument.end)
+                expectations.append(m.Expectation(_whole_condition(reader, argument), place))
+    reader.meaning.item = m.TestBlock(
+        name,
+        tuple(given.values()),
+        tuple(rows),
+        steps,
+        tuple(expectations),
+        tuple(conflicts),
+        tuple(problems),
+        reader.statement.name_place(),
+    )
+
+
+def _problem_expected(reader: ConditionReader, node: Node) -> str | None:
+    """The rule in `problem in RULE`, which reads like a test of an attribute called `problem` against a group."""
+    if node.type != "in" or reader.words[node.start : node.start + 2] != ("problem", "in"):
+        return None
+    rule = node.children[2]
+    if rule.type not in (*t.NAMES, t.STRING):
+        return None
+    name = reader.text(rule)
+    if rule.type != t.STRING and name in reader.symbols.groups.get("problem", ()):
+        return None
+    reader.demand("rule", name, rule)
+    reader.mention(Symbol("rule", name), rule)
+    return name
+
+
+def _clauses(reader: ConditionReader, clauses: Sequence[Node]) -> Sequence[Node]:
+    seen = set()
+    for clause in clauses:
+        if clause.type in seen and clause.type not in _REPEATABLE:
+            hint = "; join the conditions with 'and'" if clause.type == "if" else ""
+            reader.report(reader.mistake(f"'{clause.type}' can stand only once here{hint}", clause.children[0]))
+        seen.add(clause.type)
+    return clauses
+
+
+@contextmanager
+def _carrying_on(reader: ConditionReader) -> Iterator[None]:
+    try:
+        yield
+    except Mistake as mistake:
+        reader.report(mistake)
+
+
+def _whole_condition(reader: ConditionReader, node: Node) -> m.Condition:
+    """A condition outside a rule: its variables are its own."""
+    if t.VARIABLE not in reader.statement.parsed.shape[node.start : node.end]:
+        return reader.condition(node)
+    with reader.scope(node):
+        condition = reader.condition(node)
+    _check_variables(reader, node, condition, ())
+    return condition
+
+
+def _check_variables(
+    reader: ConditionReader, node: Node, condition: m.Condition | None, computed: tuple[m.Expression, ...]
+) -> None:
+    uses = [(reader.variable_name(leaf), leaf) for leaf in node.walk() if leaf.type == t.VARIABLE]
+    counts, last_use = Counter(name for name, _ in uses), dict(uses)
+    missing = unbound(condition, computed)
+    for name in missing:
+        how = "it must stand in a pattern that is not negated, or be set with '=', on every side of an 'or'"
+        hint = reader.speller.suggest(f"?{name}", str(list(counts)), [f"?{other}" for other in counts if other != name])
+        near = hint if counts[name] == 1 and len(name) > 2 else ""
+        reader.report(reader.mistake(f"nothing gives ?{name} a value{near or f'; {how}'}", last_use[name]))
+    for name, count in () if missing else counts.items():
+        if count == 1 and not name.startswith("_"):
+            message = f"?{name} is used only once; if any value will do, write '_'"
+            reader.warn(message, last_use[name].start, "single-use-variable")
+
+
+_BUILDERS: dict[str, Callable[[ConditionReader, Node], None]] = {
+    "title": _title,
+    "include": lambda reader, node: None,
+    "goal": _goal,
+    "attribute": _attribute,
+    "relation": _relation,
+    "group": _group,
+    "fact": _fact,
+    "rule": _rule,
+    "hypothesis": _hypothesis,
+    "test": _test,
+}

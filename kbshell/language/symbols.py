@@ -1,0 +1,65 @@
+"""What a base declares: all that must be known before its other statements can be read."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from kbshell.language.notes import cite
+from kbshell.model import Kind
+
+_NOUNS = {
+    Kind.BOOLEAN: "yes or no",
+    Kind.NUMBER: "a number",
+    Kind.INTEGER: "a whole number",
+    Kind.TEXT: "text",
+    Kind.DATE: "a date",
+    Kind.CHOICE: "one of a list of values",
+    Kind.MANY: "any number of values",
+}
+_FAMILIES = {Kind.INTEGER: Kind.NUMBER, Kind.CHOICE: Kind.TEXT}
+TYPE_NAMES = {kind.value: kind for kind in Kind if kind not in (Kind.CHOICE, Kind.MANY)}
+
+
+@dataclass(slots=True)
+class Domain:
+    """The values that an attribute, a column, a variable or an expression can have. `subject` names it in messages."""
+
+    kind: Kind
+    subject: str = "this"
+    name: str = ""
+    values: dict[str, None] = field(default_factory=dict)
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def family(self) -> Kind:
+        """Values of one family can be compared."""
+        return _FAMILIES.get(self.kind, self.kind)
+
+    @property
+    def noun(self) -> str:
+        return _NOUNS[self.kind]
+
+    def __str__(self) -> str:
+        return f"{self.subject} is {self.noun}" if self.kind is not Kind.MANY else f"{self.subject} is a 'many of'"
+
+
+class Symbol(NamedTuple):
+    """Something with a name. A value or a group belongs to the attribute `owner`."""
+
+    sort: Literal["attribute", "relation", "value", "group", "rule", "variable"]
+    name: str
+    owner: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.sort} {cite(self.name)}"
+
+
+@dataclass
+class Symbols:
+    """`broken` holds the names of faulty declarations: their uses are passed over, not reported as well."""
+
+    attributes: dict[str, Domain] = field(default_factory=dict)
+    relations: dict[str, tuple[Domain, ...]] = field(default_factory=dict)
+    groups: dict[str, dict[str, tuple[str, ...]]] = field(default_factory=dict)
+    broken: set[str] = field(default_factory=set)
+    complete: bool = True
