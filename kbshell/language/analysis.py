@@ -44,7 +44,8 @@ class Analysis:
         if self.errors:
             return None
         items: dict[str, Any] = {field: [] for field in _FIELDS.values()}
-        title, goals = None, []
+        title = None
+        goals: list[str] = []
         reader = ConditionReader(self.symbols)
         with _collector_paused():
             for statement in self.statements:

@@ -77,7 +77,8 @@ class ConditionReader(ExpressionReader):
                 subject, domain = self.expression(parts[0])
                 self._check_ordered(domain, parts[0])
                 low, high = self.each(lambda end: self.fitting(end, domain), parts[2::2])
-                self._check_range(low, high, node)
+                if domain:
+                    self._check_range(low, high, node)
                 return m.InRange(subject, low, high)
             case "has":
                 return m.Has(*self._has(node))
@@ -125,9 +126,9 @@ class ConditionReader(ExpressionReader):
             raise self.mistake(f"{domain}, but only numbers and dates have an order", node)
 
     def _check_range(self, low: m.Expression, high: m.Expression, node: Node) -> None:
-        if isinstance(low, m.Constant) and isinstance(high, m.Constant):
-            if cast(float, low.value) > cast(float, high.value):
-                raise self.mistake("this range is empty; write the lower end first", node)
+        ends = [end.value for end in (low, high) if isinstance(end, m.Constant)]
+        if len(ends) == 2 and ends != sorted(ends):
+            raise self.mistake("this range is empty; write the lower end first", node)
 
     def _membership(self, subject: Node, among: Node) -> m.Condition:
         if among.type == "brackets":

@@ -38,11 +38,13 @@ class Consistency:
     def _unmet(self, demand: Demand, statement: Statement) -> str | None:
         key = demand.key
         if demand.sort == "no fact":
-            fact = self._defined.get(("fact", key))
-            return fact and f"{cite(key)} is fixed by the fact {_where(fact, statement)}, so no test can give it"
+            if (fact := self._defined.get(("fact", key))) is None:
+                return None
+            return f"{cite(key)} is fixed by the fact {_where(fact, statement)}, so no test can give it"
         if demand.sort == "no assignment":
-            rule = self._assignments.get(key)
-            return rule and f"{cite(key)} is set with '=' {_where(rule, statement)}; it can take '=' or '+=', not both"
+            if (rule := self._assignments.get(key)) is None:
+                return None
+            return f"{cite(key)} is set with '=' {_where(rule, statement)}; it can take '=' or '+=', not both"
         name = str(key[0] if isinstance(key, tuple) else key)
         if (demand.sort, key) in self._defined or name in self._symbols.broken or not self._symbols.complete:
             return None

@@ -35,7 +35,7 @@ def check_cycles(statements: list[Statement]) -> Iterator[Diagnostic]:
         if component_of.get(decided) == component_of[absent] and id(statement) not in reported:
             reported.add(id(statement))
             cycle = f": {_show([decided, *_path(absent, decided, reads)])}" if len(reported) <= _CYCLES_SHOWN else ""
-            message = f"{means} cannot be used on {cite(absent)} here, since that depends on the outcome{cycle}"
+            message = f"{means} needs {cite(absent)} settled first, but that depends on this, in a cycle{cycle}"
             token = _last_mention(statement, absent.name)
             yield statement.diagnostic(Note(message, token, token + 1))
 

@@ -196,9 +196,9 @@ class ExpressionReader(Reader, ABC):
             raise Mistake
         if is_value or (other and (other.family in (m.Kind.TEXT, m.Kind.BOOLEAN) or word == "unknown")):
             return m.Constant(self.constant(node, other or A_BOOLEAN)), other or A_BOOLEAN
-        if other and other.name and not self.speller.suggest(word, "attribute ", self.symbols.attributes):
-            if self.symbols.complete:
-                raise self.mistake(f"{other}, and {cite(word)} is neither {other.noun} nor an attribute", node)
+        is_misspelt = self.speller.suggest(word, "attribute ", self.symbols.attributes)
+        if other and other.name and self.symbols.complete and not is_misspelt:
+            raise self.mistake(f"{other}, and {cite(word)} is neither {other.noun} nor an attribute", node)
         return self._reference(node)
 
     def _reference(self, node: Node) -> Typed:
@@ -234,7 +234,7 @@ class ExpressionReader(Reader, ABC):
             matches = self.condition(condition)
             if not any(isinstance(part, m.Pattern) for part in m.walk(matches)):
                 raise self.mistake(f"'{name}' goes over the facts of a relation, so it needs a pattern", condition)
-            return m.Aggregate(cast(m.Aggregator, name), operand and self.numeric(operand), matches)
+            return m.Aggregate(cast(m.Aggregator, name), self.numeric(operand) if operand else None, matches)
 
     def _probability(self, node: Node) -> m.Probability:
         if self.is_equation(node):

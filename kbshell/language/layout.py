@@ -25,12 +25,17 @@ def stands_apart(keyword_above: str, keyword: str) -> bool:
 
 
 def wrap(text: str, level: int) -> str:
-    """One clause, indented and broken at its loosest joints to fit the width. A row of triples has no hanging indent."""
+    """One clause, indented and broken at its loosest joints to fit the width."""
     if len(INDENT) * level + len(text) <= WIDTH:
         return INDENT * level + text
     lines = [INDENT * level]
-    _fill(text, 0, len(text), _breaks(text), level + (text[0] != "("), lines)
+    _fill(text, 0, len(text), _breaks(text), hanging_level(text, level), lines)
     return "\n".join(lines)
+
+
+def hanging_level(text: str, level: int) -> int:
+    """The indent of a clause's further lines. Rows of triples stand one under another."""
+    return level if text[0] == "(" else level + 1
 
 
 def _fill(text: str, start: int, end: int, breaks: list[_Break], level: int, lines: list[str]) -> None:

@@ -36,7 +36,7 @@ class Parsed:
         self.head: Meaning | None = None
         self.meaning: Meaning | None = None
         self._layout: tuple[list[tuple[int, int]], list[int]] | None = None
-        self.notes = () if isinstance(outcome, Node) else (explain(outcome, words, shape, text),)
+        self.notes: tuple[Note, ...] = () if isinstance(outcome, Node) else (explain(outcome, words, shape, text),)
         if text[0].isspace() or text[0] == "#" or _UNINDENTED.search(text):
             self.notes += self._indent_notes()
 

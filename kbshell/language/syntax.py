@@ -10,10 +10,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any, cast
+from itertools import islice
+from typing import cast
 
 from lark import Lark, Token, UnexpectedToken
 from lark.lexer import Lexer
+from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from kbshell.language.tokens import NAMES, WORD, sort_of
 
@@ -77,6 +79,8 @@ class Shapes(dict[str, str]):
 
     def __init__(self) -> None:
         super().__init__((text, text) for text in _terminals())
+        # The grammar treats these alike, and fewer shapes mean less parsing.
+        self.update(dict.fromkeys(("!=", "<=", ">", ">="), "<"))
 
     def __missing__(self, token: str) -> str:
         sort = self[token] = sort_of(token)
@@ -90,28 +94,29 @@ def parse(shape: Shape) -> Node | Refusal:
     parser = _lark().parse_interactive()
     index = 0
     try:
-        for index, leaf in enumerate(_leaves(shape, parser)):
+        for leaf in _leaves(shape, parser):
             parser.feed_token(cast(Token, leaf))
-        index = len(shape)
+            index = leaf.end
         return cast(Node, parser.feed_token(Token(END, "")))
     except UnexpectedToken:
-        return Refusal(index, _accepted(parser))
+        return Refusal(index, expected_at(shape, index))
     except _TooDeep as error:
         return Refusal(error.index, too_deep=True)
 
 
-def expected_after(shape: Shape) -> frozenset[str]:
-    """What may follow the start of a statement; nothing if it is already wrong."""
+def expected_at(shape: Shape, index: int) -> frozenset[str]:
+    """The keywords, signs and sorts of token that may follow the first `index` tokens; none if those are wrong."""
     parser = _lark().parse_interactive()
     try:
-        for leaf in _leaves(shape, parser):
+        for leaf in islice(_leaves(shape, parser), index):
             parser.feed_token(cast(Token, leaf))
     except (UnexpectedToken, _TooDeep):
         return frozenset()
-    return _accepted(parser)
+    spelling = {name: text for text, name in _terminals().items()}
+    return frozenset(spelling.get(name, name) for name in parser.accepts())
 
 
-def _leaves(shape: Shape, parser: Any) -> Iterator[Node]:
+def _leaves(shape: Shape, parser: InteractiveParser) -> Iterator[Node]:
     """The tokens for the parser, each keyword turned into a plain word where it cannot be a keyword."""
     terminals = _terminals()
     brackets = 0
@@ -133,11 +138,6 @@ def _completes_phrase(shape: Shape, index: int) -> bool:
     if keyword == "next":
         return following[1:] == ("(",) and (following[0] in NAMES or following[0].islower())
     return keyword not in _PHRASES or following[:1] == (_PHRASES[keyword],)
-
-
-def _accepted(parser: Any) -> frozenset[str]:
-    spelling = {name: text for text, name in _terminals().items()}
-    return frozenset(spelling.get(name, name) for name in parser.accepts())
 
 
 def _branch(rule: str, children: list[Node]) -> Node:

@@ -74,10 +74,10 @@ def _habit(refusal: Refusal, words: Sequence[str], shape: Shape, text: str) -> N
     here = index, index + 1
     if found in t.STATEMENT_KEYWORDS and _starts_line(index, text):
         return Note(f"a statement starts in the first column; remove the indent before '{found}'", *here)
-    if before in _JOINING_WORDS and index > 1 and found and "(" in expected and ".." not in expected:
-        # A missing operand made the parser take the keyword after it for a name.
-        if before in ("and", "or") or _starts_line(index - 1, text):
-            return Note(f"something is missing between {cite(words[index - 2])} and '{before}'", index - 1, index)
+    # A missing operand makes the parser take the keyword after it for a name.
+    taken_for_name = before in _JOINING_WORDS and index > 2 and found and not expected & {t.WORD, t.STRING, t.NUMBER}
+    if taken_for_name and (before in ("and", "or", "then") or _starts_line(index - 1, text)):
+        return Note(f"something is missing between {cite(words[index - 2])} and '{before}'", index - 1, index)
     if index == 2 and words[0] == "rule" and before in ("if", "then"):
         return Note("a rule needs a name, as in: rule flat_battery", 0, 1)
     if index == 1 and shape[1:2] == (t.STRING,) and t.WORD in expected:
@@ -89,9 +89,12 @@ def _habit(refusal: Refusal, words: Sequence[str], shape: Shape, text: str) -> N
         return Note("write a decimal with a point" if decimal else "join conditions with 'and' or 'or'", *here)
     if found == "," and "|" in expected:
         return Note("separate the values with '|', not a comma", *here)
-    if found in ("-", ".", "/") and "|" in expected:
-        return Note(f"a value with '{found}' in it goes in double quotes", *here)
-    if found == "not" and "in" in expected or words[index - 2 : index] == ("is", "not"):
+    for sign in (index, index - 1):
+        if words[0] in ("attribute", "group") and _joins_words(sign, words, text):
+            return Note(f"a value with '{words[sign]}' in it goes in double quotes", sign - 1, sign + 2)
+    if words[0] == "hypothesis" and found == ")" and "," in expected:
+        return Note("a triple has three parts: (evidence, P(evidence | H), P(evidence | not H))", *here)
+    if (found == "not" and "in" in expected) or words[index - 2 : index] == ("is", "not"):
         return Note("'not' goes before the whole condition, as in: not x in (a, b)", *here)
     if found in ("<", "<=", ">", ">=") and "and" in expected:
         return Note("comparisons cannot be chained; join two with 'and', or write: x in 10..20", *here)
@@ -119,7 +122,8 @@ def _unexpected(refusal: Refusal, words: Sequence[str], shape: Shape, text: str)
         if hint := suggestion(found, sorted(word for word in expected if word.islower())):
             return Note(f"{cite(found)} cannot stand here{hint}", index, index + 1)
         if shape[index - 1] == t.WORD and not _starts_line(index, text):
-            example = "; a value of several words goes in double quotes, and a name in backticks"
+            advice = "a value of several words goes in double quotes, and a name in backticks"
+            return Note(f"{cite(found)} cannot follow {cite(words[index - 1])}; {advice}", index, index + 1)
     return Note(f"expected {wanted}, but found {cite(found)}{example}", index, index + 1)
 
 
@@ -147,6 +151,11 @@ def _open_bracket(shape: Shape) -> int:
         elif part == ")":
             opened.pop()
     return opened[-1]
+
+
+def _joins_words(index: int, words: Sequence[str], text: str) -> bool:
+    """Whether the token is a sign within a word, as in Pinot-Noir."""
+    return index + 1 < len(words) and words[index] in ("-", "/", "+") and "".join(words[index - 1 : index + 2]) in text
 
 
 def _starts_line(index: int, text: str) -> bool:

@@ -1,6 +1,7 @@
 """Finds the variables that nothing binds."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 from kbshell import model as m
 
@@ -34,12 +35,7 @@ class _Scope:
         """The variables that have a value wherever the condition holds."""
         match condition:
             case m.And():
-                while True:
-                    before = len(bound)
-                    for operand in condition.operands:
-                        bound = self._bind(operand, bound)
-                    if len(bound) == before or bound >= self._own:
-                        return bound
+                return self._bind_all(condition.operands, bound)
             case m.Or():
                 return frozenset.intersection(*(self._bind(operand, bound) for operand in condition.operands))
             case m.Pattern():
@@ -49,6 +45,18 @@ class _Scope:
                 for side, other in ((condition.left, condition.right), (condition.right, condition.left)):
                     if isinstance(side, m.Variable) and side.name not in bound and self._needs(other) <= bound:
                         return bound | {side.name}
+        return bound
+
+    def _bind_all(self, operands: tuple[m.Condition, ...], bound: frozenset[str]) -> frozenset[str]:
+        """Goes round until nothing is new. Nested conditions come last and are not retried in vain."""
+        ordered = sorted(operands, key=lambda operand: isinstance(operand, m.And | m.Or))
+        since_news = 0
+        for operand in cycle(ordered):
+            after = self._bind(operand, bound)
+            since_news = since_news + 1 if len(after) == len(bound) else 1
+            bound = after
+            if since_news == len(ordered):
+                break
         return bound
 
     def _needs(self, node: m.Node) -> frozenset[str]:

@@ -81,7 +81,7 @@ def _type(attribute: m.Attribute) -> str:
         # A lone bare word could be taken for a type.
         return quote(attribute.values[0]) if len(attribute.values) == 1 else values
     if attribute.low is None and attribute.high is None:
-        return attribute.kind.value
+        return f"{attribute.kind.value}"
     low, high = ("" if end is None else write_value(end) for end in (attribute.low, attribute.high))
     return f"{attribute.kind.value} {low}..{high}"
 
