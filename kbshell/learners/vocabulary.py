@@ -8,8 +8,9 @@ import numpy as np
 from kbshell.diagnostics import KBError
 from kbshell.learners.bitsets import bits_of
 from kbshell.learners.dataset import Dataset, Feature, Indices, Mask, threshold_between
-from kbshell.learners.methods import SILENT, Options, method_named
+from kbshell.learners.methods import SILENT, Options
 from kbshell.learners.rules import OneOf, Rule, Threshold, deciders, holds
+from kbshell.learners.trees import id3
 
 MOST_CUTS = 150
 MOST_CELLS = 500_000_000
@@ -81,7 +82,7 @@ def choose_cuts(data: Dataset) -> tuple[dict[int, list[float]], tuple[str, ...]]
     possible = sum(map(len, cuts.values()))
     if possible <= MOST_CUTS:
         return cuts, ()
-    leaves = method_named("id3").load()(data, Options(), SILENT).rules
+    leaves = id3(data, Options(), SILENT).rules
     rows_below: Counter[tuple[int, float]] = Counter()
     for leaf, rows in zip(leaves, np.bincount(deciders(leaves, data), minlength=len(leaves)).tolist(), strict=False):
         for test in leaf.tests:

@@ -21,7 +21,7 @@ class Entry(NamedTuple):
 
 
 def compact(vocabulary: Vocabulary, population: Sequence[tuple[tuple[int, ...], int]]) -> tuple[list[Entry], int]:
-    """The list and fallback class that describe the table most briefly. `population` is tests and classes, best first."""
+    """The list and fallback that describe the table most briefly. `population` is tests and classes, best first."""
     entries = [Entry(tests, label, vocabulary.covered(tests)) for tests, label in population if tests]
     commonest = sorted(range(len(vocabulary.class_rows)), key=lambda label: -vocabulary.class_rows[label].bit_count())
     orders = [list(_ordered(vocabulary, entries, caution)) for caution in _CAUTIONS]

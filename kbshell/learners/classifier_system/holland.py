@@ -90,17 +90,26 @@ class ClassifierSystem:
     def teach(self, message: Message, right_class: str) -> bool:
         """Reinforces, and after a wrong answer breeds classifiers for this message in place of the one that gave it.
 
-        A strength near 1 hardly falls, so credit alone would never unseat a classifier that is usually right.
+        A strength near 1 hardly falls, so credit alone would never unseat a classifier that is usually right. And as
+        exact places bid more, a right classifier makes way for a more general one that would have said the same.
         """
         if right_class not in self.classes:
             raise KBError(f"'{right_class}' is not one of the classes {', '.join(self.classes)}")
         chain = self._chain(message)
         if self._credit(chain, right_class):
+            if self._subsumed(chain[-1]):
+                self.classifiers.remove(chain[-1])
             return True
         if chain:
             self.classifiers.remove(chain[-1])
         self._breed(message, right_class)
         return False
+
+    def _subsumed(self, winner: Classifier) -> bool:
+        return any(
+            other.demands < winner.demands and other.action == winner.action and other.strength >= FIRST_STRENGTH
+            for other in self.classifiers
+        )
 
     def _matching(self, message: Message) -> list[Classifier]:
         offered = set(enumerate(message))

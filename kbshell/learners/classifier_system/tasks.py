@@ -12,7 +12,7 @@ def taught_class(message: Message) -> str:
     return "A1" if any(teacher.matches(message) for teacher in TEACHERS) else "A2"
 
 
-def taught_task(messages: int = 20_000, seed: int = 0, reporter: Reporter = SILENT) -> ClassifierSystem:
+def taught_task(messages: int = 50_000, seed: int = 0, reporter: Reporter = SILENT) -> ClassifierSystem:
     """A system that started empty and was taught on random messages of six places, each from 1 to 5."""
     system = ClassifierSystem(("A1", "A2"), seed=seed, reporter=reporter)
     random = Random(f"messages {seed}")

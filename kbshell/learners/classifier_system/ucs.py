@@ -4,6 +4,7 @@ Each step takes a row, gathers the classifiers that match it and give its class,
 accuracy as rows go by; with the whole table at hand as bitsets, a classifier's record is counted once, at its birth.
 """
 
+from collections import Counter
 from itertools import groupby
 from math import sqrt
 from random import Random
@@ -11,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.learners.bitsets import mask_of, members
+from kbshell.learners.bitsets import lowest, mask_of, members
 from kbshell.learners.classifier_system.holland import ANY, spell
 from kbshell.learners.methods import Reporter
 from kbshell.learners.rules import OneOf, Threshold
+from kbshell.learners.showing import show_bound, show_row
 from kbshell.learners.vocabulary import Vocabulary
-from kbshell.values import show_value
 
 STEPS_PER_GENERATION = 200
 MOST_GENERATIONS = 300
@@ -25,7 +26,7 @@ CROSSOVER_RATE = 0.8
 TOURNAMENT_SHARE = 0.4
 NICHE_DEPTH = 3
 CAUTION = 1.5
-_STEPS_SHOWN = 6
+_EVENTS_SHOWN = 4
 _BIDS_SHOWN = 4
 
 
@@ -59,7 +60,7 @@ class Evolution:
             for _, tests in groupby(enumerate(vocabulary.tests), lambda pair: _place_of(pair[1]))
         ]
         self.by_class: list[dict[int, Classifier]] = [{} for _ in self.data.classes]
-        self.steps = 0
+        self.events: Counter[str] = Counter()
 
     def run(self) -> list[Classifier]:
         """Breeds until several generations in a row bring next to no gain. Returns the population, fittest first."""
@@ -85,32 +86,32 @@ class Evolution:
         label, message = self.data.labels.item(row), self.vocabulary.true_of(row)
         population, unmet = self.by_class[label], ~message
         correct_set = [classifier for genes, classifier in population.items() if not genes & unmet]
-        self.steps += 1
-        shown = self.reporter.tracing and self.steps <= _STEPS_SHOWN
-        if shown:
-            self._show_bids(row, message)
         if not correct_set:
-            correct_set = [self._cover(message, label)]
-            population[correct_set[0].genes] = correct_set[0]
-            if shown:
-                self.reporter.step(f"  None that matches gives its class. Covering makes {self.show(correct_set[0])}")
+            covering = self._cover(message, label)
+            population[covering.genes] = covering
+            if self._worth_showing("covering"):
+                made = f"  No classifier of its class matches. Covering makes {self._show(covering)}"
+                self.reporter.step(*self._bids(row, besides=covering), made)
+            return
 
         parents = self._select(correct_set), self._select(correct_set)
         first, second = parents[0].genes, parents[1].genes
         point = self.random.randrange(len(self.places)) if self.random.random() < CROSSOVER_RATE else 0
-        head = (self.places[point] & -self.places[point]) - 1
-        crossed = first & head | second & ~head, second & head | first & ~head
-        lines = [f"  Crossover of {self._spell(first)} and {self._spell(second)} after place {point}"] if shown else []
-        for genes in crossed:
-            mutated = self._mutate(genes, message)
-            child = population.get(mutated) or self._born(mutated, label)
-            subsumed = any(not parent.genes & ~mutated and parent.fitness >= child.fitness for parent in parents)
+        head = (1 << lowest(self.places[point])) - 1
+        lines = []
+        if point and first != second and self._worth_showing("crossover"):
+            lines += self._bids(row)
+            lines.append(f"  Crossover of {self._spell(first)} and {self._spell(second)} after place {point}")
+        for crossed in (first & head | second & ~head, second & head | first & ~head):
+            genes = self._mutate(crossed, message)
+            child = population.get(genes) or self._born(genes, label)
+            subsumed = any(not parent.genes & ~genes and parent.fitness >= child.fitness for parent in parents)
             if not subsumed:
-                population[mutated] = child
-            if shown:
-                fate = "; a parent subsumes it" if subsumed else ""
-                lines.append(f"    gives {self._spell(genes)}, mutated to {self.show(child)}{fate}")
-        if shown:
+                population[genes] = child
+            if lines:
+                mutation = "" if genes == crossed else f"{self._spell(crossed)}, mutated to "
+                lines.append(f"    gives {mutation}{self._show(child)}{'; a parent subsumes it' * subsumed}")
+        if lines:
             self.reporter.step(*lines)
 
     def _born(self, genes: int, label: int) -> Classifier:
@@ -146,7 +147,7 @@ class Evolution:
     def _pick(self, tests: int) -> int:
         for _ in range(self.random.randrange(tests.bit_count())):
             tests &= tests - 1
-        return next(members(tests))
+        return lowest(tests)
 
     def _cull(self) -> tuple[list[Classifier], float]:
         """Keeps those that are among the fittest for some row. Also sums, over the rows, the fitness of the fittest."""
@@ -173,26 +174,34 @@ class Evolution:
             wrong ^= won & self.vocabulary.class_rows[classifier.label]
         return wrong
 
-    def show(self, classifier: Classifier) -> str:
-        record = f"right on {classifier.right:,} of {classifier.matched:,}, fitness {classifier.fitness:.2f}"
-        return f"{self._spell(classifier.genes)} -> {self.data.classes[classifier.label]} ({record})"
+    def _worth_showing(self, event: str) -> bool:
+        """The trace shows the first few events of each kind."""
+        self.events[event] += 1
+        return self.reporter.tracing and self.events[event] <= _EVENTS_SHOWN
 
-    def _show_bids(self, row: int, message: int) -> None:
-        match_set = [c for population in self.by_class for c in population.values() if not c.genes & ~message]
-        self.reporter.step(
-            f"Row {self.data.rows[row]}, of class {self.data.classes[self.data.labels[row]]}",
-            *(f"  {self.show(c)} bids {c.fitness:.2f}" for c in sorted(match_set, reverse=True)[:_BIDS_SHOWN]),
-        )
+    def _show(self, classifier: Classifier) -> str:
+        action = self.data.classes[classifier.label]
+        return f"{self._spell(classifier.genes)} -> {action}, right on {classifier.right:,} of {classifier.matched:,}"
+
+    def _bids(self, row: int, besides: Classifier | None = None) -> list[str]:
+        unmet = ~self.vocabulary.true_of(row)
+        bidders = [c for population in self.by_class for c in population.values() if not c.genes & unmet]
+        return [
+            f"Row {self.data.rows[row]}: {show_row(self.data, row)} is {self.data.classes[self.data.labels[row]]}",
+            *(
+                f"  {self._show(bidder)}, bids its fitness {bidder.fitness:.2f}"
+                for bidder in sorted(bidders, reverse=True)[:_BIDS_SHOWN]
+                if bidder is not besides
+            ),
+        ]
 
     def _spell(self, genes: int) -> str:
-        return spell([self._symbol(next(members(genes & place))) if genes & place else ANY for place in self.places])
+        return spell([self._symbol(lowest(genes & place)) if genes & place else ANY for place in self.places])
 
     def _symbol(self, number: int) -> str:
         test = self.vocabulary.tests[number]
         feature = self.data.features[test.column]
-        if isinstance(test, OneOf):
-            return feature.values[test.codes[0]]
-        return f"{'>' if test.above else '<='} {show_value(feature.scalar(test.value))}"
+        return feature.values[test.codes[0]] if isinstance(test, OneOf) else show_bound(test, feature)
 
 
 def _place_of(test: OneOf | Threshold) -> tuple[int, bool]:

@@ -6,15 +6,14 @@ and no row of another, and mark its rows. When no combination is left, widen by 
 
 from collections.abc import Iterator
 from itertools import count
-from math import isfinite
 
 import numpy as np
 
-from kbshell.diagnostics import KBError
 from kbshell.learners.bitsets import bits_of, mask_of, members
 from kbshell.learners.dataset import Dataset, Mask
 from kbshell.learners.ila.search import OutOfWork, Search
 from kbshell.learners.methods import Options, Reporter
+from kbshell.learners.notes import counted, listed
 from kbshell.learners.rules import Rule, RuleList, deciders
 from kbshell.learners.vocabulary import Vocabulary
 from kbshell.learners.wording import show_rule
@@ -23,8 +22,6 @@ _ROWS_SHOWN = 12
 
 
 def learn(data: Dataset, options: Options, reporter: Reporter) -> RuleList:
-    if options.penalty is not None and not (isfinite(options.penalty) and options.penalty > 0):
-        raise KBError(f"the penalty must be a number above 0, not {options.penalty:g}")
     induction = _Induction(Vocabulary(data), options.penalty, reporter)
     for label in dict.fromkeys(data.labels.tolist()):
         induction.cover_class(label)
@@ -72,7 +69,7 @@ class _Induction:
         """
         if not self.unmarked:
             return
-        self.reporter.step(f"  Pass {size}: combinations of {size} attribute{'s' * (size > 1)}")
+        self.reporter.step(f"  Pass {size}: combinations of {counted(size, 'attribute')}")
         rules_before, floor = len(self.rules), self.unmarked.bit_count()
         while floor and self.unmarked:
             floor = min(floor, self.unmarked.bit_count()) // 2
@@ -80,9 +77,9 @@ class _Induction:
                 self._make_rule(tests)
             self.reporter.progress(self.rows_marked, len(self.data))
         if self.unmarked:
-            none = "No more" if len(self.rules) > rules_before else "None"
-            test = "covers an unmarked row and no other class" if self.exact else "scores above 0"
-            self.reporter.step(f"    {none} {test}. Unmarked: {self._show(self.unmarked)}")
+            other = "other " * (len(self.rules) > rules_before)
+            merit = "covers an unmarked row and none of another class" if self.exact else "scores above 0"
+            self.reporter.step(f"    No {other}combination {merit}. Unmarked: {self._show(self.unmarked)}")
 
     def _best_first(self, size: int, floor: int) -> Iterator[list[int]]:
         """The best combination, again after each is marked. Ties go to the earlier columns, then the earlier row."""
@@ -131,7 +128,8 @@ class _Induction:
 
     def _grown(self, row: int) -> list[int]:
         """A combination for the row, built from whichever test next leaves the best share of right rows."""
-        rows_of, chosen, offered = self.vocabulary.rows, [], self._description(row)
+        chosen: list[int] = []
+        rows_of, offered = self.vocabulary.rows, self._description(row)
         own, other = self.unmarked, self.others
         while not chosen or self._score(own | other) <= 0:
             best = max(offered, key=lambda t: (own & rows_of[t]).bit_count() / ((other & rows_of[t]).bit_count() + 1))
@@ -163,15 +161,14 @@ class _Induction:
 
     def _show(self, rows: int) -> str:
         numbers = self.data.rows[mask_of(rows, len(self.data))]
-        more = f" and {len(numbers) - _ROWS_SHOWN:,} more" if len(numbers) > _ROWS_SHOWN else ""
-        return f"row{'s' * (len(numbers) != 1)} {', '.join(map(str, numbers[:_ROWS_SHOWN])) or 'none'}{more}"
+        return f"row{'s' * (len(numbers) > 1)} {listed(numbers[:_ROWS_SHOWN], len(numbers), _ROWS_SHOWN)}"
 
     def notes(self) -> tuple[str, ...]:
         notes = list(self.vocabulary.notes)
-        if outvoted := self.vocabulary.all_rows & ~self.heeded:
-            notes.append(f"ILA set aside {self._show(outvoted)}: rows that pass the same tests have another class.")
+        if outvoted := len(self.data) - self.heeded.bit_count():
+            notes.append(f"ILA set aside {counted(outvoted, 'row')}, outvoted by like rows of another class.")
         if self.rows_left:
-            notes.append(f"ILA found no rule for {self.rows_left:,} of the rows: nothing known sets them apart.")
+            notes.append(f"ILA found no rule for {counted(self.rows_left, 'row')} that no known value sets apart.")
         if self.greedy_rules:
             notes.append(
                 f"ILA's search reached its bound, so the last {self.greedy_rules:,} of its rules were grown greedily"

@@ -6,15 +6,14 @@ nothing in G covers, and nothing in between, so each search works out its other 
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from kbshell.diagnostics import KBError
 from kbshell.learners.dataset import Dataset
 from kbshell.learners.methods import Options, Reporter
 from kbshell.learners.rules import AtLeast, Not, Rule, RuleList
+from kbshell.learners.showing import show_row
 from kbshell.learners.version_space.boundaries import BoundaryTooLarge, General, Hypothesis, Space, Specific
 from kbshell.model import Attribute, Kind
-from kbshell.values import read_value, show_value
+from kbshell.values import read_value
 
 _HYPOTHESES_SHOWN = 12
 _SIGNS_OF_YES = ("+", "pos", "positive")
@@ -74,13 +73,14 @@ def _search(space: Space, followed: str, reporter: Reporter) -> _Outcome:
         if traced:
             traced.see(row)
         if reporter.tracing:
-            lines = [f"Row {data.rows[row]}, {_sign(space, row)}: {_show_row(data, row)}"]
+            lines = [f"Row {data.rows[row]}, {_sign(space, row)}: {show_row(data, row)}"]
             lines += [f"  S: {_show(space, specific.hypotheses)}"] if "S" in followed else []
             reporter.step(*lines, *([f"  G: {_show(space, traced.hypotheses)}"] if traced else []))
         if specific.collapsed:
             return _Outcome(
-                f"{subject} collapsed at row {data.rows[row]}, {_sign(space, row)} {_show_row(data, row)}:"
-                " no conjunction fits it and the rows before it. The method ila learns concepts that need an 'or'."
+                f"{subject} collapsed at row {data.rows[row]} of the examples,"
+                f" the {_sign(space, row)} {show_row(data, row)}: no conjunction fits it and the rows before it."
+                " The method ila learns concepts that need an 'or'."
             )
 
     most_specific = specific.hypotheses
@@ -118,11 +118,6 @@ def _outside(space: Space, general: list[Hypothesis]) -> tuple[Rule, ...]:
 
 def _sign(space: Space, row: int) -> str:
     return "positive" if space.data.labels[row] == space.label else "negative"
-
-
-def _show_row(data: Dataset, row: int) -> str:
-    cells = (feature.subset(np.array([row])) for feature in data.features)
-    return f"({', '.join(show_value(cell.scalar(cell.data[0])) if cell.known[0] else '?' for cell in cells)})"
 
 
 def _show(space: Space, boundary: list[Hypothesis]) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 from kbshell.learners.bitsets import bits_of
 from kbshell.learners.dataset import MISSING, Feature, Mask
 from kbshell.learners.rules import InGroup, OneOf, Test, Threshold
+from kbshell.learners.showing import show_bound
 from kbshell.learners.vocabulary import class_changes
-from kbshell.values import show_value
 
 # The codes that are allowed. None allows anything, a missing value included.
 Constraint = frozenset[int] | range | None
@@ -89,10 +89,7 @@ class Intervals:
         return (*lower, *upper)
 
     def show(self, constraint: Constraint) -> str:
-        return " and ".join(
-            f"{'>' if test.above else '<='} {show_value(self.feature.scalar(test.value))}"
-            for test in self.tests(constraint)
-        )
+        return " and ".join(show_bound(test, self.feature) for test in self.tests(constraint))
 
     def _run(self, constraint: Constraint) -> range:
         return constraint if isinstance(constraint, range) else self.whole
