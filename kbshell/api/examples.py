@@ -23,9 +23,9 @@ def read_examples(cases: Examples, sheet: str | None, expected: Expected) -> tup
             raise KBError("a DataFrame has no sheets")
         frame, notes = cases, Notes()
     elif isinstance(cases, str | PathLike):
-        from kbshell.sheets.table import read_table
+        from kbshell.sheets.answer_log import read_log
 
-        table = read_table(locate_table(cases), sheet, expected)
+        table = read_log(locate_table(cases), sheet, expected)
         frame, notes = table.frame, Notes(SheetPlace(table.file, table.sheet), table.place, list(table.notes))
     else:
         raise TypeError(f"the cases must be a DataFrame or the path of a table, not {type(cases).__name__}")

@@ -1,7 +1,7 @@
 """From a table of examples to a knowledge base."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from kbshell import model as m
+from kbshell.api.bookkeeping import bookkeeping_columns
 from kbshell.api.bundled import locate
 from kbshell.api.examples import Examples, read_examples
 from kbshell.api.knowledge_base import KnowledgeBase
@@ -79,13 +80,15 @@ def learn(
     headings = Headings(frame, old.model)
     target = headings.find(target)
     base = existing.without_learned(old.model, target)
+    kept = set(map(headings.find, (*_names(keep), *_names(columns or ()))))
+    wanted = set(headings.heading if columns is None else kept) - set(map(headings.find, _names(drop)))
+    used = _usable(frame, headings, target, base, wanted, kept, notes)
     data = encode(
-        frame if into is None else existing.as_base_sees(frame, headings.heading, base, target, notes),
+        frame if into is None else existing.as_base_sees(frame, used, base, target, notes),
         target,
         base=base,
-        columns=None if columns is None else _names(columns),
-        drop=_names(drop),
-        keep=_names(keep),
+        drop=headings.heading.keys() - used.keys(),
+        keep=kept,
         symbols=_names(symbols),
         numbers=_names(numbers),
         dates=_names(dates),
@@ -143,6 +146,20 @@ def _check(method: str, options: Options, folds: int) -> None:
         raise KBError(f"the seed must be a whole number from 0 to {2**32 - 1}")
     if folds < 0 or folds == 1:
         raise KBError("cross-validation takes 2 folds or more; 0 turns it off")
+
+
+def _usable(
+    frame: pd.DataFrame, headings: Headings, target: str, base: m.Model, wanted: set[str], kept: set[str], notes: Notes
+) -> dict[str, Hashable]:
+    """The wanted columns, less those that are known only once the answer is."""
+    records = [name for name in bookkeeping_columns(frame, headings.heading, target, base) if name in wanted - kept]
+    if records:
+        notes.lines.append(f"Left out as a log's bookkeeping: {listed(records)}; --keep brings one back.")
+    following = existing.following(base, target) & wanted
+    if following:
+        notes.lines.append(f"Left out {listed(sorted(following))}, which the base works out from {target}.")
+    usable = wanted.difference(records, following)
+    return {name: heading for name, heading in headings.heading.items() if name in usable}
 
 
 def _names(names: Names) -> Collection[str]:

@@ -12,7 +12,7 @@ from kbshell.learners.dataset import Dataset, Feature
 from kbshell.learners.identifiers import only_identifies
 from kbshell.learners.notes import Notes, counted, listed
 from kbshell.model import Attribute, Kind, Model
-from kbshell.values import cell_text, match_headings, match_name
+from kbshell.values import cell_text, match_headings
 from kbshell.values.cells import plain
 from kbshell.values.names import name_matcher
 
@@ -25,7 +25,6 @@ def encode(
     target: str,
     *,
     base: Model | None = None,
-    columns: Collection[str] | None = None,
     drop: Collection[str] = (),
     keep: Collection[str] = (),
     symbols: Collection[str] = (),
@@ -43,17 +42,13 @@ def encode(
     target = table.find(target)
     asked = {Kind.CHOICE: symbols, Kind.NUMBER: numbers, Kind.DATE: dates, Kind.BOOLEAN: booleans}
     kinds = _asked_kinds(asked, table, base)
-    picked, dropped = set(map(table.find, columns or ())), set(map(table.find, drop))
-    kept = picked | set(map(table.find, keep))
+    dropped, kept = set(map(table.find, drop)), set(map(table.find, keep))
     classes = _classes(Column(target, frame[table.heading[target]], notes), base, kinds.get(target), case)
 
     features: list[Feature] = []
     empty, identifiers = [], []
     for name, heading in table.heading.items():
-        if name == target or name in dropped or (columns is not None and name not in kept):
-            continue
-        if name == f"{target} (concluded)" and name not in kept:
-            notes.lines.append(f"Left out {name}, which holds earlier conclusions.")
+        if name == target or name in dropped:
             continue
         column = Column(name, frame[heading], notes)
         attribute = base.attribute.get(name) or Attribute(name, kinds.get(name) or column.kind())
@@ -93,9 +88,10 @@ class Headings:
             self.heading[name] = heading
             self._names[written] = name
         self._names |= {name: name for name in self.heading}
+        self._match = name_matcher(self._names)
 
     def find(self, text: object) -> str:
-        found = match_name(str(text), self._names)
+        found = self._match(str(text))
         if found is None:
             hint = suggestion(str(text), self._names) or f"; the table has {listed(self.heading, most=20) or 'none'}"
             raise KBError(f"there is no column '{text}'{hint}")

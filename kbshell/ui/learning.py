@@ -14,7 +14,7 @@ from kbshell.api.learning import LearnedBase, Progress, learn
 from kbshell.authoring.testing import run_tests
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace
 from kbshell.files import check_output, write_text
-from kbshell.language.includes import read_source
+from kbshell.language.includes import SIZE_LIMIT, read_source
 from kbshell.language.loader import parse_model
 from kbshell.language.source import plain_text
 from kbshell.learners.into.file import rewrite
@@ -70,6 +70,8 @@ def learn_command(
 def _save(kb: LearnedBase, old: KnowledgeBase | None, output: Path | None, dry_run: bool) -> str | None:
     if not kb.learned:
         return None
+    if len(kb.text.encode("utf-8", "replace")) > SIZE_LIMIT:
+        raise KBError(f"the rules pass the limit of {SIZE_LIMIT >> 20} MB on a base; use --prune, or the method auto")
     if output:
         write_text(output, kb.text)
         return f"Wrote {output}."

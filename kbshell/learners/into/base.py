@@ -47,18 +47,8 @@ def as_base_sees(
     frame: pd.DataFrame, headings: dict[str, Hashable], base: m.Model, target: str, notes: Notes
 ) -> pd.DataFrame:
     """The table as learned rules will read it: with the base's defaults and conclusions in place."""
-    following = _following(base, target)
-    if leaking := [name for name in headings if name in following]:
-        notes.lines.append(f"Left out {listed(leaking)}, which the base works out from {target}.")
-        frame = frame.drop(columns=[headings[name] for name in leaking])
-    worked_out = [
-        attribute.name
-        for attribute in map(base.attribute.get, headings)
-        if attribute
-        and attribute.name != target
-        and attribute.name not in following
-        and _is_worked_out(attribute, base)
-    ]
+    declared = (base.attribute[name] for name in headings if name in base.attribute and name != target)
+    worked_out = [attribute.name for attribute in declared if _is_worked_out(attribute, base)]
     if not worked_out:
         return frame
     frame = frame.copy(deep=False)
@@ -83,7 +73,7 @@ def _keeping_bad_cells(seen: "pd.Series[Any]", cells: "pd.Series[Any]", attribut
     return pd.Series(np.where(bad[places], cells.to_numpy(object), seen.to_numpy(object)))
 
 
-def _following(base: m.Model, target: str) -> set[str]:
+def following(base: m.Model, target: str) -> set[str]:
     """The attributes that depend on the target."""
     plan = Plan(base)
     pending, reached = list(plan.slots.get(target, ())), set[int]()

@@ -1,0 +1,36 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.utils.estimator_checks import check_estimator
+
+from kbshell.api.estimator import RuleClassifier
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("estimator", [RuleClassifier(), RuleClassifier("id3", prune=True)], ids=repr)
+def test_it_passes_scikit_learns_checks(estimator):
+    outcomes = check_estimator(estimator, on_fail=None)
+    assert [outcome["check_name"] for outcome in outcomes if outcome["status"] == "failed"] == []
+    assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
+
+
+def test_text_and_gaps_need_no_encoding_and_classes_keep_their_type():
+    cases = pd.DataFrame({"class": ["red", "blue", None] * 4, "size": [1.5, np.nan, 2, 7] * 3})
+    grades = np.array([10, 2, 7] * 4)
+    search = GridSearchCV(RuleClassifier(), {"method": ["id3", "bayes"]}, cv=2).fit(cases, grades)
+    assert search.predict(cases).tolist() == grades.tolist()
+    assert "if class = red" in search.best_estimator_.kb_.text
+
+
+def test_a_list_keeps_its_numbers_beside_words():
+    classifier = RuleClassifier("id3").fit([["a", 1.0], ["a", 9.0], ["b", np.nan]], [True, False, True])
+    assert classifier.predict([["a", 8.0]]).tolist() == [False]
+
+
+def test_an_undecided_row_gets_the_commonest_class():
+    cases = pd.DataFrame({"size": ["big", "big", "small"], "colour": ["red", "blue", "red"]})
+    classifier = RuleClassifier("candidate-elimination").fit(cases, ["no", "no", "yes"])
+    unsure = pd.DataFrame({"size": ["small"], "colour": ["blue"]})
+    assert classifier.kb_.run_table(unsure)["class"].isna().all()
+    assert classifier.predict(unsure).tolist() == ["no"]
