@@ -4,24 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from kbshell.api.estimator import RuleClassifier as RuleClassifier
     from kbshell.api.importing import import_sheet
     from kbshell.api.knowledge_base import KnowledgeBase, load, parse
     from kbshell.api.learning import learn
+    from kbshell.api.scoring import score
     from kbshell.diagnostics import KBError
     from kbshell.engine.answers import Answer
     from kbshell.engine.result import Result
 
-__all__ = ["Answer", "KBError", "KnowledgeBase", "Result", "import_sheet", "learn", "load", "parse"]
+# RuleClassifier is left out, so that `import *` works without scikit-learn.
+__all__ = ["Answer", "KBError", "KnowledgeBase", "Result", "import_sheet", "learn", "load", "parse", "score"]
 
 _HOMES = {
     "Answer": "engine.answers",
     "KBError": "diagnostics",
     "KnowledgeBase": "api.knowledge_base",
     "Result": "engine.result",
+    "RuleClassifier": "api.estimator",
     "import_sheet": "api.importing",
     "learn": "api.learning",
     "load": "api.knowledge_base",
     "parse": "api.knowledge_base",
+    "score": "api.scoring",
 }
 
 
@@ -33,4 +38,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(_HOMES)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypeVar, cast
 
 from kbshell.api.bundled import locate
 from kbshell.engine.answers import read_case
@@ -13,8 +13,7 @@ from kbshell.engine.plan import Plan
 from kbshell.engine.result import Engine, Result
 from kbshell.model import Model
 
-if TYPE_CHECKING:
-    import pandas as pd
+Frame = TypeVar("Frame")
 
 
 class KnowledgeBase:
@@ -69,16 +68,19 @@ class KnowledgeBase:
         return self.engine.run({} if case is None else case)
 
     def run_table(
-        self, cases: pd.DataFrame, details: bool = False, given: Mapping[str, object] | None = None, steps: int = 0
-    ) -> pd.DataFrame:
+        self, cases: Frame, details: bool = False, given: Mapping[str, object] | None = None, steps: int = 0
+    ) -> Frame:
         """Runs every row, giving a column for each goal and `problems`, on the same index.
 
         `details` adds certainties, probabilities and `missing`. What is `given` holds for every row.
+        A Dask frame gives a lazy one.
         """
+        from kbshell.api.tables import over_table
         from kbshell.engine.table import run_table
 
         plan = self.engine.plan
-        return run_table(plan, cases, details, read_case(plan, given or {}))
+        run = partial(run_table, plan, details=details, common=read_case(plan, given or {}))
+        return cast("Frame", over_table(run, cases))
 
 
 def load(source: str | Path) -> KnowledgeBase:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kbshell import model as m
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import Diagnostic
-from kbshell.engine.answers import give
+from kbshell.engine.answers import answers_to
 from kbshell.engine.arithmetic import Fault
 from kbshell.engine.missing import truth_of
 from kbshell.engine.result import Result
@@ -30,7 +30,7 @@ def run_test(kb: KnowledgeBase, test: m.TestBlock) -> Outcome:
     engine = kb.engine
     answers: Answers = {}
     for given in test.given:
-        give(engine.plan, answers, given.attribute, given.value, given.certainty)
+        answers |= answers_to(engine.plan, given.attribute, given.value, given.certainty)
     result = engine.result_of(engine.evaluator.evaluate(answers))
     failures = [
         Diagnostic(f"expected {write_condition(check.condition)}, but {_found(check.condition, result)}", check.place)

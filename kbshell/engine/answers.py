@@ -34,7 +34,7 @@ def read_case(plan: Plan, case: Mapping[str, object]) -> Answers:
             if spelt.setdefault(attribute.name, name) != name:
                 raise KBError(f"{attribute.name} is given twice, as '{spelt[attribute.name]}' and as '{name}'")
             raw, certainty = (raw.value, float(raw.certainty)) if isinstance(raw, Answer) else (raw, 1.0)
-            give(plan, answers, attribute.name, read_value(attribute, raw), certainty)
+            answers |= answers_to(plan, attribute.name, read_value(attribute, raw), certainty)
         except KBError as error:
             mistakes += error.diagnostics
     if mistakes:
@@ -42,11 +42,11 @@ def read_case(plan: Plan, case: Mapping[str, object]) -> Answers:
     return answers
 
 
-def give(plan: Plan, answers: Answers, name: str, value: m.Value | None, certainty: float = 1.0) -> None:
-    """Adds a value that is known to be allowed. Any attribute may be given so, as a test may pin one."""
-    if value is not None and certainty > 0:
-        for slot in plan.slots[name]:
-            answers[slot] = share_of(plan.decisions[slot].slot, value), certainty
+def answers_to(plan: Plan, name: str, value: m.Value | None, certainty: float = 1.0) -> Answers:
+    """The answers that an allowed value makes. Any attribute may be given so, as a test may pin one."""
+    if value is None or certainty == 0:
+        return {}
+    return {slot: (share_of(plan.decisions[slot].slot, value), certainty) for slot in plan.slots[name]}
 
 
 def input_named(model: m.Model, name: str) -> m.Attribute:

@@ -20,16 +20,14 @@ class Fault(Exception):
 
 
 def same_number(a: float, b: float) -> bool:
-    if a == b:
-        return True
-    size = max(abs(a), abs(b))
-    return abs(a - b) <= TOLERANCE * size and not (size < EXACT_WHOLES and a % 1 == 0 and b % 1 == 0)
+    gap = abs(a - b)
+    if gap > TOLERANCE * abs(a) and gap > TOLERANCE * abs(b):
+        return False
+    return not gap or a % 1 != 0 or b % 1 != 0 or max(abs(a), abs(b)) >= EXACT_WHOLES
 
 
-def same_value(a: m.Scalar, b: m.Scalar) -> bool:
-    if isinstance(a, int | float) and isinstance(b, int | float):
-        return same_number(a, b)
-    return a == b
+def same_value(a: Any, b: Any) -> bool:
+    return same_number(a, b) if type(a) is float or type(b) is float else bool(a == b)
 
 
 EXACT_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {

@@ -98,6 +98,14 @@ class Plan:
         return goals_of(self.model)
 
     @cached_property
+    def input_slots(self) -> frozenset[int]:
+        return frozenset(decision.index for decision in self.decisions if decision.is_input)
+
+    @cached_property
+    def has_learned_rules(self) -> bool:
+        return any(rule.learned for rule in self.model.rules)
+
+    @cached_property
     def readers(self) -> list[list[int]]:
         readers: list[list[int]] = [[] for _ in self.decisions]
         for decision in self.decisions:

@@ -38,21 +38,21 @@ class Engine:
 
     def run(self, case: Mapping[str, object]) -> "Result":
         sieve = self.sieve
-        if sieve.is_whole:
-            try:
-                values, contested = sieve.goal_values(case)
-            except (KeyError, TypeError, ValueError):
-                pass  # Reading the case in full takes other spellings, and reports every mistake.
-            else:
-                return Result(self, values, sieve.goal_positions, contested, dict(case))
-        return self.run_answers(read_case(self.plan, case))
+        try:
+            if sieve.is_whole:
+                values, troubled = sieve.goal_values(case)
+                return Result(self, values, sieve.goal_positions, troubled, dict(case))
+            answers = sieve.answers(case)
+        except (KeyError, TypeError, ValueError):
+            answers = None  # Reading the case in full takes other spellings, and reports every mistake.
+        return self.run_answers(read_case(self.plan, case) if answers is None else answers)
 
     def run_answers(self, answers: Answers) -> "Result":
         """Runs answers that are already read, all to inputs."""
         if any(certainty < 1 for _, certainty in answers.values()):
             return self.result_of(self.evaluator.evaluate(answers))
-        state, contested = self.sieve.evaluate(answers)
-        result = Result(self, state.values, self.scalar_slots, contested, {})
+        state, troubled = self.sieve.evaluate(answers)
+        result = Result(self, state.values, self.scalar_slots, troubled, {})
         result._summary = state
         return result
 
@@ -65,12 +65,12 @@ class Engine:
 
 class Result:
     def __init__(
-        self, engine: Engine, values: list[Any], positions: dict[str, int], contested: bool, case: dict[str, object]
+        self, engine: Engine, values: list[Any], positions: dict[str, int], troubled: bool, case: dict[str, object]
     ) -> None:
         self.engine = engine
         self._values = values
         self._positions = positions
-        self._contested = contested
+        self._troubled = troubled
         self._case = case
 
     def __getitem__(self, name: str) -> Any:
@@ -116,19 +116,20 @@ class Result:
 
     @property
     def conflicts(self) -> tuple[Conflict, ...]:
-        if self.engine.sieve.is_whole and not self._contested and "record" not in self.__dict__:
-            return ()
-        return tuple(sorted((self.record if self._contested else self._summary).conflicts, key=str))
+        return tuple(sorted(state.conflicts, key=str)) if (state := self._troubles) else ()
 
     @property
     def problems(self) -> tuple[Problem, ...]:
-        return () if self.engine.sieve.is_whole else tuple(sorted(set(self._summary.problems), key=str))
+        return tuple(sorted(set(state.problems), key=str)) if (state := self._troubles) else ()
 
     @cached_property
     def missing(self) -> tuple[str, ...]:
         """The unanswered inputs that keep a goal undecided, in written order."""
-        plan = self.engine.plan
-        if all(plan.slots[name][0] in self._answers and not a.ask_if for name, a in plan.model.inputs.items()):
+        plan, state = self.engine.plan, self._summary
+        slots = (slot for goal in plan.goals for slot in plan.slots[goal])
+        if plan.input_slots <= state.answers.keys() or (
+            not plan.has_learned_rules and all(map(state.certainties.__getitem__, slots))
+        ):
             return ()
         return missing_inputs(self.engine.evaluator, self.record)
 
@@ -152,6 +153,11 @@ class Result:
     def record(self) -> State:
         """The whole record of the case: what fired, what is open, and what decided each slot."""
         return self.engine.evaluator.evaluate(self._answers)
+
+    @property
+    def _troubles(self) -> State | None:
+        """A state that holds every conflict and problem. The sieve only says whether its own slots have any."""
+        return self.record if self._troubled else self.__dict__.get("_summary")
 
     @cached_property
     def _summary(self) -> State:

@@ -1,11 +1,12 @@
 """Which slots the sieve decides, in which stage, and which bit each of their terms has."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from kbshell import model as m
 from kbshell.engine.plan import Clause, Decision, Plan, Step
-from kbshell.engine.sieve.terms import Term, Unfit, terms_of
+from kbshell.engine.sieve.terms import Term, terms_of
 
 # Every stage handles an integer as wide as the whole base, which a stage with a smaller share of it cannot repay.
 _MOST_STAGES = 2000
@@ -30,14 +31,20 @@ class Sifted:
 
     decision: Decision
     fields: list[Field]
+    probes: bool
     first_bit: int = 0
     width: int = 0
 
+    def terms(self, origin: int = 0) -> Iterator[tuple[int, Term]]:
+        """Each term with its bit, in a level that starts at `origin`."""
+        for placed in self.fields:
+            yield from enumerate(placed.terms, origin + placed.guard - len(placed.terms))
+
     @property
     def heeds_open(self) -> bool:
-        """Whether an open rule can leave the slot with another value than a rule that is ruled out would."""
+        """Whether an open rule can leave the slot with another value, or a problem, where one ruled out would not."""
         values = {field.clause.constant for field in self.fields} | {self.decision.default}
-        return len(values - {None}) > 1 and self.fields[0].clause.written
+        return self.probes or (len(values - {None}) > 1 and self.fields[0].clause.written)
 
     @property
     def can_conflict(self) -> bool:
@@ -53,6 +60,10 @@ class Level:
     chunk_bytes: list[int] = field(default_factory=list)
     first_bit: int = 0
     width: int = 0
+
+    @property
+    def sifted(self) -> list[Sifted]:
+        return [sifted for chunk in self.chunks for sifted in chunk]
 
 
 def lay_out(plan: Plan) -> list[Level]:
@@ -83,21 +94,24 @@ def lay_out(plan: Plan) -> list[Level]:
 def _sift(decision: Decision, plan: Plan) -> Sifted | None:
     if not decision.clauses or decision.is_input or decision.is_total or decision.hypotheses:
         return None
+    if any(plan.decisions[read].attribute is None for read in decision.reads):
+        return None
     fields: dict[object, Field] = {}
+    probed = False
     for clause in decision.clauses:
         if clause.constant is None or clause.siblings:
             return None
-        condition: m.Condition | None = clause.rule.condition
-        try:
-            terms: list[Term] = [[]] if condition is None else terms_of(condition, plan)
-        except Unfit:
+        terms, probes = terms_of(clause.rule.condition, plan)
+        if any(isinstance(part, m.Variable) for probe in probes for part in m.walk(probe)):
             return None
+        probed |= bool(probes)
         key = (clause.rank, clause.constant) if clause.certainty == 1 else clause
         if key in fields:
             fields[key].terms += terms
         else:
             fields[key] = Field(clause, terms)
-    return Sifted(decision, list(fields.values()), width=sum(len(field.terms) + 1 for field in fields.values()))
+    width = sum(len(field.terms) + 1 for field in fields.values())
+    return Sifted(decision, list(fields.values()), probed, width=width)
 
 
 def _place(slots: list[Sifted], level: Level) -> None:

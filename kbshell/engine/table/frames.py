@@ -59,7 +59,7 @@ def _missing(run: BlockRun, evaluator: Evaluator) -> Any:
     """Only a case with a gap in its answers, and a goal that is unknown or estimated, can miss anything."""
     plan, block, rows = evaluator.plan, run.block, run.block.rows
     inputs = [slot for name in plan.model.inputs for slot in plan.slots[name]]
-    doubtful = rows.all if any(rule.learned for rule in plan.model.rules) else rows.none
+    doubtful = rows.all if plan.has_learned_rules else rows.none
     for slot in (slot for goal in plan.goals for slot in plan.slots[goal]):
         doubtful = rows.either(doubtful, rows.without(rows.all, block.columns[slot].known))
     complete = rows.all
