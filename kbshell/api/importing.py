@@ -1,0 +1,69 @@
+"""Knowledge bases from workbooks and Mini Expert System files, and back."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from kbshell.api.bundled import locate
+from kbshell.api.knowledge_base import KnowledgeBase
+from kbshell.sheets.cells import refusal
+from kbshell.sheets.importing.options import Options
+from kbshell.sheets.importing.recognition import import_file
+from kbshell.sheets.importing.report import Report
+
+SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".mkb", ".csv")
+
+
+def import_sheet(
+    path: str | Path,
+    *,
+    sheet: str | None = None,
+    cells: str | None = None,
+    layout: str | None = None,
+    outcome: str | None = None,
+    priors: str | None = None,
+    conclusions: str | Sequence[str] = (),
+    hit_policy: str | None = None,
+) -> KnowledgeBase:
+    """The base in an expert sheet, in decision tables, in a `.mkb` file or in a workbook that `export` wrote.
+
+    Its `notes` say what was understood and assumed. The options settle a file that can be read in two ways, as those
+    of `kbshell import` do. Raises `KBError` with every bad cell.
+    """
+    options = Options(
+        sheet=sheet,
+        cells=cells,
+        layout=layout,
+        outcome=outcome,
+        priors=priors,
+        conclusions=(conclusions,) if isinstance(conclusions, str) else tuple(conclusions),
+        hit_policy=hit_policy and hit_policy.upper(),
+    )
+    report = Report()
+    model, text = import_file(locate(path, SHEET_SUFFIXES), options, report)
+    return KnowledgeBase(model, text, notes=report.notes)
+
+
+def export(kb: KnowledgeBase, path: str | Path, *, log: str | Path | None = None) -> tuple[str, ...]:
+    """Writes a base as `.xlsx` or `.mkb`, replacing any file there, and returns notes on what was written.
+
+    A workbook can take a copy of an answer `log`. Raises `KBError` for a base that `.mkb` cannot hold.
+    """
+    path = Path(path)
+    if path.suffix.lower() == ".mkb":
+        from kbshell.sheets.expert.mkb import write_mkb
+
+        if log is not None:
+            raise refusal(path, "a .mkb file cannot hold an answer log; export to .xlsx instead")
+        return tuple(write_mkb(kb.model, path))
+    if path.suffix.lower() != ".xlsx":
+        raise refusal(path, "a base is exported as .xlsx or .mkb; end the name with one of those")
+
+    from kbshell.sheets.exported.writer import write_exported
+
+    rows, notes = None, []
+    if log is not None:
+        from kbshell.sheets.answer_log import read_log
+
+        table = read_log(log, expected=kb.model)
+        rows, notes = [list(table.frame.columns), *table.frame.itertuples(index=False, name=None)], list(table.notes)
+    return (*notes, f"Sheets: {', '.join(write_exported(kb.model, path, rows))}.")

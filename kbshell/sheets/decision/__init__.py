@@ -1,0 +1,1 @@
+"""Decision tables: a heading row, then a rule a row."""

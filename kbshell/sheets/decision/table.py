@@ -1,0 +1,86 @@
+"""A decision table as it stands on its sheet, and the words that may mark its parts."""
+
+import re
+from dataclasses import dataclass
+
+from kbshell.sheets.decision.entries import is_test
+from kbshell.sheets.importing.view import Cell, View, range_of
+
+POLICY_NAMES = {
+    "U": "unique", "A": "any", "F": "first", "P": "priority", "C": "collect", "R": "rule order", "O": "output order",
+    "C+": "collect sum", "C#": "collect count", "C<": "collect min", "C>": "collect max",
+}  # fmt: skip
+_POLICY_OF = {name.upper(): letter for letter, name in POLICY_NAMES.items()} | {each: each for each in POLICY_NAMES}
+_LATIN = str.maketrans("АСРО", "ACPO")
+_STATED_POLICY = re.compile(r"hit.?policy\W*(.*)", re.IGNORECASE)
+_RULE_NUMBER = re.compile(r"(?:r|rule|правило|luật|#|№)? ?\d+\.?", re.IGNORECASE)
+_NUMBERING = re.compile(
+    r"#|№(?: п/п)?|no\.?|nr\.?|id|s?tt|(?:rule|правило|luật|quy tắc|regel)(?: ?(?:#|№|no\.?|id|number))?", re.IGNORECASE
+)
+_ANNOTATION = re.compile(
+    r"(?:annotation|comment|remark)s?|notes|because|примечани[ея]|комментари[йи]|ghi chú|chú thích", re.IGNORECASE
+)
+_CONCLUSIONS = re.compile(r"outputs?|then|actions?|conclusions?|то|действия|выходы?|thì|kết luận", re.IGNORECASE)
+
+
+@dataclass(eq=False)
+class Column:
+    """`cells` has a cell, or None, for each rule."""
+
+    heading: Cell
+    allowed: Cell | None
+    cells: list[Cell | None]
+
+
+@dataclass(eq=False)
+class Table:
+    """`numbers` are the rules' own, or else their positions; `firsts` has the first cell of each."""
+
+    view: View
+    title: Cell | None
+    policy: str | None
+    inputs: list[Column]
+    outputs: list[Column]
+    annotations: list[Column]
+    numbers: list[str]
+    firsts: list[Cell]
+    remarks: list[str]
+    faults: list[tuple[Cell, str]]
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether it shows that it is a decision table, and not just any table."""
+        cells = (cell for column in self.inputs for cell in column.cells if cell)
+        return self.policy is not None or any(map(is_test, cells))
+
+    @property
+    def where(self) -> str:
+        columns = (*self.inputs, *self.outputs, *self.annotations)
+        cells = [*self.firsts, *(column.heading for column in columns)]
+        return f"{range_of(cells)} of {self.view.name}"
+
+
+def policy_in(text: str) -> str | None:
+    return _POLICY_OF.get(text.upper().translate(_LATIN).replace("_", " ")) if len(text) < 14 else None
+
+
+def stated_policy(cells: list[Cell]) -> str | None:
+    """The policy in a row such as `Hit policy: F`, in one cell or two."""
+    match = _STATED_POLICY.fullmatch(" ".join(cell.text for cell in cells))
+    return policy_in(match[1]) if match else None
+
+
+def is_rule_number(cell: Cell) -> bool:
+    return _RULE_NUMBER.fullmatch(cell.text) is not None
+
+
+def heads_numbering(cell: Cell) -> bool:
+    return _NUMBERING.fullmatch(cell.text) is not None
+
+
+def heads_annotations(cell: Cell) -> bool:
+    return _ANNOTATION.fullmatch(cell.text) is not None
+
+
+def heads_conclusions(cell: Cell) -> bool:
+    return _CONCLUSIONS.fullmatch(cell.text) is not None

@@ -1,0 +1,1 @@
+"""Bayesian expert sheets: outcomes, questions, priors and triples, in whatever layout people keep them."""

@@ -1,0 +1,79 @@
+"""The figures in one cell: a probability, a pair `0.6; 0.4`, or a triple `(5, 0.6, 0.4)`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from kbshell.sheets.importing.view import Cell, number_in
+
+_MISSING = frozenset({"-", "--", "–", "—", "?", "n/a", "na", "()"})
+_OF_FIGURES = re.compile(r"([(\[{<]?)([\d\s.,;|/%]*\d[\d\s.,;|/%]*)[)\]}>]?[,;.]?")
+_SEPARATORS = (re.compile(r"[;|/]"), re.compile(r", "), re.compile(r" "))
+
+
+class Figures(NamedTuple):
+    """`question` is a triple's own number. A cell that cannot be read has a `fault` and no values."""
+
+    values: tuple[float, ...] = ()
+    question: int | None = None
+    fault: str | None = None
+
+
+def is_missing(cell: Cell) -> bool:
+    return cell.text.casefold() in _MISSING
+
+
+def figures_in(cell: Cell) -> Figures | None:
+    """None for a cell of words."""
+    if cell.fault:
+        return Figures(fault=cell.fault)
+    if cell.number is not None:
+        return Figures((cell.number,))
+    match = _OF_FIGURES.fullmatch(cell.text)
+    if match is None or ".." in cell.text:
+        return None
+    readings = _readings(match[2].strip(" ,;"))
+    if len(readings) == 1:
+        return readings[0]
+    if readings:
+        choices = " or ".join(str((each.question, *each.values)[each.question is None :]) for each in readings)
+        return Figures(fault=f"'{cell.text}' could be {choices}; put semicolons between its numbers")
+    if match[1] and not match[2].strip().isdigit():
+        return Figures(fault=f"'{cell.text}' is not a triple (question number, Py, Pn) with Py and Pn from 0 to 1")
+    return None
+
+
+def _readings(text: str) -> list[Figures]:
+    text = text.replace(". ", ".").replace(" .", ".").replace(" %", "%")
+    for separator in _SEPARATORS:
+        if reading := _reading(separator.split(text)):
+            return [reading]
+    pieces = text.replace(" ", "").split(",")
+    for parts in (3, 2):
+        if readings := {reading for grouping in _groupings(pieces, parts) if (reading := _reading(grouping))}:
+            return sorted(readings, key=lambda reading: reading.values)
+    return []
+
+
+def _groupings(pieces: list[str], parts: int) -> Iterator[tuple[str, ...]]:
+    """Every way to take the commas between the pieces as separators or as decimal marks."""
+    if not pieces and not parts:
+        yield ()
+    elif parts <= len(pieces) <= 2 * parts:
+        for size in (1, 2):
+            if size == 1 or (len(pieces) > 1 and "." not in pieces[0] + pieces[1]):
+                for rest in _groupings(pieces[size:], parts - 1):
+                    yield (".".join(pieces[:size]), *rest)
+
+
+def _reading(parts: Sequence[str]) -> Figures | None:
+    if len(parts) not in (2, 3):
+        return None
+    *question, py_text, pn_text = (part.replace(" ", "") for part in parts)
+    py, pn = number_in(py_text), number_in(pn_text)
+    if py is None or pn is None or not (0 <= py <= 1 and 0 <= pn <= 1):
+        return None
+    if not question:
+        return Figures((py, pn))
+    number = question[0]
+    return Figures((py, pn), int(number)) if number.isdecimal() and len(number) < 7 and int(number) > 0 else None

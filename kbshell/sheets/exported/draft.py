@@ -1,0 +1,76 @@
+"""Statements put together from cells, each line knowing its cell, so that the parser's errors name cells."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kbshell import model as m
+from kbshell.diagnostics import Place
+from kbshell.language.analysis import analyse
+from kbshell.language.tokens import quote
+from kbshell.language.writer import write_name, write_value
+from kbshell.sheets.exported.records import Field
+from kbshell.sheets.importing.report import Report
+from kbshell.values import BadValue
+
+_CURLY_QUOTES = str.maketrans("“”„«»", '"""""')
+
+
+class Draft:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self._lines: list[str] = []
+        self._fields: list[Field] = []
+
+    def start(self, text: str, field: Field) -> None:
+        self._lines.append(text)
+        self._fields.append(field)
+
+    def add(self, text: str, field: Field) -> None:
+        """Every line is indented, so nothing in a cell can start a statement of its own."""
+        for line in re.split(r"\r\n?|\n", text):
+            self.start(f" {line}", field)
+
+    def name(self, field: Field) -> str:
+        if not field.source:
+            self.report.error("this cell needs a name", field.place)
+        return write_name(field.text)
+
+    def code(self, keyword: str, field: Field, text: str | None = None) -> None:
+        """A cell that is written in the language. A spreadsheet may have curled its quotes."""
+        text = field.source if text is None else text
+        if text.strip():
+            straight = text if '"' in text or "`" in text else text.translate(_CURLY_QUOTES)
+            self.add(f"{keyword} {straight}", field)
+
+    def words(self, keyword: str, field: Field) -> None:
+        if field.source:
+            self.add(f"{keyword} {quote(field.text)}", field)
+
+    def value(self, keyword: str, field: Field, kind: m.Kind, name: str) -> None:
+        if kind is m.Kind.MANY:
+            self.code(keyword, field, field.source if field.source[:1] in "(" else f"({field.source})")
+        elif field.source:
+            with self.reading(field):
+                value = field.scalar(kind, name)
+                spelt = value if isinstance(value, str) else write_value(value)
+                # In quotes, a word cannot be mistaken for an attribute of that name.
+                self.add(f"{keyword} {quote(spelt) if isinstance(value, str | bool) else spelt}", field)
+
+    @contextmanager
+    def reading(self, field: Field) -> Iterator[None]:
+        try:
+            yield
+        except BadValue as error:
+            self.report.error(str(error), field.place)
+
+    def model(self) -> m.Model:
+        """Raises `KBError` with the report's errors and the parser's. A cell is blamed once."""
+        analysis = analyse("\n".join(self._lines), "<workbook>")
+        blamed = {error.place for error in self.report.errors}
+        for error in analysis.errors:
+            place = self._fields[error.place.line - 1].place if isinstance(error.place, Place) else None
+            if place not in blamed:
+                self.report.error(error.message, place)
+        self.report.stop_if_errors()
+        return analysis.checked_model()

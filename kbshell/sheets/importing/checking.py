@@ -1,0 +1,29 @@
+"""The last step of every import: the text must load, and what stops it is blamed on a cell."""
+
+from bisect import bisect_right
+from pathlib import Path
+
+from kbshell import model as m
+from kbshell.diagnostics import Diagnostic, KBError, Place, SheetPlace
+from kbshell.language.analysis import analyse
+from kbshell.language.tokens import text_of
+from kbshell.language.writer import write_model
+
+Origins = dict[tuple[str, str], SheetPlace]
+"""The cell behind each statement, by its keyword and name."""
+
+
+def checked(model: m.Model, path: Path, origins: Origins) -> tuple[m.Model, str]:
+    text = write_model(model)
+    analysis = analyse(text, f"<{path.name}>")
+    if analysis.model is not None:
+        return analysis.model, text
+    starts = [statement.line for statement in analysis.statements]
+
+    def origin(error: Diagnostic) -> SheetPlace:
+        if not isinstance(error.place, Place):
+            return SheetPlace(str(path))
+        keyword, name = analysis.statements[bisect_right(starts, error.place.line) - 1].parsed.words[:2]
+        return origins.get((keyword, text_of(name)), SheetPlace(str(path)))
+
+    raise KBError(dict.fromkeys(Diagnostic(error.message, origin(error)) for error in analysis.errors))

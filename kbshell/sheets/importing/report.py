@@ -1,0 +1,55 @@
+"""What an import understood, what it assumed, and every mistake that it found."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+
+from kbshell.diagnostics import Diagnostic, KBError, Place, SheetPlace
+
+_MOST_LISTED = 6
+
+
+@dataclass
+class Report:
+    understood: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    errors: dict[Diagnostic, None] = field(default_factory=dict)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.understood, *self.remarks)))
+
+    def found(self, message: str) -> None:
+        self.understood.append(message)
+
+    def assumed(self, message: str) -> None:
+        self.remarks.append(f"Assumed: {message}")
+
+    def skipped(self, message: str) -> None:
+        self.remarks.append(f"Skipped: {message}")
+
+    def warning(self, message: str, place: Place | SheetPlace) -> None:
+        self.remarks.append(str(Diagnostic(message, place, severity="warning")))
+
+    def error(self, message: str, place: Place | SheetPlace | None) -> None:
+        self.errors[Diagnostic(message, place)] = None
+
+    def stop_if_errors(self) -> None:
+        if self.errors:
+            raise KBError(self.errors)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(items: Iterable[str]) -> str:
+    """The first few of the items, and how many more there are."""
+    rest = iter(items)
+    first = ", ".join(islice(rest, _MOST_LISTED))
+    more = sum(1 for _ in rest)
+    return f"{first} and {more:,} more" if more else first
+
+
+def quoted(texts: Iterable[str]) -> str:
+    return some(f"'{text}'" for text in texts)
