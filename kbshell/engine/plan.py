@@ -1,5 +1,6 @@
 """A model arranged for running: what decides each slot, and the order in which slots are decided."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -116,13 +117,17 @@ class Plan:
     @cached_property
     def needed(self) -> set[int]:
         """The slots of the goals, and all that those depend on."""
-        needed = {index for goal in self.goals for index in self.slots[goal]}
-        pending = list(needed)
+        return self.ancestry(index for goal in self.goals for index in self.slots[goal])
+
+    def ancestry(self, slots: Iterable[int]) -> set[int]:
+        """These slots, and all that they depend on."""
+        found = set(slots)
+        pending = list(found)
         while pending:
-            fresh = set(self.decisions[pending.pop()].reads) - needed
-            needed |= fresh
+            fresh = set(self.decisions[pending.pop()].reads) - found
+            found |= fresh
             pending += fresh
-        return needed
+        return found
 
     def slot(self, name: str, member: str | None = None) -> int:
         return self.index[Slot(name, member)]

@@ -161,7 +161,7 @@ def bits_of(mask: int) -> Iterator[int]:
 
 
 def _number(value: Any) -> float:
-    return value.toordinal() if isinstance(value, date) else value  # type: ignore[no-any-return]
+    return value.toordinal() if isinstance(value, date) else value
 
 
 def _constants(node: m.Condition) -> Iterator[m.Scalar]:

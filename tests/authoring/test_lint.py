@@ -1,0 +1,71 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import kbshell
+from kbshell.authoring.lint import lint
+from kbshell.authoring.possibilities import Possibilities
+from tests.random_bases import random_case, random_model
+
+CLEAN = "attribute a: boolean\nattribute b: boolean\nattribute c: boolean\ngoal c\nrule ab\n if a\n then b\n"
+B_TO_C = "rule bc\n if b\n then c\n"
+
+
+def codes(text):
+    return [found.code for found in lint(kbshell.parse(text).engine.plan)]
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [
+        (B_TO_C, []),
+        (B_TO_C + "attribute spare: number", ["unused"]),
+        (B_TO_C + 'attribute spare: number\n ask "Spare?"', ["unneeded-question"]),
+        (B_TO_C + "attribute x: p | q\ngoal x\nrule r\n if a\n then x = p", ["never-concluded"]),
+        (B_TO_C + "attribute x: many of p | q\ngoal x\nrule r\n if a\n then x has p", ["never-concluded"]),
+        ("rule bc\n if not b\n then c", ["never-false"]),
+        ("rule bc\n if b = no\n then c", ["never-false"]),
+        ("rule bc\n if not b\n then c\nrule nab\n if not a\n then not b", []),
+        (B_TO_C + "attribute x: number\n default 1\ngoal x\nrule r\n then x = 2", ["idle-default"]),
+        (B_TO_C + "attribute x: number\n default 1\ngoal x\nrule r\n if b\n then x = 2", ["idle-default"]),
+        (B_TO_C + "attribute x: number\n default 1\ngoal x\nrule r\n if b and a\n then x = 2", []),
+        ("hypothesis c\n prior 0.5\n (b, 0.3, 0.3)", ["idle-triple"]),
+        ("hypothesis c\n prior 0.5\n (b, 0.3, 0.4)\nhypothesis c = no\n prior 0.1\n (b, 0.3, 0.4)", ["twin-outcomes"]),
+    ],
+)
+def test_each_code(more, expected):
+    assert codes(CLEAN + more) == expected
+
+
+@given(st.randoms(use_true_random=True))
+def test_what_is_called_impossible_never_happens(rng):
+    model = random_model(rng)
+    kb = kbshell.KnowledgeBase(model)
+    possible = Possibilities(kb.engine.plan).values
+    for _ in range(10):
+        values = kb.run({name: value for name, (value, _) in random_case(model, rng).items()}).record.values
+        assert all(values[slot] is None or values[slot] in possible[slot] for slot in possible)
+
+
+def test_a_clean_base_prints_nothing(kbshell_cli):
+    outcome = kbshell_cli("check", "car")
+    assert (outcome.exit_code, outcome.output) == (0, "")
+
+
+def test_warnings_are_findings_with_a_place_and_a_json_form(kbshell_cli):
+    Path("t.kb").write_text(CLEAN + "rule bc\n if not b\n then c")
+    outcome = kbshell_cli("check", "t.kb")
+    assert outcome.exit_code == 1 and outcome.stdout.startswith("t.kb:8:6: warning: 'not b' is never true")
+    (found,) = json.loads(kbshell_cli("check", "t.kb", "--json").stdout)["findings"]
+    assert (found["code"], found["file"], found["line"]) == ("never-false", "t.kb", 8)
+    assert kbshell_cli("check", "t.kb", "--ignore", "never-false").exit_code == 0
+
+
+def test_errors_in_every_file_are_reported(kbshell_cli):
+    Path("t.kb").write_text("attribute age: number\nattribute old: boolean\nrule r\n if agee > 180\n then old")
+    outcome = kbshell_cli("check", "nowhere.kb", "t.kb")
+    assert outcome.exit_code == 2 and "nowhere.kb" in outcome.stderr
+    assert "t.kb:4:5" in outcome.stderr and "'age'" in outcome.stderr
