@@ -12,6 +12,10 @@ from pathlib import Path
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace
 
 _KEPT_WITHOUT_FORCE = frozenset((".kb", ".mkb", ".xlsx", ".xlsm", ".xls", ".ods"))
+_ENCODINGS = (
+    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", *(f"cp{page}" for page in range(1250, 1259)),
+    "cp866", "koi8-r", "mac-roman", "cp874", "cp932", "cp949", "gb18030", "big5hkscs",
+)  # fmt: skip
 _BLOCK = 1 << 17
 
 
@@ -34,7 +38,9 @@ def encoding_of(blocks: Iterable[bytes]) -> str:
                 continue
         import chardet
 
-        return chardet.detect(block, prefer_superset=True)["encoding"] or "utf-8-sig"
+        # Lines of ASCII say nothing of the encoding, and would drown the few that do.
+        telling = block if b"\0" in block else b"\n".join(line for line in block.splitlines() if not line.isascii())
+        return chardet.detect(telling, prefer_superset=True, include_encodings=_ENCODINGS)["encoding"] or "utf-8-sig"
     return "utf-8-sig"
 
 

@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, suggestion
 from kbshell.model import Attribute, Relation, Row
 from kbshell.sheets.table import MOST_REPORTED, Table, TableReader, read_table
 from kbshell.values import BadValue, Spelling, read_values
+from kbshell.values.distinct import distinct_cells
 from kbshell.values.names import name_matcher
-
-_SAFE_TO_HASH = ("string", "date", "integer", "floating", "mixed-integer-float", "boolean", "empty")
 
 
 class Values(NamedTuple):
@@ -66,20 +64,6 @@ class ColumnReader:
         self._spellings |= spellings
 
 
-def distinct_cells(column: "pd.Series[Any]") -> tuple[Any, list[Any]]:
-    """A code for each row, and the cell for each code. The last cell is None, for the code -1 of missing cells."""
-    if column.dtype == object:
-        cells = column.to_numpy()
-        if pd.api.types.infer_dtype(cells) not in _SAFE_TO_HASH:
-            return _distinct_by_type(cells.tolist())
-        codes, distinct = pd.factorize(cells)
-        return codes, [*distinct.tolist(), None]
-    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.type in (list, dict):
-        return _distinct_by_type(column.tolist())
-    codes, index = pd.factorize(column)
-    return codes, [*(index.to_numpy() if index.dtype == np.float32 else index.tolist()), None]
-
-
 def read_relation(path: str | Path, relation: Relation) -> tuple[Row, ...]:
     """The facts in a table, whose headings name the relation's columns. Every cell must hold a value."""
     table = read_table(path, expected=[column.name for column in relation.columns])
@@ -104,11 +88,3 @@ def read_relation(path: str | Path, relation: Relation) -> tuple[Row, ...]:
     if mistakes:
         raise KBError(mistakes)
     return tuple(zip(*columns, strict=True))
-
-
-def _distinct_by_type(cells: list[Any]) -> tuple[Any, list[Any]]:
-    """To a hash table True is 1, and a list is no key at all."""
-    first_row: dict[object, int] = {}
-    rows = [first_row.setdefault((type(cell), cell) if cell.__hash__ else row, row) for row, cell in enumerate(cells)]
-    firsts, codes = np.unique(np.array(rows, dtype=np.intp), return_inverse=True)
-    return codes, [*(cells[row] for row in firsts.tolist()), None]

@@ -5,10 +5,10 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TextIO
 
 from kbshell.diagnostics import Diagnostic, KBError, Place
 from kbshell.files import file_encoding
@@ -20,9 +20,10 @@ Rating = tuple[int, ...]
 _SEPARATORS = "\t;|,"  # On a tie the earlier wins, since it is less often part of a cell.
 _SAMPLE_LINES = 300
 _LONGEST_CELL = 1 << 24
+_UNCLOSED = "a quote that opens in this row is not closed; a quote inside a cell is written twice"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _LIKE_FORMULA = re.compile(r"(?![-+][\d.,% ]*(?:\d[eE][-+]?\d+)?\Z)'*\s*[-+=@]")
-_GUARDED = re.compile(r"'+\s*[-+=@]")
+_GUARDED = re.compile(r"''*\s*[-+=@]")
 _STARTS_ODDLY = re.compile(r"\n(?:['=@+]|-[^\d]|-[\d.]++[^\n]|[^\S\n])")
 _NEEDS_QUOTES = re.compile('[",;|\t\r\n]')
 
@@ -63,43 +64,59 @@ class Delimited:
 
         self.dialect = max(map(dialect_for, announced[1] if announced else _SEPARATORS), key=promise)
 
+    @contextmanager
+    def open(self) -> Iterator["Cursor"]:
+        with self.source.path.open(encoding=self.dialect.encoding, errors="replace", newline="") as file:
+            cursor = Cursor(self, file)
+            cursor.take(self.dialect.announced)
+            yield cursor
+
     def rows(self) -> Iterator[list[str]]:
         """Every row as a spreadsheet counts them, with the cells as they stand in the file."""
-        block: list[str] = []
-        lines_before = 0
-        guarded = False
-
-        def blocks() -> Iterator[list[str]]:
-            nonlocal block, lines_before, guarded
-            while following := file.readlines(1 << 16):
-                lines_before += len(block)
-                block = following
-                guarded = guarded or bool(_GUARDED.search("".join(block)))
-                self.bytes_read = os.lseek(file.fileno(), 0, os.SEEK_CUR)
-                yield block
-
-        with self.source.path.open(encoding=self.dialect.encoding, errors="replace", newline="") as file:
-            skipped = len(list(islice(file, self.dialect.announced)))
-            reader = csv_reader(chain.from_iterable(blocks()), self.dialect, strict=True)
-            ended = 0
-            while True:
-                try:
-                    for row in reader:
-                        ended = reader.line_num
-                        yield list(map(_unguard, row)) if guarded else row
-                    return
-                except csv.Error as error:
-                    # Text after a closing quote is harmless within one line. Across lines it means rows were swallowed.
-                    line = block[reader.line_num - 1 - lines_before]
-                    if reader.line_num != ended + 1 or line.count('"') % 2 or "limit" in str(error):
-                        place = Place(self.source.name, ended + 1 + skipped)
-                        problem = "a cell in this row is too long" if len(line) > _LONGEST_CELL else _UNCLOSED
-                        raise KBError(Diagnostic(problem, place)) from None
-                    ended += 1
-                    yield list(map(_unguard, next(csv_reader([line], self.dialect, strict=False))))
+        with self.open() as cursor:
+            while lines := cursor.take(_SAMPLE_LINES):
+                yield from cursor.rows_in(lines)
 
 
-_UNCLOSED = "a quote that opens in this row is not closed; a quote inside a cell is written twice"
+class Cursor:
+    """A position in a text table, which moves by whole lines."""
+
+    def __init__(self, text: Delimited, file: TextIO) -> None:
+        self._text = text
+        self._file = file
+        self._lines_taken = 0
+
+    def take(self, count: int) -> list[str]:
+        lines = list(islice(self._file, count))
+        self._lines_taken += len(lines)
+        self._text.bytes_read = os.lseek(self._file.fileno(), 0, os.SEEK_CUR)
+        return lines
+
+    def skip(self, rows: int) -> None:
+        for _ in range(rows):
+            list(self.rows_in(self.take(1)))
+
+    def rows_in(self, lines: list[str]) -> Iterator[list[str]]:
+        """The rows that start in the lines just taken. The last may run on, and then takes more lines."""
+        dialect, before = self._text.dialect, self._lines_taken - len(lines)
+        more = chain.from_iterable(iter(lambda: self.take(1), []))
+        reader = csv_reader(chain(lines, more), dialect, strict=True)
+        guarded = has_guarded_cell("".join(lines))
+        while (start := reader.line_num) < len(lines):
+            try:
+                row = next(reader)
+            except csv.Error as error:
+                # Text after a closing quote is harmless within one line. Across lines, rows were swallowed.
+                too_long = "limit" in str(error) and reader.line_num == start + 1
+                if too_long or reader.line_num > start + 1 or lines[start].count('"') % 2:
+                    problem = "a cell in this row is longer than 16 million characters" if too_long else _UNCLOSED
+                    raise KBError(Diagnostic(problem, Place(self._text.source.name, before + start + 1))) from None
+                row = next(csv_reader([lines[start]], dialect, strict=False))
+            yield list(map(_unguard, row)) if guarded or reader.line_num > len(lines) else row
+
+
+def has_guarded_cell(text: str) -> bool:
+    return "'" in text and _GUARDED.search(text) is not None
 
 
 def spell_cells(texts: Sequence[str]) -> Sequence[str]:

@@ -13,6 +13,8 @@ from pathlib import Path
 from kbshell.sheets.cells import refusal
 
 LARGEST_WORKBOOK = 2 * 1000**3
+MOST_CELLS = 100_000_000
+TOO_WIDE = f"a sheet spans more than the limit of {MOST_CELLS:,} cells; delete stray cells far from the table"
 DAMAGED = "this workbook is damaged or incomplete; get a fresh copy of it"
 ENCRYPTED = "this workbook is encrypted; save a copy without the password"
 

@@ -9,7 +9,8 @@ from zipfile import ZipFile
 
 from defusedxml.ElementTree import fromstring, iterparse
 
-from kbshell.sheets.cells import Grid
+from kbshell.sheets.cells import Grid, refusal
+from kbshell.sheets.formats import MOST_CELLS, TOO_WIDE
 from kbshell.values import Fault
 
 _FORMULA_ENDS = (rb"/f>", rb":f>", rb'si="\d+"\s*/>')
@@ -105,7 +106,10 @@ def _put(grid: Grid, faults: dict[tuple[int, int], Fault]) -> None:
     if not faults:
         return
     width = max(grid.width, 1 + max(column for _, column in faults))
-    grid.rows.extend([] for _ in range(grid.height, 1 + max(row for row, _ in faults)))
+    height = max(grid.height, 1 + max(row for row, _ in faults))
+    if height * width > MOST_CELLS:
+        raise refusal(grid.file, TOO_WIDE, grid.sheet)
+    grid.rows.extend([] for _ in range(grid.height, height))
     for cells in grid.rows:
         cells.extend([""] * (width - len(cells)))
     for (row, column), fault in faults.items():

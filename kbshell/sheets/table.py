@@ -1,16 +1,16 @@
 """A table of cases from any format: headings, then rows of cells as they were written."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace
+from kbshell.sheets.blocks import Block, block_of_rows, blocks_of_text
 from kbshell.sheets.cells import Grid, Span, address, column_letters, is_empty, refusal
 from kbshell.sheets.delimited import Delimited, Dialect, Rating
 from kbshell.sheets.formats import Format, Source, open_source
@@ -69,8 +69,8 @@ class TableReader:
         self.notes: list[str] = []
         self.header_row = 0
         self.share_read = 0.0
-        self._rows: Callable[[], Iterable[Sequence[Any]]]
-        self._share: Callable[[int], float]
+        self._text: Delimited | None = None
+        self._rows: list[list[Any]] = []
         if source.format is Format.PARQUET:
             from kbshell.sheets.parquet import read_headings
 
@@ -81,35 +81,37 @@ class TableReader:
             self._open_text(match)
         else:
             self._open_workbook(sheet, match)
-        headings = [cell_text(cell) for cell in next(islice(self._rows(), self.header_row, None))]
+        rows = self._text.rows() if self._text else self._rows
+        headings = [cell_text(cell) for cell in next(islice(rows, self.header_row, None))]
         self._width = len(headings)
         unused = self._unused({position for position, heading in enumerate(headings) if is_empty(heading)})
         self.columns = _columns({place: heading for place, heading in enumerate(headings) if place not in unused})
 
     def chunks(self, *, whole: bool = False) -> Iterator[Table]:
-        """At least one table; with `whole`, exactly one."""
-        size = None if whole else max(_FEWEST_CHUNK_ROWS, _CHUNK_CELLS // (len(self.columns) or 1))
+        """At least one table, whose columns may be categorical; with `whole`, exactly one, of plain cells."""
+        size = max(_FEWEST_CHUNK_ROWS, _CHUNK_CELLS // (len(self.columns) or 1))
         labels = [column.label for column in self.columns]
         if self.source.format is Format.PARQUET:
             from kbshell.sheets.parquet import read_frames
 
-            for frame, self.share_read in read_frames(self.source, size):  # noqa: B020
+            for frame, self.share_read in read_frames(self.source, None if whole else size):  # noqa: B020
                 yield Table(self.source.name, None, self.columns, frame.set_axis(labels, axis=1), self.notes)
             return
-        for numbers, block, surplus in self._blocks(size):
-            if len(labels) < self._width:
-                block = block[:, [column.position for column in self.columns]]
-            frame = pd.DataFrame(block, index=numbers, columns=labels, dtype=object, copy=False)
-            yield Table(self.source.name, self.sheet, self.columns, frame, self.notes, surplus)
+        blocks = self._blocks(size, coded=not whole)
+        if whole:
+            parts = list(blocks)
+            surplus = {row: cells for part in parts for row, cells in part.surplus.items()}
+            blocks = iter([Block(pd.concat(part.frame for part in parts), parts[-1].last, surplus)])
+        for block in blocks:
+            frame = block.frame[[column.position for column in self.columns]].set_axis(labels, axis=1)
+            yield Table(self.source.name, self.sheet, self.columns, frame, self.notes, block.surplus)
 
     def _open_text(self, match: Matcher) -> None:
         text = Delimited(self.source, lambda rows: _rate_split(rows, match))
         header = find_header(text.rows(), match)
         if header is None:
             raise refusal(self.source.name, "this file is empty")
-        size = self.source.path.stat().st_size
-        self.dialect, self.header_row = text.dialect, header.row
-        self._rows, self._share = text.rows, lambda _: text.bytes_read / size
+        self._text, self.dialect, self.header_row = text, text.dialect, header.row
 
     def _open_workbook(self, sheet: str | None, match: Matcher) -> None:
         from kbshell.sheets.workbook_reader import read_sheets
@@ -124,45 +126,28 @@ class TableReader:
         ]
         if rivals:
             self.notes.append(f"Read the sheet '{grid.sheet}'. --sheet picks another: {', '.join(rivals)}.")
-        rows = _merged_into_columns(grid, header.row)
-        self.sheet, self.header_row = grid.sheet, header.row
-        self._rows, self._share = lambda: rows, lambda row: row / len(rows)
+        self._rows, self.sheet, self.header_row = _merged_into_columns(grid, header.row), grid.sheet, header.row
 
     def _unused(self, unnamed: set[int]) -> set[int]:
-        for row in islice(self._rows(), self.header_row + 1, None) if unnamed else ():
-            for position in unnamed:
-                if position < len(row) and row[position] != "" and not is_empty(row[position]):
-                    unnamed = unnamed - {position}
+        """Those of the columns without a heading that hold nothing either."""
+        for block in self._blocks(max(_FEWEST_CHUNK_ROWS, _CHUNK_CELLS // self._width), coded=True) if unnamed else ():
+            unnamed = {position for position in unnamed if all(map(is_empty, block.frame[position].unique()))}
+            if not unnamed:
+                break
         return unnamed
 
-    def _blocks(self, size: int | None) -> Iterator[tuple[Any, Any, dict[int, list[str]]]]:
-        """Row numbers, their cells as an array, and any surplus. Cells go in one flat list, which is quickest."""
-        width = self._width
-        probe = self.columns[0].position
-        rows = islice(enumerate(self._rows(), 1), self.header_row + 1, None)
-        number, first = 0, True
-        while True:
-            numbers: list[int] = []
-            cells: list[Any] = []
-            surplus: dict[int, list[str]] = {}
-            before = number
-            for number, row in islice(rows, size):
-                if len(row) != width:
-                    if extra := [cell for cell in row[width:] if not is_empty(cell)]:
-                        surplus[number] = extra
-                    row = [*row[:width], *[""] * (width - len(row))]
-                cell = row[probe]
-                if type(cell) is str and not cell.strip() and all(map(is_empty, row)) and number not in surplus:
-                    continue
-                numbers.append(number)
-                cells += row
-            self.share_read = self._share(number)
-            if numbers or (first and number == before):
-                first = False
-                block = np.fromiter(cells, object, len(cells)).reshape(-1, width)
-                yield np.array(numbers, dtype=np.int64), block, surplus
-            if number == before:
-                return
+    def _blocks(self, size: int, *, coded: bool) -> Iterator[Block]:
+        after, block = self.header_row + 1, None
+        if self._text is not None:
+            for block in blocks_of_text(self._text, after, self._width, size, coded=coded):
+                self.share_read = self._text.bytes_read / self.source.path.stat().st_size
+                yield block
+        for start in range(after, len(self._rows), size):
+            block = block_of_rows(self._rows[start : start + size], start, self._width)
+            self.share_read = block.last / len(self._rows)
+            yield block
+        if block is None:
+            yield block_of_rows((), after, self._width)
 
 
 @contextmanager

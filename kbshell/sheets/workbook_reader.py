@@ -19,10 +19,8 @@ from python_calamine import (
 from kbshell.diagnostics import KBError
 from kbshell.sheets import marks_ods, marks_xls, marks_xlsx
 from kbshell.sheets.cells import Cell, Grid, Span, address, refusal
-from kbshell.sheets.formats import DAMAGED, ENCRYPTED, Format, Source
+from kbshell.sheets.formats import DAMAGED, ENCRYPTED, MOST_CELLS, TOO_WIDE, Format, Source
 from kbshell.values import Fault, match_name
-
-MOST_CELLS = 100_000_000
 
 _EXACT_WHOLE = 2.0**53
 
@@ -57,7 +55,7 @@ def _grid(source: Source, book: CalamineWorkbook, name: str, hidden: bool) -> Gr
     has_merges = source.format is not Format.ODS
     sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
     if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MOST_CELLS:
-        raise refusal(source.name, _TOO_WIDE, name, address(*sheet.end))
+        raise refusal(source.name, TOO_WIDE, name, address(*sheet.end))
     rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True) if sheet.end else []
     for row in rows:
         row[:] = [cell if type(cell) is str else _typed(cell) for cell in row]
@@ -71,9 +69,6 @@ def _typed(cell: Cell | CellError) -> Cell:
     return Fault(cell.value) if isinstance(cell, CellError) else cell
 
 
-_TOO_WIDE = f"a sheet spans more than the limit of {MOST_CELLS:,} cells; delete stray cells far from the table"
-
-
 @contextmanager
 def _explained(source: Source) -> Iterator[None]:
     try:
@@ -83,7 +78,7 @@ def _explained(source: Source) -> Iterator[None]:
     except PasswordError:
         raise refusal(source.name, ENCRYPTED) from None
     except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, LookupError, ValueError) as error:
-        raise refusal(source.name, _TOO_WIDE if "limit exceeded" in str(error) else DAMAGED) from error
+        raise refusal(source.name, TOO_WIDE if "limit exceeded" in str(error) else DAMAGED) from error
     except BaseException as error:
         if type(error).__name__ != "PanicException":  # Rust's panics have no class to import.
             raise

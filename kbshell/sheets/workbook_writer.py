@@ -25,7 +25,8 @@ from kbshell.values.cells import plain
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 1_048_576, 16_384, 32_767
 
-_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+# What XML cannot hold, what looks like an escape already, and blank text, which readers drop.
+_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})|^[ \t\n](?=[ \t\n]*$)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_IN_SHEET_NAME = re.compile("[][\\\\/*?:\x00-\x1f\ufffe\uffff]")
 _FIRST_DATE = date(1900, 3, 1)
@@ -101,7 +102,7 @@ def _storable(value: object) -> object:
         if value is None or _is_native(value):
             return value
         value = cell_text(value)
-    if not value.isprintable() or "_x" in value:
+    if not value.isprintable() or "_x" in value or value.isspace():
         value = _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", _SURROGATE.sub("\ufffd", value))
     if len(value) > LONGEST_TEXT:
         raise KBError(f"this text is longer than the {LONGEST_TEXT:,} characters that a workbook's cell holds")

@@ -10,9 +10,9 @@ import pandas as pd
 
 from kbshell.files import replacing
 from kbshell.sheets.cells import refusal
-from kbshell.sheets.columns import distinct_cells
 from kbshell.sheets.delimited import spell_cells
 from kbshell.values import cell_text
+from kbshell.values.distinct import distinct_cells
 
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t", ".tab": "\t"}
 

@@ -1,29 +1,30 @@
 """Reading one cell, or a column of them, as values of an attribute."""
 
 import math
-import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 
 from kbshell.model import Attribute, Kind, Value
+from kbshell.values.bulk import bare_numbers, in_bulk, iso_dates
 from kbshell.values.cells import BadValue, Fault, plain, quoted
 from kbshell.values.choices import choices_of, truth_of
 from kbshell.values.dates import read_date
-from kbshell.values.numbers import TWO_WAYS, exact_number, within
+from kbshell.values.numbers import exact_number, within
 from kbshell.values.showing import cell_text
 from kbshell.values.spelling import Spelling
 
+_NUMBER, _INTEGER = Kind.NUMBER, Kind.INTEGER  # Looking up an enum's member costs as much as reading a number.
 _NO_NUMBER = frozenset(("na", "n/a", "-", "–", "—"))
-_SIMPLE_NUMBER = r"-?\d{1,15}(?:[.,]\d+)?"
-_WHATEVER_THE_MARK = re.compile(rf"(?!-?{TWO_WAYS}$){_SIMPLE_NUMBER}")
-_WITH_MARK = {mark: re.compile(rf"-?\d{{1,15}}(?:[{mark}]\d+)?") for mark in ".,"}
-_SIMPLE_INTEGER = re.compile(r"-?\d{1,18}")
-_ISO_DATE = re.compile(r"(?!0000)[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])")  # Days that every month has.
 
 
 def read_value(attribute: Attribute, raw: object) -> Value | None:
     """The value that someone typed or a program passed; None for unknown. Raises `BadValue`."""
-    if type(raw) is str and "," in raw and attribute.kind is Kind.INTEGER:
+    kind = attribute.kind
+    if (type(raw) is int and (kind is _INTEGER or kind is _NUMBER)) or (type(raw) is float and kind is _NUMBER):
+        low, high = attribute.low, attribute.high
+        if -1e300 < raw < 1e300 and (low is None or low <= raw) and (high is None or raw <= high):
+            return raw if kind is _INTEGER else float(raw)
+    elif type(raw) is str and kind is _INTEGER and "," in raw:
         return _read(attribute, raw, Spelling(Kind.INTEGER, [raw]).ways)
     return _read(attribute, raw, ())
 
@@ -48,41 +49,16 @@ def read_values(
             return BadValue(error.diagnostics)  # Without the traceback, which would keep its frames alive.
 
     if attribute.kind.numeric:
-        return _read_numbers(attribute, raws, ways, carefully)
+        whole, (low, high) = attribute.kind is Kind.INTEGER, _range(attribute)
+        return in_bulk(raws, lambda stretch: bare_numbers(stretch, whole, ways, low, high), carefully)
     if attribute.kind is Kind.DATE:
-        iso = _ISO_DATE.fullmatch
-        return [date.fromisoformat(raw) if type(raw) is str and iso(raw) else carefully(raw) for raw in raws]
+        return in_bulk(raws, iso_dates, carefully)
     return list(map(carefully, raws))
 
 
 def read_boolean(raw: object) -> bool | None:
     """The truth that a cell spells; None when it spells neither."""
     return truth_of(plain(raw))
-
-
-def _read_numbers(
-    attribute: Attribute,
-    raws: Sequence[object],
-    marks: frozenset[str],
-    carefully: Callable[[object], Value | BadValue | None],
-) -> list[Value | BadValue | None]:
-    """Nearly every cell is a bare number in range, which needs none of the general routine."""
-    low, high = _range(attribute)
-    low, high = max(low, -1e18), min(high, 1e18)
-    whole = attribute.kind is Kind.INTEGER
-    fractions = _WHATEVER_THE_MARK if len(marks) == 2 else _WITH_MARK["," if "," in marks else "."]
-    simple = (_SIMPLE_INTEGER if whole else fractions).fullmatch
-    convert = int if whole else float
-    values: list[Value | BadValue | None] = []
-    for raw in raws:
-        if type(raw) is str and simple(raw):
-            number = convert(raw.replace(",", "."))
-        elif type(raw) is int or (type(raw) is float and not whole):
-            number = raw
-        else:
-            number = math.nan
-        values.append(convert(number) if low <= number <= high else carefully(raw))
-    return values
 
 
 def _read(attribute: Attribute, raw: object, ways: Collection[str]) -> Value | None:

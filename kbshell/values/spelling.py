@@ -1,7 +1,8 @@
 """How a column writes its numbers or dates, as its unambiguous cells show."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import Any
 
 from kbshell.model import Kind
 from kbshell.values import dates, numbers
@@ -10,7 +11,7 @@ _COMMA_OR_TWO_DOTS = re.compile(r",|\.\d{3}\.")
 _MAYBE_TWO_WAYS = {
     Kind.NUMBER: re.compile(r"[.,]\d{3}(?!\d)"),
     Kind.INTEGER: re.compile(r"[.,]\d{3}(?!\d)"),
-    Kind.DATE: re.compile(r"^\D*\d\d?[-/.] ?\d\d?[-/.]", re.MULTILINE),
+    Kind.DATE: re.compile(r"\n[^\d\n]*+\d\d?[-/.] ?\d\d?[-/.]"),
 }
 _BARE_TWO_WAYS = re.compile(numbers.TWO_WAYS)
 
@@ -18,7 +19,7 @@ _BARE_TWO_WAYS = re.compile(numbers.TWO_WAYS)
 class Spelling:
     """The decimal marks, or the orders of day and month, that a column uses. It may be shown the column in parts."""
 
-    def __init__(self, kind: Kind, cells: Iterable[object] = ()) -> None:
+    def __init__(self, kind: Kind, cells: Sequence[Any] = ()) -> None:
         self.kind = kind
         self._seen: set[str] = set()
         self.observe(cells)
@@ -27,28 +28,31 @@ class Spelling:
     def ways(self) -> frozenset[str]:
         return frozenset(self._seen)
 
-    def matters_to(self, cells: Iterable[object]) -> bool:
+    def matters_to(self, cells: Sequence[Any]) -> bool:
         """Whether the reading of some of these cells may depend on the rest of the column."""
         pattern = _MAYBE_TWO_WAYS.get(self.kind)
-        return pattern is not None and pattern.search("\n".join(_texts(cells))) is not None
+        return pattern is not None and pattern.search(_joined(cells)) is not None
 
-    def is_enough_for(self, cells: Iterable[object]) -> bool:
+    def is_enough_for(self, cells: Sequence[Any]) -> bool:
         """Whether these cells read the same whatever else the column holds: a decimal point, once seen, stands."""
-        return "." in self._seen and not any("," in text for text in _texts(cells))
+        return "." in self._seen and "," not in _joined(cells)
 
-    def observe(self, cells: Iterable[object]) -> None:
+    def observe(self, cells: Sequence[Any]) -> None:
         if self.kind is Kind.DATE:
             self._observe_dates(_texts(cells))
         elif self.kind.numeric:
             self._observe_numbers(_texts(cells))
 
     def _observe_dates(self, texts: list[str]) -> None:
-        for text in filter(_MAYBE_TWO_WAYS[Kind.DATE].match, texts):
-            if len(found := dates.readings(text)) == 1:
+        for text in texts:
+            if _MAYBE_TWO_WAYS[Kind.DATE].match(f"\n{text}") and len(found := dates.readings(text)) == 1:
                 self._seen.update(found)
 
     def _observe_numbers(self, texts: list[str]) -> None:
+        may_show_comma = _COMMA_OR_TWO_DOTS.search("\n".join(texts))
         for text in texts:
+            if len(self._seen) == 2 or ("." in self._seen and not may_show_comma):
+                return
             # A cell can show only a mark that it holds, or the other one by using this one for thousands.
             if "." in self._seen and not _COMMA_OR_TWO_DOTS.search(text):
                 continue
@@ -61,5 +65,13 @@ class Spelling:
                 self._seen.update(found)
 
 
-def _texts(cells: Iterable[object]) -> list[str]:
+def _texts(cells: Sequence[Any]) -> list[str]:
     return [cell for cell in cells if isinstance(cell, str)]
+
+
+def _joined(cells: Sequence[Any]) -> str:
+    """The cells that are text, each after a line break."""
+    try:
+        return "\n" + "\n".join(filter(None, cells))
+    except (TypeError, ValueError):
+        return "\n" + "\n".join(_texts(cells))

@@ -14,6 +14,7 @@ from kbshell.engine.plan import Plan, share_of
 from kbshell.engine.state import Answers
 from kbshell.engine.table.columns import Array, Codec, narrowed
 from kbshell.values import CERTAINTY, BadValue, match_certainties, match_headings, read_values
+from kbshell.values.distinct import distinct_cells
 
 _MOST_NAMES_LISTED = 12
 
@@ -84,26 +85,13 @@ class Inputs:
         self, attribute: m.Attribute, cells: "pd.Series[Any]", if_wrong: Any = None
     ) -> tuple[Array, list[Any]]:
         """Each cell's place among the column's values, which are read once each. The last, for -1, is unknown."""
-        if isinstance(cells.dtype, pd.CategoricalDtype):
-            codes, raws = cells.array.codes, cells.dtype.categories.tolist()
-        else:
-            if cells.dtype == object and attribute.kind is m.Kind.MANY:
-                cells = cells.map(lambda cell: tuple(cell) if isinstance(cell, list | set | np.ndarray) else cell)
-            codes, distinct = _factorized(cells)
-            raws = list(distinct) if distinct.dtype == np.float32 else distinct.tolist()
+        codes, raws = distinct_cells(cells)
         values = read_values(attribute, raws)
         wrong = {code: str(value) for code, value in enumerate(values) if isinstance(value, BadValue)}
         if wrong:
             for row in np.flatnonzero(np.isin(codes, list(wrong))).tolist():
                 self.mistakes[row].append(wrong[codes[row]])
-        return codes, [*(if_wrong if isinstance(value, BadValue) else value for value in values), None]
-
-
-def _factorized(cells: "pd.Series[Any]") -> tuple[Array, Any]:
-    try:
-        return pd.factorize(cells.array)
-    except TypeError:
-        return np.arange(len(cells)), cells.to_numpy()  # Some cell cannot be hashed; the reader will name it.
+        return codes, [if_wrong if isinstance(value, BadValue) else value for value in values]
 
 
 def _all_allowed(attribute: m.Attribute, numbers: Array) -> bool:

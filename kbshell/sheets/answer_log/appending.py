@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from kbshell.diagnostics import KBError
 from kbshell.engine.result import Result
-from kbshell.files import check_output, remove_drafts, replacing
+from kbshell.files import check_output, replacing
 from kbshell.model import Model
 from kbshell.sheets.answer_log.fields import Record, record_of
 from kbshell.sheets.answer_log.page import Page, find_page
@@ -80,8 +80,6 @@ def _take(key: tuple[Path, int]) -> list[tuple[Record, Future[list[str]]]]:
 
 def _write(pending: Pending, model: Model, records: list[Record], name: str) -> list[str]:
     pending.tidy()
-    for file in (pending.log, pending.path):
-        remove_drafts(file)
     page: Page | None = None
     try:
         page = find_page(pending.log, model)

@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from kbshell.files import write_text
+from kbshell.files import remove_drafts, write_text
 
 
 class Pending:
@@ -26,6 +26,8 @@ class Pending:
         if not self.has_rows():
             self.path.unlink(missing_ok=True)
         self._receipt.unlink(missing_ok=True)
+        for file in (self.log, self.path, self._receipt):
+            remove_drafts(file)
 
     def write_receipt(self, draft: Path) -> None:
         """To be called just before the draft, which holds the pending rows, takes the log's place."""

@@ -1,0 +1,50 @@
+"""The distinct cells of a pandas column, so that each is read once. Importing this module loads pandas."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def distinct_cells(column: "pd.Series[Any]") -> tuple[Any, list[Any]]:
+    """A code for each row, and the cell for each code. The last cell is None, for the code -1 of missing cells.
+
+    Cells come in order of appearance, except that a categorical column gives its categories, used or not.
+    """
+    if isinstance(column.array, pd.Categorical):
+        return column.array.codes, [*column.array.categories.tolist(), None]
+    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.type in (list, dict):
+        return _by_type(column.tolist())
+    if column.dtype != object:
+        codes, distinct = pd.factorize(column)
+        return codes, [*(distinct.to_numpy() if distinct.dtype == np.float32 else distinct.tolist()), None]
+    cells = column.to_numpy()
+    try:
+        codes, objects = pd.factorize(cells)
+    except TypeError:
+        return _by_type(cells.tolist())
+    if pd.api.types.infer_dtype(objects) != "string":
+        types = set(map(type, cells))
+        if not types.isdisjoint((bool, np.bool_)) and len(types - {str, type(None)}) > 1:
+            return _by_type(cells.tolist())
+    return codes, [*objects.tolist(), None]
+
+
+def _by_type(cells: list[Any]) -> tuple[Any, list[Any]]:
+    """To a hash table True is 1, and a list is no key at all."""
+    code_of: dict[object, int] = {}
+    distinct: list[Any] = []
+    codes = []
+    for cell in cells:
+        if cell is None or cell is pd.NA or cell is pd.NaT or (isinstance(cell, float) and cell != cell):
+            codes.append(-1)
+            continue
+        key = (type(cell), cell if isinstance(cell, str | int | float) else _spelt(cell))
+        codes.append(code_of.setdefault(key, len(distinct)))
+        if codes[-1] == len(distinct):
+            distinct.append(cell)
+    return np.array(codes, dtype=np.intp), [*distinct, None]
+
+
+def _spelt(cell: object) -> str:
+    return repr(cell.tolist() if isinstance(cell, np.ndarray) else cell)

@@ -1,0 +1,111 @@
+import re
+import struct
+from datetime import date
+
+import pytest
+from openpyxl.styles import Border, Side
+
+from kbshell.diagnostics import KBError
+from kbshell.sheets.grid import Span, read_grids
+from kbshell.values import BadValue, Fault, read_number
+from tests.sheets.workbooks import SHEET_PART, make_workbook, resave, rewrite_part
+
+
+@pytest.fixture
+def book(tmp_path):
+    return tmp_path / "book.xlsx"
+
+
+def test_a_percentage_and_a_decimal_comma(book):
+    make_workbook(book, S=[[0.5, "0,1"]], adjust=lambda sheet: setattr(sheet["A1"], "number_format", "0%"))
+    assert [read_number(cell) for cell in read_grids(book)[0].rows[0]] == [0.5, 0.1]
+
+
+def test_a_wrong_stored_dimension_hides_nothing(book):
+    rows = [[1, 2, 3], [4, 5, 6], [7, 8, 9]]
+    rewrite_part(make_workbook(book, S=rows), SHEET_PART, lambda xml: xml.replace(b"A1:C3", b"A1"))
+    assert read_grids(book)[0].rows == rows
+
+
+@pytest.mark.parametrize("stored", [b"<v></v>", b"<v/>", b"", b"<v>0</v>"])
+def test_a_formula_that_was_never_calculated_is_not_zero(book, stored):
+    make_workbook(book, S=[["", "Py"], ["q", 0.6, "=1-B2"]])
+    rewrite_part(book, SHEET_PART, lambda xml: re.sub(rb"<v ?/>|<v></v>", stored, xml))
+    (grid,) = read_grids(book)
+    assert str(grid.place(1, 2)).endswith("book.xlsx, S, C2")
+    with pytest.raises(BadValue, match="=1-B2 has no stored value"):
+        read_number(grid.cell(1, 2))
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_every_format_gives_values_errors_merges_and_borders(tmp_path_factory, suffix):
+    def adjust(sheet):
+        sheet.merge_cells("B4:B5")
+        sheet["C2"].border = Border(right=Side("double"))
+        sheet["D3"].border = Border(left=Side("double"), top=Side("double"))
+
+    rows = [
+        [],
+        [None, "007", 3, date(2020, 1, 2)],
+        [None, "=1/0", "=C2-3", '=""'],
+        [None, "both", 1.5],
+        [None, None, 2],
+    ]
+    book = make_workbook(tmp_path_factory.getbasetemp() / "formats.xlsx", Лист=rows, adjust=adjust)
+    (grid,) = read_grids(resave(book, suffix), borders=True)
+    assert grid.sheet == "Лист"
+    assert grid.rows[1:3] == [["", "007", 3, date(2020, 1, 2)], ["", Fault("#DIV/0!"), 0, ""]]
+    assert grid.merged == [Span(3, 1, 4, 1)]
+    assert [row[1] for row in grid.filled()[3:]] == ["both", "both"]
+    assert (grid.double_right, grid.double_below) == ({(1, 2), (2, 2)}, {(1, 3)})
+
+
+def test_a_text_file_is_one_grid(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("title\n;a;b\nq;(1,0.6,0.4);(1,0.5,0.5)\n")
+    assert read_grids(path)[0].rows == [["title", "", ""], ["", "a", "b"], ["q", "(1,0.6,0.4)", "(1,0.5,0.5)"]]
+
+
+def claim_three_gigabytes(data):
+    size = data.rindex(b"PK\1\2") + 24
+    return data[:size] + struct.pack("<I", 3 * 10**9) + data[size + 4 :]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[: len(data) // 2], "damaged or incomplete"),
+        (lambda data: data[:200] + bytes(len(data) - 900) + data[-700:], "damaged or incomplete"),
+        (lambda data: b"\xd0\xcf\x11\xe0" + bytes(600) + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
+        (lambda data: b"\xd0\xcf\x11\xe0" + bytes(600), "damaged or incomplete"),
+        (claim_three_gigabytes, "the limit is 2 GB"),
+        (lambda data: b"", "empty"),
+        (lambda data: b"a,b\n", "not a workbook"),
+        (lambda data: b"<html><table>", "web page"),
+    ],
+)
+def test_an_unreadable_workbook_gives_one_line(book, damage, message):
+    book.write_bytes(damage(make_workbook(book, S=[[1]]).read_bytes()))
+    with pytest.raises(KBError, match=rf"^\S*book\.xlsx: .*{message}.*$"):
+        read_grids(book)
+
+
+def test_a_sheet_cut_short(book):
+    rewrite_part(make_workbook(book, S=[[1], [2], [3]]), SHEET_PART, lambda xml: xml[: xml.index(b'<row r="3"')])
+    with pytest.raises(KBError, match="damaged"):
+        read_grids(book)
+
+
+@pytest.mark.parametrize("rows", [[], [[1]]])
+@pytest.mark.parametrize("stray", [1, "=1+1"])
+def test_a_stray_cell_in_the_far_corner(book, rows, stray):
+    make_workbook(book, S=rows, adjust=lambda sheet: sheet.cell(1_048_576, 16_384, stray))
+    with pytest.raises(KBError, match="limit of 100,000,000 cells"):
+        read_grids(book)
+
+
+def test_a_missing_sheet(book):
+    make_workbook(book, One=[[1]], Two=[])
+    assert [grid.rows for grid in read_grids(book, "two")] == [[]]
+    with pytest.raises(KBError, match="no sheet 'Three'; the sheets are One, Two"):
+        read_grids(book, "Three")

@@ -1,0 +1,128 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kbshell.diagnostics import KBError
+from kbshell.model import Column, Kind, Relation
+from kbshell.sheets import table as table_module
+from kbshell.sheets.columns import read_relation
+from kbshell.sheets.table import open_table, read_table
+from tests.sheets.workbooks import make_workbook
+
+CLEAN = [["outlook", "code", "play"], ["None", "007", "NA"], ["null", "", "нет"]]
+
+
+def cells_of(table):
+    return [list(table.frame.columns), *table.frame.to_numpy().tolist()]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, encoding="utf-8"):
+        path = tmp_path / "t.csv"
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize("expected", [(), ["play"]])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "outlook,code,play\nNone,007,NA\nnull,,нет",
+        "outlook;code;play\r\nNone;007;NA\r\nnull;;нет\r\n",
+        "outlook\tcode\tplay\rNone\t007\tNA\rnull\t\tнет\r",
+        "\ufeffsep=|\noutlook|code|play\nNone|007|NA\nnull||нет\n",
+        "outlook,code,play,\nNone,007,NA,\nnull,,нет,\n",
+        "outlook,code,play\nNone,007,NA,,\nnull,,нет,\n",
+        "Play\n\noutlook,code,play\n\nNone,007,NA\n , ,\nnull,,нет\n,,\n\n",
+        "Weather, week 3\nExported:;2020-01-02\noutlook;code;play\nNone;007;NA\nnull;;нет\n",
+        ",,,,\n,outlook,,code,play\n,None,,007,NA\n,null,,,нет\n",
+        '"outlook", "code", "play"\n"None", "007", "NA"\n"null", "", "нет"\n',
+    ],
+)
+def test_a_file_as_people_save_it(saved, text, expected):
+    assert cells_of(read_table(saved(text), expected=expected)) == CLEAN
+
+
+def test_one_column(saved):
+    assert cells_of(read_table(saved("outlook\nsunny\n"))) == [["outlook"], ["sunny"]]
+    assert cells_of(read_table(saved("volts\n1,5\n2,5\n"), expected=["volts"])) == [["volts"], ["1,5"], ["2,5"]]
+
+
+def test_headings_alone(saved):
+    assert cells_of(read_table(saved("a,b\n"))) == [["a", "b"]]
+
+
+def test_addresses_count_rows_as_a_spreadsheet_does(saved):
+    table = read_table(saved('sep=;\nTitle\n\n;a;b\n;"two\nlines";x\n\n;1;y\n'))
+    assert [table.place(row, "b").cell for row in table.frame.index] == ["C4", "C6"]
+
+
+def test_unnamed_and_repeated_headings(saved):
+    table = read_table(saved(",a,a, b \n0,x,y,z\n"))
+    assert list(table.frame.columns) == ["column A", "a", "a (C)", "b"]
+    assert [column.heading for column in table.columns] == ["", "a", "a", " b "]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('a,b\n1,"open\n2,x\n3,y\n', r"t\.csv:2:1: a quote"),
+        ('a,b\n1,"open\n2,"x"\n3,y\n', r"t\.csv:2:1: a quote"),
+        ("a,b\n1,x\n2,x\n1,5,y\n", r"row 4: more cells than headings \('y' left over\)"),
+        ("\n \n", "empty"),
+        ("\0\1\2\0\0\0\0\7" * 9, "not a table"),
+    ],
+)
+def test_a_broken_file_is_refused_with_its_place(saved, text, message):
+    with pytest.raises(KBError, match=message):
+        read_table(saved(text))
+
+
+@given(
+    st.lists(st.lists(st.text('a1 ,;"\n\r\\#é\ufeff', max_size=3), max_size=3), max_size=8),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.sampled_from(",;\t"),
+)
+def test_chunks_hold_what_was_written(tmp_path_factory, rows, quoting, separator):
+    text = io.StringIO()
+    csv.writer(text, quoting=quoting, delimiter=separator).writerows([["x", "y", "z"], *rows])
+    path = tmp_path_factory.getbasetemp() / "chunks.csv"
+    path.write_bytes(text.getvalue().encode())
+    wanted = {number: (*row, "", "", "")[:3] for number, row in enumerate(rows, 2) if "".join(row).strip()}
+    with pytest.MonkeyPatch.context() as patch, open_table(path, expected="xyz") as reader:
+        patch.setattr(table_module, "_CHUNK_CELLS", 0)
+        patch.setattr(table_module, "_FEWEST_CHUNK_ROWS", 2)
+        assert {row[0]: row[1:] for chunk in reader.chunks() for row in chunk.frame.itertuples(name=None)} == wanted
+
+
+def test_merged_cells_in_a_workbook(tmp_path):
+    def merge(sheet):
+        for span in ("A1:D1", "B3:C3", "B4:C4", "B5:C5", "A4:A5"):
+            sheet.merge_cells(span)
+
+    rows = [["Title"], [], ["zone", "weight", None, "price"], ["home", 2, None, 4], [None, 10, None, 7.5]]
+    table = read_table(make_workbook(tmp_path / "m.xlsx", S=rows, adjust=merge))
+    assert cells_of(table) == [["zone", "weight", "price"], ["home", 2, 4], ["home", 10, 7.5]]
+
+
+def test_the_sheet_with_the_expected_headings_is_read(tmp_path):
+    path = make_workbook(tmp_path / "s.xlsx", Cover=[["Hello"]], Other=[["p", "q"], [1, 2]], Cases=CLEAN, More=CLEAN)
+    assert read_table(path).sheet == "Other"
+    assert read_table(path, "more").notes == []
+    table = read_table(path, expected=["Play"])
+    assert (table.sheet, table.notes) == ("Cases", ["Read the sheet 'Cases'. --sheet picks another: More."])
+
+
+def test_the_rows_of_a_relation(saved):
+    part = Relation("part", (Column("id"), Column("weight", Kind.NUMBER)))
+    assert read_relation(saved("Weight;note;ID\n1,5;x;007\n2;;b\n"), part) == (("007", 1.5), ("b", 2.0))
+    with pytest.raises(KBError, match=r"(?s)A3: id: .*unknown.*B2: weight: 'x' is not a number"):
+        read_relation(saved("id,weight\na,x\n,2\n"), part)
+    with pytest.raises(KBError, match=r"no column is headed 'weight'.*did you mean 'wieght'"):
+        read_relation(saved("id,wieght\na,1\n"), part)
