@@ -19,6 +19,7 @@ from kbshell.language.source import Splitter, Statement
 from kbshell.language.statements import read_statement
 from kbshell.language.symbols import Symbols
 
+_MOST_NAMES_TRACED = 50
 _FIELDS = {
     m.Attribute: "attributes", m.Group: "groups", m.Relation: "relations", m.Fact: "facts", m.RelationFact: "rows",
     m.Rule: "rules", m.Hypothesis: "hypotheses", m.TestBlock: "tests",
@@ -80,10 +81,7 @@ class Analyser:
         with _collector_paused():
             sources = gather(text, file, self._splitter, unsaved or {})
             statements, diagnostics = sources.statements, sources.diagnostics
-            symbols = declare(statements, sources.complete)
-            if symbols == self._symbols:
-                symbols = self._symbols
-            self._symbols = symbols
+            symbols = self._redeclare(statements, sources.complete)
             reader = ConditionReader(symbols)
             for statement in statements:
                 parsed = statement.parsed
@@ -99,6 +97,19 @@ class Analyser:
         order = {name: number for number, name in enumerate(sources.texts)}
         diagnostics.sort(key=lambda found: _position(found, order))
         return Analysis(sources.texts, statements, symbols, diagnostics)
+
+    def _redeclare(self, statements: list[Statement], complete: bool) -> Symbols:
+        """A meaning holds for the symbols that it was read with. Those that a change cannot touch are carried over."""
+        earlier, symbols = self._symbols, declare(statements, complete)
+        if symbols == earlier:
+            return earlier
+        self._symbols = symbols
+        changed = symbols.differences(earlier)
+        for statement in statements if len(changed) <= _MOST_NAMES_TRACED else ():
+            meaning = statement.parsed.meaning
+            if meaning and meaning.symbols is earlier and not (meaning.failed or statement.parsed.may_spell(changed)):
+                meaning.symbols = symbols
+        return symbols
 
 
 def analyse(text: str, file: str = "<text>") -> Analysis:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from itertools import accumulate
+from typing import TYPE_CHECKING, NamedTuple
+from unicodedata import normalize
 
 from kbshell.diagnostics import Diagnostic, Place
 from kbshell.language.notes import Note, cite
@@ -23,6 +26,12 @@ _BOUNDARY = re.compile(rf"\n(?=[^\s#])(?!{_CONTINUATION})")
 _UNINDENTED = re.compile(r"\n[^\s#]")
 
 
+class _Layout(NamedTuple):
+    spans: list[tuple[int, int]]
+    line_starts: list[int]
+    lines: list[str]
+
+
 class Parsed:
     """The text of one statement with the comments and empty lines after it, wherever it may stand."""
 
@@ -35,25 +44,28 @@ class Parsed:
         self.tree = outcome if isinstance(outcome, Node) else None
         self.head: Meaning | None = None
         self.meaning: Meaning | None = None
-        self._layout: tuple[list[tuple[int, int]], list[int]] | None = None
+        self._layout: _Layout | None = None
         self.notes: tuple[Note, ...] = () if isinstance(outcome, Node) else (explain(outcome, words, shape, text),)
         if text[0].isspace() or text[0] == "#" or _UNINDENTED.search(text):
             self.notes += self._indent_notes()
 
     def position(self, index: int) -> tuple[int, int]:
         """The line, counted from the first of the text, and the column of a token. Both start at 0."""
-        spans, line_starts = self._measure()
+        spans, line_starts, _ = self._measure()
         line = bisect_right(line_starts, spans[index][0]) - 1
         return line, spans[index][0] - line_starts[line]
 
     def line(self, number: int) -> str:
-        line_starts = self._measure()[1]
-        return self.text[line_starts[number] : line_starts[number + 1] - 1]
+        return self._measure().lines[number]
 
-    def _measure(self) -> tuple[list[tuple[int, int]], list[int]]:
+    def may_spell(self, names: Iterable[str]) -> bool:
+        """False only if none of the names is in the text, plainly or with escapes."""
+        return "\\" in self.text or any(map(normalize("NFC", self.text).__contains__, names))
+
+    def _measure(self) -> _Layout:
         if self._layout is None:
-            line_ends = (match.end() for match in re.finditer("\n", self.text))
-            self._layout = spans_of(self.text), [0, *line_ends, len(self.text) + 1]
+            lines = self.text.split("\n")
+            self._layout = _Layout(spans_of(self.text), [0, *accumulate(len(line) + 1 for line in lines)], lines)
         return self._layout
 
     def _indent_notes(self) -> tuple[Note, ...]:

@@ -1,5 +1,6 @@
 """What a base declares: all that must be known before its other statements can be read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -63,3 +64,16 @@ class Symbols:
     groups: dict[str, dict[str, tuple[str, ...]]] = field(default_factory=dict)
     broken: set[str] = field(default_factory=set)
     complete: bool = True
+
+    def differences(self, other: "Symbols") -> set[str]:
+        """The names that the two declare differently. A group goes by the name of its attribute."""
+        return (
+            _differing(self.attributes, other.attributes)
+            | _differing(self.relations, other.relations)
+            | _differing(self.groups, other.groups)
+            | (self.broken ^ other.broken)
+        )
+
+
+def _differing(one: Mapping[str, object], other: Mapping[str, object]) -> set[str]:
+    return {name for name in one.keys() | other.keys() if one.get(name) != other.get(name)}

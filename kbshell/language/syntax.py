@@ -113,7 +113,7 @@ def expected_at(shape: Shape, index: int) -> frozenset[str]:
     except (UnexpectedToken, _TooDeep):
         return frozenset()
     spelling = {name: text for text, name in _terminals().items()}
-    return frozenset(spelling.get(name, name) for name in parser.accepts())
+    return frozenset(spelling.get(name, name) for name in parser.accepts())  # type: ignore[no-untyped-call]
 
 
 def _leaves(shape: Shape, parser: InteractiveParser) -> Iterator[Node]:
@@ -128,8 +128,9 @@ def _leaves(shape: Shape, parser: InteractiveParser) -> Iterator[Node]:
                 raise _TooDeep(index)
         elif part == ")":
             brackets -= 1
-        elif part.islower() and (terminal not in parser.choices() or not _completes_phrase(shape, index)):
-            terminal = WORD
+        elif part.islower():
+            fits = terminal in parser.choices()  # type: ignore[no-untyped-call]
+            terminal = terminal if fits and _completes_phrase(shape, index) else WORD
         yield Node(terminal, (), index, index + 1)
 
 
