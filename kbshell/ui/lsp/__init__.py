@@ -1,0 +1,1 @@
+"""The language server, which editors talk to over standard input and output."""

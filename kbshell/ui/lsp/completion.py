@@ -1,0 +1,105 @@
+"""What may be typed at the cursor: the grammar says which sorts of thing, and the declarations say which."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from kbshell.language import tokens as t
+from kbshell.language.analysis import Analysis
+from kbshell.language.conditions import STATES
+from kbshell.language.expressions import USAGE
+from kbshell.language.source import pieces
+from kbshell.language.symbols import TYPE_NAMES, Domain, Symbols
+from kbshell.language.syntax import Shapes, expected_at
+from kbshell.language.writer import write_name, write_value
+from kbshell.model import Kind
+
+_PHRASES = {"at": "at least", "many": "many of", "one": "one of", "conflict": "conflict on"}
+
+
+class Offer(NamedTuple):
+    text: str
+    sort: Literal["keyword", "attribute", "relation", "value", "group", "rule", "variable", "function"]
+    detail: str = ""
+
+
+def complete(analysis: Analysis, before_cursor: str) -> tuple[str, list[Offer]]:
+    """The part of a word that is already typed, and what could replace it."""
+    text = pieces(before_cursor)[-1]
+    line = text.rpartition("\n")[2]
+    last = next((match[0] for match in t.TOKEN.finditer(line) if match.end() == len(line)), "")
+    if last.startswith("#"):
+        return "", []
+    typed = last if last and (last[0] in '"`?' or t.is_word(last)) else ""
+    if typed == line:
+        return typed, list(_keywords(t.STATEMENT_KEYWORDS))
+    if typed.startswith('"') and typed.rfind("{") > typed.rfind("}"):
+        return typed.rpartition("{")[2], list(_attributes(analysis.symbols))
+    words = t.words_of(text[: len(text) - len(typed)])
+    offers = _offers(analysis, words) if words else ()
+    return typed, [offer for offer in offers if offer.sort == "value" or not typed.startswith('"')]
+
+
+def _offers(analysis: Analysis, words: tuple[str, ...]) -> Iterator[Offer]:
+    symbols = analysis.symbols
+    expected = expected_at(Shapes().of(words), len(words))
+    takes_word = t.WORD in expected
+    owner = _owner_of_value(words, symbols) if takes_word else None
+    if owner and (owner.values or owner.kind is Kind.BOOLEAN):
+        yield from _values(owner, symbols)
+    elif takes_word and words[-1] == "is":
+        yield from _keywords(STATES)
+    elif takes_word and words[-1] == "in":
+        yield from (Offer(write_name(name), "group") for name in symbols.groups.get(_spelt(words[-2]), ()))
+        if words[-3:] == ("expect", "problem", "in"):
+            rules = (s.parsed for s in analysis.statements if s.keyword == "rule" and s.parsed.tree)
+            yield from (Offer(rule.words[1], "rule") for rule in rules)
+    elif words[-1] == ":" and words[0] in ("attribute", "relation"):
+        yield from _keywords((*TYPE_NAMES, *expected & {"many"}))
+    else:
+        if takes_word and _may_use_name(words, expected):
+            yield from _attributes(symbols)
+            for name, columns in symbols.relations.items():
+                yield Offer(write_name(name), "relation", f"({', '.join(column.name for column in columns)})")
+        if t.VARIABLE in expected:
+            yield from (Offer(word, "variable") for word in dict.fromkeys(words) if t.sort_of(word) == t.VARIABLE)
+            yield from (Offer(name, "function", usage) for name, usage in USAGE.items())
+        yield from _keywords(sorted(word for word in expected if word.islower()))
+
+
+def _may_use_name(words: tuple[str, ...], expected: frozenset[str]) -> bool:
+    """False where a name is being made up."""
+    return t.VARIABLE in expected or words[0] in ("goal", "hypothesis") or words[-1] in ("of", "on", "next")
+
+
+def _owner_of_value(words: tuple[str, ...], symbols: Symbols) -> Domain | None:
+    """The attribute whose value comes next, if one does."""
+    name = None
+    if words[0] == "group" and words[-1] in (":", "|"):
+        name = words[3]
+    elif words[-1] in ("=", "!=", "has"):
+        name = words[-2]
+    elif words[0] == "attribute" and words[-1] in ("default", "label"):
+        name = words[1]
+    elif words[-1] in ("(", ",") and "(" in words:
+        opening = len(words) - 1 - words[::-1].index("(")
+        if ")" not in words[opening:] and words[opening - 1] in ("in", "=", "default"):
+            name = words[1] if words[opening - 1] == "default" else words[opening - 2]
+    return symbols.attributes.get(_spelt(name)) if name else None
+
+
+def _spelt(word: str) -> str:
+    return t.text_of(word) if t.sort_of(word) in t.NAMES else word
+
+
+def _values(domain: Domain, symbols: Symbols) -> Iterator[Offer]:
+    for value in domain.values or ("yes", "no"):
+        text = t.quote(value) if value in symbols.attributes else write_value(value)
+        yield Offer(text, "value", f"a value of {domain.name}")
+
+
+def _attributes(symbols: Symbols) -> Iterator[Offer]:
+    return (Offer(write_name(name), "attribute", domain.noun) for name, domain in symbols.attributes.items())
+
+
+def _keywords(words: Iterable[str]) -> Iterator[Offer]:
+    return (Offer(_PHRASES.get(word, word), "keyword") for word in words)
