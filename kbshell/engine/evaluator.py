@@ -22,9 +22,9 @@ _Trial = Callable[[State], Firing | None]
 class Evaluator:
     """Compiles each slot's clauses when they are first needed."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, compiler: Compiler | None = None) -> None:
         self.plan = plan
-        self.compiler = Compiler(plan)
+        self.compiler = compiler or Compiler(plan)
         self._judges: dict[int, _Judge] = {}
 
     def evaluate(self, answers: Answers) -> State:
