@@ -25,7 +25,7 @@ _SAMPLE = 2000
 _MOST_NAMED = 5
 # Words among numbers are slips when they are rare and the numbers many; `2, 3, 4, 5more` is a scale of symbols.
 _SLIP_SHARE = 0.1
-_FEWEST_NUMBERS_WITH_SLIPS = 7
+_FEWEST_WITH_SLIPS = 7
 
 
 def distinct_cells(cells: "pd.Series[Any]") -> tuple[NDArray[Any], list[object]]:
@@ -47,6 +47,13 @@ class Column:
     def _distinct(self) -> tuple[NDArray[Any], list[object]]:
         return distinct_cells(self._cells)
 
+    @property
+    def all_booleans(self) -> bool:
+        """Whether the cells are true and false themselves, as against words for them."""
+        cells = self._distinct[1]
+        only = all(isinstance(cell, bool | Fault) or is_blank(cell) for cell in cells)
+        return only and any(isinstance(cell, bool) for cell in cells)
+
     def kind(self) -> Kind:
         """What the cells look like."""
         dtype = self._cells.dtype
@@ -54,30 +61,34 @@ class Column:
             return Kind.CHOICE
         if dtype.kind in "iuf":
             return Kind.NUMBER
-        places, distinct = self._distinct
+        if self.all_booleans:
+            return Kind.BOOLEAN
         sample = {
             place: cell
-            for place, cell in enumerate(distinct[:_SAMPLE])
+            for place, cell in enumerate(self._distinct[1][:_SAMPLE])
             if not is_blank(cell) and not isinstance(cell, Fault)
         }
-        if sample and all(isinstance(cell, bool) for cell in sample.values()):
-            return Kind.BOOLEAN
-        if any(isinstance(cell, str) and _PADDED_CODE.fullmatch(cell) for cell in sample.values()):
-            return Kind.CHOICE
-        for kind in (Kind.NUMBER, Kind.DATE):
-            fitting = {place for place, cell in sample.items() if _looks_like(kind, cell)}
-            if not fitting:
-                continue
-            others = [place for place in sample if place not in fitting]
-            readings = read_values(Attribute(self.name, kind), [sample[place] for place in others])
-            slips = [place for place, reading in zip(others, readings, strict=True) if reading is not None]
-            if not slips:
-                return kind
-            counts = np.bincount(places + 1)[1:]
-            rare = counts[slips].sum() <= max(1, _SLIP_SHARE * counts[list(sample)].sum())
-            if rare and len(fitting) >= _FEWEST_NUMBERS_WITH_SLIPS:
-                return kind
-        return Kind.CHOICE
+        return next((kind for kind in (Kind.NUMBER, Kind.DATE) if self._holds(kind, sample)), Kind.CHOICE)
+
+    def _holds(self, kind: Kind, sample: dict[int, object]) -> bool:
+        """Whether the distinct cells in the sample are numbers, or dates, but for gaps and slips."""
+        fitting = {place for place, cell in sample.items() if _looks_like(kind, cell)}
+        if not fitting:
+            return False
+        others = [place for place in sample if place not in fitting]
+        readings = read_values(Attribute(self.name, kind), [sample[place] for place in others])
+        slips = [place for place, reading in zip(others, readings, strict=True) if reading is not None]
+        codes = [place for place in slips if _PADDED_CODE.fullmatch(str(sample[place]))]
+        if not slips:
+            return True
+        counts = np.bincount(self._distinct[0] + 1)[1:]
+        rare = counts[slips].sum() <= max(1, _SLIP_SHARE * counts[list(sample)].sum())
+        if not codes and (len(slips) <= _SLIP_SHARE * len(fitting) or (rare and len(fitting) >= _FEWEST_WITH_SLIPS)):
+            return True
+        if len(fitting) > len(slips):
+            word, cause = "number" if kind is Kind.NUMBER else "date", quoted(sample[(codes or slips)[0]])
+            self._notes.lines.append(f"Read {self.name} as symbols, since it holds {cause}; --{word} overrules that.")
+        return False
 
     def numbers(self, attribute: Attribute) -> Feature:
         unbounded = attribute.kind is Kind.NUMBER and attribute.low is None and attribute.high is None
@@ -186,7 +197,7 @@ def _short_codes(folded: str, written: list[str], column: dict[str, list[int]]) 
 
 def _looks_like(kind: Kind, cell: object) -> bool:
     if isinstance(cell, str):
-        return bool(dates.readings(cell) if kind is Kind.DATE else numbers.readings(cell))
+        return bool(_readings(kind, cell)) and not (kind is Kind.NUMBER and _PADDED_CODE.fullmatch(cell))
     return isinstance(cell, date) if kind is Kind.DATE else type(cell) in (int, float)
 
 
@@ -194,7 +205,11 @@ def _ambiguous(kind: Kind, cell: object) -> bool:
     """Whether a cell that could not be read has two readings, like `1,234`."""
     if not isinstance(cell, str) or kind not in (Kind.NUMBER, Kind.DATE):
         return False
-    return len(set((dates.readings(cell) if kind is Kind.DATE else numbers.readings(cell)).values())) > 1
+    return len(_readings(kind, cell)) > 1
+
+
+def _readings(kind: Kind, text: str) -> set[object]:
+    return set(dates.readings(text).values() if kind is Kind.DATE else numbers.readings(text).values())
 
 
 def _hashable(cell: object) -> object:

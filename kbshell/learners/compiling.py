@@ -50,6 +50,7 @@ class _Compiler:
         self._taken = taken
         self._target = data.target.name
         self._values = class_values(data, model.attribute[self._target])
+        self._class_sizes: list[int] = data.class_counts().tolist()
         self._stem = re.sub(r"[\s\x00-/:-@\[-`{-\x7f]+", "_", self._target).strip("_") or "rule"
         self._condition = cache(lambda test: condition_of(test, data))
 
@@ -99,8 +100,14 @@ class _Compiler:
         return [m.Learned(self._method, *pair) for pair in zip(right.tolist(), decided.tolist(), strict=True)]
 
     def _conclusion(self, label: int, record: m.Learned) -> m.Assign:
-        """The certainty is Laplace's estimate, so that 2 right of 2 counts for less than 200 of 200."""
-        certainty = min(max(round((record.right + 1) / (record.decided + 2), 2), 0.01), 0.99)
+        """The certainty is Laplace's estimate, so that 2 right of 2 counts for less than 200 of 200.
+
+        A rule that decided no row has only its class's share of the table to go on.
+        """
+        right, decided = record.right, record.decided
+        if not decided:
+            right, decided = self._class_sizes[label], len(self._data)
+        certainty = min(max(round((right + 1) / (decided + 2), 2), 0.01), 0.99)
         return m.Assign(self._target, m.Constant(self._values[label]), certainty)
 
     def _fallback(self, label: int, condition: m.Condition | None, record: m.Learned, when: str) -> m.Rule:

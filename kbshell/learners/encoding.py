@@ -114,7 +114,7 @@ def _classes(column: Column, base: Model, asked: Kind | None, case: Case | None)
         raise KBError(f"{column.name} is the target, so its values are classes and not {_WORD_OF_KIND[asked]}")
     attribute = base.attribute.get(column.name)
     if attribute is None:
-        attribute = Attribute(column.name, asked or (Kind.BOOLEAN if column.kind() is Kind.BOOLEAN else Kind.CHOICE))
+        attribute = Attribute(column.name, asked or (Kind.BOOLEAN if column.all_booleans else Kind.CHOICE))
     if attribute.kind is Kind.MANY:
         raise KBError(f"{column.name} may have many values at once, and a target has one")
     classes = column.symbols(attribute, case)

@@ -97,6 +97,17 @@ def test_a_slip_among_numbers_is_unknown_and_named():
     assert kb.problems == ("row 7: x: '6O' is not a number; taken as unknown",)
 
 
+def test_one_word_for_a_gap_may_fill_many_cells_among_numbers():
+    kb = learn(pd.DataFrame({"x": [*map(str, range(0, 60, 3)), *["null"] * 20], "y": CLASSES * 4}))
+    assert kb.model.attribute["x"].kind is Kind.NUMBER
+    assert kb.problems[-1] == "x: 15 more cells like these"
+
+
+def test_numbers_that_are_taken_for_symbols_are_pointed_out():
+    kb = learn(table("doors,y 2,A 4,B 5more,B 2,A"))
+    assert kb.notes == ("Read doors as symbols, since it holds '5more'; --number overrules that.",)
+
+
 @pytest.mark.parametrize("cells", [["1,234", "2,345"], ["03/04/2020", "05/06/2020"]])
 def test_a_column_with_two_readings_is_refused(cells):
     with pytest.raises(KBError, match="could be"):
