@@ -36,32 +36,37 @@ class ColumnReader:
     def __init__(self, reader: TableReader, attributes: dict[str, Attribute]) -> None:
         self._reader = reader
         self._attributes = attributes
-        self._spellings: dict[str, Spelling] = {}
+        self._spellings: dict[str, Spelling] | None = None
 
     def read(self, chunk: Table) -> dict[str, Values]:
         """The values of each column that has an attribute, by label."""
-        distinct = {label: distinct_cells(chunk.frame[label]) for label in self._attributes}
-        spellings = {label: Spelling(attribute.kind) for label, attribute in self._attributes.items()}
-        in_doubt = {}
-        for label, spelling in spellings.items():
-            _, cells = distinct[label]
-            if label not in self._spellings and spelling.matters_to(cells):
-                spelling.observe(cells)
-                if not spelling.is_enough_for(cells):
-                    in_doubt[label] = spelling
-        if in_doubt:
-            self._settle(in_doubt)
-        spellings |= self._spellings
-        return {
-            label: Values(codes, cells, read_values(self._attributes[label], cells, spellings[label]))
-            for label, (codes, cells) in distinct.items()
-        }
+        columns = {}
+        for label, attribute in self._attributes.items():
+            codes, cells = distinct_cells(chunk.frame[label])
+            columns[label] = Values(codes, cells, read_values(attribute, cells, self._spelling(label, cells)))
+        return columns
 
-    def _settle(self, spellings: dict[str, Spelling]) -> None:
+    def _spelling(self, label: str, cells: list[Any]) -> Spelling:
+        """Only a chunk that cannot speak for itself costs a pass over the whole table."""
+        if self._spellings is None:
+            spelling = Spelling(self._attributes[label].kind)
+            if not spelling.matters_to(cells):
+                return spelling
+            spelling.observe(cells)
+            if spelling.is_enough_for(cells):
+                return spelling
+            self._spellings = self._survey()
+        return self._spellings[label]
+
+    def _survey(self) -> dict[str, Spelling]:
+        spellings = {label: Spelling(attribute.kind) for label, attribute in self._attributes.items()}
         for chunk in self._reader.chunks():
             for label, spelling in spellings.items():
                 spelling.observe(distinct_cells(chunk.frame[label])[1])
-        self._spellings |= spellings
+        marks = {way for spelling in spellings.values() if spelling.kind.numeric for way in spelling.ways}
+        for spelling in spellings.values():
+            spelling.follow(marks)
+        return spellings
 
 
 def read_relation(path: str | Path, relation: Relation) -> tuple[Row, ...]:

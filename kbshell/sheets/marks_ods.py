@@ -20,6 +20,8 @@ _MOST_COLUMNS = 16_384
 
 
 def add_marks(path: Path, grids: list[Grid], *, borders: bool) -> None:
+    if not borders and not _may_have_marks(path):
+        return
     grid_named = {grid.sheet: grid for grid in grids}
     double_sides: dict[str | None, list[str]] = {}
     column_styles: list[str | None] = []
@@ -40,6 +42,17 @@ def add_marks(path: Path, grids: list[Grid], *, borders: bool) -> None:
                 column_styles += [element.get(f"{_TABLE}default-cell-style-name")] * count
             elif element.tag == f"{_STYLE}style" and borders and (sides := list(_double_sides(element))):
                 double_sides[element.get(f"{_STYLE}name")] = sides
+
+
+def _may_have_marks(path: Path) -> bool:
+    """A quick look at the bytes, which spares a plain table from being parsed twice."""
+    tail = b""
+    with ZipFile(path) as archive, archive.open("content.xml") as file:
+        while block := file.read(1 << 20):
+            if any(word in tail + block for word in (b"-spanned", b":formula")):
+                return True
+            tail = block[-8:]
+    return False
 
 
 def _double_sides(style: Element) -> Iterator[str]:

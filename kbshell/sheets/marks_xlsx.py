@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
@@ -61,8 +62,10 @@ def _may_lack_values(archive: ZipFile, part: str, zero_is_a_stand_in: bool) -> b
     with archive.open(part) as file:
         while block := file.read(1 << 20):
             whole, _, rest = (rest + block).rpartition(b"row>")
-            if any(suspect.search(whole) for suspect in suspects):
-                return True
+            for found in chain.from_iterable(suspect.finditer(whole) for suspect in suspects):
+                cell = whole[whole.rfind(b"<c ", 0, found.start()) : found.start()]
+                if not (b't="str"' in cell and whole.startswith(b"<v", found.end())):  # Else it gave the empty text.
+                    return True
     return False
 
 

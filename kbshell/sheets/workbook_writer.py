@@ -82,6 +82,11 @@ def save(book: Workbook, path: Path) -> None:
         ExcelWriter(book, archive).write_data()
 
 
+def check_height(path: str | Path, rows: int) -> None:
+    if rows > MOST_ROWS:
+        raise refusal(path, f"a sheet holds at most {MOST_ROWS:,} rows; write CSV or Parquet instead")
+
+
 def sheet_name(name: str) -> str:
     """The nearest name that a spreadsheet accepts."""
     return _NOT_IN_SHEET_NAME.sub(" ", name)[:31].strip("' ") or "Sheet"
@@ -127,8 +132,7 @@ def _write_sheet(path: str | Path, page: Any, sheet: Sheet) -> None:
         raise refusal(path, f"a sheet holds at most {MOST_COLUMNS:,} columns; write CSV instead", sheet.name)
     _lay_out(page, sheet, widths)
     for number, row in enumerate(chain(first, rest)):
-        if number == MOST_ROWS:
-            raise refusal(path, f"a sheet holds at most {MOST_ROWS:,} rows; write CSV or Parquet instead", sheet.name)
+        check_height(path, number + 1)
         cells: list[object] = []
         try:
             for column, value in enumerate(row):

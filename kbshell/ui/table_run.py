@@ -48,6 +48,11 @@ def run_table_file(
     rows_on_screen = output is None and sys.stdout.isatty()
     with open_table(table, sheet, kb.model) as reader:
         run = _Run(kb, reader, output, given, lambda cases: kb.run_table(cases, details, given, steps))
+        if output is not None and output.suffix.lower() == ".xlsx" and reader.sheet is None:
+            from kbshell.sheets.workbook_writer import check_height
+
+            # Counting takes a second, where finding out by writing would take minutes.
+            check_height(output, 1 + sum(len(chunk.frame) for chunk in reader.chunks()))
         for text in filter(None, (*reader.notes, pending_note(table), run.absent_note())):
             note(text)
         with nullcontext(lambda done, total: None) if rows_on_screen else progress(table.name) as advance:

@@ -3,7 +3,6 @@
 import re
 from functools import cached_property, lru_cache
 
-from kbshell.diagnostics import suggestion
 from kbshell.values.cells import BadValue, plain, quoted
 from kbshell.values.names import fold, unique
 from kbshell.values.showing import cell_text
@@ -14,7 +13,7 @@ _TRUTH = {word: word == pair[0] for pair in (*YES_NO, ("1.0", "0.0")) for word i
 _DECIMAL = re.compile(r"-?(?:0|[1-9]\d*)(?:[.,]\d+)?")
 _PADDED = re.compile(r"-?\d+(?:[.,]\d+)?")
 _MEMBER = re.compile(r'\s*(?:"((?:[^"]|"")*)"\s*(?=[,;|\n]|$)|([^,;|\n]+))')
-_MOST_LISTED = 20
+_MOST_LISTED = 30
 
 
 def truth_of(raw: object) -> bool | None:
@@ -37,8 +36,7 @@ class Choices:
         if value is None:
             listed = ", ".join(self._values[:_MOST_LISTED])
             more = f" and {len(self._values) - _MOST_LISTED} more" if len(self._values) > _MOST_LISTED else ""
-            hint = suggestion(str(raw), self._values) if more else ""
-            raise BadValue(f"{quoted(raw)} is not one of {listed}{more}{hint}")
+            raise BadValue(f"{quoted(raw)} is not one of {listed}{more}")
         return value
 
     def many(self, raw: object) -> frozenset[str]:

@@ -22,6 +22,7 @@ class Spelling:
     def __init__(self, kind: Kind, cells: Sequence[Any] = ()) -> None:
         self.kind = kind
         self._seen: set[str] = set()
+        self._has_commas = False
         self.observe(cells)
 
     @property
@@ -43,6 +44,11 @@ class Spelling:
         elif self.kind.numeric:
             self._observe_numbers(_texts(cells))
 
+    def follow(self, marks: set[str]) -> None:
+        """In a table of decimal commas, a column of nothing but `15.000` and `800` has dots between thousands."""
+        if self.kind.numeric and not self._seen and not self._has_commas and marks == {","}:
+            self._seen.add(",")
+
     def _observe_dates(self, texts: list[str]) -> None:
         for text in texts:
             if _MAYBE_TWO_WAYS[Kind.DATE].match(f"\n{text}") and len(found := dates.readings(text)) == 1:
@@ -50,6 +56,7 @@ class Spelling:
 
     def _observe_numbers(self, texts: list[str]) -> None:
         may_show_comma = _COMMA_OR_TWO_DOTS.search("\n".join(texts))
+        self._has_commas |= bool(may_show_comma)
         for text in texts:
             if len(self._seen) == 2 or ("." in self._seen and not may_show_comma):
                 return

@@ -106,6 +106,18 @@ def test_the_last_row_settles_the_spelling_of_the_first(run, tiny_chunks):
     assert outcome.rows[-1][""] == "note"
 
 
+def test_dots_are_thousands_in_a_table_of_decimal_commas(run):
+    assert run("amount;amount (certainty)\n1.500;0,5\n").rows[0]["size"] == "big"
+    assert run("amount;amount (certainty)\n1.500;0.5\n").rows[0]["size"] == "small"
+    assert "could be" in run("amount;amount (certainty)\n1,500;0,5\n").rows[0]["problems"]
+
+
+def test_more_rows_than_a_sheet_holds(run, monkeypatch):
+    monkeypatch.setattr("kbshell.sheets.workbook_writer.MOST_ROWS", 2)
+    assert "at most 2 rows" in run("amount\n1\n2\n", "-o", "out.xlsx").stderr
+    assert not Path("out.xlsx").exists()
+
+
 def test_workbook_to_workbook(run):
     rows = [["amount", "due", "note"], [200, date(2020, 1, 1), "x"], ["=A2*2", "#N/A", 1], [1, None], [True, None]]
     make_workbook("cases.xlsx", Cover=[["Hello"]], Cases=rows)

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from datetime import datetime
 from pathlib import Path
-from zipfile import BadZipFile
 
 from filelock import FileLock
 
@@ -89,7 +88,7 @@ def _write(pending: Pending, model: Model, records: list[Record], name: str) -> 
     if page is not None:
         try:
             _merge(pending, page, waiting)
-        except (KBError, OSError, BadZipFile) as error:
+        except Exception as error:  # The rows are safe, and on an odd file openpyxl raises whatever it ran into.
             obstacle = _reason(error)
         else:
             earlier = len(waiting) - len(records)
@@ -135,7 +134,7 @@ def _reason(error: Exception) -> str:
         return error.diagnostics[0].message
     if isinstance(error, PermissionError):
         return "it is read-only or open elsewhere"
-    return (error.strerror or "").lower() if isinstance(error, OSError) else str(error)
+    return (error.strerror or "").lower() if isinstance(error, OSError) else f"it could not be saved ({error})"
 
 
 def _rows(count: int) -> str:

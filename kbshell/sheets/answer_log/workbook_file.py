@@ -13,7 +13,6 @@ from openpyxl.styles import Font
 from openpyxl.styles.numbers import is_date_format
 from openpyxl.worksheet.cell_range import CellRange
 
-from kbshell.diagnostics import KBError
 from kbshell.sheets.answer_log.page import Addition, Page
 from kbshell.sheets.cells import column_letters, refusal
 from kbshell.sheets.workbook_writer import MOST_COLUMNS, MOST_ROWS, put, save
@@ -44,7 +43,9 @@ def _check_nothing_is_lost(path: Path) -> None:
     """Refuses a workbook that openpyxl would not save whole."""
     with ZipFile(path) as archive:
         names = archive.namelist()
-        foreign = [name for name in names if not _KEPT_PARTS.fullmatch(name)]
+        if b"spreadsheetml.sheet.main" not in archive.read("[Content_Types].xml"):
+            raise refusal(path, "it is a workbook for macros, or a template, and saving it would change that")
+        foreign = [name for name in names if not _KEPT_PARTS.fullmatch(name) and not _is_blank_drawing(archive, name)]
         if "xl/workbook.xml" not in names:
             raise refusal(path, "only .xlsx workbooks can be added to")
         lost = [what for word, what in _LOST_PARTS.items() if any(word in name.lower() for name in foreign)] or foreign
@@ -56,6 +57,11 @@ def _check_nothing_is_lost(path: Path) -> None:
                 lost += [what for pattern, what in _LOST_CONTENT.items() if pattern.search(content)]
     if lost:
         raise refusal(path, f"it holds {lost[0]}, which saving it would lose")
+
+
+def _is_blank_drawing(archive: ZipFile, name: str) -> bool:
+    """Google Sheets gives every sheet one."""
+    return name.startswith("xl/drawings/drawing") and b"Anchor" not in archive.read(name)
 
 
 def extend_workbook(path: Path, draft: Path, page: Page, addition: Addition) -> None:
@@ -92,10 +98,7 @@ def extend_workbook(path: Path, draft: Path, page: Page, addition: Addition) -> 
 def _load(path: Path) -> Workbook:
     _check_nothing_is_lost(path)
     with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-        try:
-            return load_workbook(file, rich_text=True)
-        except Exception as error:  # On a file that it does not expect, openpyxl raises whatever it ran into.
-            raise KBError(f"it cannot be opened for writing ({error})") from error
+        return load_workbook(file, rich_text=True)
 
 
 def _new_book() -> Workbook:

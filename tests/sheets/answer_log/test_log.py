@@ -70,15 +70,15 @@ def test_a_new_log():
 @either_format
 def test_graded_answers_replay_to_the_same_result(kbshell_cli, name):
     Path("base.kb").write_text(TEXT)
-    for certainty in (1, 0.2, 0.8):
+    for certainty in (1, 0.1, 0.8):
         log(name, "@me", {"q1": Answer(True, certainty), "q2": Answer(False, 0.2)})
     outcome = kbshell_cli("run", "base.kb", name, "--details")
     rows = list(csv.DictReader(io.StringIO(outcome.stdout)))
     assert outcome.exit_code == 0
-    assert [row["genre"] for row in rows] == [row["genre (concluded)"] for row in rows] == ["rap", "rap", "rap"]
+    assert [row["genre"] for row in rows] == [row["genre (concluded)"] for row in rows] == ["rap", "folk", "rap"]
     assert len({row["genre (probability)"] for row in rows}) == 3
     for row in rows:
-        assert float(row["genre (probability)"]) == pytest.approx(float(row["probability(genre = rap)"]))
+        assert float(row["genre (probability)"]) == pytest.approx(float(row[f"probability(genre = {row['genre']})"]))
     assert names_in(name) == ["@me"] * 3
 
 
@@ -156,6 +156,11 @@ def with_chart(path):
     make_workbook(path, Log=OLD_LOG, adjust=lambda sheet: sheet.add_chart(BarChart()))
 
 
+def without_macros_yet(path):
+    plain, enabled = b"openxmlformats-officedocument.spreadsheetml.sheet.main", b"ms-excel.sheet.macroEnabled.main"
+    rewrite_part(path, "[Content_Types].xml", lambda xml: xml.replace(plain, enabled))
+
+
 def with_formula_result(path):
     make_workbook(path, Log=OLD_LOG)
     rewrite_part(path, SHEET_PART, lambda xml: xml.replace(b"<v>41760", b"<f>DATE(2014,5,1)</f><v>41760"))
@@ -167,6 +172,7 @@ def with_formula_result(path):
         (lambda path: Path("~$log.xlsx").touch(), "open in a spreadsheet"),
         (lambda path: Path(".~lock.log.xlsx#").touch(), "open in a spreadsheet"),
         (lambda path: rewrite_part(path, "xl/vbaProject.bin", lambda _: b"x"), "macros"),
+        (without_macros_yet, "for macros"),
         (with_chart, "charts"),
         (with_formula_result, "formula results"),
         (lambda path: path.write_bytes(path.read_bytes()[:900]), "damaged"),
