@@ -73,6 +73,8 @@ class Domain:
             return read_date(term.value, self._ways)
         if attribute.kind is m.Kind.BOOLEAN:
             return bool(read_boolean(term.value))
+        if attribute.kind is m.Kind.TEXT:
+            return term.text
         if fold(term.text) not in self._spellings:
             raise BadValue(f"'{term.text}' is not among the values allowed: {quoted(attribute.values)}")
         return self._spellings[fold(term.text)]
@@ -112,8 +114,8 @@ class Domain:
             told = f"The table names {', '.join(values)}; any other answer is allowed too." if values else None
             self.attribute = m.Attribute(name, m.Kind.TEXT, help=told)
             self._report.assumed(
-                f"'{name}' may be any text, matched exactly, since the rules provide for values that they do not name. "
-                "A row of allowed values under the headings would list them all."
+                f"'{name}' may be any text, since the rules provide for values that they do not name. "
+                "To catch misspelt answers, put a row of allowed values under the headings."
             )
 
     def _warn_of_unconcluded(self) -> None:

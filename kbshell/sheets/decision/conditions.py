@@ -12,6 +12,8 @@ Operand = Callable[[Term, bool], m.Expression]
 def condition_of(entry: Entry, attribute: m.Attribute, operand: Operand) -> m.Condition:
     """`operand` reads a term, given whether it is a value to match. Raises `BadValue`."""
     subject = m.Ref(attribute.name)
+    if attribute.kind is m.Kind.TEXT:
+        entry = _in_every_case(entry)
     choices = [_all(subject, attribute.kind, alternative, operand) for alternative in entry.alternatives]
     choices = list(dict.fromkeys(choices))
     listed = [
@@ -23,6 +25,19 @@ def condition_of(entry: Entry, attribute: m.Attribute, operand: Operand) -> m.Co
     if len(choices) > 1:
         condition = m.InValues(subject, tuple(listed)) if len(listed) == len(choices) else m.Or(tuple(choices))
     return negation(condition) if entry.negated else condition
+
+
+def _in_every_case(entry: Entry) -> Entry:
+    """Free text is compared exactly, and an answer of `Penicillin` must not slip past a rule for `penicillin`."""
+    if len(entry.tests) == 1 and entry.tests[0][0] == "!=":
+        entry = Entry(((("=", entry.tests[0][1]),),), not entry.negated)
+    alternatives: list[tuple[Test, ...]] = []
+    for tests in entry.alternatives:
+        alternatives.append(tests)
+        if len(tests) == 1 and tests[0][0] == "=":
+            text = tests[0][1].text
+            alternatives += [(("=", Term(each)),) for each in (text.lower(), text.capitalize(), text.upper())]
+    return entry._replace(alternatives=tuple(alternatives))
 
 
 def negation(condition: m.Condition) -> m.Condition:

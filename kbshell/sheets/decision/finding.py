@@ -22,13 +22,14 @@ def tables_in(view: View, conclusions: tuple[str, ...]) -> list[Table]:
     if any(table.policy for table in turned) or not straight:
         return [table for table in turned if table.is_marked or len(table.firsts) > 1]
     both = len(turned) == len(straight) == 1
-    return turned if both and turned[0].is_marked and _mixed(turned[0]) < _mixed(straight[0]) else straight
+    return turned if both and turned[0].is_marked and _oddities(turned[0]) < _oddities(straight[0]) else straight
 
 
-def _mixed(table: Table) -> int:
-    """How many columns hold both figures and words, as the rules of a table read the wrong way round do."""
-    columns = (*table.inputs, *table.outputs)
-    return sum(len({_is_word(cell) for cell in each.cells if cell and not is_any(cell)}) > 1 for each in columns)
+def _oddities(table: Table) -> int:
+    """How far the table looks read the wrong way round: columns of mixed sorts, and tests among the conclusions."""
+    columns = [[cell for cell in each.cells if cell and not is_any(cell)] for each in (*table.inputs, *table.outputs)]
+    mixed = sum(len({(_is_word(cell), is_test(cell)) for cell in cells}) > 1 for cells in columns)
+    return mixed + sum(map(is_test, columns[-1])) + len(table.faults)
 
 
 def _tables(view: View, conclusions: tuple[str, ...]) -> Iterator[Table]:

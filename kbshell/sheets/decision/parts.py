@@ -6,7 +6,6 @@ from kbshell.sheets.decision import table as marks
 from kbshell.sheets.decision.entries import entry_in, is_any, is_nothing, is_test
 from kbshell.sheets.decision.table import Column, Table
 from kbshell.sheets.expert.captions import names_total
-from kbshell.sheets.importing.report import some
 from kbshell.sheets.importing.view import Cell, View
 from kbshell.values import BadValue
 from kbshell.values.names import fold, fold_name
@@ -26,7 +25,7 @@ def table_at(view: View, above: list[int], heading: int, body: list[int], conclu
     lone = [cells[0] for cells in captions if len(cells) == 1 and not marks.stated_policy(cells)]
     policy = policy or next((found for cell in lone[-1:] if (found := marks.policy_in(cell.text))), None)
     title = next((cell for cell in lone if isinstance(cell.raw, str) and not marks.policy_in(cell.text)), None)
-    table = Table(view, title, policy, [], [], [], [], [], [], [])
+    table = Table(view, title, policy)
     first, end = _conclusion_span(view, heading, headings, body[0], conclusions, table.remarks)
     columns = list(headings)
     allowed = body.pop(0) if _lists_allowed(view, body, columns[:end], columns[first:end], numbering) else None
@@ -57,8 +56,9 @@ def _policy_and_numbering(view: View, headings: dict[int, Cell], body: list[int]
     def numbers_rules(at: int, may_be_empty: bool) -> bool:
         cells = [cell for row in body if len(set(view.rows[row].values())) > 1 and (cell := view.cells.get((row, at)))]
         cells = [cell for cell in dict.fromkeys(cells) if cell is not corner]
-        numbers = {cell.text for cell in cells if marks.is_rule_number(cell)}
-        return 2 * len(numbers) > len(cells) or (may_be_empty and not cells)
+        numbers = [cell.text for cell in cells if marks.is_rule_number(cell)]
+        counts = 2 * len(numbers) > len(cells) and len(set(numbers)) >= 0.8 * len(numbers) and "0" not in numbers
+        return counts or (may_be_empty and not cells)
 
     if (policy := marks.policy_in(corner.text)) and numbers_rules(column, may_be_empty=True):
         return policy, column
@@ -138,7 +138,6 @@ def _rule_rows(
 ) -> list[int]:
     view = table.view
     rules: list[int] = []
-    notes: list[str] = []
     headed = {*columns, numbering}
     spaced = False
     for previous, row in zip([heading, *body], body, strict=False):
@@ -159,11 +158,9 @@ def _rule_rows(
                     if columns[0] < column < columns[-1]:
                         table.faults.append((cell, "this cell's column has no heading"))
                     else:
-                        notes.append(cell.address)
+                        table.notes.append(cell)
         elif inside and not (concludes or parted) and (numbered or len(inside) > 1 or is_test(inside[0])):
             table.faults.append((inside[-1], "this rule concludes nothing"))
         else:
-            notes += [cell.address for cell in dict.fromkeys(cells.values()) if inside or not numbered]
-    if notes:
-        table.remarks.append(f"{some(notes)} of {view.name} are notes, and no part of a rule.")
+            table.notes += [cell for cell in dict.fromkeys(cells.values()) if inside or not numbered]
     return rules

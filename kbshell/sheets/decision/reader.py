@@ -12,7 +12,7 @@ from kbshell.sheets.decision.formulas import Formulas
 from kbshell.sheets.decision.rules import ADDING, COLLECTING, Row, rules_of
 from kbshell.sheets.decision.table import POLICY_NAMES, Column, Table
 from kbshell.sheets.importing.checking import Origins
-from kbshell.sheets.importing.report import Report, counted, quoted
+from kbshell.sheets.importing.report import Report, counted, quoted, some
 from kbshell.sheets.importing.view import Cell
 from kbshell.values import BadValue, read_value
 from kbshell.values.names import fold_name
@@ -51,6 +51,8 @@ def _describe(table: Table, report: Report) -> None:
     )
     for remark in table.remarks:
         report.assumed(remark)
+    if table.notes:
+        report.skipped(f"{some(cell.address for cell in table.notes)} of {table.view.name}, no part of a rule.")
     for cell, message in table.faults:
         report.error(message, cell.place)
     if table.policy is None:

@@ -1,7 +1,7 @@
 """A decision table as it stands on its sheet, and the words that may mark its parts."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kbshell.sheets.decision.entries import is_test
 from kbshell.sheets.importing.view import Cell, View, range_of
@@ -39,13 +39,14 @@ class Table:
     view: View
     title: Cell | None
     policy: str | None
-    inputs: list[Column]
-    outputs: list[Column]
-    annotations: list[Column]
-    numbers: list[str]
-    firsts: list[Cell]
-    remarks: list[str]
-    faults: list[tuple[Cell, str]]
+    inputs: list[Column] = field(default_factory=list)
+    outputs: list[Column] = field(default_factory=list)
+    annotations: list[Column] = field(default_factory=list)
+    numbers: list[str] = field(default_factory=list)
+    firsts: list[Cell] = field(default_factory=list)
+    notes: list[Cell] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    faults: list[tuple[Cell, str]] = field(default_factory=list)
 
     @property
     def is_marked(self) -> bool:

@@ -8,15 +8,22 @@ from kbshell.sheets.expert import captions
 from kbshell.sheets.expert.figures import figures_in, is_missing
 from kbshell.sheets.expert.matrix import Axis, Entry, Line, Matrix
 from kbshell.sheets.expert.pairs import join_pairs
+from kbshell.sheets.expert.spread import with_triples_joined
 from kbshell.sheets.importing.view import Cell, Position, View
 
 _MOST_HEADING_LEVELS = 4
 
 
 def matrices_in(view: View) -> list[Matrix]:
+    view = with_triples_joined(view)
     figures = {at: Entry(cell, found) for at, cell in view.cells.items() if (found := figures_in(cell))}
-    for at in [*_numbering(view, figures), *(at[::-1] for at in _numbering(view.transposed, _flipped(figures)))]:
-        figures.pop(at, None)
+    across = _numbering(view, figures)
+    down = ([at[::-1] for at in line] for line in _numbering(view.transposed, _flipped(figures)))
+    for line in sorted([*across, *down], key=len, reverse=True):
+        # A row's own number and a lone probability of 1 are not a second numbering.
+        if sum(at in figures for at in line) > 1:
+            for at in line:
+                figures.pop(at, None)
     sheet = _Sheet(view, {entry.cell for entry in figures.values()})
     return [sheet.matrix(block, figures) for block in sheet.blocks(list(figures))]
 
@@ -25,16 +32,16 @@ def _flipped(figures: dict[Position, Entry]) -> dict[Position, Entry]:
     return {(column, row): entry for (row, column), entry in figures.items()}
 
 
-def _numbering(view: View, figures: dict[Position, Entry]) -> Iterator[Position]:
+def _numbering(view: View, figures: dict[Position, Entry]) -> Iterator[list[Position]]:
     """The cells of rows that count 1, 2, 3: they are labels, though they are numbers."""
     for row, cells in view.rows.items():
         entries = {entry.cell: entry for column in cells if (entry := figures.get((row, column)))}
         wholes = {cell: n for cell, entry in entries.items() if (n := entry.number) is not None and n == int(n)}
         distinct = set(wholes.values())
-        counts = len(distinct) > 1 and 1 < max(distinct) < min(distinct) + 3 * len(distinct)
+        counts = len(distinct) > 1 and 1 < max(distinct) < min(distinct) + 3 * (len(distinct) - 1)
         # Numbers over pairs of columns come twice each.
-        if counts and 2 * len(distinct) >= len(wholes) >= 0.8 * len(entries) and 0 not in distinct - {min(distinct)}:
-            yield from ((row, column) for column, cell in cells.items() if cell in wholes)
+        if counts and 2 * len(distinct) >= len(wholes) >= 0.8 * len(entries):
+            yield [(row, column) for column, cell in cells.items() if cell in wholes]
 
 
 class _Sheet:

@@ -37,7 +37,7 @@ _OUTCOME = _pattern(
     r"\bисход|гипотез|диагноз|болезн|заболеван|результат|giả thuyết|kết quả|kết luận|\bbệnh\b",
 )
 _PLACEHOLDER = re.compile(r"((?:[^\W\d]+[ .]?){0,2})[№#]? ?(\d{1,6})(?:-\w{1,2})?[.):]?((?: ?[^\W\d]+){0,2})")
-_NUMBERED = re.compile(r"(?:[^\W\d]{1,8}(?: hỏi)? ?[№#]?)?(\d{1,6}) ?(?:[.):]|[-–—] ) ?(?!\d)(\S.*)")
+_NUMBERED = re.compile(r"(?:[^\W\d]{1,8}(?: hỏi)? ?[№#]?)?(\d{1,6}) ?(?:[.):](?: |(?!\d))|[-–—] )(\S.*)")
 
 
 def names_priors(text: str) -> bool:
@@ -58,6 +58,11 @@ def names_pn(text: str) -> bool:
 
 def names_py(text: str) -> bool:
     return _PY.search(text) is not None and not names_pn(text)
+
+
+def is_py_or_pn(text: str) -> bool:
+    """As `names_py` and `names_pn`, but not for a bare yes or no, which may well be an outcome."""
+    return text[0] in "PpРр" and (names_py(text) or names_pn(text))
 
 
 def names_total(text: str) -> bool:

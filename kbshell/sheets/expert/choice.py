@@ -42,12 +42,13 @@ def _matrices(view: View, layout: str | None) -> list[Matrix]:
 def _is_plausible(matrix: Matrix) -> bool:
     entries = list(matrix.entries)
     if matrix.has_triples or matrix.is_list:
-        return len(entries) > 1
-    if not all(len(axis.lines) > 1 or matrix.has_pn for axis in matrix.axes) or _is_log(matrix):
+        return _fractions(matrix) > 0 or len(entries) > 3
+    surely_paired = matrix.has_pn and not matrix.assumptions
+    if not all(len(axis.lines) > 1 or surely_paired for axis in matrix.axes) or _is_log(matrix):
         return False
     named = all(2 * len(axis.keys) > len(axis.lines) for axis in matrix.axes)
     likely = sum(bool(entry.cell.fault) or 0 <= min(entry.figures.values, default=-1) <= 1 for entry in entries)
-    return named and 2 * likely > len(entries) and _fractions(matrix) > 0
+    return named and 2 * likely > len(entries) and (_fractions(matrix) > 0 or any(axis.asks for axis in matrix.axes))
 
 
 def _is_log(matrix: Matrix) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from itertools import islice
 
 from kbshell.sheets.expert import captions
 from kbshell.sheets.expert.figures import figures_in
@@ -85,6 +86,8 @@ def _judged(
     captioned = any(map(captions.names_questions, (heading.text if heading else "", view.grid.sheet or "")))
     asking = 2 * sum(map(captions.asks, texts.values())) > len(texts)
     wordy = sum(len(text.split()) for text in texts.values()) >= 3 * len(texts)
+    if by_position and not asking and any(cell.grid is view.grid for cell in islice(taken, 1)):
+        return  # Captions and notes around the table.
     likelihood = 4 * asking + 2 * captioned + wordy + (-1 if by_position else len(texts) == len(keys))
     yield Wording(texts, cells, by_position, likelihood)
 

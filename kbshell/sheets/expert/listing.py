@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import combinations
 
+from kbshell.sheets.cells import column_letters
 from kbshell.sheets.expert import captions
 from kbshell.sheets.expert.figures import Figures, is_missing
 from kbshell.sheets.expert.matrix import Axis, Entry, Line, Matrix
@@ -25,7 +26,13 @@ class _Column:
 
     @property
     def shown(self) -> str:
-        return f"'{self.caption}'" if self.heading else f"the figures from {next(iter(self.cells.values())).address} on"
+        return f"'{self.caption}'" if self.heading else self.line
+
+    @property
+    def line(self) -> str:
+        first, *rest = self.cells.values()
+        is_row = bool(rest) and rest[-1].row == first.row
+        return f"row {first.row + 1}" if is_row else f"column {column_letters(first.column)}"
 
     def holds_probabilities(self) -> bool:
         numbers = [n for cell in self.cells.values() if (n := 0.5 if cell.fault else cell.number) is not None]
@@ -48,6 +55,8 @@ def list_in(view: View, insist: bool = False) -> Matrix | None:
     present = sorted({column for row in rows for column in view.rows[row]})
     if len(rows) < 2 or len(present) > _MOST_COLUMNS:
         return None
+    if sum(not Entry.of(cell).is_single for row in rows for cell in view.rows[row].values()) > len(rows) / 2:
+        return None
     columns = [
         _Column(
             view.cells.get((heading, at)),
@@ -63,8 +72,7 @@ def list_in(view: View, insist: bool = False) -> Matrix | None:
         return None
     if len(figures) == 1 and not (headed or insist or _speaks_of_evidence(columns)):
         return None
-    names = {cell.text for cell in keys[1][0].cells.values()}
-    if len(names) == 2 and not (headed or insist) and _pairs_down(names, figures, keys[0][0], rows):
+    if not (headed or insist) and _pairs_down(keys, figures, rows):
         return None
     return _matrix(view, rows, keys, figures, view.title_above(heading if heading >= 0 else rows[0]))
 
@@ -87,6 +95,8 @@ def _extent(view: View) -> tuple[list[int], int]:
             heading = row
         elif not rows and heading < 0 and len(distinct) < 3:
             continue
+        elif rows and not figured and row > rows[-1] + 1 and _heads_another(view, row, rows[0], heading):
+            break
         elif len(distinct) > 1 or figured or _opens_group(view, row):
             texts = [cell.text for cell in distinct]
             if not any(map(captions.names_total, texts)) and texts != _texts(view, heading):
@@ -104,6 +114,13 @@ def _extent(view: View) -> tuple[list[int], int]:
 
 def _texts(view: View, row: int) -> list[str]:
     return [cell.text for cell in view.rows.get(row, {}).values()]
+
+
+def _heads_another(view: View, row: int, first: int, heading: int) -> bool:
+    """Whether the row has new headings where the list has its last figures."""
+    figured = [column for column, cell in view.rows[first].items() if cell.number is not None]
+    over = len(set(view.rows[row].values())) > 1 and max(view.rows[row]) >= max(figured, default=0) - 1
+    return over and len(figured) > 1 and _texts(view, row) != _texts(view, heading)
 
 
 def _opens_group(view: View, row: int) -> bool:
@@ -134,9 +151,16 @@ def _with_twins(key: _Column, other: _Column, texts: dict[_Column, list[str]]) -
     ]
 
 
-def _pairs_down(names: set[str], figures: list[_Column], outer: _Column, rows: list[int]) -> bool:
-    """Whether the two names that alternate are Py and Pn, which makes the sheet a matrix."""
-    return any(map(captions.names_pn, names)) or not any(_follows(column, outer, rows) for column in figures)
+def _pairs_down(keys: tuple[list[_Column], list[_Column]], figures: list[_Column], rows: list[int]) -> bool:
+    """Whether the names that alternate are Py and Pn, which makes the sheet a matrix."""
+    outer, inner = keys[0][0], keys[1][0]
+    names = [name for name, count in Counter(cell.text for cell in inner.cells.values()).items() if count > 1]
+    if len(names) != 2:
+        return False
+    if any(map(captions.names_pn, names)):
+        return True
+    said = captions.names_questions(inner.caption) or captions.names_outcomes(inner.caption)
+    return len(figures) > 1 and not (said or any(map(captions.asks, names)) or _follows(figures[0], outer, rows))
 
 
 def _follows(column: _Column, key: _Column, rows: list[int]) -> bool:
@@ -159,7 +183,7 @@ def _roles(
     if prior is None and len(rest) + bool(py) > 1:
         # Pn too may be the same in every row, but it never comes first.
         eligible = rest if pn or len(rest) + bool(py) > 2 else [each for each in figures[:1] if each in rest]
-        eligible += [each for each in rest if len(set(each.cells.values())) <= len(rows) / 2]
+        eligible = eligible + [each for each in rest if len(set(each.cells.values())) <= len(rows) / 2]
         if prior := next((each for each in eligible if any(_follows(each, key, rows) for key in keys)), None):
             rest.remove(prior)
             guessed.append(f"{prior.shown} is the prior")
@@ -169,7 +193,7 @@ def _roles(
     if pn is None and rest:
         pn = rest.pop(0)
         guessed.append(f"{pn.shown} is Pn")
-    if py is None or (rest and guessed):
+    if py is None or 3 * len(py.cells) < len(rows) or (rest and guessed):
         return None
     if guessed:
         assumptions.append(f"{', '.join(guessed)}. If not, head them Prior, Py and Pn.")
@@ -214,11 +238,12 @@ def _axis(group: list[_Column], rows: list[int], fill: bool) -> tuple[Axis, dict
             lines[key] = Line(cell.place, [column.cells.get(row) for column in group])
         line_at[row] = lines[key]
     named = next((each for each in group if any(cell.number is None for cell in each.cells.values())), group[0])
-    return Axis(list(lines.values()), f"from {next(iter(named.cells.values())).address} on", named.heading), line_at
+    return Axis(list(lines.values()), f"in {named.line}", named.heading), line_at
 
 
 def _add_priors(matrix: Matrix, column: _Column, line_at: dict[int, Line]) -> None:
     matrix.priors = Line(next(iter(column.cells.values())).place, [column.heading])
+    matrix.repeats = list(column.cells.values())
     for row, cell in column.cells.items():
         if row in line_at:
             first = matrix.priors.entries.setdefault(line_at[row], Entry.of(cell)).cell

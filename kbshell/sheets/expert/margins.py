@@ -4,7 +4,7 @@ import math
 
 from kbshell.sheets.expert import captions
 from kbshell.sheets.expert.blocks import label_shape
-from kbshell.sheets.expert.matrix import Axis, Line, Matrix, reads_as_question
+from kbshell.sheets.expert.matrix import Line, Matrix, reads_as_question
 from kbshell.sheets.importing.report import Report
 
 _ROUNDING = 0.0051
@@ -18,9 +18,11 @@ def trim(matrix: Matrix, report: Report) -> None:
     if matrix.is_list:
         return
     for axis in (*matrix.axes, *matrix.axes):
-        if len(axis.lines) > 2 and (kind := _summary(axis)):
-            report.skipped(f"{axis.lines[-1].shown}, which holds the {kind} of the other figures.")
-            axis.remove(axis.lines[-1])
+        for lines in (axis.lines, [line for line in axis.lines if not line.apart]):
+            if len(lines) > 2 and (kind := _summary(lines)):
+                report.skipped(f"{lines[-1].shown}, which holds the {kind} of the other figures.")
+                axis.remove(lines[-1])
+                break
 
 
 def drop_strays(matrix: Matrix, report: Report) -> None:
@@ -35,9 +37,9 @@ def drop_strays(matrix: Matrix, report: Report) -> None:
                 axis.remove(line)
 
 
-def _summary(axis: Axis) -> str | None:
+def _summary(table: list[Line]) -> str | None:
     """Whether the last line sums or averages the others, which may or may not include a first or last one of priors."""
-    *others, last = axis.lines
+    *others, last = table
     if len(last.entries) < 2 or reads_as_question(last) or label_shape(last):
         return None
     if all(entry.cell.text.upper().startswith(("=SUM(", "=AVERAGE(")) for entry in last.entries.values()):

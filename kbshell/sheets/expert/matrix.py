@@ -108,7 +108,10 @@ class Axis:
 
 @dataclass(eq=False)
 class Matrix:
-    """`priors` is a line that the layout itself marks as the priors of the lines that it crosses."""
+    """`priors` is a line that the layout itself marks as the priors of the lines that it crosses.
+
+    `repeats` are cells that give those priors again.
+    """
 
     view: View
     rows: Axis
@@ -117,6 +120,7 @@ class Matrix:
     is_list: bool = False
     priors: Line | None = None
     assumptions: list[str] = field(default_factory=list)
+    repeats: list[Cell] = field(default_factory=list)
     faults: list[tuple[Cell, str]] = field(default_factory=list)
 
     @property
@@ -134,7 +138,7 @@ class Matrix:
     def cells(self) -> list[Cell]:
         labels = [cell for axis in self.axes for line in axis.lines for cell in line.labels if cell]
         figures = [cell for line in (*self.rows.lines, self.priors) if line for cell in line.cells]
-        return labels + figures
+        return labels + figures + self.repeats
 
     @property
     def has_triples(self) -> bool:

@@ -30,14 +30,14 @@ def outcome_axis(
         message += "" if matrix.has_triples else ", or --layout decision if it is a decision table"
         raise KBError(Diagnostic(message, matrix.rows.lines[0].place))
     if scores[best] - scores[other] < _BEYOND_DOUBT:
-        report.assumed(f"the outcomes run {best.direction}. For the other reading, pass {_option(other)}.")
+        report.assumed(f"the sheet has its outcomes {best.direction}. For the other reading, pass {_option(other)}.")
     return best
 
 
 def _option(axis: Axis) -> str:
     label = next((line.label for line in axis.lines[len(axis.lines) // 2 :] if line.label), None)
     if label is None:
-        return f"--outcome {axis.lines[0].place.cell} if the outcomes run {axis.direction}"
+        return f"--outcome {axis.lines[0].place.cell} for outcomes {axis.direction}"
     return f"--outcome {label.address} if '{label.text}' is an outcome"
 
 

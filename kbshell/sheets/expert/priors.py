@@ -61,7 +61,7 @@ def candidates(matrix: Matrix, views: list[View]) -> list[Priors]:
             found += _lines_of_table(matrix, axis)
         for view in views:
             for turned in (view, view.transposed):
-                found += _beside_names(turned, axis, own)
+                found += _beside_names(turned, axis, own, matrix.other(axis).keys)
     if not any(priors.sureness >= Sureness.SHAPE for priors in found):
         found += [each for view in views for each in _under_caption(view, matrix, own)]
     distinct = {(id(each.outcomes), frozenset(each.cells)): each for each in sorted(found, key=lambda p: p.weight)}
@@ -107,6 +107,8 @@ def _lines_of_table(matrix: Matrix, outcomes: Axis) -> Iterator[Priors]:
         texts = line.texts or [line.caption]
         at_edge = position in (0, len(lines) - 1)
         unlike = label_shape(line) is None and shapes[None] == 1 and len(lines) > 2
+        # A question that has lost its question mark is unlike the rest too, but it is no shorter than they are.
+        unlike = unlike and (_sums_to_one(line.entries) or len(texts[0].split()) < 4)
         if any(map(captions.names_priors, texts)) or (line.apart and captions.names_priors(line.caption)):
             sureness = Sureness.CAPTION
         elif any(map(captions.names_posteriors, texts)) or 2 * len(line.entries) < len(outcomes.lines):
@@ -157,7 +159,7 @@ def without_prior(label: str) -> str:
     return match[1] if match else label
 
 
-def _beside_names(view: View, axis: Axis, own: set[Cell]) -> Iterator[Priors]:
+def _beside_names(view: View, axis: Axis, own: set[Cell], questions: set[str]) -> Iterator[Priors]:
     """A column of figures near a column that repeats the axis's names, or near the axis's own labels."""
     named = {fold_name(cell.text): line for line in axis.lines for cell in line.labels if cell and cell.number is None}
     filled = list(view.transposed.rows)
@@ -172,7 +174,8 @@ def _beside_names(view: View, axis: Axis, own: set[Cell]) -> Iterator[Priors]:
                     if not own.isdisjoint(found.values()):
                         break
                     caption = _caption(view, run[0][0], column, beside)
-                    if priors := _judged(axis, found, caption):
+                    is_question = fold_name(caption[0]) in questions and not captions.names_priors(caption[0])
+                    if not is_question and (priors := _judged(axis, found, caption)):
                         yield priors
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from kbshell.sheets.expert import captions
+from kbshell.sheets.expert.blocks import label_shape
 from kbshell.sheets.expert.elsewhere import Key, key_of, wording_of
 from kbshell.sheets.expert.expertise import Question
 from kbshell.sheets.expert.matrix import Axis, Line, Matrix
@@ -13,7 +14,10 @@ from kbshell.sheets.importing.view import View, range_of
 def numbered_lines(matrix: Matrix, axis: Axis, report: Report) -> dict[int, Line | None]:
     """The line that labels each question, in numbered order. With triples, a question may have none."""
     labelled = [line for line in axis.lines if line.label]
-    own = [_own_number(line) for line in labelled]
+    if matrix.has_triples and len(axis.keys) == 1 < len(labelled):
+        labelled = []  # One heading over all the triples names no question.
+    stems = {label_shape(line) for line in labelled}
+    own = [_own_number(line) if len(stems) == 1 else None for line in labelled]
     if matrix.has_triples and not labelled:
         return dict.fromkeys(sorted({entry.figures.question for entry in matrix.entries if entry.figures.question}))
     if not matrix.has_triples:
@@ -26,11 +30,8 @@ def numbered_lines(matrix: Matrix, axis: Axis, report: Report) -> dict[int, Line
         numbers = usual
     else:
         numbers = list(range(1, len(labelled) + 1))
-    return dict(sorted(((number or 0, line) for number, line in zip(numbers, labelled, strict=True)), key=_first))
-
-
-def _first(pair: tuple[int, Line]) -> int:
-    return pair[0]
+    lines = {number or 0: line for number, line in zip(numbers, labelled, strict=True)}
+    return {number: lines[number] for number in sorted(lines)}
 
 
 def _one_each(numbers: list[int | None]) -> bool:
@@ -57,10 +58,11 @@ def questions_of(
 ) -> dict[int, Question]:
     keys = {number: _key(number, line) for number, line in lines.items()}
     wording = None
-    if not all(line and (len(line.texts) > 1 or captions.asks(line.texts[0])) for line in lines.values()):
+    if not all(line and _is_worded(line) for line in lines.values()):
         wording = wording_of(list(keys.values()), views, set(matrix.cells), outcomes.keys)
     if wording:
         sheet = wording.cells[0].grid.sheet
+        report.sheets_read.add(sheet)
         where = range_of(wording.cells) + (f" of sheet '{sheet}'" if sheet else "")
         if wording.by_position:
             report.assumed(f"the texts in {where} are the questions, in order.")
@@ -77,6 +79,11 @@ def questions_of(
         if line and (first := first_of.setdefault(questions[number].name, line)) is not line:
             report.warning(f"this question is also at {first.place.cell}, so it will be asked twice", line.place)
     return questions
+
+
+def _is_worded(line: Line) -> bool:
+    words = [text for text in line.texts if any(map(str.isalpha, text))]
+    return len(words) > 1 or any(map(captions.asks, words))
 
 
 def _key(number: int, line: Line | None) -> Key:

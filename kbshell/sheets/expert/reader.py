@@ -17,6 +17,7 @@ from kbshell.sheets.importing.view import Cell, View, range_of
 def read_matrix(matrix: Matrix, views: list[View], options: Options, report: Report) -> m.Model:
     """`views` are the sheets where priors and the questions' texts may be."""
     taken = set(matrix.cells)
+    report.sheets_read.update(cell.grid.sheet for cell in taken)
     margins.trim(matrix, report)
     outcomes, priors = _outcomes_and_priors(matrix, views, options, report)
     margins.drop_strays(matrix, report)
@@ -75,6 +76,7 @@ def _outcomes_and_priors(
         report.assumed(f"no priors are given, so each is 1/{len(outcomes.lines)}. To use some, pass --priors CELLS.")
         return outcomes, None
     where = priors.address(matrix)
+    report.sheets_read.add(priors.cells[0].grid.sheet)
     for rival in rivals:
         if rival.weight == priors.weight and _numbers(rival) != _numbers(priors):
             there = rival.address(matrix)
@@ -154,6 +156,8 @@ class _Outcomes:
             label = _naming_label(line)
             if label is None or label.fault:
                 self._report.error((label and label.fault) or "these figures have no outcome; name it here", line.place)
+            elif captions.is_py_or_pn(label.text):
+                self._report.error(f"'{label.text}' needs the name of its outcome or question beside it", label.place)
             elif (first := first_of.setdefault(label.text, label)) is not label:
                 self._report.error(f"the outcome '{label.text}' is also at {first.address}", label.place)
             name = label.text if label else ""

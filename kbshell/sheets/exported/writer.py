@@ -158,7 +158,7 @@ def _expert_sheet(name: str, hypotheses: list[m.Hypothesis], model: m.Model) -> 
     def line(label: str, beside: str | None, cells: Iterable[object]) -> list[object]:
         return [label, beside, None, *(half for cell in cells for half in (cell, None))]
 
-    rows = [
+    rows: list[Sequence[object]] = [
         line(form.OUTCOMES_OF, exact(hypotheses[0].attribute), names),
         [*form.EXPERT.headings, *("Py", "Pn") * len(hypotheses)],
         line(form.PRIOR, None, (hypothesis.prior for hypothesis in hypotheses)),

@@ -42,7 +42,8 @@ def import_file(path: Path, options: Options, report: Report) -> tuple[m.Model, 
             report.understood += attempt.understood
             around = [matrix.view if view.grid is matrix.view.grid and options.cells else view for view in views]
             model = read_matrix(matrix, views if options.priors else around, options, report)
-            _name_skipped([view for view in chosen if view is not matrix.view], "with no triples of this table", report)
+            unread = [view for view in chosen if view.grid.sheet not in report.sheets_read]
+            _name_skipped(unread, "no part of the expert sheet", report)
             return checked(model, path, {})
     tables = _decision_tables(found, options, path, report)
     model, origins = read_tables(tables, report)

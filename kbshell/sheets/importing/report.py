@@ -13,6 +13,7 @@ _MOST_LISTED = 6
 class Report:
     understood: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    sheets_read: set[str | None] = field(default_factory=set)
     errors: dict[Diagnostic, None] = field(default_factory=dict)
 
     @property
@@ -36,7 +37,20 @@ class Report:
 
     def stop_if_errors(self) -> None:
         if self.errors:
-            raise KBError(self.errors)
+            sheets = list(dict.fromkeys(map(_sheet, self.errors)))
+            raise KBError(sorted(self.errors, key=lambda error: (sheets.index(_sheet(error)), _position(error))))
+
+
+def _sheet(error: Diagnostic) -> str | None:
+    return error.place.sheet if isinstance(error.place, SheetPlace) else None
+
+
+def _position(error: Diagnostic) -> tuple[int, int, str]:
+    """Reading order: by row, then by column."""
+    if isinstance(error.place, SheetPlace) and error.place.cell:
+        letters = error.place.cell.rstrip("0123456789")
+        return int(error.place.cell[len(letters) :]), len(letters), letters
+    return error.place.line if isinstance(error.place, Place) else 0, 0, ""
 
 
 def counted(count: int, noun: str) -> str:
