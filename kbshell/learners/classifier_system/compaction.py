@@ -24,8 +24,12 @@ def compact(vocabulary: Vocabulary, population: Sequence[tuple[tuple[int, ...], 
     """The list and fallback that describe the table most briefly. `population` is tests and classes, best first."""
     entries = [Entry(tests, label, vocabulary.covered(tests)) for tests, label in population if tests]
     commonest = sorted(range(len(vocabulary.class_rows)), key=lambda label: -vocabulary.class_rows[label].bit_count())
-    orders = [list(_ordered(vocabulary, entries, caution)) for caution in _CAUTIONS]
-    lists = [_RuleList(vocabulary, order, fallback) for order in orders for fallback in commonest[:_FALLBACKS_TRIED]]
+    lists = []
+    for caution in _CAUTIONS:
+        mixed = list(_ordered(vocabulary, entries, caution))
+        for fallback in commonest[:_FALLBACKS_TRIED]:
+            exceptions = list(_ordered(vocabulary, [entry for entry in entries if entry.label != fallback], caution))
+            lists += [_RuleList(vocabulary, order, fallback) for order in (exceptions, mixed)]
     for rule_list in lists:
         while rule_list.prune():
             pass

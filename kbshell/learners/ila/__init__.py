@@ -37,7 +37,7 @@ class _Induction:
         table = vocabulary.table()
         self.exact = penalty is None
         # No number of right rows makes up for a wrong one at this price.
-        self.penalty = min(penalty or len(table), len(table))
+        self.penalty = float(min(penalty or len(table), len(table)))
         self.search = Search(table, self.penalty)
         self.heeded = bits_of(_not_outvoted(vocabulary)) if self.exact else vocabulary.all_rows
         self.rules: list[Rule] = []

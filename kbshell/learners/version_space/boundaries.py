@@ -4,9 +4,10 @@ Sets of rows are bitsets, so each boundary knows the next row that it gets wrong
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import product
+from functools import cache, reduce
+from itertools import count, product
 from math import prod
+from operator import and_
 
 import numpy as np
 
@@ -45,13 +46,16 @@ class Space:
     def allowed(self, column: int, constraint: Constraint) -> int:
         return self.all_rows if constraint is None else self.columns[column].rows(constraint)
 
-    def covered(self, hypothesis: Hypothesis, but: int | None = None) -> int:
-        """The rows that meet the hypothesis in every column `but` one."""
-        rows = self.all_rows
-        for column, constraint in enumerate(hypothesis):
-            if constraint is not None and column != but:
-                rows &= self.columns[column].rows(constraint)
-        return rows
+    def covered(self, hypothesis: Hypothesis) -> int:
+        return reduce(and_, map(self.allowed, count(), hypothesis), self.all_rows)
+
+    def covered_but_for(self, hypothesis: Hypothesis) -> tuple[int, dict[int, int]]:
+        """The rows covered, and for each constrained column, those that would be if it allowed anything."""
+        allowed = {c: self.columns[c].rows(asked) for c, asked in enumerate(hypothesis) if asked is not None}
+        covered, failing_once = self.all_rows, 0
+        for rows in allowed.values():
+            covered, failing_once = covered & rows, failing_once & rows | covered & ~rows
+        return covered, {column: covered | failing_once & ~rows for column, rows in allowed.items()}
 
     def first_mistake(self, covered: int) -> int:
         """The first row that is covered and negative, or positive and not covered; past the last if there is none."""
@@ -123,36 +127,44 @@ class General:
         """A positive row removes whatever fails to cover it. A negative one narrows whatever covers it."""
         mistaken = self.due.pop(row, {})
         self.size -= len(mistaken)
-        if mistaken and self.space.negatives >> row & 1:
-            for hypothesis in mistaken:
-                for narrower, covered in self._specialisations(hypothesis, row):
-                    self._add(narrower, covered)
+        if not (mistaken and self.space.negatives >> row & 1):
+            return
+        seen = (2 << row) - 1
+        positives, negatives = self.space.positives & seen, self.space.negatives & seen
 
-    def _specialisations(self, hypothesis: Hypothesis, row: int) -> Iterator[tuple[Hypothesis, int]]:
-        """The least changes that shut the row out, keep the positive rows, and lie below no other member of G.
+        @cache
+        def narrowings(place: int, constraint: Constraint) -> list[Constraint]:
+            """The least changes to one column that shut this row out and keep the positive rows."""
+            column = self.space.columns[place]
+            offered = column.narrowed(constraint, column.codes.item(row))
+            return [narrower for narrower in offered if not positives & ~column.rows(narrower)]
 
-        A hypothesis lies below no other exactly when each step of widening would let a negative row in. Testing that
-        takes no comparison with the rest of G.
+        for hypothesis in mistaken:
+            self._specialise(hypothesis, list(map(narrowings, count(), hypothesis)), negatives)
+
+    def _specialise(self, hypothesis: Hypothesis, narrowings: list[list[Constraint]], negatives: int) -> None:
+        """Adds each narrowing that lies below no other member of G.
+
+        That is so exactly when every step of widening would let a negative row in, which can be told without looking at
+        the rest of G.
         """
-        space, seen = self.space, (2 << row) - 1
-        positives, negatives = space.positives & seen, space.negatives & seen
-        covered = space.covered(hypothesis)
-        elsewhere = {c: space.covered(hypothesis, but=c) for c, asked in enumerate(hypothesis) if asked is not None}
+        if not any(narrowings):
+            return
+        space = self.space
+        covered, elsewhere = space.covered_but_for(hypothesis)
         kept_out = [
             (place, rows & space.allowed(place, wider) & negatives)
             for place, rows in elsewhere.items()
             for wider in space.columns[place].parents(hypothesis[place])
         ]
-        for place, column in enumerate(space.columns):
-            for constraint in column.narrowed(hypothesis[place], column.codes.item(row)):
+        for place, constraints in enumerate(narrowings):
+            for constraint in constraints:
+                column, waiting = space.columns[place], elsewhere.get(place, covered) & negatives
                 allowed = column.rows(constraint)
-                if allowed & positives != positives:
-                    continue
-                waiting = elsewhere.get(place, covered) & negatives
                 if all(rows & allowed for other, rows in kept_out if other != place) and all(
                     waiting & space.allowed(place, wider) for wider in column.parents(constraint)
                 ):
-                    yield (*hypothesis[:place], constraint, *hypothesis[place + 1 :]), covered & allowed
+                    self._add((*hypothesis[:place], constraint, *hypothesis[place + 1 :]), covered & allowed)
 
     def _add(self, hypothesis: Hypothesis, covered: int) -> None:
         filed = self.due[self.space.first_mistake(covered)]
