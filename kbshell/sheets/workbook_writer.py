@@ -1,5 +1,6 @@
 """Writing .xlsx workbooks in which text stays text."""
 
+import errno
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -71,6 +72,11 @@ def write_workbook(path: str | Path, sheets: Iterable[Sheet]) -> None:
             for sheet in sheets:
                 _write_sheet(path, book.create_sheet(sheet_name(sheet.name)), sheet)
             save(book, draft)
+        except Exception as error:
+            # Where lxml is installed, openpyxl writes through it, and it spells a full disk as IO_ENOSPC.
+            if type(error).__name__ != "SerialisationError":
+                raise
+            raise OSError(getattr(errno, str(error).removeprefix("IO_"), errno.EIO), str(error)) from error
         finally:
             for page in book.worksheets:
                 _abandon(page)
