@@ -1,9 +1,7 @@
 """Text to a model and diagnostics, without raising."""
 
-import gc
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,7 +13,7 @@ from kbshell.language.consistency import Consistency
 from kbshell.language.cycles import check_cycles
 from kbshell.language.declarations import declare
 from kbshell.language.includes import gather, read_source
-from kbshell.language.source import Splitter, Statement
+from kbshell.language.source import Splitter, Statement, collector_paused
 from kbshell.language.statements import read_statement
 from kbshell.language.symbols import Symbols
 
@@ -48,7 +46,7 @@ class Analysis:
         title = None
         goals: list[str] = []
         reader = ConditionReader(self.symbols)
-        with _collector_paused():
+        with collector_paused():
             for statement in self.statements:
                 meaning = statement.parsed.meaning
                 assert meaning is not None
@@ -78,7 +76,7 @@ class Analyser:
 
     def analyse(self, text: str, file: str, unsaved: Mapping[str, str] | None = None) -> Analysis:
         """`unsaved` maps the real paths of included files to texts that replace those on disk."""
-        with _collector_paused():
+        with collector_paused():
             sources = gather(text, file, self._splitter, unsaved or {})
             statements, diagnostics = sources.statements, sources.diagnostics
             symbols = self._redeclare(statements, sources.complete)
@@ -125,15 +123,3 @@ def analyse_file(path: str | os.PathLike[str]) -> Analysis:
 def _position(diagnostic: Diagnostic, order: dict[str, int]) -> tuple[int, ...]:
     place = diagnostic.place
     return (order[place.file], place.line, place.column) if isinstance(place, Place) else ()
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading makes many objects and no garbage cycles, so the collector would only walk them over and over."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from kbshell.diagnostics import KBError
 from kbshell.language.layout import INDENT, hanging_level, stands_apart, wrap
-from kbshell.language.source import Parsed, Splitter, pieces
+from kbshell.language.source import Parsed, Splitter, collector_paused, pieces
 from kbshell.language.syntax import Node
 from kbshell.language.tokens import CLAUSE_KEYWORDS, TOKEN
 
@@ -25,6 +25,7 @@ class _Comments:
     rest: str = ""
 
 
+@collector_paused()
 def format_text(text: str, file: str = "<text>") -> str:
     """Raises KBError if a statement does not parse. Names need not resolve, so an included part can be formatted."""
     statements = Splitter().split(text, file)

@@ -1,12 +1,12 @@
 """The second pass: each statement to its object in the model."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from kbshell import model as m
 from kbshell.language import tokens as t
+from kbshell.language.cases import read_fact, read_test
+from kbshell.language.clauses import carrying_on, check_variables, checked_clauses, whole_condition
 from kbshell.language.conditions import ConditionReader
 from kbshell.language.declarations import names_group
 from kbshell.language.notes import Mistake, Note, cite
@@ -14,10 +14,8 @@ from kbshell.language.reader import Meaning
 from kbshell.language.source import Statement
 from kbshell.language.symbols import Symbol
 from kbshell.language.syntax import Node
-from kbshell.language.variables import unbound
 
 Item = m.Attribute | m.Group | m.Relation | m.Fact | m.RelationFact | m.Rule | m.Hypothesis | m.TestBlock
-_REPEATABLE = frozenset(("label", "then", "triple", "given", "expect", "expect_conflict"))
 
 
 def read_statement(reader: ConditionReader, statement: Statement) -> Meaning:
@@ -51,7 +49,7 @@ def _attribute(reader: ConditionReader, node: Node) -> None:
         argument = clause.children[1]
         if clause.type == "ask":
             if len(clause.children) > 2:
-                fields["ask_if"] = _whole_condition(reader, clause.children[3])
+                fields["ask_if"] = whole_condition(reader, clause.children[3])
             fields["ask"] = reader.template(argument)
         elif clause.type == "help":
             fields["help"] = reader.text(argument)
@@ -68,7 +66,7 @@ def _attribute(reader: ConditionReader, node: Node) -> None:
         else:
             labels[value] = reader.text(clause.children[2])
 
-    reader.each(read, _clauses(reader, node.children[4:]))
+    reader.each(read, checked_clauses(reader, node.children[4:]))
     reader.meaning.item = m.Attribute(
         domain.name,
         domain.kind,
@@ -119,52 +117,19 @@ def _group(reader: ConditionReader, node: Node) -> None:
     reader.meaning.item = m.Group(name, domain.name, groups[name], reader.statement.name_place())
 
 
-def _fact(reader: ConditionReader, node: Node) -> None:
-    claim = node.children[1].bare()
-    if claim.type == "call":
-        reader.meaning.item = m.RelationFact(*_row(reader, claim), reader.statement.name_place())
-        return
-    attribute, value = _setting(reader, claim)
-    reader.meaning.defines = "fact", attribute
-    reader.meaning.item = m.Fact(attribute, value, reader.statement.name_place())
-
-
-def _row(reader: ConditionReader, call: Node) -> tuple[str, m.Row]:
-    name, columns = reader.relation(call)
-    column_of = dict(zip(call.items(), columns, strict=True))
-
-    def read(item: Node) -> m.Scalar:
-        if reader.words[item.start] == "_":
-            raise reader.mistake("a fact needs a value in every column, not '_'", item)
-        return reader.scalar(item, column_of[item])
-
-    return name, reader.each(read, call.items())
-
-
-def _setting(reader: ConditionReader, node: Node) -> tuple[str, m.Value]:
-    if reader.is_equation(node):
-        domain = reader.attribute(node.children[0])
-        return domain.name, reader.value(node.children[2], domain)
-    flag = node.children[1] if node.type == "not" else node
-    if flag.type not in t.NAMES:
-        example = "NAME = (a, b)" if flag.type == "has" else "NAME = VALUE"
-        raise reader.mistake(f"an attribute is given its whole value here; write: {example}", node)
-    return reader.flag(flag), flag is node
-
-
 def _rule(reader: ConditionReader, node: Node) -> None:
     name = reader.text(node.children[1])
     reader.meaning.defines = "rule", name
     if reader.mentions is not None:
         reader.mention(Symbol("rule", name), node.children[1])
-    clauses = _clauses(reader, node.children[2:])
+    clauses = checked_clauses(reader, node.children[2:])
     if t.VARIABLE not in reader.statement.parsed.shape:
         reader.meaning.item = _plain_rule(reader, name, clauses)
         return
     with reader.scope(next((clause.children[1] for clause in clauses if clause.type == "if"), None)):
         rule = reader.meaning.item = _plain_rule(reader, name, clauses)
     computed = tuple(expression for conclusion in rule.conclusions for expression in m.computed(conclusion))
-    _check_variables(reader, node, rule.condition, computed)
+    check_variables(reader, node, rule.condition, computed)
 
 
 def _plain_rule(reader: ConditionReader, name: str, clauses: Sequence[Node]) -> m.Rule:
@@ -202,10 +167,10 @@ def _learned(reader: ConditionReader, clause: Node) -> m.Learned:
 
 def _hypothesis(reader: ConditionReader, node: Node) -> None:
     has_value = reader.words[2:3] == ("=",)
-    clauses = _clauses(reader, node.children[4 if has_value else 2 :])
+    clauses = checked_clauses(reader, node.children[4 if has_value else 2 :])
     fields: dict[str, Any] = {}
     triples = []
-    with _carrying_on(reader):
+    with carrying_on(reader):
         key = reader.hypothesis(node.children[1], node.children[3] if has_value else None)
         reader.meaning.defines = "hypothesis", key
         fields["attribute"], fields["value"] = key
@@ -213,7 +178,7 @@ def _hypothesis(reader: ConditionReader, node: Node) -> None:
         parts = clause.children
         try:
             if clause.type == "triple":
-                evidence = _whole_condition(reader, parts[1])
+                evidence = whole_condition(reader, parts[1])
                 triples.append(m.Triple(evidence, *reader.each(reader.probability, parts[3:6:2])))
             else:
                 fields[clause.type] = (
@@ -229,112 +194,6 @@ def _hypothesis(reader: ConditionReader, node: Node) -> None:
         reader.meaning.item = m.Hypothesis(triples=tuple(triples), place=reader.statement.name_place(), **fields)
 
 
-def _test(reader: ConditionReader, node: Node) -> None:
-    name = reader.text(node.children[1])
-    given: dict[str, m.Given] = {}
-    rows, expectations, conflicts, problems = [], [], [], []
-    steps = 0
-
-    def give(item: Node) -> None:
-        claim = (item.children[0] if item.type == "uncertain" else item).bare()
-        if claim.type == "call":
-            if item.type == "uncertain":
-                raise reader.mistake("the facts of a relation are certain, so they take no 'certainty'", item)
-            rows.append(m.RelationFact(*_row(reader, claim), reader.statement.place(claim.start, claim.end)))
-            return
-        attribute, value = _setting(reader, claim)
-        if attribute in given:
-            raise reader.mistake(f"{cite(attribute)} is given twice in this test", claim)
-        reader.demand("no fact", attribute, claim)
-        certainty = reader.certainty(item.children[2]) if item.type == "uncertain" else 1.0
-        given[attribute] = m.Given(attribute, value, certainty)
-
-    for clause in _clauses(reader, node.children[2:]):
-        argument = clause.children[1]
-        with _carrying_on(reader):
-            if clause.type == "given":
-                reader.each(give, clause.children[1::2])
-            elif clause.type == "after":
-                steps = reader.whole_number(argument, "the number of steps")
-            elif clause.type == "expect_conflict":
-                conflicts.append(reader.attribute(clause.children[3]).name)
-            elif (rule := _problem_expected(reader, argument)) is not None:
-                problems.append(rule)
-            else:
-                place = reader.statement.place(argument.start, argument.end)
-                expectations.append(m.Expectation(_whole_condition(reader, argument), place))
-    reader.meaning.item = m.TestBlock(
-        name,
-        tuple(given.values()),
-        tuple(rows),
-        steps,
-        tuple(expectations),
-        tuple(conflicts),
-        tuple(problems),
-        reader.statement.name_place(),
-    )
-
-
-def _problem_expected(reader: ConditionReader, node: Node) -> str | None:
-    """The rule in `problem in RULE`, which reads like a test of an attribute called `problem` against a group."""
-    if node.type != "in" or reader.words[node.start : node.start + 2] != ("problem", "in"):
-        return None
-    rule = node.children[2]
-    if rule.type not in (*t.NAMES, t.STRING):
-        return None
-    name = reader.text(rule)
-    if rule.type != t.STRING and name in reader.symbols.groups.get("problem", ()):
-        return None
-    reader.demand("rule", name, rule)
-    reader.mention(Symbol("rule", name), rule)
-    return name
-
-
-def _clauses(reader: ConditionReader, clauses: Sequence[Node]) -> Sequence[Node]:
-    seen = set()
-    for clause in clauses:
-        if clause.type in seen and clause.type not in _REPEATABLE:
-            hint = "; join the conditions with 'and'" if clause.type == "if" else ""
-            reader.report(reader.mistake(f"'{clause.type}' can stand only once here{hint}", clause.children[0]))
-        seen.add(clause.type)
-    return clauses
-
-
-@contextmanager
-def _carrying_on(reader: ConditionReader) -> Iterator[None]:
-    try:
-        yield
-    except Mistake as mistake:
-        reader.report(mistake)
-
-
-def _whole_condition(reader: ConditionReader, node: Node) -> m.Condition:
-    """A condition outside a rule: its variables are its own."""
-    if t.VARIABLE not in reader.statement.parsed.shape[node.start : node.end]:
-        return reader.condition(node)
-    with reader.scope(node):
-        condition = reader.condition(node)
-    _check_variables(reader, node, condition, ())
-    return condition
-
-
-def _check_variables(
-    reader: ConditionReader, node: Node, condition: m.Condition | None, computed: tuple[m.Expression, ...]
-) -> None:
-    uses = [(reader.variable_name(leaf), leaf) for leaf in node.walk() if leaf.type == t.VARIABLE]
-    counts, last_use = Counter(name for name, _ in uses), dict(uses)
-    missing = unbound(condition, computed)
-    for name in missing:
-        how = "it must stand in a pattern that is not negated, or be set with '=', on every side of an 'or'"
-        hint = reader.speller.suggest(f"?{name}", str(list(counts)), [f"?{other}" for other in counts if other != name])
-        near = hint if counts[name] == 1 and len(name) > 2 else ""
-        reader.report(reader.mistake(f"nothing gives ?{name} a value{near or f'; {how}'}", last_use[name]))
-    for name, count in () if missing else counts.items():
-        if count == 1 and not name.startswith("_"):
-            message = f"?{name} is used only once; if any value will do, write '_'"
-            reader.warn(message, last_use[name].start, "single-use-variable")
-
-
 _BUILDERS: dict[str, Callable[[ConditionReader, Node], None]] = {
     "title": _title,
     "include": lambda reader, node: None,
@@ -342,8 +201,8 @@ _BUILDERS: dict[str, Callable[[ConditionReader, Node], None]] = {
     "attribute": _attribute,
     "relation": _relation,
     "group": _group,
-    "fact": _fact,
+    "fact": read_fact,
     "rule": _rule,
     "hypothesis": _hypothesis,
-    "test": _test,
+    "test": read_test,
 }

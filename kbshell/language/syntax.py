@@ -27,6 +27,8 @@ _NESTING = frozenset(("or", "and", "not", "at_least", "sum", "product", "power",
 _PHRASES = {"at": "least", "many": "of", "one": "of", "conflict": "on"}
 
 Shape = tuple[str, ...]
+# lark finds what fits by trying every token on a copy of the parser, which is slow for thousands of mistakes.
+_accepted_by_states: dict[tuple[object, ...], frozenset[str]] = {}
 
 
 class Node:
@@ -112,8 +114,12 @@ def expected_at(shape: Shape, index: int) -> frozenset[str]:
             parser.feed_token(cast(Token, leaf))
     except (UnexpectedToken, _TooDeep):
         return frozenset()
-    spelling = {name: text for text, name in _terminals().items()}
-    return frozenset(spelling.get(name, name) for name in parser.accepts())  # type: ignore[no-untyped-call]
+    states = tuple(parser.parser_state.state_stack)
+    if states not in _accepted_by_states:
+        spelling = {name: text for text, name in _terminals().items()}
+        accepted = parser.accepts()  # type: ignore[no-untyped-call]
+        _accepted_by_states[states] = frozenset(spelling.get(name, name) for name in accepted)
+    return _accepted_by_states[states]
 
 
 def _leaves(shape: Shape, parser: InteractiveParser) -> Iterator[Node]:

@@ -112,7 +112,7 @@ def _unexpected(refusal: Refusal, words: Sequence[str], shape: Shape, text: str)
         opening = _open_bracket(shape[:index])
         return Note("this bracket is never closed", opening, opening + 1)
     wanted = _wanted(expected)
-    example = f", as in: {_EXAMPLES[words[0]]}" if words[0] in _EXAMPLES and index <= 2 else ""
+    example = f", as in: {_EXAMPLES[words[0]]}" if words[0] in _EXAMPLES and index <= 2 and END not in expected else ""
     if at_end:
         return Note(f"expected {wanted} after {cite(words[-1])}{example}", index - 1, index)
     found = words[index]
