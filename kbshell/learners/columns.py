@@ -16,6 +16,7 @@ from kbshell.learners.notes import Notes, counted, listed
 from kbshell.model import Attribute, Kind, Value
 from kbshell.values import BadValue, Fault, cell_text, dates, is_blank, numbers, read_boolean, read_values
 from kbshell.values.cells import plain, quoted
+from kbshell.values.distinct import distinct_cells
 from kbshell.values.names import fold
 
 Case = Literal["merge", "keep"]
@@ -28,13 +29,15 @@ _SLIP_SHARE = 0.1
 _FEWEST_WITH_SLIPS = 7
 
 
-def distinct_cells(cells: "pd.Series[Any]") -> tuple[NDArray[Any], list[object]]:
+def cells_in_order(column: "pd.Series[Any]") -> tuple[NDArray[Any], list[object]]:
     """Each row's place among the distinct cells, or MISSING, and those cells in order of appearance."""
-    try:
-        places, distinct = pd.factorize(cells)
-    except TypeError:
-        places, distinct = pd.factorize(cells.map(_hashable))
-    return places, list(map(plain, np.asarray(distinct) if distinct.dtype == np.float32 else distinct.tolist()))
+    places, cells = distinct_cells(column)
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return places, list(map(plain, cells[:-1]))
+    used = pd.unique(places[places != MISSING])
+    place_of_category = np.full(len(cells), MISSING)
+    place_of_category[used] = np.arange(len(used))
+    return place_of_category[places], [plain(cells[category]) for category in used]
 
 
 class Column:
@@ -45,7 +48,7 @@ class Column:
 
     @cached_property
     def _distinct(self) -> tuple[NDArray[Any], list[object]]:
-        return distinct_cells(self._cells)
+        return cells_in_order(self._cells)
 
     @property
     def all_booleans(self) -> bool:
@@ -210,9 +213,3 @@ def _ambiguous(kind: Kind, cell: object) -> bool:
 
 def _readings(kind: Kind, text: str) -> set[object]:
     return set(dates.readings(text).values() if kind is Kind.DATE else numbers.readings(text).values())
-
-
-def _hashable(cell: object) -> object:
-    if isinstance(cell, list | set | np.ndarray):
-        return frozenset(map(cell_text, cell))
-    return str(cell) if isinstance(cell, dict) else cell

@@ -97,12 +97,15 @@ class Dataset:
         return Dataset(features, self.target.subset(rows), self.rows[rows])
 
 
-def threshold_between(low: float, high: float) -> float:
-    """A short number near the middle of two neighbouring values: `low` is at most it, and `high` is above it."""
+def threshold_between(low: float, high: float, reach: float = 0.125) -> float:
+    """A short number near the middle of two neighbouring values: `low` is at most it, and `high` is above it.
+
+    `reach` is how far from the middle it may lie, as a share of the gap.
+    """
     low, high = float(low), float(high)
     middle = low / 2 + high / 2
     for digits in range(17):
         rounded = float(f"{middle:.{digits}e}")
-        if low <= rounded < high and abs(rounded - middle) <= high / 8 - low / 8:
+        if low <= rounded < high and abs(rounded - middle) <= high * reach - low * reach:
             return rounded
     return low

@@ -13,7 +13,7 @@ from kbshell.dependencies import goals_of
 from kbshell.diagnostics import KBError
 from kbshell.engine.plan import Plan
 from kbshell.engine.table import run_table
-from kbshell.learners.columns import distinct_cells
+from kbshell.learners.columns import cells_in_order
 from kbshell.learners.notes import Notes, counted, listed
 from kbshell.values import BadValue, Fault, cell_text, read_values, show_value
 from kbshell.values.names import name_matcher
@@ -93,9 +93,9 @@ def _goal_headings(model: m.Model, frame: pd.DataFrame) -> dict[str, Hashable]:
 def _confusion(
     goal: m.Attribute, cells: "pd.Series[Any]", verdicts: "pd.Series[Any]", notes: Notes
 ) -> dict[str, dict[str | None, int]]:
-    places, distinct = distinct_cells(cells)
+    places, distinct = cells_in_order(cells)
     actual = [*_answers(goal, cells, places, distinct, notes), None]
-    verdict_places, distinct = distinct_cells(verdicts)
+    verdict_places, distinct = cells_in_order(verdicts)
     concluded = [*map(show_value, distinct), None]
     pairs, counts = np.unique(
         places % len(actual) * len(concluded) + verdict_places % len(concluded), return_counts=True

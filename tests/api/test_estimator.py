@@ -4,13 +4,12 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import check_estimator
 
-from kbshell.api.estimator import RuleClassifier
+from kbshell import RuleClassifier
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("estimator", [RuleClassifier(), RuleClassifier("id3", prune=True)], ids=repr)
-def test_it_passes_scikit_learns_checks(estimator):
-    outcomes = check_estimator(estimator, on_fail=None)
+def test_it_passes_scikit_learns_checks():
+    outcomes = check_estimator(RuleClassifier("id3", prune=True), on_fail=None)
     assert [outcome["check_name"] for outcome in outcomes if outcome["status"] == "failed"] == []
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
 

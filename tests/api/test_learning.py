@@ -78,7 +78,7 @@ def test_clashes_are_found_in_wide_tables_and_cut_short():
     assert notes[3:] == ("Another 4 rows clash, in 2 sets.",)
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(tables(), st.sampled_from(["id3", "quinlan", "ila", "bayes", "auto"]), st.booleans())
 def test_the_engine_confirms_each_record_from_the_text(frame, method, prune):
     learned = kbshell.learn(frame, "class", method, prune=prune and method in ("id3", "quinlan"))

@@ -82,6 +82,11 @@ def test_a_column_is_read_as_it_looks(cells, kind):
     assert not any(kb.run_table(frame)["problems"])
 
 
+def test_a_category_column_gives_the_values_that_rows_have_in_their_order():
+    cells = pd.Categorical(["q", None, "p"], categories=["unused", "p", "q"])
+    assert learn(pd.DataFrame({"x": cells, "y": list("ABC")})).model.attribute["x"].values == ("q", "p")
+
+
 def test_none_and_na_are_values_and_a_question_mark_is_not():
     assert learn(table("x,y None,A NA,B ?,C None,A")).model.attribute["x"].values == ("None", "NA")
 

@@ -12,7 +12,7 @@ from kbshell.dependencies import goals_of
 from kbshell.diagnostics import KBError
 from kbshell.engine.plan import Plan
 from kbshell.learners.cases import as_labels, conclusions
-from kbshell.learners.columns import distinct_cells
+from kbshell.learners.columns import cells_in_order
 from kbshell.learners.dataset import Dataset
 from kbshell.learners.notes import Notes, counted, listed
 from kbshell.learners.rules import UNDECIDED
@@ -68,7 +68,7 @@ def _is_worked_out(attribute: m.Attribute, base: m.Model) -> bool:
 
 def _keeping_bad_cells(seen: "pd.Series[Any]", cells: "pd.Series[Any]", attribute: m.Attribute) -> "pd.Series[Any]":
     """A cell that the base refuses is either a new value or a slip to report, so it must reach the encoder."""
-    places, distinct = distinct_cells(cells)
+    places, distinct = cells_in_order(cells)
     bad = np.array([*(isinstance(value, BadValue) for value in read_values(attribute, distinct)), False])
     return pd.Series(np.where(bad[places], cells.to_numpy(object), seen.to_numpy(object)))
 

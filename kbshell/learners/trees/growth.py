@@ -1,12 +1,13 @@
 """Grows a tree a level at a time, so that the work is a few array passes for each level and column."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from kbshell.learners.dataset import MISSING, Dataset, Floats, Indices, Mask
 from kbshell.learners.methods import SILENT, Reporter
+from kbshell.learners.trees import merging
 from kbshell.learners.trees.splits import TOLERANCE, Frontier, Splitter, run_starts, tally
 
 LEAF = -1
@@ -25,7 +26,8 @@ class Level:
     """The nodes at one depth, in the order of their parents.
 
     `codes` names the branch that leads to each: a symbol's code, 0 or 1 for the sides of a cut, or MISSING. `columns`
-    holds what each node is split on, or LEAF; a cut lies between `below` and `above`.
+    holds what each node is split on, or LEAF; a cut lies between `below` and `above`. Where a node keeps several
+    values in one branch, `leaders` gives the branch's code for each of the column's codes.
     """
 
     parents: Indices
@@ -36,6 +38,7 @@ class Level:
     columns: Indices
     below: Floats
     above: Floats
+    leaders: dict[int, list[int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -60,9 +63,10 @@ def grow(data: Dataset, criterion: Criterion, reporter: Reporter = SILENT) -> It
         reporter.progress(len(data) - len(rows), len(data))
         count, labels = len(parents), data.labels[rows]
         sizes, errors, majorities = _majorities(nodes, labels, count, len(data.classes))
-        level = Level(parents, codes, sizes, errors, majorities, np.full(count, LEAF), *np.zeros((2, count)))
+        level = Level(parents, codes, sizes, errors, majorities, np.full(count, LEAF), np.zeros(count), np.zeros(count))
         # Pruning would undo any split that mends a single error.
         mixed = errors >= (2 if criterion.cautious else 1)
+        saved = np.zeros(count)
         if mixed.any() and data.features:
             inside = np.flatnonzero(mixed[nodes])
             rows, nodes = rows[inside], nodes[inside]
@@ -72,10 +76,17 @@ def grow(data: Dataset, criterion: Criterion, reporter: Reporter = SILENT) -> It
             level.columns[mixed] = chosen
             level.below[mixed] = scores.below[chosen, np.arange(len(chosen))]
             level.above[mixed] = scores.above[chosen, np.arange(len(chosen))]
-        yield level
+            saved[mixed] = scores.gain[chosen, np.arange(len(chosen))] * frontier.sizes
         if (level.columns == LEAF).all():
+            yield level
             return
-        rows, nodes, parents, codes = descend(level, rows, nodes, data)
+        branches = _branches(level, rows, nodes, data)
+        if criterion.cautious:
+            # The best of many columns saves some bits by chance alone.
+            telling = saved > merging.price(sizes, 2) + np.log2(len(data.features))
+            _merge(level, telling, rows, nodes, branches, data)
+        yield level
+        rows, nodes, parents, codes = _descend(level, rows, nodes, branches)
 
 
 def _majorities(nodes: Indices, labels: Indices, count: int, classes: int) -> tuple[Indices, Indices, Indices]:
@@ -145,8 +156,7 @@ def branch_codes(data: Dataset, column: int, rows: Indices, below: Floats | floa
     return np.where(np.isnan(cells), MISSING, cells > below) if feature.numeric else cells.astype(np.intp)
 
 
-def descend(level: Level, rows: Indices, nodes: Indices, data: Dataset) -> tuple[Indices, Indices, Indices, Indices]:
-    """The rows that go on, the next level's node for each, and those nodes' parents and codes."""
+def _branches(level: Level, rows: Indices, nodes: Indices, data: Dataset) -> Indices:
     columns = level.columns.astype(np.min_scalar_type(-len(data.features) - 1))[nodes]
     by_column = np.argsort(columns, kind="stable")
     codes = np.zeros(len(rows), np.intp)
@@ -154,7 +164,29 @@ def descend(level: Level, rows: Indices, nodes: Indices, data: Dataset) -> tuple
         if (column := int(columns[places[0]])) != LEAF:
             below = level.below[nodes[places]] if data.features[column].numeric else 0.0
             codes[places] = branch_codes(data, column, rows[places], below)
-    going = np.flatnonzero(columns != LEAF)
+    return codes
+
+
+def _merge(level: Level, telling: Mask, rows: Indices, nodes: Indices, codes: Indices, data: Dataset) -> None:
+    """Bundles the values of the nodes whose split tells something, in `level.leaders` and in the rows' `codes`."""
+    widths = np.array([*(len(feature.values) for feature in data.features), 0])[level.columns]
+    telling = telling & (widths > 2) & (widths <= merging.MOST_VALUES)
+    if not telling.any():
+        return
+    inside = np.flatnonzero(telling[nodes] & (codes != MISSING))
+    width, classes, count = int(widths[telling].max()), len(data.classes), int(telling.sum())
+    cells = (np.cumsum(telling) - 1)[nodes[inside]] * width + codes[inside]
+    counts = np.bincount(cells * classes + data.labels[rows[inside]], minlength=count * width * classes)
+    branch_of_cell = np.tile(np.arange(width), (count, 1))
+    for place, node in enumerate(np.flatnonzero(telling).tolist()):
+        if leaders := merging.leaders(counts.reshape(count, width, classes)[place]):
+            level.leaders[node] = branch_of_cell[place] = leaders
+    codes[inside] = branch_of_cell.ravel()[cells]
+
+
+def _descend(level: Level, rows: Indices, nodes: Indices, codes: Indices) -> tuple[Indices, Indices, Indices, Indices]:
+    """The rows that go on, the next level's node for each, and those nodes' parents and codes."""
+    going = np.flatnonzero((level.columns != LEAF)[nodes])
     width = int(codes.max()) + 2
     keys = (nodes * width + codes + 1)[going]
     children, _ = tally(keys, len(level.sizes) * width)

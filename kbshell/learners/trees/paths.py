@@ -33,13 +33,19 @@ def rules_of(levels: list[Level], data: Dataset, fallback: int, *, merge: bool) 
     while pending:
         tests, node = pending.pop()
         if isinstance(node, _Split):
-            pending.extend((extended(tests, test), child) for test, child in reversed(node.branches))
+            paths = ((extended(tests, test, data), child) for test, child in reversed(node.branches))
+            pending.extend((path, child) for path, child in paths if path is not None)
         elif tests:
             yield Rule(tests, node)
 
 
-def extended(tests: tuple[Test, ...], test: Test) -> tuple[Test, ...]:
-    """Cuts in a row on one column only narrow an interval, so a new bound replaces the last one on its side."""
+def extended(tests: tuple[Test, ...], test: Test, data: Dataset) -> tuple[Test, ...] | None:
+    """The path with one more test; None if no value is left for it.
+
+    Tests in a row on one column only narrow a set or an interval, so the new one replaces what it makes needless.
+    """
+    if isinstance(test, OneOf):
+        return _narrowed(tests, test, len(data.features[test.column].values))
     if isinstance(test, Threshold):
         for place in reversed(range(len(tests))):
             earlier = tests[place]
@@ -50,12 +56,36 @@ def extended(tests: tuple[Test, ...], test: Test) -> tuple[Test, ...]:
     return (*tests, test)
 
 
+def _narrowed(tests: tuple[Test, ...], test: OneOf, values: int) -> tuple[Test, ...] | None:
+    earlier = [other for other in tests if isinstance(other, OneOf) and other.column == test.column]
+    if not earlier:
+        return (*tests, test)
+    possible = {code for code in range(values) if all((code in it.codes) != it.negated for it in earlier)}
+    passing = {code for code in possible if (code in test.codes) != test.negated}
+    if not passing or passing == possible:
+        return tests if passing else None
+    if tests[-1] is earlier[-1]:
+        return _narrowed(tests[:-1], _naming(test.column, passing, set(range(values))), values)
+    return (*tests, _naming(test.column, passing, possible))
+
+
+def _naming(column: int, passing: set[int], possible: set[int]) -> OneOf:
+    """A test for some of the possible values, which names them or else the others, whichever are fewer."""
+    negated = 2 * len(passing) > len(possible)
+    return OneOf(column, tuple(sorted(possible - passing if negated else passing)), negated)
+
+
+def codes_of(level: Level, node: int, branch: int) -> list[int]:
+    """The codes that take a branch."""
+    return [code for code, leader in enumerate(level.leaders.get(node, ())) if leader == branch] or [branch]
+
+
 def branch_test(level: Level, node: int, code: int, data: Dataset) -> Test:
     column = int(level.columns[node])
     if code == MISSING:
         return Unknown(column)
     if not data.features[column].numeric:
-        return OneOf(column, (code,))
+        return OneOf(column, tuple(codes_of(level, node, code)))
     if isinf(level.below[node]):
         return Unknown(column, negated=True)
     return Threshold(column, threshold_between(level.below[node], level.above[node]), above=bool(code))
@@ -89,7 +119,8 @@ def _tree(levels: list[Level], data: Dataset, fallback: int, merge: bool) -> _No
             if column == LEAF:
                 built[node] = int(level.labels[node])
                 continue
-            children = {code: below[child] for code, child in children_of(levels, depth, node)}
+            taken = children_of(levels, depth, node)
+            children = {code: below[child] for branch, child in taken for code in codes_of(level, node, branch)}
             if merge and len(set(children.values())) == 1:
                 built[node] = children.popitem()[1]
                 continue
@@ -120,9 +151,10 @@ def _branches(
 
 
 def _shortest_test(column: int, codes: set[int], seen: list[int], values: int) -> OneOf:
-    """A test for some of a column's values, which names them or else the others."""
+    """As `_naming`, without going through all the values of a column that has thousands."""
     negated = _UNSEEN in codes
     named = set(seen) - codes if negated else codes
-    if 2 * len(named) > values or (negated and 2 * len(named) == values):
-        named, negated = set(range(values)) - named, not negated
-    return OneOf(column, tuple(sorted(named)), negated)
+    if 2 * len(named) < values:
+        return OneOf(column, tuple(sorted(named)), negated)
+    every = set(range(values))
+    return _naming(column, every - named if negated else named, every)

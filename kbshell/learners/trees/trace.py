@@ -9,7 +9,7 @@ from kbshell.learners.methods import Reporter
 from kbshell.learners.notes import counted
 from kbshell.learners.rules import Test
 from kbshell.learners.trees.growth import LEAF, Criterion, Level, Scores, branch_codes, score
-from kbshell.learners.trees.paths import branch_test, children_of, extended
+from kbshell.learners.trees.paths import branch_test, children_of, codes_of, extended
 from kbshell.learners.trees.pruning import expected_errors
 from kbshell.learners.trees.splits import Frontier, Splitter
 from kbshell.learners.wording import show_tests
@@ -52,8 +52,8 @@ def _nodes(levels: list[Level], data: Dataset) -> Iterator[tuple[int, int, tuple
         if level.columns[node] != LEAF:
             codes = branch_codes(data, level.columns[node], rows, level.below[node])
             for code, child in reversed(children_of(levels, depth, node)):
-                path = extended(tests, branch_test(level, node, code, data))
-                pending.append((depth + 1, child, path, rows[codes == code]))
+                path = extended(tests, branch_test(level, node, code, data), data) or ()
+                pending.append((depth + 1, child, path, rows[np.isin(codes, codes_of(level, node, code))]))
 
 
 def _comparison(data: Dataset, criterion: Criterion) -> Iterator[str]:

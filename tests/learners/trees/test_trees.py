@@ -11,7 +11,7 @@ import kbshell
 from kbshell.learners.dataset import threshold_between
 from kbshell.learners.encoding import encode
 from kbshell.learners.methods import SILENT, Options
-from kbshell.learners.rules import deciders
+from kbshell.learners.rules import covered, deciders
 from kbshell.learners.trees import id3, quinlan
 from tests.learners.tables import rules_of, table, tables
 
@@ -129,6 +129,21 @@ def test_pruning_drops_noise_and_merges_branches(method):
     kb = kbshell.learn(frame, "y", method, prune=True)
     assert len(rules_of(kb)) == 3
     assert (kb.run_table(frame)["y"] == np.where(wanted, "yes", "no")).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_merged_branches_still_part_the_cases_and_keep_the_concept(seed):
+    random = np.random.default_rng(seed)
+    grid = np.indices((5, 5, 5)).reshape(3, -1).T
+    boxes = [[random.choice(5, random.integers(1, 5), replace=False) for _ in range(3)] for _ in range(4)]
+    classes = sum(np.all([np.isin(grid[:, n], box[n]) for n in range(3)], axis=0) for box in boxes)
+    frame = pd.DataFrame(grid).astype("category").assign(y=classes)
+    data = encode(pd.concat([frame] * 8), "y")
+    rules = id3(data, Options(prune=True), SILENT).rules
+    fired = np.array([covered(rule.tests, data) for rule in rules])
+    assert (fired.sum(axis=0) == 1).all()
+    assert fired.any(axis=1).all()
+    assert (np.array([rule.label for rule in rules]) @ fired == data.labels).all()
 
 
 def test_the_trace_tells_what_was_pruned():
