@@ -11,7 +11,7 @@ from kbshell.api.bundled import locate
 from kbshell.engine.answers import read_case
 from kbshell.engine.plan import Plan
 from kbshell.engine.result import Engine, Result
-from kbshell.model import Model
+from kbshell.model import Conclusion, Condition, Model
 
 Frame = TypeVar("Frame")
 
@@ -46,7 +46,7 @@ class KnowledgeBase:
 
     @cached_property
     def engine(self) -> Engine:
-        return Engine(Plan(self.model))
+        return Engine(Plan(self.model), _phrase)
 
     @cached_property
     def text(self) -> str:
@@ -96,3 +96,9 @@ def parse(text: str) -> KnowledgeBase:
     from kbshell.language.loader import parse_model
 
     return KnowledgeBase(parse_model(text), text)
+
+
+def _phrase(piece: Condition | Conclusion, model: Model) -> str:
+    from kbshell.language.writer import write_conclusion, write_condition
+
+    return write_conclusion(piece, model) if isinstance(piece, Conclusion) else write_condition(piece, model)

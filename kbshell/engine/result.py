@@ -5,28 +5,31 @@ from functools import cached_property
 from typing import Any
 
 from kbshell import model as m
-from kbshell.diagnostics import suggestion
+from kbshell.diagnostics import KBError, suggestion
 from kbshell.engine import bayes
 from kbshell.engine.answers import read_case
 from kbshell.engine.conditions import value_of
 from kbshell.engine.evaluator import Evaluator
+from kbshell.engine.explain.explainer import Explainer
+from kbshell.engine.explain.steps import Explanation, Phrase, assemble
 from kbshell.engine.json_form import json_value
 from kbshell.engine.missing import missing_inputs
 from kbshell.engine.plan import Plan
 from kbshell.engine.sieve.runner import Sieve
 from kbshell.engine.state import Answers, Conflict, Problem, State
-from kbshell.values import match_name, show_value
+from kbshell.values import match_name, read_value, show_value
 
 
 class Engine:
-    """Runs cases on one plan, each by the quickest route that serves it."""
+    """Runs cases on one plan, each by the quickest route that serves it. Explanations are worded by `phrase`."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, phrase: Phrase) -> None:
         self.plan = plan
+        self.phrase = phrase
         self.evaluator = Evaluator(plan)
 
-    def __reduce__(self) -> tuple[type["Engine"], tuple[Plan]]:
-        return Engine, (self.plan,)
+    def __reduce__(self) -> tuple[type["Engine"], tuple[Plan, Phrase]]:
+        return Engine, (self.plan, self.phrase)
 
     @cached_property
     def sieve(self) -> Sieve:
@@ -133,6 +136,18 @@ class Result:
             return ()
         return missing_inputs(self.engine.evaluator, self.record)
 
+    def how(self, name: str | None = None) -> Explanation:
+        """The proof of an attribute's value, or else what keeps it unknown. Without a name, that of every goal."""
+        return self._explainer.how(self.engine.plan.goals if name is None else [self._declared(name)])
+
+    def why_not(self, name: str, value: object = True) -> Explanation:
+        """The rules that came nearest to giving an attribute this value, and what blocked each."""
+        name = self._declared(name)
+        wanted = read_value(self.engine.plan.model.attribute[name], value)
+        if wanted is None:
+            raise KBError(f"name the value that {name} should have had")
+        return assemble((self._explainer.lack, name, wanted))
+
     def to_json(self) -> dict[str, Any]:
         """The goals and all that qualifies them, as data that `json.dumps` takes."""
         goals, attributes = self.goals, self.engine.plan.model.attribute
@@ -153,6 +168,10 @@ class Result:
     def record(self) -> State:
         """The whole record of the case: what fired, what is open, and what decided each slot."""
         return self.engine.evaluator.evaluate(self._answers)
+
+    @property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.engine.evaluator, self.record, self.engine.phrase)
 
     @property
     def _troubles(self) -> State | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kbshell import model as m
+from kbshell.engine.explain.wording import doubt
 from kbshell.engine.result import Result
 from kbshell.values import show_value
 
@@ -29,18 +30,14 @@ def _goal_line(result: Result, goal: str, value: object) -> str:
         return f"{goal} is unknown"
     attribute = result.engine.plan.model.attribute[goal]
     if attribute.kind is not m.Kind.MANY:
-        return f"{goal} = {show_value(value, attribute)}{_doubt(result.certainty(goal))}"
+        return f"{goal} = {show_value(value, attribute)}{doubt(result.certainty(goal))}"
     members = result.members(goal)
     present = [
-        show_value(member, attribute) + _doubt(result.certainty(goal, member)) for member in members if members[member]
+        show_value(member, attribute) + doubt(result.certainty(goal, member)) for member in members if members[member]
     ]
     undecided = [member for member in members if members[member] is None]
     line = f"{goal} = {', '.join(present) or show_value(value, attribute)}"
     return f"{line} (undecided: {', '.join(undecided)})" if undecided else line
-
-
-def _doubt(certainty: float) -> str:
-    return "" if certainty == 1 else f" (certainty {certainty:.4g})"
 
 
 def _probability_lines(result: Result, goal: str) -> Iterator[str]:

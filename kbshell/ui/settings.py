@@ -1,11 +1,12 @@
 """Answers as they are typed on a command line."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from kbshell.diagnostics import KBError
+from kbshell.api.knowledge_base import KnowledgeBase
+from kbshell.diagnostics import KBError, suggestion
 from kbshell.engine.answers import Answer
-from kbshell.model import Model
+from kbshell.model import Kind, Model
 from kbshell.values import CERTAINTY, match_name, read_value
 
 _WITH_CERTAINTY = re.compile(r"(.*\S)\s+certainty\s+([-+.,\d]+%?)\s*", re.DOTALL)
@@ -15,16 +16,48 @@ def read_settings(model: Model, settings: Iterable[str]) -> dict[str, object]:
     """A case from `NAME=VALUE` pairs."""
     case: dict[str, object] = {}
     for setting in settings:
-        signs = [position for position, letter in enumerate(setting) if letter == "="]
-        if not signs:
+        name, value = split_setting(setting, model.inputs)
+        if value is None:
             raise KBError(f"'{setting}' is not an answer; write NAME=VALUE")
-        # A name may hold an equals sign too.
-        cut = next((sign for sign in signs[1:] if match_name(setting[:sign], model.inputs)), signs[0])
-        name = setting[:cut].strip()
         if name in case:
             raise KBError(f"{name} is given twice")
-        case[name] = with_certainty(setting[cut + 1 :])
+        case[name] = with_certainty(value)
     return case
+
+
+def split_setting(setting: str, names: Collection[str]) -> tuple[str, str | None]:
+    """The two sides of `NAME=VALUE`, where a name may hold an equals sign too. A name alone has no value."""
+    signs = [position for position, letter in enumerate(setting) if letter == "="]
+    if not signs:
+        return setting.strip(), None
+    cut = next((sign for sign in signs[1:] if match_name(setting[:sign], names)), signs[0])
+    return setting[:cut].strip(), setting[cut + 1 :]
+
+
+def read_name(model: Model, text: str) -> str:
+    """The attribute or relation that was typed."""
+    names = [*model.attribute, *model.relation]
+    name = match_name(text, names) or match_name(text.strip().strip("`"), names)
+    if name is None:
+        raise KBError(f"there is no attribute called '{text.strip()}'{suggestion(text, names)}")
+    return name
+
+
+def read_wish(kb: KnowledgeBase, text: str) -> tuple[str, object]:
+    """What a why-not asks about: `NAME=VALUE`, the name of a boolean, or a value that only one attribute has."""
+    attributes = kb.model.attribute
+    name, value = split_setting(text, attributes)
+    if value is not None:
+        return read_name(kb.model, name), value
+    if match_name(name, attributes) is None:
+        for names in (kb.goals, attributes):
+            owners = [owner for owner in names if owner in attributes and match_name(name, attributes[owner].values)]
+            if len(owners) == 1:
+                return owners[0], name
+    name = read_name(kb.model, name)
+    if name not in attributes or attributes[name].kind is not Kind.BOOLEAN:
+        raise KBError(f"name a value too: {name}=VALUE")
+    return name, True
 
 
 def with_certainty(text: str) -> str | Answer:

@@ -1,0 +1,1 @@
+"""Explanations, read from the record of a case."""

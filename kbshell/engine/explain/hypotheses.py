@@ -1,0 +1,101 @@
+"""How far each piece of evidence moved a hypothesis."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from kbshell import model as m
+from kbshell.engine import bayes
+from kbshell.engine.explain.steps import Draft, Step, Task, note
+from kbshell.engine.explain.wording import chance, claim, doubt, truth_word
+from kbshell.engine.state import Source
+
+if TYPE_CHECKING:
+    from kbshell.engine.explain.explainer import Explainer
+
+
+class HypothesisExplainer:
+    def __init__(self, explainer: Explainer) -> None:
+        self._explainer = explainer
+        self._decisions = explainer.plan.decisions
+        self._beliefs = explainer.record.beliefs
+
+    def leaders(self, slot: int) -> Iterator[Task]:
+        """The most probable hypotheses with their evidence, and the next one's name."""
+        odds = self._beliefs[slot].log_odds
+        leaders = bayes.leaders(self._beliefs[slot])
+        yield from ((self.standing, slot, value) for value in leaders)
+        if not leaders:
+            yield note, "every hypothesis is ruled out"
+        elif others := [value for value in odds if value not in leaders]:
+            second = max(others, key=odds.__getitem__)
+            yield note, f"next is {claim(self._decisions[slot], second)}, at {chance(bayes.probability(odds[second]))}"
+
+    def standing(self, slot: int, value: m.Scalar) -> Draft:
+        """From the prior to the probability, by way of the known evidence, the weightiest first."""
+        decision = self._decisions[slot]
+        prior = next(hypothesis.prior for hypothesis in decision.hypotheses if hypothesis.value == value)
+        total, supports = bayes.prior_weight(prior), []
+        for condition, weight in sorted(self._weights(slot, value).items(), key=lambda pair: -abs(pair[1])):
+            supports.append((self.move, condition, total, weight))
+            total += weight
+        probability = bayes.probability(self._beliefs[slot].log_odds[value])
+        text = f"{claim(decision, value)} has probability {chance(probability)}, from a prior of {prior:g}"
+        return Step(
+            "hypothesis", text, None, decision.slot.name, value, before=prior, probability=probability
+        ), supports
+
+    def move(self, condition: m.Condition, total: float, weight: float) -> Draft:
+        before, after = (bayes.probability(bayes.log_odds(odds)) for odds in (total, total + weight))
+        return self._evidence(condition, f"{chance(before)} → {chance(after)}, {_effect(weight)}", before, after)
+
+    def defeat(self, slot: int, value: m.Scalar) -> Draft:
+        """What a hypothesis lost on: the evidence that favours the most probable one over it."""
+        step, supports = self.standing(slot, value)
+        belief, decision = self._beliefs[slot], self._decisions[slot]
+        leaders = bayes.leaders(belief)
+        if not belief.informed or not leaders or value in leaders:
+            return step, supports
+        own, others = self._weights(slot, value), self._weights(slot, leaders[0])
+        lost = {c: others.get(c, 0.0) - own.get(c, 0.0) for c in others | own}
+        ranked = sorted((c for c in lost if lost[c] > 0), key=lambda c: -lost[c])
+        rival = claim(decision, leaders[0])
+        tasks: list[Task] = [(self.contrast, c, own.get(c, 0.0), others.get(c, 0.0), rival) for c in ranked]
+        return step, tasks or [(note, f"no evidence favours {rival}, but its prior is greater")]
+
+    def contrast(self, condition: m.Condition, own: float, other: float, rival: str) -> Draft:
+        return self._evidence(condition, f"{_effect(own)}, but for {rival}, {_effect(other)}")
+
+    def _evidence(
+        self, condition: m.Condition, effect: str, before: float | None = None, after: float | None = None
+    ) -> Draft:
+        explainer = self._explainer
+        truth = explainer.truth(condition)
+        grounds = explainer.grounds(condition)
+        seen = f"{explainer.phrase(condition, explainer.plan.model)} is {truth_word(truth)}"
+        if isinstance(condition, m.Flag):
+            slot = explainer.plan.slot(condition.attribute)
+            if explainer.record.verdicts[slot].source is Source.ANSWER:
+                seen, grounds = claim(self._decisions[slot], truth > 0), []
+        text = f"{seen}{doubt(abs(truth))}: {effect}"
+        return Step("evidence", text, truth_word(truth), certainty=truth, before=before, probability=after), grounds
+
+    def _weights(self, slot: int, value: m.Scalar) -> dict[m.Condition, float]:
+        """What each known piece of the hypothesis's evidence adds to its log-odds."""
+        hypothesis = next(each for each in self._decisions[slot].hypotheses if each.value == value)
+        weights: dict[m.Condition, float] = {}
+        for triple in hypothesis.triples:
+            if truth := self._explainer.truth(triple.evidence):
+                weight = bayes.weight(hypothesis.prior, triple, truth)
+                weights[triple.evidence] = weights.get(triple.evidence, 0.0) + weight
+        return weights
+
+
+def _effect(weight: float) -> str:
+    if abs(weight) >= bayes.INFINITE:
+        return "which makes it certain" if weight > 0 else "which rules it out"
+    if weight == 0:
+        return "odds unchanged"
+    return f"odds {'×' if weight > 0 else '÷'} {math.exp(min(abs(weight), 700)):.3g}"

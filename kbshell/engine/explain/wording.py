@@ -1,0 +1,40 @@
+"""Slots, rules and numbers as an explanation words them."""
+
+from typing import Any
+
+from kbshell import model as m
+from kbshell.engine.explain.steps import Phrase, Step
+from kbshell.engine.plan import Clause, Decision
+from kbshell.values import show_value
+
+
+def claim(decision: Decision, value: Any) -> str:
+    """That a slot has a value."""
+    name, member = decision.slot
+    if member is not None:
+        return f"{name} {'has' if value else 'does not have'} {show_value(member, decision.attribute)}"
+    return f"{name} = {show_value(value, decision.attribute)}"
+
+
+def doubt(certainty: float) -> str:
+    return "" if certainty == 1 else f" (certainty {certainty:.4g})"
+
+
+def chance(probability: float) -> str:
+    """Enough digits to keep a probability apart from 0 and from 1."""
+    return f"{probability:.3g}" if probability < 0.9995 else f"{probability:.6g}"
+
+
+def truth_word(truth: float) -> str:
+    return "true" if truth > 0 else "false" if truth < 0 else "unknown"
+
+
+def rule_step(clause: Clause, status: str, remark: str, model: m.Model, phrase: Phrase) -> Step:
+    rule = clause.rule
+    standing = [f"priority {rule.priority}"] if rule.priority else []
+    if rule.learned:
+        standing.append(f"learned, right on {rule.learned.right} of {rule.learned.decided}")
+    head = f"rule {rule.name} ({', '.join(standing)})" if standing else f"rule {rule.name}"
+    condition = "" if rule.condition is None else f"if {phrase(rule.condition, model)} then "
+    text = f"{head}{remark}: {condition}{phrase(clause.conclusion, model)}"
+    return Step("rule", text, status, m.target(clause.conclusion), rule=rule.name, because=rule.because)

@@ -1,0 +1,1 @@
+"""Choosing what a consultation asks next."""
