@@ -45,7 +45,7 @@ def goals_of(model: m.Model) -> tuple[str, ...]:
     if model.goals:
         return model.goals
     reads: dict[str, set[str]] = {name: set() for name in (*model.attribute, *model.relation)}
-    for name, node in _readings(model):
+    for name, node in readings(model):
         reads[name].update(slot.name for slot in slots_read(node, model))
     read_elsewhere: set[str] = set()
     for component in reversed(components(reads)):
@@ -55,7 +55,8 @@ def goals_of(model: m.Model) -> tuple[str, ...]:
     return tuple(name for name in reads if name in model.concluded and name not in read_elsewhere)
 
 
-def _readings(model: m.Model) -> Iterator[tuple[str, m.Node]]:
+def readings(model: m.Model) -> Iterator[tuple[str, m.Node]]:
+    """Every condition and expression that helps to decide something, with the name of what it decides."""
     for rule in model.rules:
         for conclusion in rule.conclusions:
             for node in (rule.condition, *m.computed(conclusion)):

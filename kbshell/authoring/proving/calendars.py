@@ -1,0 +1,70 @@
+"""Two ways to hold a date as an Int. Counting days is linear in one, and counting years in the other."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import NamedTuple
+
+import z3
+
+from kbshell import model as m
+from kbshell.authoring.proving.logic import Term, any_of, both
+from kbshell.dependencies import readings
+
+FAMILIAR_DATES = date(1950, 1, 1), date(2050, 12, 31)
+
+
+class DateVariable(NamedTuple):
+    term: Term
+    laws: list[Term]
+
+
+class ByDay:
+    """A date is the number of its day."""
+
+    def code(self, day: date) -> int:
+        return day.toordinal()
+
+    def date_of(self, code: int) -> date:
+        return date.fromordinal(code)
+
+    def variable(self) -> DateVariable:
+        term = z3.FreshInt()
+        return DateVariable(term, [term >= 1, term <= date.max.toordinal()])
+
+    def day_number(self, term: Term) -> Term:
+        return term
+
+
+class ByDigits:
+    """A date is the number YYYYMMDD."""
+
+    def __init__(self) -> None:
+        self._parts: dict[int, tuple[Term, Term, Term]] = {}
+
+    def code(self, day: date) -> int:
+        return day.year * 10000 + day.month * 100 + day.day
+
+    def date_of(self, code: int) -> date:
+        return date(code // 10000, code // 100 % 100, code % 100)
+
+    def variable(self) -> DateVariable:
+        year, month, day = z3.FreshInt(), z3.FreshInt(), z3.FreshInt()
+        leap = both(year % 4 == 0, z3.Or(year % 100 != 0, year % 400 == 0))
+        is_short = any_of(month == short for short in (4, 6, 9, 11))
+        length = z3.If(month == 2, z3.If(leap, 29, 28), z3.If(is_short, 30, 31))
+        term = year * 10000 + month * 100 + day
+        self._parts[term.get_id()] = year, month, day
+        return DateVariable(term, [year >= 1, year <= 9999, month >= 1, month <= 12, day >= 1, day <= length])
+
+    def day_number(self, term: Term) -> Term:
+        """Counts years from March, so that the leap day comes last."""
+        # The solver is far quicker on an input's own parts than on taking its digits apart.
+        year, month, day = self._parts.get(term.get_id()) or (term / 10000, term / 100 % 100, term % 100)
+        year = z3.If(month <= 2, year - 1, year)
+        before = z3.Sum([z3.If(month == (since + 2) % 12 + 1, (153 * since + 2) // 5, 0) for since in range(12)])
+        return year * 365 + year / 4 - year / 100 + year / 400 + before + day
+
+
+def calendar_for(models: Iterable[m.Model]) -> ByDay | ByDigits:
+    nodes = (part for model in models for _, node in readings(model) for part in m.walk(node))
+    return ByDigits() if any(isinstance(node, m.Call) and node.function == "years" for node in nodes) else ByDay()

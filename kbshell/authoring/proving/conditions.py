@@ -1,0 +1,185 @@
+"""Conditions and expressions as terms over the cells that they read."""
+
+import math
+from collections.abc import Mapping
+from functools import reduce
+
+import z3
+
+from kbshell import model as m
+from kbshell.authoring.proving.arithmetic import Arithmetic
+from kbshell.authoring.proving.cells import ONE, ZERO, Cell, Truth, least_certainty
+from kbshell.authoring.proving.logic import (
+    Term,
+    all_of,
+    any_of,
+    both,
+    choose,
+    either,
+    equal,
+    greatest,
+    least,
+    negated,
+    real,
+    solver_term,
+    unknown_function,
+)
+from kbshell.authoring.proving.space import Space
+from kbshell.engine import bayes
+from kbshell.engine.arithmetic import EXACT_COMPARISONS, TOLERANCE
+from kbshell.engine.conditions import can_fault, operands
+from kbshell.engine.plan import Plan
+
+# Allows for the rounding of weights, both in the engine's sums and here.
+_LOG_ODDS_SLACK = 1e-11
+
+
+class Inexact(Exception):
+    """The encoding has no way to say this. The argument names it, for the author."""
+
+
+class Reader:
+    """`faults` gathers the cases in which something that was read has a fault."""
+
+    def __init__(self, plan: Plan, space: Space, cells: Mapping[int, Cell]) -> None:
+        self._plan = plan
+        self._space = space
+        self._cells = cells
+        self._tests: dict[m.Condition, Truth] = {}
+        self.faults: list[Term] = []
+
+    def truth(self, node: m.Condition) -> Truth:
+        if isinstance(node, m.And | m.Or | m.AtLeast) or can_fault(node):
+            return self._truth(node)
+        if node not in self._tests:
+            self._tests[node] = self._truth(node)
+        return self._tests[node]
+
+    def computed(self, expression: m.Expression, held_by: m.Attribute | None) -> Cell:
+        """The value of an expression, which is unknown where it has a fault or does not suit the attribute."""
+        sums = Arithmetic(self._space)
+        value = self._value(expression, sums)
+        if held_by:
+            sums.fit(held_by, value)
+        return self._outcome(value, [expression], sums)
+
+    def _outcome(self, value: Term, expressions: list[m.Expression], sums: Arithmetic) -> Cell:
+        cells = [self._cells[slot] for expression in expressions for slot in operands(expression, self._plan)]
+        known, fault = all_of(cell.known for cell in cells), any_of(sums.faults)
+        self.faults.append(both(known, fault))
+        certainty = least_certainty([cell.certainty for cell in cells])
+        return Cell(both(known, negated(fault)), value, certainty, any_of(cell.barred for cell in cells))
+
+    def _truth(self, node: m.Condition) -> Truth:
+        plan = self._plan
+        match node:
+            case m.Flag() | m.Has():
+                return _signed(self._cells[plan.slot(node.attribute, getattr(node, "value", None))])
+            case m.Not():
+                return self.truth(node.operand).flipped()
+            case m.And() | m.Or() | m.AtLeast():
+                parts = [self.truth(operand) for operand in node.operands]
+                count = node.count if isinstance(node, m.AtLeast) else len(parts) if isinstance(node, m.And) else 1
+                return _at_least(count, parts)
+            case m.IsEmpty():
+                return _at_least(1, [_signed(self._cells[slot]) for slot in plan.slots[node.attribute]]).flipped()
+            case m.IsKnown():
+                known = all_of(self._cells[slot].known for slot in plan.slots[node.attribute])
+                return Truth(known, negated(known)) if node.known else Truth(negated(known), known)
+            case m.Compare():
+                return self._comparison(node.left, [(node.comparator, node.right)])
+            case m.InRange():
+                return self._comparison(node.subject, [(">=", node.low), ("<=", node.high)])
+            case m.InValues():
+                return self._comparison(
+                    node.subject, [("=", m.Constant(value)) for value in node.values], any_will_do=True
+                )
+            case m.InGroup():
+                values = plan.model.group[node.attribute, node.group].values
+                return self._truth(m.InValues(m.Ref(node.attribute), values))
+        raise Inexact("relations")
+
+    def _comparison(
+        self, subject: m.Expression, tests: list[tuple[str, m.Expression]], any_will_do: bool = False
+    ) -> Truth:
+        sums = Arithmetic(self._space)
+        outcomes = [self._holds(subject, comparator, other, sums) for comparator, other in tests]
+        holds = any_of(outcomes) if any_will_do else all_of(outcomes)
+        return _signed(self._outcome(holds, [subject, *(other for _, other in tests)], sums))
+
+    def _holds(self, left: m.Expression, comparator: str, right: m.Expression, sums: Arithmetic) -> Term:
+        match left, right:
+            case m.Probability(), m.Constant(int() | float() as limit):
+                below, above = _beside(self._log_odds(left), limit)
+                level = negated(either(below, above))
+                sides = {"<": below, ">": above, "=": level}
+                return negated(level) if comparator == "!=" else any_of(sides[sign] for sign in comparator)
+        a, b = self._value(left, sums), self._value(right, sums)
+        if comparator in ("=", "!="):
+            return equal(a, b) if comparator == "=" else negated(equal(a, b))
+        return EXACT_COMPARISONS[comparator](a, b)
+
+    def _log_odds(self, node: m.Probability) -> Term:
+        return self._cells[self._plan.slot(node.attribute)].log_odds[node.value]
+
+    def _value(self, node: m.Expression, sums: Arithmetic) -> Term:
+        match node:
+            case m.Constant():
+                return self._space.constant(node.value)
+            case m.Ref():
+                return self._cells[self._plan.slot(node.attribute)].value
+            case m.Negative():
+                return -self._value(node.operand, sums)
+            case m.Arithmetic():
+                value = self._value(node.operands[0], sums)
+                for operator, operand in zip(node.operators, node.operands[1:], strict=True):
+                    value = sums.operate(operator, value, self._value(operand, sums))
+                return value
+            case m.Call():
+                return sums.call(node.function, [self._value(argument, sums) for argument in node.arguments])
+            case m.Probability():
+                free = unknown_function("probability", z3.RealSort(), self._log_odds(node))
+                return greatest(ZERO, least(ONE, free))
+            case m.Certainty():
+                return self.truth(node.condition).graded
+            case m.Template():
+                attributes = self._plan.model.attribute
+                shown = [p if isinstance(p, str) else attributes[p.attribute] for p in node.parts]
+                wording = ascii([p if isinstance(p, str) else (p.kind, p.values, p.labels) for p in shown])
+                values = [self._cells[slot].value for slot in operands(node, self._plan)]
+                return unknown_function(wording, z3.IntSort(), *values)
+        raise Inexact("relations")
+
+
+def _signed(flag: Cell) -> Truth:
+    yes, no = both(flag.known, flag.value), either(both(flag.known, negated(flag.value)), flag.barred)
+    if flag.certainty is None:
+        return Truth(yes, no)
+    unknown = choose(flag.barred, -ONE, ZERO)
+    return Truth(yes, no, choose(flag.known, choose(flag.value, flag.certainty, -flag.certainty), unknown))
+
+
+def _at_least(count: int, parts: list[Truth]) -> Truth:
+    yes, no = _count([part.yes for part in parts], count), _count([part.no for part in parts], len(parts) - count + 1)
+    if all(part.grade is None for part in parts) or not 0 < count <= len(parts):
+        return Truth(yes, no)
+    grades = [part.graded for part in parts]
+    if count in (1, len(parts)):
+        return Truth(yes, no, reduce(greatest if count == 1 else least, grades))
+    matched = [choose(_count([other >= grade for other in grades], count), grade, -ONE) for grade in grades]
+    return Truth(yes, no, reduce(greatest, matched))
+
+
+def _count(terms: list[Term], count: int) -> Term:
+    if count <= 1 or count >= len(terms):
+        return count < 1 or (count <= len(terms) and (any_of(terms) if count == 1 else all_of(terms)))
+    return z3.AtLeast(*map(solver_term, terms), count)
+
+
+def _beside(log_odds: Term, limit: float) -> tuple[Term, Term]:
+    """Where a probability is below the limit and where it is above, said of its log-odds, which are linear."""
+    low, high = limit * (1 - TOLERANCE), limit * (1 + TOLERANCE)
+    below = low >= 1 or (low > 0 and log_odds < real(math.log(low / (1 - low)) - _LOG_ODDS_SLACK))
+    if limit == 0:
+        return False, log_odds > real(-bayes.INFINITE)
+    return below, high < 0 or (high < 1 and log_odds > real(math.log(high / (1 - high)) + _LOG_ODDS_SLACK))

@@ -1,0 +1,130 @@
+"""A whole plan as terms: a cell for each slot."""
+
+from collections import ChainMap
+from dataclasses import replace
+from hashlib import sha256
+
+import z3
+
+from kbshell.authoring.proving.cells import Cell, blank, sort_of, sure
+from kbshell.authoring.proving.conditions import Inexact, Reader
+from kbshell.authoring.proving.deciding import Decider
+from kbshell.authoring.proving.logic import Term, any_of, both, choose, either, equal, negated, unknown_function
+from kbshell.authoring.proving.space import Space
+from kbshell.engine.plan import Decision, Plan, Step
+
+_MOST_UNROLLED_CLAUSES = 5000
+
+
+class Encoding:
+    """`inexact` gives, for each slot that had to be left free, what could not be encoded."""
+
+    def __init__(self, plan: Plan, space: Space) -> None:
+        self.plan = plan
+        self._space = space
+        self.cells: dict[int, Cell] = {}
+        self.inexact: dict[int, str] = {}
+        self._decider = Decider(plan, space, Reader(plan, space, self.cells), cyclic=False)
+        for step in plan.steps:
+            self.cells |= self.settled(step)
+        for name, answered in space.answered.items():
+            if answered is not True and not space.partial and name in plan.model.inputs:
+                # As in a consultation, a question may go unasked only where its own rules have settled it.
+                space.laws += [either(answered, _is_settled(self.cells[slot])) for slot in plan.slots[name]]
+
+    def settled(self, step: Step) -> dict[int, Cell]:
+        """The cells of a step of the plan, or of a variant of one."""
+        try:
+            if any(self.plan.decisions[slot].attribute is None for slot in (*_reads(step), step.decisions[0].index)):
+                raise Inexact("relations")
+            return self._unrolled(step) if step.cyclic else {d.index: self._decider.cell(d) for d in step.decisions}
+        except Inexact as inexact:
+            self.inexact |= {decision.index: str(inexact) for decision in step.decisions}
+            return self._left_free(step)
+
+    def _unrolled(self, step: Step) -> dict[int, Cell]:
+        """Each round settles a slot or is the last, so there are at most as many rounds as slots."""
+        if len(step.decisions) * sum(len(decision.clauses) for decision in step.decisions) > _MOST_UNROLLED_CLAUSES:
+            raise Inexact("a long cycle")
+        cells = {decision.index: Cell(False, blank(decision.kind)) for decision in step.decisions}
+        for _ in step.decisions:
+            cells = {slot: _kept_if_settled(cells[slot], fresh) for slot, fresh in self._round(step, cells).items()}
+        final = self._round(step, cells)
+        return {d.index: _with_late_dissent(d, cells[d.index], final[d.index]) for d in step.decisions}
+
+    def _round(self, step: Step, earlier: dict[int, Cell]) -> dict[int, Cell]:
+        reader = Reader(self.plan, self._space, ChainMap(earlier, self.cells))
+        decider = Decider(self.plan, self._space, reader, cyclic=True)
+        return {decision.index: decider.cell(decision) for decision in step.decisions}
+
+    def _left_free(self, step: Step) -> dict[int, Cell]:
+        """Cells that are only known to follow from the step's text and what it reads, so that two alike still agree."""
+        model, space = self.plan.model, self._space
+        own = {decision.index: decision for decision in step.decisions}
+        names = {decision.slot.name for decision in step.decisions}
+        text: list[object] = [model.groups, [row for row in model.rows if row.relation in names]]
+        text += [(relation, relation.loaded) for relation in model.relations if relation.name in names]
+        text += [(d.slot, d.attribute, d.fact, d.hypotheses, [c.rule for c in d.clauses]) for d in own.values()]
+        digest = sha256(ascii(text).encode()).hexdigest()
+        arguments = [
+            term
+            for cell in (self.cells[slot] for slot in _reads(step) if slot not in own)
+            for term in (cell.known, cell.barred, cell.value, sure(cell.certainty), *cell.log_odds.values())
+        ]
+        for decision in (decision for decision in own.values() if decision.is_input):
+            arguments += [space.answered[decision.slot.name], space.values.get(decision.slot, False)]
+
+        def free_cell(decision: Decision) -> Cell:
+            def free(part: object, sort: Term = z3.BoolSort()) -> Term:  # noqa: B008
+                return unknown_function(ascii((digest, decision.slot, part)), sort, *arguments)
+
+            known = free("known")
+            return Cell(
+                known,
+                free("value", sort_of(decision.kind)),
+                free("certainty", z3.RealSort()),
+                decision.ask_if is not None and both(negated(known), free("barred")),
+                log_odds={h.value: free(("odds", h.value), z3.RealSort()) for h in decision.hypotheses},
+            )
+
+        return {slot: free_cell(decision) for slot, decision in own.items()}
+
+
+def differ(a: Cell, b: Cell) -> Term:
+    """Where two cells differ in having a value, in the value, or in its certainty."""
+    same = both(equal(a.value, b.value), equal(sure(a.certainty), sure(b.certainty)))
+    return either(negated(equal(a.known, b.known)), both(a.known, negated(same)))
+
+
+def _reads(step: Step) -> list[int]:
+    return list(dict.fromkeys(slot for decision in step.decisions for slot in decision.reads))
+
+
+def _is_settled(cell: Cell) -> Term:
+    return either(cell.known, cell.barred, cell.conflict, cell.spoilt_total)
+
+
+def _kept_if_settled(old: Cell, new: Cell) -> Cell:
+    settled = _is_settled(old)
+    if settled is False:
+        return new
+    doubted = old.certainty is not None or new.certainty is not None
+    kept = replace(new, certainty=choose(settled, sure(old.certainty), sure(new.certainty)) if doubted else None)
+    for name in ("known", "value", "barred", "conflict", "spoilt_total"):
+        setattr(kept, name, choose(settled, getattr(old, name), getattr(new, name)))
+    for name in ("fired", "reached", "decides"):
+        setattr(
+            kept,
+            name,
+            {key: choose(settled, term, getattr(new, name)[key]) for key, term in getattr(old, name).items()},
+        )
+    return kept
+
+
+def _with_late_dissent(decision: Decision, cell: Cell, final: Cell) -> Cell:
+    dissent = not decision.is_total and any_of(
+        both(fires, negated(cell.fired[clause]), cell.reached[clause], negated(equal(final.given[clause], cell.value)))
+        for clause, fires in final.fired.items()
+    )
+    conflict = either(cell.conflict, both(cell.known, dissent))
+    return replace(cell, conflict=conflict, fired=final.fired, faults=final.faults, log_odds=final.log_odds)

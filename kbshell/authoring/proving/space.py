@@ -1,0 +1,100 @@
+"""The cases that a proof ranges over: a solver variable for each input, and the way back from a solution to a case."""
+
+from datetime import date
+from fractions import Fraction
+from typing import Any
+
+import z3
+
+from kbshell import model as m
+from kbshell.authoring.proving.calendars import FAMILIAR_DATES, ByDay, ByDigits
+from kbshell.authoring.proving.logic import Term, any_of, real
+from kbshell.dependencies import Slot, slots_of
+
+Case = dict[str, m.Value]
+
+
+class Space:
+    """Values are terms: a boolean is a Bool, a number a Real, and a symbol or a date an Int.
+
+    `laws` always hold. `niceties` only make a case easier to read. A `partial` space lets any answer be left out.
+    """
+
+    def __init__(
+        self, inputs: dict[str, m.Attribute], optional: set[str], partial: bool, calendar: ByDay | ByDigits
+    ) -> None:
+        self.calendar = calendar
+        self.inputs = inputs
+        self.partial = partial
+        self.laws: list[Term] = []
+        self.niceties: list[list[Term]] = [[], []]
+        self._codes: dict[str, int] = {}
+        self._constants: dict[tuple[type, m.Scalar], Term] = {}
+        self.answered = {name: z3.FreshBool() if partial or name in optional else True for name in inputs}
+        self.values = {slot: self._variable(a) for a in inputs.values() for slot in slots_of(a)}
+
+    def constant(self, value: m.Scalar) -> Term:
+        if isinstance(value, bool):
+            return value
+        key = type(value), value
+        if key not in self._constants:
+            if isinstance(value, str):
+                self._constants[key] = z3.IntVal(self._codes.setdefault(value, len(self._codes)))
+            elif isinstance(value, date):
+                self._constants[key] = z3.IntVal(self.calendar.code(value))
+            else:
+                self._constants[key] = real(value)
+        return self._constants[key]
+
+    def case_in(self, solution: Term) -> Case:
+        def found(term: Term) -> Term:
+            return solution.eval(term, model_completion=True)
+
+        case: Case = {}
+        for name, attribute in self.inputs.items():
+            if self.answered[name] is not True and z3.is_false(found(self.answered[name])):
+                continue
+            if attribute.kind is m.Kind.MANY:
+                case[name] = frozenset(v for v in attribute.values if z3.is_true(found(self.values[Slot(name, v)])))
+            else:
+                case[name] = self._decoded(attribute.kind, found(self.values[Slot(name)]))
+        return case
+
+    def _decoded(self, kind: m.Kind, term: Term) -> Any:
+        if kind is m.Kind.BOOLEAN:
+            return z3.is_true(term)
+        if kind.numeric:
+            number = Fraction((term.approx(20) if z3.is_algebraic_value(term) else term).as_fraction())
+            return int(number) if kind is m.Kind.INTEGER else float(number)
+        code = term.as_long()
+        if kind is m.Kind.DATE:
+            return self.calendar.date_of(code)
+        return list(self._codes)[code] if 0 <= code < len(self._codes) else f"other text {code}"
+
+    def _variable(self, attribute: m.Attribute) -> Term:
+        kind = attribute.kind
+        if kind in (m.Kind.BOOLEAN, m.Kind.MANY):
+            return z3.FreshBool()
+        if kind is m.Kind.DATE:
+            return self._date()
+        variable = z3.FreshReal() if kind is m.Kind.NUMBER else z3.FreshInt()
+        if kind is m.Kind.CHOICE:
+            self.laws.append(any_of(variable == self.constant(value) for value in attribute.values))
+        if not kind.numeric:
+            return variable
+        if kind is m.Kind.INTEGER:
+            variable = z3.ToReal(variable)
+        else:
+            self.niceties[0].append(z3.IsInt(variable))
+            self.niceties[1].append(z3.IsInt(variable * 1000))
+        self.laws += [] if attribute.low is None else [variable >= real(attribute.low)]
+        self.laws += [] if attribute.high is None else [variable <= real(attribute.high)]
+        return variable
+
+    def _date(self) -> Term:
+        term, laws = self.calendar.variable()
+        self.laws += laws
+        first, last = map(self.constant, FAMILIAR_DATES)
+        for niceties in self.niceties:
+            niceties += [term >= first, term <= last]
+        return term

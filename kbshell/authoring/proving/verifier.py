@@ -1,0 +1,140 @@
+"""Conflicts, gaps and faults, and rules that do nothing, over every case."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from kbshell import model as m
+from kbshell.authoring.proving.calendars import calendar_for
+from kbshell.authoring.proving.encoding import Encoding
+from kbshell.authoring.proving.findings import Finding, FindingKind
+from kbshell.authoring.proving.logic import Term, all_of, any_of, both, either, negated
+from kbshell.authoring.proving.search import Search, Undecided
+from kbshell.authoring.proving.space import Case, Space
+from kbshell.authoring.proving.worth import Worth
+from kbshell.engine.answers import read_case
+from kbshell.engine.evaluator import Evaluator
+from kbshell.engine.plan import Decision, Plan
+from kbshell.engine.state import Conflict, State
+
+_MOST_CONFLICTS_A_SLOT = 10
+
+Progress = Callable[[float, float | None], None]
+
+
+def verify(plan: Plan, unknowns: bool = False, seconds: float = 10, progress: Progress | None = None) -> list[Finding]:
+    """No finding means that there is proof of none. `seconds` is the solver's time for each single question."""
+    return _Verifier(plan, unknowns, seconds).findings(progress)
+
+
+def inputs_behind(plan: Plan, name: str) -> tuple[str, ...]:
+    behind = {plan.decisions[slot].slot.name for slot in plan.ancestry(plan.slots[name])}
+    return tuple(name for name in plan.model.inputs if name in behind)
+
+
+class _Verifier:
+    def __init__(self, plan: Plan, unknowns: bool, seconds: float) -> None:
+        self._plan = plan
+        self._evaluator = Evaluator(plan)
+        space = Space(
+            plan.model.inputs, plan.model.inputs.keys() & plan.model.concluded, unknowns, calendar_for([plan.model])
+        )
+        self._encoding = Encoding(plan, space)
+        self._search = Search(space, seconds)
+
+    def findings(self, progress: Progress | None) -> list[Finding]:
+        plan, cells = self._plan, self._encoding.cells
+        free = dict(self._encoding.inexact)
+        faults: dict[str, tuple[Decision, Term]] = {}
+        for decision in plan.decisions:
+            for name, fault in cells[decision.index].faults.items():
+                faults[name] = decision, either(faults.get(name, (decision, False))[1], fault)
+        worth = Worth(self._encoding, self._evaluator, self._search)
+        checks: list[tuple[str, str, Callable[[], Iterator[Finding]]]] = [
+            *((d.slot.name, f"{d.slot} can have a conflict", partial(self._conflicts, d)) for d in plan.decisions),
+            *((goal, f"{goal} always has a value", partial(self._gap, goal)) for goal in plan.goals),
+            *(
+                (d.slot.name, f"{name} can have a fault", partial(self._fault, name, d, f))
+                for name, (d, f) in faults.items()
+            ),
+            *(
+                (m.target(r.conclusions[0]), f"rule {r.name} is needed", partial(worth.findings, r))
+                for r in worth.rules
+            ),
+        ]
+        found = [
+            self._finding("undecided", name, f"{name} rests on {reason}, which the solver cannot follow")
+            for name, reason in {plan.decisions[slot].slot.name: reason for slot, reason in free.items()}.items()
+        ]
+        for done, (name, doubt, check) in enumerate(checks):
+            try:
+                found += check()
+            except Undecided as undecided:
+                if free.keys().isdisjoint(plan.slots[name]):
+                    found.append(self._finding("undecided", name, f"whether {doubt}: {undecided}"))
+            if progress:
+                progress(done + 1, len(checks))
+        return found
+
+    def _run(self, case: Case) -> State:
+        return self._evaluator.evaluate(read_case(self._plan, case))
+
+    def _conflicts(self, decision: Decision) -> Iterator[Finding]:
+        """One for each set of rules that can tie."""
+        cell, name = self._encoding.cells[decision.index], decision.slot.name
+        own, seen = {clause.rule.name for clause in decision.clauses}, set[tuple[str, ...]]()
+
+        def conflict_in(case: Case) -> Conflict | None:
+            return next((c for c in self._run(case).conflicts if c.attribute == name and own >= set(c.rules)), None)
+
+        formula = cell.conflict
+        for _ in range(_MOST_CONFLICTS_A_SLOT):
+            case = self._search.case(formula, lambda case: conflict_in(case) is not None, readable=True)
+            conflict = None if case is None else conflict_in(case)
+            if conflict is None or conflict.rules in seen:
+                return
+            seen.add(conflict.rules)
+            yield self._finding("conflict", name, str(conflict).removeprefix("conflict on "), conflict.rules, case)
+            again = all_of(fires for clause, fires in cell.fired.items() if clause.rule.name in conflict.rules)
+            formula = both(formula, negated(again))
+
+    def _gap(self, goal: str) -> Iterator[Finding]:
+        """A case that a conflict or a fault explains is left to that finding."""
+        plan, cells = self._plan, self._encoding.cells
+        if goal not in plan.model.attribute:
+            return
+        behind = [plan.decisions[slot] for slot in sorted(plan.ancestry(plan.slots[goal]))]
+        names = {d.slot.name for d in behind} | {clause.rule.name for d in behind for clause in d.clauses}
+        troubles = (term for d in behind for term in (cells[d.index].conflict, *cells[d.index].faults.values()))
+        unknown = any_of(negated(either(cells[slot].known, cells[slot].barred)) for slot in plan.slots[goal])
+
+        def confirms(case: Case) -> bool:
+            state = self._run(case)
+            troubled = {conflict.attribute for conflict in state.conflicts} | {
+                problem.rule for problem in state.problems
+            }
+            return any(state.certainties[slot] == 0 for slot in plan.slots[goal]) and troubled.isdisjoint(names)
+
+        case = self._search.case(both(unknown, negated(any_of(troubles))), confirms, readable=True)
+        if case is not None:
+            verdicts = self._run(case).verdicts
+            waiting = tuple(dict.fromkeys(c.rule.name for slot in plan.slots[goal] for c in verdicts[slot].waiting))
+            why = f", as {', '.join(waiting)} can be neither fired nor ruled out" if waiting else ""
+            yield self._finding("gap", goal, f"{goal} gets no value{why}", waiting, case)
+
+    def _fault(self, name: str, decision: Decision, formula: Term) -> Iterator[Finding]:
+        def messages(case: Case) -> list[str]:
+            return [problem.message for problem in self._run(case).problems if problem.rule == name]
+
+        case = self._search.case(formula, lambda case: bool(messages(case)), readable=True)
+        if case is not None:
+            rules = (name,) if name in self._plan.model.rule else ()
+            yield self._finding("fault", decision.slot.name, f"{name}: {messages(case)[0]}", rules, case)
+
+    def _finding(
+        self, kind: FindingKind, name: str, message: str, rules: tuple[str, ...] = (), case: Case | None = None
+    ) -> Finding:
+        model = self._plan.model
+        source = model.rule[rules[0]] if rules else model.attribute.get(name) or model.relation[name]
+        finding = Finding(kind, name, message, rules, case, place=source.place)
+        return finding if case is None else replace(finding, telling=inputs_behind(self._plan, name))

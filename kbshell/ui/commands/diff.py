@@ -1,0 +1,53 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from kbshell.ui.output import FINDINGS, progress, say, say_json
+from kbshell.ui.proofs import proof_options, say_findings, scope
+from kbshell.values import show_value
+
+if TYPE_CHECKING:
+    from kbshell.authoring.changed_rows import Change
+
+_MOST_CHANGES_SHOWN = 50
+
+
+@click.command("diff", short_help="Prove two bases alike, or show where they differ.")
+@click.argument("old_source", metavar="OLD")
+@click.argument("new_source", metavar="NEW")
+@proof_options
+@click.option("--cases", "table", metavar="TABLE", help="Also list the rows of this table whose goals change.")
+def command(old_source: str, new_source: str, as_json: bool, unknowns: bool, seconds: float, table: str | None) -> None:
+    """Prove that OLD and NEW give the same goals in every case, or show cases in which they do not."""
+    from kbshell.api.bundled import locate
+    from kbshell.api.knowledge_base import load
+    from kbshell.authoring.proving.comparing import compare
+    from kbshell.engine.json_form import json_value
+
+    old, new = load(old_source), load(new_source)
+    changes: list[Change] = []
+    if table:
+        from kbshell.authoring.changed_rows import changed_rows
+
+        changes, row_count = changed_rows(old, new, locate(table, (".csv", ".xlsx")))
+    with progress("Comparing") as advance:
+        findings = compare(old.engine.plan, new.engine.plan, unknowns, seconds, advance)
+    if as_json:
+        rows = {"rows": [json_value(change._asdict()) for change in changes]} if table else {}
+        say_json({"findings": [finding.to_json() for finding in findings]} | rows)
+    else:
+        say_findings(findings)
+        if not findings:
+            say(f"Proved: every goal has the same value and certainty {scope(unknowns)}.")
+        if table:
+            _say_changes(changes, row_count, table)
+    if findings or changes:
+        raise SystemExit(FINDINGS)
+
+
+def _say_changes(changes: list["Change"], row_count: int, table: str) -> None:
+    say(f"{table}: {len({change.row for change in changes}):,} of {row_count:,} rows change")
+    for change in changes[:_MOST_CHANGES_SHOWN]:
+        say(f"    row {change.row}: {change.goal} was {show_value(change.old)} and is now {show_value(change.new)}")
+    if len(changes) > _MOST_CHANGES_SHOWN:
+        say(f"    and {len(changes) - _MOST_CHANGES_SHOWN:,} more, which --json lists")

@@ -1,0 +1,30 @@
+import click
+
+from kbshell.ui.output import FINDINGS, progress, say, say_json
+from kbshell.ui.proofs import proof_options, say_findings, scope
+
+
+@click.command("verify", short_help="Prove a base free of conflicts and gaps, or show one.")
+@click.argument("source", metavar="KB")
+@proof_options
+@click.option("--as-tests", is_flag=True, help="Print each case as a test block that fails until the fault is mended.")
+def command(source: str, as_json: bool, unknowns: bool, seconds: float, as_tests: bool) -> None:
+    """Look through every possible case for conflicts, gaps, arithmetic faults, and dead or redundant rules."""
+    from kbshell.api.knowledge_base import load
+    from kbshell.authoring.proving.verifier import verify
+    from kbshell.language.writer import write_statement
+
+    kb = load(source)
+    with progress("Verifying") as advance:
+        findings = verify(kb.engine.plan, unknowns, seconds, advance)
+    if as_json:
+        say_json({"findings": [finding.to_json() for finding in findings]})
+    elif as_tests:
+        for finding in (finding for finding in findings if finding.case is not None):
+            say("\n" + write_statement(finding.as_test(), model=kb.model).rstrip("\n"))
+    elif findings:
+        say_findings(findings)
+    else:
+        say(f"Proved: no conflict, gap or fault {scope(unknowns).replace('every', 'any')}, and every rule is needed.")
+    if findings:
+        raise SystemExit(FINDINGS)
