@@ -6,7 +6,17 @@ import z3
 
 from kbshell import model as m
 from kbshell.authoring.proving.cells import ONE
-from kbshell.authoring.proving.logic import Term, any_of, both, greatest, least, negated, real, unknown_function
+from kbshell.authoring.proving.logic import (
+    Term,
+    any_of,
+    as_real,
+    both,
+    greatest,
+    least,
+    negated,
+    real,
+    unknown_function,
+)
 from kbshell.authoring.proving.space import Space
 
 _HIGHEST_EXACT_POWER = 8
@@ -23,7 +33,7 @@ class Arithmetic:
             return self._power(a, b)
         if operator == "/":
             self.faults.append(b == 0)
-            return a / b
+            return as_real(a) / as_real(b)
         return a + b if operator == "+" else a - b if operator == "-" else a * b
 
     def call(self, function: m.Function, arguments: list[Term]) -> Term:
@@ -42,28 +52,28 @@ class Arithmetic:
                 return self._round(first, arguments[1] if len(arguments) > 1 else real(0))
             case "years":
                 span = arguments[1] - first
-                return z3.ToReal(z3.If(span >= 0, span / 10000, -(-span / 10000)))
-        return z3.ToReal(self._space.calendar.day_number(arguments[1]) - self._space.calendar.day_number(first))
+                return z3.If(span >= 0, span / 10000, -(-span / 10000))
+        return self._space.calendar.day_number(arguments[1]) - self._space.calendar.day_number(first)
 
     def fit(self, attribute: m.Attribute, value: Term) -> None:
         if attribute.kind is m.Kind.CHOICE:
             self.faults.append(negated(any_of(value == self._space.constant(known) for known in attribute.values)))
         if attribute.kind is m.Kind.INTEGER:
-            self.faults.append(negated(z3.IsInt(value)))
+            self.faults.append(_is_fraction(value))
         if attribute.kind.numeric:
             self.faults += [] if attribute.low is None else [value < real(attribute.low)]
             self.faults += [] if attribute.high is None else [value > real(attribute.high)]
 
     def _power(self, base: Term, exponent: Term) -> Term:
-        self.faults += [both(base == 0, exponent < 0), both(base < 0, negated(z3.IsInt(exponent)))]
+        self.faults += [both(base == 0, exponent < 0), both(base < 0, _is_fraction(exponent))]
         count = _whole(exponent, _HIGHEST_EXACT_POWER)
         if count is None:
             return unknown_function("power", z3.RealSort(), base, exponent)
         product = z3.Product([base] * abs(count)) if count else ONE
-        return product if count >= 0 else 1 / product
+        return product if count >= 0 else 1 / as_real(product)
 
     def _round(self, number: Term, places: Term) -> Term:
-        self.faults.append(negated(z3.IsInt(places)))
+        self.faults.append(_is_fraction(places))
         count = _whole(places, _MOST_PLACES)
         if count is None:
             return unknown_function("round", z3.RealSort(), number, places)
@@ -72,9 +82,13 @@ class Arithmetic:
         return z3.If(number >= 0, size, -size)
 
 
+def _is_fraction(term: Term) -> Term:
+    return not term.is_int() and negated(z3.IsInt(term))
+
+
 def _whole(term: Term, largest: int) -> int | None:
     """The term's value if it is a small whole constant."""
-    term = z3.simplify(term)
+    term = z3.simplify(as_real(term))
     if z3.is_rational_value(term) and term.denominator_as_long() == 1 and abs(term.numerator_as_long()) <= largest:
         return int(term.numerator_as_long())
     return None

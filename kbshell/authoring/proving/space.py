@@ -1,7 +1,6 @@
 """The cases that a proof ranges over: a solver variable for each input, and the way back from a solution to a case."""
 
 from datetime import date
-from fractions import Fraction
 from typing import Any
 
 import z3
@@ -15,7 +14,7 @@ Case = dict[str, m.Value]
 
 
 class Space:
-    """Values are terms: a boolean is a Bool, a number a Real, and a symbol or a date an Int.
+    """A boolean is a Bool, a whole number, symbol or date an Int, and any other a Real.
 
     `laws` always hold. `niceties` only make a case easier to read. A `partial` space lets any answer be left out.
     """
@@ -43,7 +42,7 @@ class Space:
             elif isinstance(value, date):
                 self._constants[key] = z3.IntVal(self.calendar.code(value))
             else:
-                self._constants[key] = real(value)
+                self._constants[key] = real(value) if value % 1 else z3.IntVal(int(value))
         return self._constants[key]
 
     def case_in(self, solution: Term) -> Case:
@@ -63,10 +62,11 @@ class Space:
     def _decoded(self, kind: m.Kind, term: Term) -> Any:
         if kind is m.Kind.BOOLEAN:
             return z3.is_true(term)
-        if kind.numeric:
-            number = Fraction((term.approx(20) if z3.is_algebraic_value(term) else term).as_fraction())
-            return int(number) if kind is m.Kind.INTEGER else float(number)
+        if kind is m.Kind.NUMBER:
+            return float((term.approx(20) if z3.is_algebraic_value(term) else term).as_fraction())
         code = term.as_long()
+        if kind is m.Kind.INTEGER:
+            return code
         if kind is m.Kind.DATE:
             return self.calendar.date_of(code)
         return list(self._codes)[code] if 0 <= code < len(self._codes) else f"other text {code}"
@@ -82,13 +82,11 @@ class Space:
             self.laws.append(any_of(variable == self.constant(value) for value in attribute.values))
         if not kind.numeric:
             return variable
-        if kind is m.Kind.INTEGER:
-            variable = z3.ToReal(variable)
-        else:
+        if kind is m.Kind.NUMBER:
             self.niceties[0].append(z3.IsInt(variable))
             self.niceties[1].append(z3.IsInt(variable * 1000))
-        self.laws += [] if attribute.low is None else [variable >= real(attribute.low)]
-        self.laws += [] if attribute.high is None else [variable <= real(attribute.high)]
+        self.laws += [] if attribute.low is None else [variable >= self.constant(attribute.low)]
+        self.laws += [] if attribute.high is None else [variable <= self.constant(attribute.high)]
         return variable
 
     def _date(self) -> Term:
