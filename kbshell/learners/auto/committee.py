@@ -9,7 +9,6 @@ from math import exp, sqrt
 import numpy as np
 
 from kbshell.learners.auto.contest import Entrant
-from kbshell.learners.auto.lists import reaching
 from kbshell.learners.auto.pool import Pool
 from kbshell.learners.bitsets import mask_of
 from kbshell.learners.dataset import Dataset, Indices
@@ -17,8 +16,7 @@ from kbshell.learners.rules import Test
 
 _FROM_CLASSMATE = 0.4
 _FROM_ANY_ROW = 0.1
-_SPREAD = 1.5
-_COPIES = 0
+_SPREAD = 1
 
 
 def with_made_up_cases(
@@ -27,8 +25,7 @@ def with_made_up_cases(
     """The rows, followed by `count` made-up cases."""
     parents = np.arange(len(data) + count) % len(data)
     cases = data.subset(parents)
-    real = len(data) * (1 + int(_COPIES * count / len(data)))
-    made_up = np.arange(real, len(cases))
+    made_up = np.arange(len(data), len(cases))
     classmates = _classmates(data, parents[made_up], random)
     for feature, source in zip(cases.features, data.features, strict=True):
         luck = random.random(len(made_up))
@@ -54,9 +51,7 @@ def _verdicts(tests: list[Test], cases: Dataset, entrants: list[Entrant]) -> Ind
     votes = np.zeros((len(cases.classes), len(cases)), np.int32)
     for entrant in entrants:
         say = np.int32(20 * exp((fewest - entrant.errors) / (_SPREAD * sqrt(fewest + 1))))
-        for rules, fallback in entrant.drafts if say else ():
-            reach = reaching(pool, rules)
-            votes[fallback] += say * mask_of(reach.pop(), len(cases))
-            for rule, rows in zip(rules, reach, strict=True):
-                votes[rule.label] += say * mask_of(rows & pool.fired(rule), len(cases))
+        for draft in entrant.drafts if say else ():
+            for tally, rows in zip(votes, pool.verdicts(draft), strict=True):
+                tally += say * mask_of(rows, len(cases))
     return np.asarray(votes.argmax(axis=0))

@@ -1,4 +1,4 @@
-"""Cross-validation inside the training rows, between ways of making a list and prices for a condition."""
+"""Validation inside the training rows, between ways of making a list and between prices for a condition."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,59 +8,81 @@ import numpy as np
 from kbshell.learners.auto.lists import cover, polish
 from kbshell.learners.auto.pool import DraftList, Pool
 from kbshell.learners.auto.votes import easiest_first, vote_list
-from kbshell.learners.dataset import Dataset, Indices
+from kbshell.learners.dataset import Dataset, Floats, Indices
 from kbshell.learners.methods import Reporter
 from kbshell.learners.rules import Test
 
-FOLDS = 5
+Fold = tuple[Indices, Indices]
+
 PRICES = (0.4, 0.8, 1.5, 3, 6, 12)
+VOTES = "votes"
+# A table of so many rows needs only one fold.
+PLENTY = 6000
+MOST_ROWS = 8000
+_FOLDS = 5
 _VOTE_PRICES = (0.5, 3)
-# No further fold is run once so many rows have been held out, and no fold learns from more than so many.
-_ENOUGH_HELD_OUT = 1500
-_MOST_ROWS = 12_000
 _TIE_PRICE = 0.1
+_STANDARD_ERRORS = 2.5
 
 
 @dataclass
 class Entrant:
-    """A way of making a list, with the list that it made in each fold and its record on the held-out rows."""
+    """A way of making a list, with the list that it made in each fold and its record on the held-out rows.
+
+    `given` counts how often it gave each class.
+    """
 
     style: str
     price: float
+    given: Indices
     drafts: list[DraftList] = field(default_factory=list)
     errors: int = 0
-    rows: int = 0
 
     @property
     def conditions(self) -> float:
         return sum(draft.conditions for draft in self.drafts) / len(self.drafts)
 
-
-def contest(tests: list[Test], data: Dataset, random: np.random.Generator, reporter: Reporter) -> list[Entrant]:
-    """The entrants, the best first."""
-    entrants: dict[tuple[str, float], Entrant] = {}
-    folds = list(_folds(data, random))
-    for done, (training, held_out) in enumerate(folds):
-        reporter.progress(done, len(folds) + 1)
-        judge = Pool(tests, data.subset(held_out))
-        for style, price, draft in _drafts(Pool(tests, data.subset(training))):
-            entrant = entrants.setdefault((style, price), Entrant(style, price))
-            entrant.drafts.append(draft)
-            entrant.errors += judge.errors(draft)
-            entrant.rows += len(held_out)
-    reporter.progress(len(folds), len(folds) + 1)
-    return sorted(entrants.values(), key=lambda entrant: entrant.errors + _TIE_PRICE * entrant.conditions)
+    def beats_chance(self, class_shares: Floats) -> bool:
+        """Whether it is right clearly more often than its verdicts would be if shuffled: the test of Cohen's kappa."""
+        rows = self.given.sum()
+        both = class_shares * self.given / rows
+        chance = both.sum()
+        variance = rows * (chance + chance**2 - (both * (class_shares + self.given / rows)).sum())
+        return bool(rows - self.errors - rows * chance > _STANDARD_ERRORS * max(variance, 1) ** 0.5)
 
 
-def _folds(data: Dataset, random: np.random.Generator) -> Iterator[tuple[Indices, Indices]]:
-    """Training and held-out rows, with each class spread evenly."""
+def score(errors: int, conditions: float) -> float:
+    """Lower is better: of two lists that err about as often on held-out rows, the shorter wins."""
+    return errors + _TIE_PRICE * conditions
+
+
+def folds_of(data: Dataset, random: np.random.Generator) -> list[Fold]:
+    """Training and held-out rows, with each class spread evenly. The larger the table, the fewer the folds."""
     shuffled = random.permutation(len(data))
     rows = shuffled[np.argsort(data.labels[shuffled], kind="stable")]
-    for fold in range(min(FOLDS, len(data))):
-        if fold * len(data) < FOLDS * _ENOUGH_HELD_OUT:
-            held_out = np.arange(len(data)) % FOLDS == fold
-            training = rows[~held_out]
-            yield training[:: -(-len(training) // _MOST_ROWS)], rows[held_out]
+    fold_of_row = np.arange(len(data)) % _FOLDS
+    return [
+        (rows[fold_of_row != fold], rows[fold_of_row == fold]) for fold in range(_FOLDS) if fold * len(data) < PLENTY
+    ]
+
+
+def sample(rows: Indices) -> Indices:
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_ROWS), dtype=np.intp)]
+
+
+def contest(tests: list[Test], data: Dataset, folds: list[Fold], reporter: Reporter) -> list[Entrant]:
+    """The entrants, the best first. None learns from more than `MOST_ROWS` rows."""
+    entrants: dict[tuple[str, float], Entrant] = {}
+    lists_a_fold = 2 * len(PRICES) + len(_VOTE_PRICES)
+    for fold, (training, held_out) in enumerate(folds):
+        judge = Pool(tests, data.subset(held_out))
+        for done, (style, price, draft) in enumerate(_drafts(Pool(tests, data.subset(sample(training)))), 1):
+            entrant = entrants.setdefault((style, price), Entrant(style, price, np.zeros(len(data.classes), np.intp)))
+            entrant.drafts.append(draft)
+            entrant.errors += judge.errors(draft)
+            entrant.given += [rows.bit_count() for rows in judge.verdicts(draft)]
+            reporter.progress(fold + done / lists_a_fold, len(folds) + 1)
+    return sorted(entrants.values(), key=lambda entrant: score(entrant.errors, entrant.conditions))
 
 
 def _drafts(pool: Pool) -> Iterator[tuple[str, float, DraftList]]:
@@ -72,4 +94,4 @@ def _drafts(pool: Pool) -> Iterator[tuple[str, float, DraftList]]:
             yield style, price, draft
     order = easiest_first(pool, _VOTE_PRICES[-1])
     for price in _VOTE_PRICES:
-        yield "votes", price, vote_list(pool, order, price)
+        yield VOTES, price, vote_list(pool, order, price)

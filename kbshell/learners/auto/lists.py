@@ -1,7 +1,5 @@
 """Whole lists: a first one by covering, and its improvement rule by rule in the light of all the others."""
 
-from itertools import accumulate
-
 from kbshell.learners.auto.pool import RULE_SIZE, Draft, DraftList, Pool
 from kbshell.learners.auto.search import Merit, Search
 
@@ -34,11 +32,6 @@ def polish(pool: Pool, draft: DraftList, price: float) -> DraftList:
     return draft
 
 
-def reaching(pool: Pool, rules: tuple[Draft, ...]) -> list[int]:
-    """The rows that get as far as each rule, and then as far as the fallback."""
-    return list(accumulate(rules, lambda rows, rule: rows & ~pool.fired(rule), initial=pool.everything))
-
-
 def _precision(base_rate: float, doubt: float) -> Merit:
     rows = doubt * _AVERAGE_ROWS
     return lambda good, bad, size: (good + (rows * base_rate - doubt * size / 2)) / (good + bad + rows)
@@ -52,7 +45,7 @@ def _search(pool: Pool, label: int, rows: int, right_without: int, price: float)
 
 
 def _revised(pool: Pool, draft: DraftList, price: float) -> DraftList:
-    reach = reaching(pool, draft.rules)
+    reach = pool.reaching(draft.rules)
     fallback = pool.majority(reach.pop())
     kept: list[Draft] = []
     right = pool.classes[fallback]
@@ -70,7 +63,7 @@ def _with_new_rules(pool: Pool, draft: DraftList, price: float) -> DraftList:
         while (pool.classes[label] & ~(right := pool.right(draft))).bit_count() > price * (1 + RULE_SIZE):
             rules, fallback = draft
             longer = [draft]
-            if last := _search(pool, label, reaching(pool, rules)[-1], right, price).find():
+            if last := _search(pool, label, pool.reaching(rules)[-1], right, price).find():
                 longer.append(DraftList((*rules, last), fallback))
             if rules and (first := _search(pool, label, pool.everything, right, price).find()):
                 longer.append(DraftList((first, *rules), fallback))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache, partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,9 @@ from kbshell.learners.rules import InGroup, OneOf, Test, Threshold, Unknown, hol
 
 Places = tuple[int, ...]
 
-_MOST_CUTS = 24
+# Even steps, and finer ones in the tails, where exceptions often lie.
+_TAILS = np.array([0.0005, 0.002, 0.007])
+_QUANTILES = np.concatenate((_TAILS, (np.arange(24) + 0.5) / 24, 1 - _TAILS))
 _MOST_VALUES = 200
 # What a reader pays for one more rule, and for a rule that is no plain conjunction, in conditions.
 RULE_SIZE = 0.5
@@ -61,9 +64,9 @@ def candidate_tests(data: Dataset) -> list[Test]:
 def _cuts(column: int, feature: Feature, weights: Floats) -> list[Threshold]:
     numbers, ranks = np.unique(feature.data[feature.known], return_inverse=True)
     lows = numbers[:-1]
-    if len(lows) > _MOST_CUTS:
+    if len(lows) > len(_QUANTILES):
         shares = np.bincount(ranks, weights[feature.known]).cumsum()
-        quantiles = np.searchsorted(shares, shares[-1] * (np.arange(_MOST_CUTS) + 0.5) / _MOST_CUTS)
+        quantiles = np.searchsorted(shares, shares[-1] * _QUANTILES)
         lows = np.unique(lows.take(quantiles, mode="clip"))
     return [Threshold(column, low, above) for above in (False, True) for low in lows.tolist()]
 
@@ -97,8 +100,8 @@ class Pool:
         ]
         self.families = np.array(self.family)
         words = np.stack([_words(rows, (len(data) + 63) // 64) for rows in self.rows], axis=1)
-        self.count = lru_cache(512)(partial(_count, words))
-        self.passing = lru_cache(2048)(partial(_passing, self.rows, self.everything))
+        self.count = lru_cache(256)(partial(_count, words))
+        self.passing = lru_cache(1024)(partial(_passing, self.rows, self.everything))
         self.tie_breaks = [1e-6 * (self._share(rows) - self._share(self.everything ^ rows)) for rows in self.classes]
 
     def _share(self, rows: int) -> Floats:
@@ -121,6 +124,18 @@ class Pool:
 
     def majority(self, rows: int) -> int:
         return max(reversed(self.labels_by_size()), key=lambda label: (self.classes[label] & rows).bit_count())
+
+    def reaching(self, rules: tuple[Draft, ...]) -> list[int]:
+        """The rows that get as far as each rule, and then as far as the fallback."""
+        return list(accumulate(rules, lambda rows, rule: rows & ~self.fired(rule), initial=self.everything))
+
+    def verdicts(self, draft: DraftList) -> list[int]:
+        """For each class, the rows that the list gives it to."""
+        *reach, left = self.reaching(draft.rules)
+        given = [left if label == draft.fallback else 0 for label in range(len(self.classes))]
+        for rule, rows in zip(draft.rules, reach, strict=True):
+            given[rule.label] |= rows & self.fired(rule)
+        return given
 
     def right_with(self, rule: Draft, right_without: int) -> int:
         """The rows that a list gets right once the rule is put before it."""

@@ -53,7 +53,7 @@ class Search:
 
     def _conjunction(self) -> Places:
         pool, beam = self.pool, [_Partial((), self.good, self.bad)]
-        base_rate = self.good.bit_count() / (self.good | self.bad).bit_count()
+        base_rate = self.good.bit_count() / ((self.good | self.bad).bit_count() + 1)
         best: Places = ()
         best_worth = -inf
         while beam and (length := len(beam[0].tests) + 1) <= len(best) + _PATIENCE:
@@ -65,8 +65,7 @@ class Search:
             parent, test = divmod(int(worth.argmax()), len(pool.tests))
             if worth[parent, test] > best_worth:
                 best, best_worth = with_test(beam[parent].tests, test), worth[parent, test]
-            # FOIL's gain, which looks further ahead than the merit does.
-            promise = good * np.log((good + 0.5) / (good + bad + 1 + length) / base_rate) + pool.tie_breaks[self.label]
+            promise = _significance(good, bad, base_rate) + pool.tie_breaks[self.label]
             promise[useless | (bad == 0) | (self.merit(good, 0, length + 1 + RULE_SIZE) <= best_worth)] = -inf
             beam = self._next_beam(beam, promise)
         return best
@@ -90,7 +89,8 @@ class Search:
         shorter = [tests[:place] + tests[place + 1 :] for place in range(len(tests))]
         forms = [(fewer, rest) for rest in shorter for fewer in (needed - 1, needed) if 0 < fewer <= len(rest)]
         forms += [self._extended(needed, rest) for rest in shorter]
-        forms += [self._extended(needed + 1, tests), self._extended(needed, tests)]
+        if len(tests) < len(self.pool.tests):
+            forms += [self._extended(needed + 1, tests), self._extended(needed, tests)]
         return (Draft(*form, label) for form in forms if len(form[1]) <= MOST_VOTERS or not self.pool.is_vote(*form))
 
     def _extended(self, needed: int, tests: Places) -> tuple[int, Places]:
@@ -108,3 +108,10 @@ class Search:
         worth = self.merit(good, bad, size) + pool.tie_breaks[self.label]
         worth[list(tests)] = -inf
         return needed, with_test(tests, int(worth.argmax()))
+
+
+def _significance(good: Floats, bad: Floats, base_rate: float) -> Floats:
+    """The log-likelihood ratio against the base rate. It sees a rule coming sooner than a merit does."""
+    precision = (good + base_rate) / (good + bad + 1)
+    ratio = good * np.log(precision / base_rate) + bad * np.log((1 - precision) / (1 - base_rate))
+    return np.copysign(ratio, precision - base_rate)
