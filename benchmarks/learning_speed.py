@@ -37,15 +37,15 @@ def measure_ours(rows, options):
     return seconds, megabytes, len(kb.model.rules), kbshell.score(kb, clean)["wanted"].accuracy
 
 
-def measure_scikit_learn(rows, one_hot):
+def measure_scikit_learn(rows, options):
     from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
+    from sklearn.preprocessing import OneHotEncoder
     from sklearn.tree import DecisionTreeClassifier
 
     cases, clean = table(rows, NOISE, 0), table(CLEAN_ROWS, 0, 1)
     labels, clean_labels = cases.pop("wanted"), clean.pop("wanted")
-    encoder = OneHotEncoder(sparse_output=False, dtype=np.float32) if one_hot else OrdinalEncoder(dtype=np.float32)
-    pipeline = make_pipeline(encoder, DecisionTreeClassifier(random_state=0))
+    encoder = OneHotEncoder(sparse_output=False, dtype=np.float32)
+    pipeline = make_pipeline(encoder, DecisionTreeClassifier(random_state=0, **options))
     megabytes, (seconds, _) = extra_megabytes(lambda: timed(lambda: pipeline.fit(cases, labels)))
     return seconds, megabytes, int(pipeline[-1].get_n_leaves()), pipeline.score(clean, clean_labels)
 
@@ -55,8 +55,8 @@ def main():
     parser.add_argument("--rows", type=int, default=1_000_000)
     rows = parser.parse_args().rows
     runs = [
-        ("scikit-learn tree, ordinal codes", measure_scikit_learn, rows, False),
-        ("scikit-learn tree, one-hot", measure_scikit_learn, rows, True),
+        ("scikit-learn tree, one-hot, defaults", measure_scikit_learn, rows, {}),
+        ("scikit-learn tree, one-hot, stopped early", measure_scikit_learn, rows, {"min_impurity_decrease": 10 / rows}),
         ("kbshell id3, pruned", measure_ours, rows // 10, {"method": "id3", "prune": True}),
         ("kbshell id3, pruned", measure_ours, rows, {"method": "id3", "prune": True}),
         ("kbshell auto", measure_ours, rows // 10, {}),
@@ -65,7 +65,7 @@ def main():
     peer = min(seconds for _, _, seconds, *_ in results[:2])
     print_table(
         f"{COLUMNS} text columns, {NOISE:.0%} wrong labels, a concept of {len(CONCEPT)} rules and a fallback",
-        ("Learner", "Rows", "CPU seconds", "Faster peer's time / this", "Extra MB", "Rules", "Right on clean rows"),
+        ("Learner", "Rows", "CPU seconds", "Faster peer / this", "Extra MB", "Rules", "Right on clean rows"),
         (
             (name, size, seconds, peer / seconds, megabytes, rules, f"{accuracy:.3%}")
             for name, size, seconds, megabytes, rules, accuracy in results

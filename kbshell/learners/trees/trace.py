@@ -64,9 +64,11 @@ def _comparison(data: Dataset, criterion: Criterion) -> Iterator[str]:
     for column in np.flatnonzero(scores.allowed[:, 0]).tolist():
         feature, gain = data.features[column], max(scores.gain[column, 0], 0.0)
         title = f"{feature.title} at {_cut(data, column, scores)}" if feature.numeric else feature.title
-        figures = f"entropy left {max(entropy - gain, 0.0):.3f}, gain {gain:.3f}"
         if criterion.cautious:
-            figures += f", gain ratio {max(scores.ratio[column, 0], 0.0):.3f}"
+            charged = " after the price of trying cuts" if feature.numeric else ""
+            figures = f"gain {gain:.3f}{charged}, gain ratio {max(scores.ratio[column, 0], 0.0):.3f}"
+        else:
+            figures = f"entropy left {max(entropy - gain, 0.0):.3f}, gain {gain:.3f}"
         if not criterion.unit_vectors:
             yield f"  {title}: {figures}"
             continue
