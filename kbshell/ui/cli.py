@@ -17,7 +17,7 @@ _COMMANDS = (
 )  # fmt: skip
 _EXTRA_OF_PACKAGE = {
     "z3": "verify", "pygls": "lsp", "lsprotocol": "lsp", "fastapi": "web", "uvicorn": "web", "starlette": "web",
-    "pydantic": "web", "sklearn": "sklearn", "pyarrow": "parquet", "dask": "dask",
+    "pydantic": "web", "sklearn": "sklearn", "pyarrow": "parquet", "dask": "dask", "pygraphviz": "graph",
 }  # fmt: skip
 
 

@@ -1,22 +1,56 @@
+from pathlib import Path
+
 import click
 
-from kbshell.ui.output import FINDINGS, say
+from kbshell.diagnostics import KBError
+from kbshell.ui.output import COULD_NOT_RUN, FINDINGS, note, say
+
+_MOST_RULES_NAMED = 50
 
 
 @click.command("test", short_help="Run a base's test blocks.")
 @click.argument("sources", metavar="KB...", nargs=-1, required=True)
-def command(sources: tuple[str, ...]) -> None:
-    """Run the test blocks of each KB."""
-    from kbshell.api.knowledge_base import load
-    from kbshell.authoring.testing import run_tests
+@click.option("--junit", "junit_path", type=click.Path(path_type=Path), help="Also write the outcome as JUnit XML.")
+def command(sources: tuple[str, ...], junit_path: Path | None) -> None:
+    """Run the test blocks of each KB, explain any failure, and name the rules that fire in no test."""
+    from kbshell.authoring.outcomes import junit
+    from kbshell.files import check_output, write_text
 
-    failed_in_all = 0
+    if junit_path:
+        check_output(junit_path, sources, force=False)
+    suites, status = [], 0
     for source in sources:
-        outcomes = run_tests(load(source))
-        failed = [outcome for outcome in outcomes if outcome.failures]
-        for outcome in failed:
-            say("\n".join([f'FAILED "{outcome.test.name}"', *map(str, outcome.failures)]))
-        say(f"{source}: {len(outcomes) - len(failed)} passed, {len(failed)} failed")
-        failed_in_all += len(failed)
-    if failed_in_all:
-        raise SystemExit(FINDINGS)
+        try:
+            tests = _run(source)
+        except KBError as error:
+            note(str(error))
+            tests, status = [("loads and runs", str(error))], COULD_NOT_RUN
+        suites.append((source, tests))
+    if junit_path:
+        write_text(junit_path, junit(suites))
+    if any(failure for _, tests in suites for _, failure in tests):
+        raise SystemExit(status or FINDINGS)
+
+
+def _run(source: str) -> list[tuple[str, str]]:
+    """Reports on one base, and gives each test's name with the text of its failure, if any."""
+    from kbshell.api.knowledge_base import load
+    from kbshell.authoring.outcomes import failure_text, rules_reached
+    from kbshell.authoring.testing import run_test
+
+    kb = load(source)
+    tests, reached = [], set[str]()
+    for test in kb.model.tests:
+        outcome = run_test(kb, test)
+        reached |= rules_reached(outcome)
+        tests.append((test.name, failure_text(outcome) if outcome.failures else ""))
+        if outcome.failures:
+            say(f'FAILED "{test.name}"\n{tests[-1][1]}\n')
+    failed = sum(bool(failure) for _, failure in tests)
+    unreached = [name for name in kb.model.rule if name not in reached]
+    coverage = f"; {len(reached)} of {len(kb.model.rules)} rules reached" if kb.model.rules else ""
+    say(f"{source}: {len(tests) - failed} passed, {failed} failed{coverage}" if tests else f"{source}: no tests")
+    if tests and unreached:
+        more = f" and {len(unreached) - _MOST_RULES_NAMED:,} more" if len(unreached) > _MOST_RULES_NAMED else ""
+        say(f"    not reached: {', '.join(unreached[:_MOST_RULES_NAMED])}{more}")
+    return tests

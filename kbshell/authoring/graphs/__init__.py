@@ -1,0 +1,1 @@
+"""Pictures of a base, of its learned rules, and of a proof."""

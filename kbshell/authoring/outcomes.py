@@ -1,0 +1,69 @@
+"""What a run of tests shows beyond passing and failing: why, which rules it reached, and its JUnit form."""
+
+import re
+from collections.abc import Iterable, Iterator
+from xml.etree import ElementTree
+
+from kbshell import model as m
+from kbshell.authoring.testing import Outcome
+from kbshell.diagnostics import printable
+from kbshell.engine.explain.steps import Explanation
+from kbshell.engine.missing import truth_of
+from kbshell.engine.result import Result
+from kbshell.values import BadValue, read_values
+
+_MOST_LINES = 40
+
+
+def failure_text(outcome: Outcome) -> str:
+    """What was expected and found, then why."""
+    checks = (expectation.condition for expectation in outcome.test.expectations)
+    reasons = dict.fromkeys(str(reason) for check in checks for reason in _reasons(check, outcome.result))
+    lines = [f"    {line}" for reason in reasons for line in reason.splitlines()]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"    ... and {len(lines) - _MOST_LINES:,} more lines"]
+    return "\n".join([*map(str, outcome.failures), *lines])
+
+
+def rules_reached(outcome: Outcome) -> set[str]:
+    firings = outcome.result.record.firings.values()
+    return {firing.clause.rule.name for of_slot in firings for firing in of_slot if firing.certainty}
+
+
+def junit(suites: Iterable[tuple[str, list[tuple[str, str]]]]) -> str:
+    """For each base, its tests' names and failure texts, which are empty for a pass."""
+    root = ElementTree.Element("testsuites")
+    for base, tests in suites:
+        counts = {"tests": str(len(tests)), "failures": str(sum(bool(failure) for _, failure in tests)), "errors": "0"}
+        suite = ElementTree.SubElement(root, "testsuite", counts, name=base)
+        for name, failure in tests:
+            case = ElementTree.SubElement(suite, "testcase", classname=base, name=name)
+            if failure:
+                ElementTree.SubElement(case, "failure", message=failure.partition("\n")[0]).text = failure
+    ElementTree.indent(root)
+    text = ElementTree.tostring(root, encoding="unicode")
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + re.sub("[\ufffe\uffff]", "\ufffd", printable(text)) + "\n"
+
+
+def _reasons(check: m.Condition, result: Result) -> Iterator[Explanation]:
+    """A why-not for each wanted value that is lacking; for any other part that failed, how its attributes came out."""
+    if truth_of(check, result.engine.evaluator, result.record) > 0:
+        return
+    match check:
+        case m.And():
+            for operand in check.operands:
+                yield from _reasons(operand, result)
+        case m.Flag(name) | m.Not(m.Flag(name)):
+            yield result.why_not(name, isinstance(check, m.Flag))
+        case m.Has(name, member):
+            yield result.why_not(name, [member])
+        case m.Compare(m.Ref(name), "=", m.Constant(value)) if _is_allowed(result, name, value):
+            yield result.why_not(name, value)
+        case _:
+            plan = result.engine.plan
+            yield from map(result.how, dict.fromkeys(plan.decisions[slot].slot.name for slot in plan.reads(check)))
+
+
+def _is_allowed(result: Result, name: str, value: m.Scalar) -> bool:
+    (read,) = read_values(result.engine.plan.model.attribute[name], [value])
+    return read is not None and not isinstance(read, BadValue)

@@ -1,0 +1,44 @@
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from kbshell import model as m
+from kbshell.language.writer import write_model
+
+
+def svg_texts(path):
+    return [element.text for element in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")]
+
+
+def test_the_dependency_graph_can_be_narrowed_and_show_rules(kbshell_cli):
+    assert kbshell_cli("graph", "car", "--of", "weak_supply", "--rules", "-o", "g.svg").exit_code == 0
+    assert set(svg_texts("g.svg")) == {"volts", "lights_dim", "weak_supply", "weak", "healthy"}
+    assert 'n0 -->|"asked if"| n3' in kbshell_cli("graph", "car").stdout
+
+
+def test_a_learned_tree_shares_its_branches(kbshell_cli):
+    kbshell_cli("learn", "weather", "--target", "play", "--method", "id3", "-o", "w.kb")
+    kbshell_cli("graph", "w.kb", "--tree", "-o", "g.svg")
+    texts = svg_texts("g.svg")
+    assert [texts.count(text) for text in ("outlook", "humidity", "windy", "sunny", "4 of 4 right")] == [1] * 5
+
+
+def test_a_proof_holds_only_what_fired(kbshell_cli):
+    kbshell_cli("graph", "car", "--set", "engine=starts", "signs=()", "--of", "fault", "-o", "g.dot")
+    text = Path("g.dot").read_text("utf-8")
+    assert "rule runs" in text and "flat_battery" not in text
+
+
+@pytest.mark.parametrize("name", ['a"] --> b["', "<script>&amp;</b>", "\\N \\", "#35; `x` {y}|z"])
+def test_a_name_stays_text(kbshell_cli, name):
+    Path("t.kb").write_text(write_model(m.Model(attributes=(m.Attribute(name, m.Kind.BOOLEAN),))), "utf-8")
+    kbshell_cli("graph", "t.kb", "-o", "g.svg")
+    assert svg_texts("g.svg") == [name]
+    label = kbshell_cli("graph", "t.kb").stdout.splitlines()[1].removeprefix('    n0("').removesuffix('"):::input')
+    assert not set(label) & set('"<>&`[]{}|\\')
+
+
+def test_what_cannot_be_drawn_is_refused(kbshell_cli):
+    assert ".svg" in kbshell_cli("graph", "car", "-o", "g.bmp").stderr
+    assert "no learned rule" in kbshell_cli("graph", "car", "--tree").stderr
