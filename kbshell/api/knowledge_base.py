@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from kbshell.api.bundled import locate
+from kbshell.api.facts import with_loaded_facts
 from kbshell.engine.answers import read_case
-from kbshell.engine.plan import Plan
+from kbshell.engine.plan import MAX_FACTS, Plan
 from kbshell.engine.result import Engine, Result
 from kbshell.model import Conclusion, Condition, Model
 
@@ -20,16 +21,24 @@ class KnowledgeBase:
     """Immutable, safe to share between threads, and picklable.
 
     `path` is the file that it was loaded from, and `notes` are what an importer or a learner had to say in making it.
+    `max_facts` is the most facts that its rules may derive in one run.
     """
 
     model: Model
     path: Path | None
     notes: tuple[str, ...]
+    max_facts: int
 
     def __init__(
-        self, model: Model, text: str | None = None, *, path: Path | None = None, notes: tuple[str, ...] = ()
+        self,
+        model: Model,
+        text: str | None = None,
+        *,
+        path: Path | None = None,
+        notes: tuple[str, ...] = (),
+        max_facts: int = MAX_FACTS,
     ) -> None:
-        vars(self).update(model=model, path=path, notes=notes)
+        vars(self).update(model=model, path=path, notes=notes, max_facts=max_facts)
         if text is not None:
             vars(self)["text"] = text
 
@@ -46,7 +55,7 @@ class KnowledgeBase:
 
     @cached_property
     def engine(self) -> Engine:
-        return Engine(Plan(self.model), _phrase)
+        return Engine(Plan(self.model, self.max_facts), _phrase)
 
     @cached_property
     def text(self) -> str:
@@ -64,7 +73,13 @@ class KnowledgeBase:
         return tuple(self.model.inputs)
 
     def run(self, case: Mapping[str, object] | None = None, steps: int = 0) -> Result:
-        """Runs one case: values by input, as typed or as Python objects, and `Answer` for one in doubt."""
+        """Runs one case: values by input, as typed or as Python objects, and `Answer` for one in doubt.
+
+        A relation takes a list of rows. With `steps`, the result is that of so many steps later.
+        """
+        if steps:
+            engine = self.engine
+            return engine.run_answers(engine.stepper.after(read_case(engine.plan, case or {}), steps))
         return self.engine.run({} if case is None else case)
 
     def run_table(
@@ -79,23 +94,23 @@ class KnowledgeBase:
         from kbshell.engine.table import run_table
 
         plan = self.engine.plan
-        run = partial(run_table, plan, details=details, common=read_case(plan, given or {}))
+        run = partial(run_table, plan, details=details, common=read_case(plan, given or {}), steps=steps)
         return cast("Frame", over_table(run, cases))
 
 
-def load(source: str | Path) -> KnowledgeBase:
+def load(source: str | Path, *, max_facts: int = MAX_FACTS) -> KnowledgeBase:
     """Loads a `.kb` file, or a bundled base by its name. Raises `KBError` with every mistake."""
     from kbshell.language.loader import load_model
 
     path = locate(source)
-    return KnowledgeBase(load_model(path), path=path)
+    return KnowledgeBase(with_loaded_facts(load_model(path)), path=path, max_facts=max_facts)
 
 
-def parse(text: str) -> KnowledgeBase:
+def parse(text: str, *, max_facts: int = MAX_FACTS) -> KnowledgeBase:
     """Loads a base from its text. Raises `KBError` with every mistake."""
     from kbshell.language.loader import parse_model
 
-    return KnowledgeBase(parse_model(text), text)
+    return KnowledgeBase(with_loaded_facts(parse_model(text)), text, max_facts=max_facts)
 
 
 def _phrase(piece: Condition | Conclusion, model: Model) -> str:

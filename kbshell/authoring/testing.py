@@ -8,6 +8,7 @@ from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import Diagnostic
 from kbshell.engine.answers import answers_to
 from kbshell.engine.arithmetic import Fault
+from kbshell.engine.conditions import has_variables
 from kbshell.engine.missing import truth_of
 from kbshell.engine.result import Result
 from kbshell.engine.state import Answers
@@ -31,6 +32,10 @@ def run_test(kb: KnowledgeBase, test: m.TestBlock) -> Outcome:
     answers: Answers = {}
     for given in test.given:
         answers |= answers_to(engine.plan, given.attribute, given.value, given.certainty)
+    for name in dict.fromkeys(fact.relation for fact in test.rows):
+        answers |= engine.plan.relations.answer(name, [fact.row for fact in test.rows if fact.relation == name])
+    if test.steps:
+        answers = engine.stepper.after(answers, test.steps)
     result = engine.result_of(engine.evaluator.evaluate(answers))
     failures = [
         Diagnostic(f"expected {write_condition(check.condition)}, but {_found(check.condition, result)}", check.place)
@@ -45,7 +50,10 @@ def _found(condition: m.Condition, result: Result) -> str:
     """The values that a failed expectation read."""
     found = []
     for node in m.walk(condition):
-        if isinstance(node, m.Probability | m.Certainty):
+        if isinstance(node, m.Pattern) and not has_variables(node):
+            truth = truth_of(node, result.engine.evaluator, result.record)
+            found.append((write_condition(node), truth > 0 if truth else None))
+        elif isinstance(node, m.Probability | m.Certainty | m.Aggregate):
             try:
                 value = result.engine.evaluator.compiler.expression(node)(result.record)
             except Fault:

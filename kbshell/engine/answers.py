@@ -30,9 +30,12 @@ def read_case(plan: Plan, case: Mapping[str, object]) -> Answers:
     mistakes: list[Diagnostic] = []
     for name, raw in case.items():
         try:
-            attribute = input_named(plan.model, name)
+            attribute = relation_named(plan.model, name) or input_named(plan.model, name)
             if spelt.setdefault(attribute.name, name) != name:
                 raise KBError(f"{attribute.name} is given twice, as '{spelt[attribute.name]}' and as '{name}'")
+            if isinstance(attribute, m.Relation):
+                answers |= plan.relations.read(attribute, raw)
+                continue
             raw, certainty = (raw.value, float(raw.certainty)) if isinstance(raw, Answer) else (raw, 1.0)
             answers |= answers_to(plan, attribute.name, read_value(attribute, raw), certainty)
         except KBError as error:
@@ -49,12 +52,18 @@ def answers_to(plan: Plan, name: str, value: m.Value | None, certainty: float = 
     return {slot: (share_of(plan.decisions[slot].slot, value), certainty) for slot in plan.slots[name]}
 
 
+def relation_named(model: m.Model, name: str) -> m.Relation | None:
+    if not model.relations or name in model.attribute:
+        return None
+    return model.relation.get(match_name(str(name), model.relation) or "")
+
+
 def input_named(model: m.Model, name: str) -> m.Attribute:
     if attribute := model.inputs.get(name):
         return attribute
     match = match_name(str(name), model.attribute)
     if match is None:
-        raise KBError(f"there is no input called '{name}'{suggestion(str(name), model.inputs)}")
+        raise KBError(f"there is no input called '{name}'{suggestion(str(name), [*model.inputs, *model.relation])}")
     if match not in model.inputs:
         fixed = any(fact.attribute == match for fact in model.facts)
         reason = "a fact fixes it" if fixed else "the base concludes it, and it has no 'ask'"

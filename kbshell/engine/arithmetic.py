@@ -18,6 +18,9 @@ LARGEST_NUDGE = 1e-3
 class Fault(Exception):
     """An expression has no value. The argument says why, in words for the author."""
 
+    # What a comparison of the expression comes to.
+    truth = 0.0
+
 
 def same_number(a: float, b: float) -> bool:
     gap = abs(a - b)

@@ -26,8 +26,12 @@ class Compiler:
         """
         known = self._truths.get(id(node))
         if known is None:
-            known = self._truths[id(node)] = node, self._compile(node)
+            known = self._truths[id(node)] = node, self._relational(node) or self._compile(node)
         return known[1]
+
+    def _relational(self, node: m.Condition) -> Truth | None:
+        """A pattern, or a condition with variables, is as true as its best match."""
+        return self.plan.relations.truth(node) if isinstance(node, m.Pattern) or has_variables(node) else None
 
     def _compile(self, node: m.Condition) -> Truth:
         match node:
@@ -49,8 +53,7 @@ class Compiler:
             case m.IsKnown():
                 slots, sign = self.plan.slots[node.attribute], 1.0 if node.known else -1.0
                 return lambda state: sign if all(state.certainties[slot] > 0 for slot in slots) else -sign
-            case m.Pattern():
-                raise NotImplementedError
+        assert not isinstance(node, m.Pattern)
         return self._comparison(*comparison_of(node, self.plan.model))
 
     def expression(self, node: m.Expression) -> Calculation:
@@ -79,7 +82,7 @@ class Compiler:
                 return self.condition(node.condition)
             case m.Template():
                 return lambda state: fill(node, self.plan, state)
-        raise NotImplementedError
+        return self.plan.relations.compiler.expression(node)
 
     def _comparison(self, holds: Predicate, expressions: tuple[m.Expression, ...]) -> Truth:
         subject, *others = expressions
@@ -97,7 +100,7 @@ class Compiler:
                 return certainty if holds(*[calculate(state) for calculate in calculations]) else -certainty
             except arithmetic.Fault as fault:
                 state.faults += fault.args
-                return 0.0
+                return fault.truth
 
         return truth
 
@@ -135,13 +138,20 @@ def can_fault(node: m.Node) -> bool:
     return isinstance(node, m.Arithmetic | m.Call | m.Aggregate) or any(map(can_fault, m.children(node)))
 
 
+def has_variables(node: m.Node) -> bool:
+    """Those within an aggregate are its own affair."""
+    if type(node) is m.Compare and type(node.left) is m.Ref and type(node.right) is m.Constant:
+        return False
+    return type(node) is m.Variable or (type(node) is not m.Aggregate and any(map(has_variables, m.children(node))))
+
+
 def value_of(name: str, plan: Plan, state: State) -> Any:
-    """An attribute's value. For a `many of` it is the values known to be present, unless that could pass for none."""
+    """The value. For a `many of` or a relation it is what is known to be there, unless that could pass for none."""
     attribute = plan.model.attribute.get(name)
     values = [state.values[slot] for slot in plan.slots[name]]
-    if attribute is None or attribute.kind is not m.Kind.MANY:
-        return values[0]
-    return members_present(attribute, values)
+    if attribute is None:
+        return values[0].frozen if values[0].rows or state.certainties[plan.slot(name)] else None
+    return members_present(attribute, values) if attribute.kind is m.Kind.MANY else values[0]
 
 
 def members_present(attribute: m.Attribute, presence: list[bool | None]) -> frozenset[str] | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from kbshell import model as m
 from kbshell.engine import arithmetic, bayes
-from kbshell.engine.conditions import Compiler, Truth, operands
+from kbshell.engine.conditions import Compiler, Truth, has_variables, operands
 from kbshell.engine.deciding import decide
 from kbshell.engine.plan import Clause, Decision, Plan, Step
 from kbshell.engine.state import FIRING_THRESHOLD, Answers, Conflict, Firing, Problem, Source, State, Verdict
@@ -16,7 +16,7 @@ from kbshell.values import show_value
 _ROUND_TRIP_TOLERANCE = 1e-9
 
 _Computation = Callable[[State], tuple[Any, float]]
-_Trial = Callable[[State], Firing | None]
+_Trial = Callable[..., Firing | None]
 
 
 class Evaluator:
@@ -35,7 +35,9 @@ class Evaluator:
 
     def settle(self, step: Step, state: State) -> None:
         """Decides a step's slots in a state that holds all that they read."""
-        if step.cyclic:
+        if step.decisions[0].attribute is None:
+            self.plan.relations.settle(step, state)
+        elif step.cyclic:
             self._settle_cycle(step, state)
         else:
             decision = step.decisions[0]
@@ -53,10 +55,15 @@ class Evaluator:
         return judge
 
     def _settle_cycle(self, step: Step, state: State) -> None:
-        unsettled = {decision.index: decision for decision in step.decisions}
+        """A step lists its attributes before its relations, which are derived afresh after each round."""
+        attributes = [decision for decision in step.decisions if decision.attribute]
+        relations = step.decisions[len(attributes) :]
+        unsettled = {decision.index: decision for decision in attributes}
         heard: dict[int, list[Firing]] = {}
         problems_before = len(state.problems)
-        stirred, round_number = list(step.decisions), 0
+        stirred, round_number = attributes, 0
+        if relations:
+            self.plan.relations.settle(step, state)
         while stirred:
             round_number += 1
             verdicts = [(decision, self._judge(decision).verdict(state, cyclic=True)) for decision in stirred]
@@ -67,10 +74,15 @@ class Evaluator:
                 heard[decision.index] = state.firings[decision.index]
                 del unsettled[decision.index]
             readers = {reader for decision, _ in settled for reader in self.plan.readers[decision.index]}
+            if any(relation.index in readers for relation in relations):
+                self.plan.relations.settle(step, state)
+                readers.update(reader for relation in relations for reader in self.plan.readers[relation.index])
             stirred = [unsettled[reader] for reader in sorted(readers) if reader in unsettled]
         # A rule that faulted in an early round may have been ruled out since.
         del state.problems[problems_before:]
-        for decision in step.decisions:
+        if relations:
+            self.plan.relations.settle(step, state)
+        for decision in attributes:
             verdict = self._judge(decision).verdict(state, cyclic=True)
             if decision.index in unsettled:
                 _record(decision, verdict, state)
@@ -83,7 +95,13 @@ class _Judge:
 
     def __init__(self, decision: Decision, compiler: Compiler) -> None:
         self.decision = decision
-        self.trials = [_trial(clause, compiler) for clause in decision.clauses]
+        self.trials: list[_Trial] = []
+        self.trials_by_match: list[Callable[[State], list[Firing]]] = []
+        for clause in decision.clauses:
+            if _varies_by_match(clause):
+                self.trials_by_match.append(compiler.plan.relations.firings(clause, _trial(clause, None, compiler)))
+            else:
+                self.trials.append(_trial(clause, clause.rule.condition, compiler))
         self.evidence = bayes.Evidence(decision.hypotheses) if decision.hypotheses else None
         self.truths = [compiler.condition(node) for node in self.evidence.conditions] if self.evidence else []
         self.ask_if: Truth | None = None if decision.ask_if is None else compiler.condition(decision.ask_if)
@@ -91,6 +109,9 @@ class _Judge:
     def verdict(self, state: State, cyclic: bool) -> Verdict:
         decision = self.decision
         firings = state.firings[decision.index] = [firing for trial in self.trials if (firing := trial(state))]
+        if self.trials_by_match:
+            firings += [firing for trials in self.trials_by_match for firing in trials(state)]
+            firings.sort(key=lambda firing: firing.clause.rank, reverse=True)
         applies = self.ask_if is None or self.ask_if(state) >= 0
         belief = None
         if self.evidence:
@@ -104,16 +125,26 @@ class _Judge:
         return verdict
 
 
-def _trial(clause: Clause, compiler: Compiler) -> _Trial:
-    """A function that gives the clause's firing, or None when it is ruled out."""
+def _varies_by_match(clause: Clause) -> bool:
+    if clause.constant is not None and not clause.siblings:
+        return False
+    computed = [node for conclusion in (clause.conclusion, *clause.siblings) for node in m.computed(conclusion)]
+    if clause.rule.condition is None or not has_variables(clause.rule.condition):
+        return False
+    return any(isinstance(part, m.Variable) for node in computed for part in m.walk(node))
+
+
+def _trial(clause: Clause, condition: m.Condition | None, compiler: Compiler) -> _Trial:
+    """A function that gives the clause's firing, or None when it is ruled out. Without a condition it takes a truth."""
     rule = clause.rule
-    truth = None if rule.condition is None else compiler.condition(rule.condition)
+    truth = None if condition is None else compiler.condition(condition)
     compute = None if clause.constant is not None else _computation(clause.conclusion, compiler)
     siblings = [_computation(sibling, compiler) for sibling in clause.siblings]
     open_firing = Firing(clause, None, 0.0)
 
-    def trial(state: State) -> Firing | None:
-        certainty = truth(state) if truth else 1.0
+    def trial(state: State, certainty: float = 1.0) -> Firing | None:
+        if truth:
+            certainty = truth(state)
         if certainty < 0:
             state.faults.clear()
             return None
@@ -170,12 +201,12 @@ def _report_late_dissent(decision: Decision, heard: list[Firing], state: State) 
     verdict = state.verdicts[decision.index]
     if verdict.value is None or verdict.source in (Source.FACT, Source.ANSWER) or decision.is_total:
         return
-    counted = {firing.clause for firing in heard if firing.certainty}
+    counted = {(firing.clause, firing.value) for firing in heard if firing.certainty}
     dissent = [
         firing
         for firing in state.firings[decision.index]
         if firing.certainty
-        and firing.clause not in counted
+        and (firing.clause, firing.value) not in counted
         and (not verdict.firings or firing.clause.rank >= verdict.firings[0].clause.rank)
         and not _agree(firing.value, verdict.value)
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from kbshell import model as m
+from kbshell.engine.conditions import has_variables
 from kbshell.engine.evaluator import Evaluator
 from kbshell.engine.state import FIRING_THRESHOLD, Source, State
 
@@ -35,8 +36,11 @@ def missing_inputs(evaluator: Evaluator, state: State, names: Iterable[str] | No
 
 def unknown_slots(node: m.Node, evaluator: Evaluator, state: State) -> Iterator[int]:
     """The unknown slots on which a node still hangs, in written order: none from a part that is already decided."""
-    if isinstance(node, m.Condition) and abs(truth_of(node, evaluator, state)) >= FIRING_THRESHOLD:
-        return
+    if isinstance(node, m.Condition):
+        truth = truth_of(node, evaluator, state)
+        # One match that holds says nothing of the others.
+        if truth <= -FIRING_THRESHOLD or (truth >= FIRING_THRESHOLD and not has_variables(node)):
+            return
     if isinstance(node, m.And | m.Or | m.Not | m.AtLeast):
         for operand in m.children(node):
             yield from unknown_slots(operand, evaluator, state)

@@ -4,10 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from kbshell import model as m
 from kbshell.dependencies import Slot, components, goals_of, slot_concluded, slots_of, slots_read
+
+if TYPE_CHECKING:
+    from kbshell.engine.relations.runtime import Relations
+
+MAX_FACTS = 5_000_000
 
 
 @dataclass(eq=False, slots=True)
@@ -79,8 +84,9 @@ class Step(NamedTuple):
 class Plan:
     """Slots are known by their place in `decisions`. Each of `steps` comes after all that it reads."""
 
-    def __init__(self, model: m.Model) -> None:
+    def __init__(self, model: m.Model, max_facts: int = MAX_FACTS) -> None:
         self.model = model
+        self.max_facts = max_facts
         self.decisions: list[Decision] = []
         self.index: dict[Slot, int] = {}
         self.slots: dict[str, tuple[int, ...]] = {}
@@ -91,8 +97,14 @@ class Plan:
         if self._release_siblings():
             self.steps = self._order()
 
-    def __reduce__(self) -> tuple[type["Plan"], tuple[m.Model]]:
-        return Plan, (self.model,)
+    def __reduce__(self) -> tuple[type["Plan"], tuple[m.Model, int]]:
+        return Plan, (self.model, self.max_facts)
+
+    @cached_property
+    def relations(self) -> "Relations":
+        from kbshell.engine.relations.runtime import Relations
+
+        return Relations(self)
 
     @cached_property
     def goals(self) -> tuple[str, ...]:
@@ -165,7 +177,7 @@ class Plan:
         for rule in self.model.rules:
             for conclusion in rule.conclusions:
                 if not (isinstance(conclusion, m.Derive) and conclusion.next_step):
-                    self.decisions[self.index[slot_concluded(conclusion)]].clauses.append(_clause(rule, conclusion))
+                    self.decisions[self.index[slot_concluded(conclusion)]].clauses.append(clause_of(rule, conclusion))
         for hypothesis in self.model.hypotheses:
             self.decisions[self.slot(hypothesis.attribute)].hypotheses.append(hypothesis)
         for decision in self.decisions:
@@ -207,7 +219,7 @@ def share_of(slot: Slot, value: m.Value | None) -> m.Scalar | None:
     return slot.member in value if isinstance(value, frozenset) else value
 
 
-def _clause(rule: m.Rule, conclusion: m.Conclusion) -> Clause:
+def clause_of(rule: m.Rule, conclusion: m.Conclusion) -> Clause:
     siblings: tuple[m.Conclusion, ...] = ()
     if len(rule.conclusions) > 1:
         siblings = tuple(

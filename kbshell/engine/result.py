@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kbshell import model as m
 from kbshell.diagnostics import KBError, suggestion
@@ -19,6 +19,9 @@ from kbshell.engine.sieve.runner import Sieve
 from kbshell.engine.state import Answers, Conflict, Problem, State
 from kbshell.values import match_name, read_value, show_value
 
+if TYPE_CHECKING:
+    from kbshell.engine.relations.stepping import Stepper
+
 
 class Engine:
     """Runs cases on one plan, each by the quickest route that serves it. Explanations are worded by `phrase`."""
@@ -34,6 +37,12 @@ class Engine:
     @cached_property
     def sieve(self) -> Sieve:
         return Sieve(self.evaluator)
+
+    @cached_property
+    def stepper(self) -> "Stepper":
+        from kbshell.engine.relations.stepping import Stepper
+
+        return Stepper(self.evaluator)
 
     @cached_property
     def scalar_slots(self) -> dict[str, int]:
@@ -119,7 +128,7 @@ class Result:
 
     @property
     def conflicts(self) -> tuple[Conflict, ...]:
-        return tuple(sorted(state.conflicts, key=str)) if (state := self._troubles) else ()
+        return tuple(sorted(set(state.conflicts), key=str)) if (state := self._troubles) else ()
 
     @property
     def problems(self) -> tuple[Problem, ...]:
@@ -150,10 +159,10 @@ class Result:
 
     def to_json(self) -> dict[str, Any]:
         """The goals and all that qualifies them, as data that `json.dumps` takes."""
-        goals, attributes = self.goals, self.engine.plan.model.attribute
+        goals = self.goals
         return {
             "goals": {goal: json_value(value) for goal, value in goals.items()},
-            "certainties": {goal: self.certainty(goal) for goal in goals if goal in attributes},
+            "certainties": {goal: self.certainty(goal) for goal in goals},
             "probabilities": {
                 goal: {show_value(value): probability for value, probability in probabilities.items()}
                 for goal in goals

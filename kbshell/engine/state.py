@@ -87,11 +87,14 @@ class State:
 
     `firings` holds each slot's clauses that are not ruled out, and `rounds` the round in which a cycle settled a slot.
     `faults` collects the faults of the expression under evaluation until they are laid at a rule's door.
+
+    A relation's value is its `Facts`, with certainty 0 while it is incomplete. `bindings` are the variables of the
+    match under evaluation, `derived` counts facts against the limit, and `aggregates` keeps those worked out.
     """
 
     __slots__ = (
-        "answers", "beliefs", "certainties", "conflicts", "faults", "firings", "problems", "rounds", "values",
-        "verdicts",
+        "aggregates", "answers", "beliefs", "bindings", "certainties", "conflicts", "derived", "faults", "firings",
+        "problems", "rounds", "values", "verdicts",
     )  # fmt: skip
 
     def __init__(self, size: int, answers: Answers) -> None:
@@ -105,3 +108,12 @@ class State:
         self.conflicts: list[Conflict] = []
         self.problems: list[Problem] = []
         self.faults: list[str] = []
+        self.bindings: dict[str, Any] = {}
+        self.derived: dict[int, int] = {}
+        self.aggregates: dict[object, Any] = {}
+
+    def twin(self) -> "State":
+        """A state that shares this one's values, and has its own scratch space."""
+        twin = State(0, self.answers)
+        twin.values, twin.certainties, twin.beliefs = self.values, self.certainties, self.beliefs
+        return twin

@@ -28,10 +28,11 @@ class BlockRun:
             for step in evaluator.plan.steps:
                 self._settle(step)
 
-    def distinct_answers(self, cases: Array) -> tuple[list[Answers], Array]:
-        """The different sets of answers that these cases hold, and which one each has."""
-        samples, kinds = self._distinct(cases, [], list(self._answers), [])
-        return self._answers_of(samples, self._answers), kinds
+    def distinct_answers(self, cases: Array, slots: Iterable[int] | None = None) -> tuple[list[Answers], Array]:
+        """The different sets of answers that these cases hold, to all slots or to these, and which one each has."""
+        slots = list(self._answers if slots is None else slots)
+        samples, kinds = self._distinct(cases, [], slots, [])
+        return self._answers_of(samples, slots), kinds
 
     def _answers_of(self, cases: Array, slots: Iterable[int]) -> list[Answers]:
         given = {slot: self._listed(slot, self._answers[slot], cases) for slot in slots if slot in self._answers}
@@ -65,7 +66,7 @@ class BlockRun:
         known = {slot: self._listed(slot, block.columns[slot], samples) for slot in reads}
         outcomes, beliefs, troubles = [], [], []
         for position, (case, answers) in enumerate(zip(samples, self._answers_of(samples, own), strict=True)):
-            state.answers, state.conflicts, state.problems = answers, [], []
+            state.answers, state.conflicts, state.problems, state.derived = answers, [], [], {}
             for slot in own:
                 state.values[slot], state.certainties[slot] = None, 0.0
             for slot, pairs in known.items():

@@ -9,9 +9,10 @@ from kbshell import model as m
 from kbshell.engine.evaluator import Evaluator
 from kbshell.engine.missing import missing_inputs
 from kbshell.engine.plan import Plan
+from kbshell.engine.relations.stepping import Stepper
 from kbshell.engine.state import Answers
 from kbshell.engine.table.blocks import BlockRun
-from kbshell.engine.table.columns import Codec, Rows, column_of
+from kbshell.engine.table.columns import Codec, Column, Rows, column_of
 from kbshell.engine.table.inputs import Inputs
 from kbshell.engine.table.outputs import detail_columns, goal_column, texts
 
@@ -19,27 +20,34 @@ _BYTES_A_BLOCK = 256 << 20
 _FEWEST_ROWS_A_BLOCK, _MOST_ROWS_A_BLOCK = 1 << 10, 1 << 17
 
 
-def run_table(plan: Plan, frame: pd.DataFrame, details: bool = False, common: Answers | None = None) -> pd.DataFrame:
+def run_table(
+    plan: Plan, frame: pd.DataFrame, details: bool = False, common: Answers | None = None, steps: int = 0
+) -> pd.DataFrame:
     """A column for each goal, then `problems`. `common` answers hold for every row, whatever its cells say."""
     codec, evaluator = Codec(), Evaluator(plan)
     inputs = Inputs(plan, frame, common or {}, codec)
     size = _rows_a_block(plan, inputs)
     parts: dict[str, list[Any]] = {}
     for start in range(0, len(frame) or 1, size):
-        for name, column in _run_block(evaluator, codec, inputs, range(len(frame))[start : start + size], details):
+        span = range(len(frame))[start : start + size]
+        for name, column in _run_block(evaluator, codec, inputs, span, details, steps):
             parts.setdefault(name, []).append(column)
     # Joining column by column lets go of each one's parts, so the output is never held twice.
     columns = {name: _joined(parts.pop(name)) for name in list(parts)}
     return pd.DataFrame(columns, index=frame.index, copy=False)
 
 
-def _run_block(evaluator: Evaluator, codec: Codec, inputs: Inputs, span: range, details: bool) -> list[tuple[str, Any]]:
+def _run_block(
+    evaluator: Evaluator, codec: Codec, inputs: Inputs, span: range, details: bool, steps: int
+) -> list[tuple[str, Any]]:
     plan, rows, part = evaluator.plan, Rows(len(span)), slice(span.start, span.stop)
     answers = {
         slot: column_of(plan.decisions[slot].kind, given.values[part], given.certainties[part], rows)
         for slot, given in inputs.given.items()
     }
     run = BlockRun(evaluator, codec, rows, answers)
+    if steps:
+        run = BlockRun(evaluator, codec, rows, answers | _after(steps, run, evaluator))
     own_headings = ("problems", "missing") if details else ("problems",)
     columns = [
         (f"{goal} (concluded)" if goal in own_headings else goal, goal_column(run.block, goal)) for goal in plan.goals
@@ -53,6 +61,17 @@ def _run_block(evaluator: Evaluator, codec: Codec, inputs: Inputs, span: range, 
     codes = np.zeros(rows.count, np.intp)
     codes[list(troubles)] = np.arange(1, len(troubles) + 1)
     return [*columns, ("problems", texts(["", *map("; ".join, troubles.values())], codes))]
+
+
+def _after(steps: int, run: BlockRun, evaluator: Evaluator) -> dict[int, Column]:
+    """Where each case's changing relations start after the steps. Cases that these cannot tell apart go together."""
+    stepper, rows, codec = Stepper(evaluator), run.block.rows, run.block.codec
+    distinct, kinds = run.distinct_answers(np.arange(rows.count), stepper.reads.union(stepper.slots))
+    later = [stepper.after(answers, steps) for answers in distinct]
+    return {
+        slot: Column(codec.encode_all(None, [answers[slot][0] for answers in later])[kinds], rows.all, rows.none)
+        for slot in stepper.slots
+    }
 
 
 def _missing(run: BlockRun, evaluator: Evaluator) -> Any:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from kbshell import model as m
 from kbshell.engine.conditions import members_present
+from kbshell.engine.relations.facts import Facts
 from kbshell.engine.table.columns import Array, Column, as_dates, distinct_rows
 from kbshell.engine.table.conditions import Block, probabilities
 from kbshell.values import show_value
@@ -19,7 +20,7 @@ def goal_column(block: Block, goal: str) -> Any:
     attribute = plan.model.attribute.get(goal)
     columns = [block.columns[slot] for slot in plan.slots[goal]]
     if attribute is None:
-        return _objects(block.codec.symbols)[columns[0].values]
+        return _facts(block, columns[0])
     if attribute.kind is m.Kind.MANY:
         return _sets(block, attribute, columns)
     values, unknown = columns[0].values, rows.unpack(rows.without(rows.all, columns[0].known))
@@ -37,8 +38,6 @@ def goal_column(block: Block, goal: str) -> Any:
 
 def detail_columns(block: Block, goal: str) -> Iterator[tuple[str, Array]]:
     """A goal's certainty, and the probability of each of its hypotheses."""
-    if goal not in block.plan.model.attribute:
-        return
     rows, slots = block.rows, block.plan.slots[goal]
     columns = [block.columns[slot] for slot in slots]
     certainties = [np.maximum(column.certainties(rows), 0) for column in columns]
@@ -66,6 +65,15 @@ def _sets(block: Block, attribute: m.Attribute, columns: list[Column]) -> Array:
     presence = [[(None, False, True)[state] for state in sample] for sample in states[samples].tolist()]
     sets: Array = _objects([members_present(attribute, sample) for sample in presence])[kinds]
     return sets
+
+
+def _facts(block: Block, column: Column) -> Array:
+    """An incomplete relation without facts is missing, not empty."""
+    codes, distinct = pd.factorize(column.values)
+    sets = [cast("Facts", block.codec.symbols[code]).frozen for code in distinct]
+    shown = block.rows.unpack(column.known) | np.array(list(map(bool, sets)), bool)[codes]
+    facts: Array = _objects([*sets, None])[np.where(shown, codes, -1)]
+    return facts
 
 
 def _objects(values: list[Any]) -> Array:

@@ -1,0 +1,122 @@
+"""The facts of one relation, with the indexes that rules have asked of them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import isqrt
+from operator import itemgetter
+from random import Random
+from typing import Any
+
+from kbshell import model as m
+from kbshell.engine.relations.numbers import Nearest
+from kbshell.engine.state import Conflict, Firing, Problem
+
+Columns = tuple[int, ...]
+_Feed = Callable[[Sequence[m.Row]], object]
+
+# A sample of this many times the square root of the facts holds about eight pairs for each fact that shares a key.
+_SAMPLE_FACTOR = 4
+
+
+class Facts:
+    """Equal only to itself. Facts grow while their relation is being derived, and may be shared once it is.
+
+    `rows` lists them in order of arrival. An index key is a tuple, or the bare value when there is one column.
+    """
+
+    def __init__(self, width: int, rows: Iterable[m.Row] = ()) -> None:
+        self.width = width
+        self.rows = list(rows)
+        self.members = set(self.rows)
+        if len(self.members) < len(self.rows):
+            self.rows = list(dict.fromkeys(self.rows))
+        self._views: dict[object, Any] = {}
+        self._feeds: list[_Feed] = []
+        self._spreads: dict[tuple[Columns, int], float] = {}
+        self._indexed = len(self.rows)
+
+    def __reduce__(self) -> tuple[type["Facts"], tuple[int, list[m.Row]]]:
+        return Facts, (self.width, self.rows)
+
+    @cached_property
+    def frozen(self) -> frozenset[m.Row]:
+        return frozenset(self.members)
+
+    def refresh(self) -> None:
+        """Brings the indexes up to date with the rows."""
+        if self._feeds and self._indexed < len(self.rows):
+            fresh = self.rows[self._indexed :]
+            for feed in self._feeds:
+                feed(fresh)
+        self._indexed = len(self.rows)
+
+    def keys(self, columns: Columns) -> set[Any]:
+        """The keys that occur in these columns."""
+        if len(columns) == self.width > 1:
+            return self.members
+        if (keys := self._views.get(columns)) is None:
+            keys, key_of = set(), _getter(columns)
+            self._publish(columns, keys, lambda rows: keys.update(map(key_of, rows)))
+        return keys
+
+    def groups(self, columns: Columns, wanted: Columns) -> dict[Any, list[m.Row]]:
+        """The rows by key. Of rows that agree in the key and in the `wanted` columns, one may stand for all."""
+        if (groups := self._views.get((columns, wanted))) is None:
+            groups, key_of, telling = defaultdict(list), _getter(columns), columns + wanted
+
+            def feed(rows: Sequence[m.Row]) -> None:
+                if len(telling) < self.width:
+                    rows = list(dict(zip(map(_getter(telling), rows), rows, strict=True)).values())
+                if not columns:
+                    groups[()] += rows
+                    return
+                for key, row in zip(map(key_of, rows), rows, strict=True):
+                    groups[key].append(row)
+
+            self._publish((columns, wanted), groups, feed)
+        return groups
+
+    def numbers(self, column: int) -> Nearest:
+        if (numbers := self._views.get(column)) is None:
+            numbers = Nearest()
+            self._publish(column, numbers, lambda rows: numbers.add(map(_getter((column,)), rows)))
+        return numbers
+
+    def spread(self, columns: Columns) -> float:
+        """About how many rows a key finds, judged by how often the rows of a sample share one."""
+        count = len(self.rows)
+        if not columns or count < 2:
+            return count
+        if (spread := self._spreads.get((columns, count.bit_length()))) is None:
+            size = min(count, _SAMPLE_FACTOR * isqrt(count))
+            sample = self.rows if size == count else Random(0).sample(self.rows, size)
+            pairs = sum(n * (n - 1) for n in Counter(map(_getter(columns), sample)).values())
+            spread = self._spreads[columns, count.bit_length()] = 1 + (count - 1) * pairs / (size * (size - 1))
+        return spread
+
+    def _publish(self, name: object, view: object, feed: _Feed) -> None:
+        """Other threads see a view only when it is whole."""
+        self.refresh()
+        feed(self.rows)
+        self._feeds.append(feed)
+        self._views[name] = view
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """A case's answer for a relation: all the facts that it holds before its rules are tried.
+
+    After a step it also carries the `next` rules that fired or were open, and what went wrong on the way.
+    """
+
+    facts: Facts
+    firings: tuple[Firing, ...] = ()
+    complete: bool = True
+    problems: tuple[Problem, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
+
+
+def _getter(columns: Columns) -> Callable[[m.Row], Any]:
+    return itemgetter(*columns) if columns else lambda row: ()

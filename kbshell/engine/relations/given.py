@@ -1,0 +1,95 @@
+"""Reading the facts that come with a case."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from operator import itemgetter
+from typing import Any
+
+from kbshell import model as m
+from kbshell.diagnostics import Diagnostic, KBError, suggestion
+from kbshell.values import BadValue, match_name, read_values
+
+_MOST_MISTAKES = 10
+_PLAIN_TYPES = {
+    m.Kind.TEXT: str,
+    m.Kind.INTEGER: int,
+    m.Kind.NUMBER: float,
+    m.Kind.BOOLEAN: bool,
+    m.Kind.DATE: date,
+}
+
+
+def read_rows(relation: m.Relation, raw: Any) -> list[m.Row]:
+    """Typed facts from tuples, lists, mappings by column or a DataFrame; for one column, from bare values too."""
+    rows = _listed(relation, raw)
+    width = len(relation.columns)
+    if set(map(type, rows)) - {tuple}:
+        rows = [_as_tuple(relation, row) for row in rows]
+    if set(map(len, rows)) - {width}:
+        number, row = next((number, row) for number, row in enumerate(rows, 1) if len(row) != width)
+        raise KBError(f"{_signature(relation)} takes {width} in a fact, but fact {number} has {len(row)}: {row!r:.80}")
+    cells = [list(map(itemgetter(position), rows)) for position in range(width)]
+    columns = list(map(_read_column, relation.columns, cells))
+    if all(read is given for read, given in zip(columns, cells, strict=True)):
+        return rows
+    mistakes = [
+        (number, value or f"{column.name}: a fact cannot have an unknown cell")
+        for column, values in zip(relation.columns, columns, strict=True)
+        if not {type(None), BadValue}.isdisjoint(map(type, values))
+        for number, value in enumerate(values, 1)
+        if value is None or isinstance(value, BadValue)
+    ]
+    if mistakes:
+        first = sorted(mistakes, key=itemgetter(0))[:_MOST_MISTAKES]
+        raise KBError(Diagnostic(f"{relation.name}, fact {number}: {reason}") for number, reason in first)
+    return list(zip(*columns, strict=True))
+
+
+def _listed(relation: m.Relation, raw: Any) -> list[Any]:
+    if hasattr(raw, "itertuples"):
+        return list(raw[_labels(relation, raw.columns)].itertuples(index=False, name=None))
+    if isinstance(raw, str | bytes | Mapping) or not isinstance(raw, Iterable):
+        raise KBError(f"{_signature(relation)} is a relation, so it takes a list of rows, or --facts with a table")
+    return list(raw)
+
+
+def _as_tuple(relation: m.Relation, row: Any) -> tuple[Any, ...]:
+    if isinstance(row, Mapping):
+        return tuple(row[label] for label in _labels(relation, row))
+    return (row,) if isinstance(row, str | bytes) or not isinstance(row, Iterable) else tuple(row)
+
+
+def _labels(relation: m.Relation, headings: Iterable[Any]) -> list[Any]:
+    by_text = {str(heading): heading for heading in headings}
+    labels = []
+    for column in relation.columns:
+        if (text := match_name(column.name, by_text)) is None:
+            raise KBError(f"{relation.name} needs a column '{column.name}'{suggestion(column.name, by_text)}")
+        labels.append(by_text[text])
+    return labels
+
+
+def _read_column(column: m.Column, cells: list[Any]) -> Sequence[Any]:
+    """The very list that it was given when every cell is already as it would be read."""
+    types = set(map(type, cells))
+    if types <= {_PLAIN_TYPES[column.kind]} and _are_clean(column.kind, cells):
+        return cells
+    return read_values(m.Attribute(column.name, column.kind), cells)
+
+
+def _are_clean(kind: m.Kind, cells: list[Any]) -> bool:
+    if kind is m.Kind.NUMBER:
+        return math.isfinite(sum(cells))
+    if kind is m.Kind.INTEGER:
+        return abs(sum(map(abs, cells))) < 1e300
+    if kind is not m.Kind.TEXT:
+        return True
+    text = "\n".join(["", *cells, ""])
+    is_known = "\n\n" not in text and "\n?\n" not in text
+    return is_known and list(map(str.strip, cells)) == cells and unicodedata.is_normalized("NFC", text)
+
+
+def _signature(relation: m.Relation) -> str:
+    return f"{relation.name}({', '.join(column.name for column in relation.columns)})"

@@ -1,0 +1,169 @@
+"""A conjunction, in a given order, as a generator of nested loops over hash indexes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+from kbshell import model as m
+from kbshell.engine import arithmetic
+from kbshell.engine.relations.bound import BoundCompiler
+from kbshell.engine.relations.facts import Columns, Facts
+from kbshell.engine.relations.ordering import solution_of
+from kbshell.engine.relations.parts import Conjunction, Equation, Scan, variables_in
+from kbshell.engine.relations.source import Code, Fetch, Source, Unfit, tuple_of
+from kbshell.engine.state import State
+
+Rows = Callable[[Any], Iterator[m.Row]]
+
+# Python allows twenty nested blocks.
+_MOST_LOOPS = 19
+
+
+class Output(NamedTuple):
+    """One value that a match gives, and the column that it must fit."""
+
+    expression: m.Expression
+    column: m.Attribute | None = None
+
+
+class Sink:
+    """The facts that a rule adds to. `fired` says that it had a match, whether or not the fact was new."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self.fired = False
+
+
+class Shape(NamedTuple):
+    """What a join is called with and what it gives.
+
+    It takes the values of the `given` variables or, with a `trigger`, the rows to match that pattern with.
+    With a `width`, the first outputs are a fact, and it gives only those that are new to its sink.
+    """
+
+    outputs: tuple[Output, ...]
+    given: tuple[str, ...] = ()
+    trigger: Scan | None = None
+    width: int | None = None
+
+
+class Join(NamedTuple):
+    make: Callable[..., Rows]
+    fetches: Sequence[Fetch]
+
+    def prepared(self, state: State, sink: Sink | None) -> Rows:
+        """Raises a fault, as its generator may, unless all that the join reads is known."""
+        return self.make(sink, *[fetch(state) for fetch in self.fetches])
+
+
+def join_of(order: Conjunction, shape: Shape, compiler: BoundCompiler) -> Join | None:
+    writer = _Writer(compiler)
+    try:
+        return Join(_compiled(writer.module(order, shape)), writer.source.fetches)
+    except Unfit:
+        return None
+
+
+@lru_cache(maxsize=1024)
+def _compiled(text: str) -> Callable[..., Rows]:
+    namespace: dict[str, Any] = {}
+    exec(text, namespace)
+    make: Callable[..., Rows] = namespace["make"]
+    return make
+
+
+class _Writer:
+    def __init__(self, compiler: BoundCompiler) -> None:
+        self.source = Source(compiler)
+        self._model = compiler.plan.model
+        self._lines: list[str] = []
+        self._loops = 0
+
+    def module(self, order: Conjunction, shape: Shape) -> str:
+        source = self.source
+        gates = [part for part in order if not part.variables and source.is_closed(part.node)]
+        for gate in gates:
+            source.require(gate.node)
+        self._line("row = None")
+        if shape.trigger:
+            self._loop(shape.trigger, "given", ())
+        else:
+            self._line(f"{tuple_of([source.bind(name, exact=False) for name in shape.given])} = given")
+        parts = [part for part in order if part not in gates]
+        needed = frozenset[str]().union(*(variables_in(output.expression) for output in shape.outputs))
+        for position, part in enumerate(parts):
+            bound = source.variables.keys()
+            if isinstance(part, Scan):
+                self._scan(part, needed.union(*(later.variables for later in parts[position + 1 :])), shape)
+            elif isinstance(part, Equation) and (solution := solution_of(part, bound)):
+                value = source.value(solution.expression)
+                self._line(f"{source.bind(solution.variable, value.exact)} = {value.text}")
+            else:
+                self._check(source.test(part.node))
+        self._give(shape)
+        head = f"def make(sink, {', '.join(f'r{number}' for number in range(len(source.fetches)))}):"
+        return "\n".join([head, " def join(given):", *self._lines, " return join"])
+
+    def _scan(self, scan: Scan, needed: frozenset[str], shape: Shape) -> None:
+        source = self.source
+        free = scan.free_columns(source.variables)
+        names = [name for _, name in free]
+        # An aggregate counts every match; elsewhere, a variable that is used once is as good as a wildcard.
+        idle = set() if shape.width is None else {name for name in names if names.count(name) == 1} - needed
+        terms = tuple(None if isinstance(t, m.Variable) and t.name in idle else t for t in scan.node.terms)
+        scan = Scan(m.Pattern(scan.node.relation, terms), scan.variables - idle, scan.slot)
+        if wanted := tuple(column for column, name in free if name not in idle):
+            columns = scan.known_columns(source.variables)
+            find = source.fetched(partial(_finder, scan.slot, columns, wanted))
+            self._loop(scan, f"{find}({source.key(scan.node, columns)}, ())", columns)
+        else:
+            self._check(source.presence(scan.node, must_be_complete=False))
+
+    def _loop(self, scan: Scan, rows: str, looked_up: Columns) -> None:
+        source, declared = self.source, self._model.relation[scan.node.relation].columns
+        targets, tests = [], []
+        for column, term in enumerate(scan.node.terms):
+            exact = declared[column].kind is not m.Kind.NUMBER
+            if term is None or column in looked_up:
+                targets.append("_")
+            elif isinstance(term, m.Variable) and term.name not in source.variables:
+                targets.append(source.bind(term.name, exact))
+            else:
+                targets.append(f"c{column}")
+                tests.append(source.comparison(Code(targets[-1], exact), "=", source.value(term)))
+        self._line(f"for {tuple_of(targets)} in {rows}:")
+        self._loops += 1
+        if self._loops > _MOST_LOOPS:
+            raise Unfit
+        for test in tests:
+            self._check(test)
+
+    def _give(self, shape: Shape) -> None:
+        cells = list(map(self._cell, shape.outputs))
+        if shape.width is None:
+            self._line(f"yield {tuple_of(cells)}")
+            return
+        for cell in cells[shape.width :]:
+            self._line(cell)
+        self._line(f"row = {tuple_of(cells[: shape.width])}")
+        self._line("if row not in members: members.add(row); yield row")
+        self._lines = ["  members = sink.facts.members", *self._lines, "  if row: sink.fired = True"]
+
+    def _cell(self, output: Output) -> str:
+        source = self.source
+        if isinstance(output.expression, m.Variable) and output.expression.name not in source.variables:
+            return "None"
+        value, column = source.value(output.expression), output.column
+        if column is None or (value.exact and column.low is column.high is None and not column.values):
+            return value.text
+        return f"{source.constant(partial(arithmetic.fit, column))}({value.text})"
+
+    def _check(self, test: str) -> None:
+        self._line(f"if not ({test}): {'continue' if self._loops else 'return'}")
+
+    def _line(self, text: str) -> None:
+        self._lines.append(" " * (2 + self._loops) + text)
+
+
+def _finder(slot: int, columns: Columns, wanted: Columns, state: State) -> Any:
+    return state.values[slot].groups(columns, wanted).get

@@ -1,0 +1,119 @@
+"""The matches of a conjunction, one by one, in three-valued logic."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from kbshell import model as m
+from kbshell.engine.arithmetic import same_value
+from kbshell.engine.relations.bound import Bindings, BoundCompiler, under
+from kbshell.engine.relations.ordering import next_source, solution_of
+from kbshell.engine.relations.parts import Choice, Conjunction, Equation, Part, Scan, replaced
+from kbshell.engine.state import State
+
+
+class Match(NamedTuple):
+    """A variable whose value is unknown has no binding, and the truth is then 0 at most. `met` are the parts tried."""
+
+    bindings: Bindings
+    truth: float = 1.0
+    faults: tuple[str, ...] = ()
+    met: Conjunction = ()
+
+
+_Progress = tuple[Conjunction, Match]
+
+
+class Matcher:
+    """Finds the matches whose truth is at least `floor`.
+
+    When `guessing`, a pattern over an incomplete relation also matches the facts that it may yet gain, with truth 0.
+    """
+
+    def __init__(self, compiler: BoundCompiler, state: State, floor: float, guessing: bool = False) -> None:
+        self._compiler = compiler
+        self._state = state
+        self._floor = floor
+        self._guessing = guessing
+
+    def matches(self, parts: Conjunction, starts: Iterable[Match]) -> Iterator[Match]:
+        stack: list[Iterator[_Progress]] = [((parts, start) for start in starts)]
+        while stack:
+            for pending, match in stack[-1]:
+                if match.truth < self._floor:
+                    continue
+                if pending:
+                    stack.append(self._advance(pending, match))
+                    break
+                yield match
+            else:
+                stack.pop()
+
+    def fitted(self, scan: Scan, rows: Iterable[m.Row], match: Match) -> Iterator[Match]:
+        """The match extended by each row that fits the pattern."""
+        terms = [(column, term) for column, term in enumerate(scan.node.terms) if term is not None]
+        met = (*match.met, scan)
+        for row in rows:
+            bindings = dict(match.bindings)
+            for column, term in terms:
+                cell = row[column]
+                wanted = bindings.setdefault(term.name, cell) if isinstance(term, m.Variable) else _constant(term)
+                if wanted != cell and not same_value(wanted, cell):
+                    break
+            else:
+                yield Match(bindings, match.truth, match.faults, met)
+
+    def extended(self, part: Part, pending: Conjunction, match: Match) -> Iterator[_Progress]:
+        """What is left to try, and the match so far, for each way in which the part gives variables their values."""
+        if isinstance(part, Choice):
+            yield from ((replaced(pending, part, branch), match) for branch in part.branches)
+            return
+        rest = replaced(pending, part)
+        if isinstance(part, Equation):
+            yield rest, self._solved(part, match)
+        elif isinstance(part, Scan):
+            if self._guessing and not self._state.certainties[part.slot]:
+                yield rest, match._replace(truth=min(match.truth, 0.0))
+            yield from ((rest, longer) for longer in self.fitted(part, self._candidates(part, match.bindings), match))
+
+    def tested(self, tests: Conjunction, match: Match) -> Match:
+        least, faults = match.truth, match.faults
+        for test in tests:
+            truth, found = under(match.bindings, self._compiler.condition(test.node), self._state)
+            least, faults = min(least, truth), faults + found
+            if least < self._floor:
+                break
+        return Match(match.bindings, least, faults, match.met + tests)
+
+    def _advance(self, pending: Conjunction, match: Match) -> Iterator[_Progress]:
+        bound = match.bindings.keys()
+        if tests := tuple(part for part in pending if part.variables <= bound):
+            yield tuple(part for part in pending if not part.variables <= bound), self.tested(tests, match)
+        elif source := next_source(pending, bound, self._state):
+            yield from self.extended(source, pending, match)
+        else:
+            yield (), match._replace(truth=min(match.truth, 0.0))
+
+    def _solved(self, equation: Equation, match: Match) -> Match:
+        solution = solution_of(equation, match.bindings.keys())
+        assert solution
+        (value, truth), faults = under(match.bindings, self._compiler.valuation(solution.expression), self._state)
+        bindings = match.bindings if value is None else {**match.bindings, solution.variable: value}
+        return Match(bindings, min(match.truth, truth), match.faults + faults, (*match.met, equation))
+
+    def _candidates(self, scan: Scan, bindings: Bindings) -> Iterable[m.Row]:
+        facts, columns = self._state.values[scan.slot], scan.known_columns(bindings)
+        values = [cell_of(scan.node.terms[column], bindings) for column in columns]
+        groups = facts.groups(columns, tuple(column for column, _ in scan.free_columns(bindings)))
+        rows: Iterable[m.Row] = groups.get(self._compiler.key(scan.node.relation, facts, columns, values), ())
+        return rows
+
+
+def cell_of(term: m.Expression | None, bindings: Bindings) -> m.Scalar:
+    """The value of a scan's term."""
+    value: m.Scalar = bindings[term.name] if isinstance(term, m.Variable) else _constant(term)
+    return value
+
+
+def _constant(term: m.Expression | None) -> m.Scalar:
+    assert isinstance(term, m.Constant)
+    return term.value

@@ -1,0 +1,128 @@
+"""A condition with variables, and the values that its matches give."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from kbshell import model as m
+from kbshell.engine import arithmetic
+from kbshell.engine.conditions import can_fault
+from kbshell.engine.relations.bound import Bindings, BoundCompiler, under
+from kbshell.engine.relations.joins import Join, Output, Rows, Shape, Sink, join_of
+from kbshell.engine.relations.matching import Match, Matcher
+from kbshell.engine.relations.ordering import join_order
+from kbshell.engine.relations.parts import Conjunction, Scan
+from kbshell.engine.state import HAIR, State
+
+# Values that are None where they are unknown.
+Outcome = tuple[Any, ...]
+
+_MOST_FAULTS = 10
+_MOST_JOINS_KEPT = 256
+_ALL_BUT_FALSE = HAIR - 1
+
+
+class Query:
+    def __init__(self, compiler: BoundCompiler, alternatives: list[Conjunction], outputs: tuple[Output, ...]) -> None:
+        self.compiler = compiler
+        self.alternatives = alternatives
+        self.outputs = outputs
+        nodes = [part.node for parts in alternatives for part in parts]
+        everything = [*nodes, *(output.expression for output in outputs)]
+        self.reads = sorted({slot for node in everything for slot in compiler.plan.reads(node)})
+        self.can_fault = any(map(can_fault, everything))
+        self._relations = [slot for slot in self.reads if compiler.plan.decisions[slot].attribute is None]
+        self._valuations = [compiler.valuation(output.expression) for output in outputs]
+        self._joins: dict[object, Join | None] = {}
+
+    def is_crisp(self, state: State) -> bool:
+        """Whether every match is plainly true or false, faults aside."""
+        return all(state.certainties[slot] == 1 for slot in self.reads)
+
+    def join(self, parts: Conjunction, shape: Shape, state: State, sink: Sink | None = None) -> Rows | None:
+        """Loops that give the outputs of the matches that fire, if loops can. They may yet raise a fault."""
+        # The order is chosen afresh when a relation has grown or shrunk about fourfold.
+        sizes = [len(state.values[part.slot].rows).bit_length() // 2 for part in parts if isinstance(part, Scan)]
+        key = (parts, shape.given, shape.trigger, shape.width, len(shape.outputs), *sizes)
+        try:
+            join = self._joins[key]
+        except KeyError:
+            order = join_order(parts, shape.trigger.variables if shape.trigger else frozenset(shape.given), state)
+            if len(self._joins) > _MOST_JOINS_KEPT:
+                self._joins = {}
+            join = self._joins[key] = None if order is None else join_of(order, shape, self.compiler)
+        with suppress(arithmetic.Fault):
+            return join.prepared(state, sink) if join else None
+        return None
+
+    def outcomes(self, state: State, bindings: Bindings) -> dict[Outcome, float]:
+        """The greatest truth of each outcome that is not plainly false. Faults are added to the state's.
+
+        Of the outcomes that an incomplete relation may yet bring, it gives one.
+        """
+        if not bindings and self.is_crisp(state):
+            with suppress(arithmetic.Fault):
+                return self._joined(state)
+        found: dict[Outcome, float] = {}
+        faults: set[str] = set()
+        for outcome, match in self.matched(state, bindings, _ALL_BUT_FALSE):
+            found[outcome] = max(match.truth, found.get(outcome, -1.0))
+            if match.truth >= 0:
+                faults.update(match.faults)
+        state.faults += some_of(faults)
+        if not all(state.certainties[slot] for slot in self._relations):
+            guesses = (outcome for outcome, _ in self.matched(state, bindings, 0.0, guessing=True))
+            if (self.outputs or found.get((), -1.0) < 0) and (
+                guess := next((outcome for outcome in guesses if found.get(outcome, -1.0) < 0), None)
+            ) is not None:
+                found[guess] = 0.0
+        return found
+
+    def matched(
+        self, state: State, bindings: Bindings, floor: float, guessing: bool = False
+    ) -> Iterator[tuple[Outcome, Match]]:
+        matcher = Matcher(self.compiler, state, floor, guessing)
+        for parts in self.alternatives:
+            yield from self.concluded(matcher.matches(parts, [Match(bindings)]), state)
+
+    def concluded(self, matches: Iterator[Match], state: State) -> Iterator[tuple[Outcome, Match]]:
+        """Each match with its outcome, and with the faults met in working that out."""
+        for match in matches:
+            outcome, faults = under(match.bindings, self._outcome, state)
+            if outcome is not None:
+                yield outcome, match._replace(faults=match.faults + faults) if faults else match
+
+    def _outcome(self, state: State) -> Outcome | None:
+        """None when a value is the least or the like of no facts."""
+        cells = []
+        for output, valuation in zip(self.outputs, self._valuations, strict=True):
+            value, truth = valuation(state)
+            if truth < 0 and all(state.certainties[slot] >= 0 for slot in self.compiler.plan.reads(output.expression)):
+                return None
+            try:
+                cells.append(value if value is None or not output.column else arithmetic.fit(output.column, value))
+            except arithmetic.Fault as fault:
+                state.faults += fault.args
+                cells.append(None)
+        return tuple(cells)
+
+    def _joined(self, state: State) -> dict[Outcome, float]:
+        found: dict[Outcome, float] = {}
+        for parts in self.alternatives:
+            join = self.join(parts, Shape(self.outputs), state)
+            if join is None:
+                raise arithmetic.Fault
+            if self.outputs or self.can_fault:
+                found |= dict.fromkeys(join(()), 1.0)
+            elif next(join(()), None) is not None:
+                return {(): 1.0}
+        return found
+
+
+def some_of(faults: set[str]) -> list[str]:
+    """A million matches may each have a fault of their own."""
+    return sorted(faults)[:_MOST_FAULTS]
+
+
+def outputs_of(names: list[str]) -> tuple[Output, ...]:
+    return tuple(Output(m.Variable(name)) for name in names)

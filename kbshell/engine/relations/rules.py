@@ -1,0 +1,141 @@
+"""One conclusion of a rule that derives facts."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from kbshell import model as m
+from kbshell.diagnostics import Diagnostic, KBError
+from kbshell.engine.arithmetic import Fault
+from kbshell.engine.plan import Clause
+from kbshell.engine.relations.bound import BoundCompiler
+from kbshell.engine.relations.facts import Facts
+from kbshell.engine.relations.joins import Output, Shape, Sink
+from kbshell.engine.relations.matching import Match, Matcher
+from kbshell.engine.relations.parts import Conjunction, Scan, Splitter, outside_aggregates, replaced, scan_of, scope_of
+from kbshell.engine.relations.query import Query, some_of
+from kbshell.engine.state import FIRING_THRESHOLD, Firing, Problem, State
+
+
+class Route(NamedTuple):
+    """One way for a rule to give facts: once, or else for each new fact that matches the `trigger`."""
+
+    parts: Conjunction
+    trigger: Scan | None = None
+
+
+class Derivation:
+    """`cycle` holds the relations that grow together with the one concluded."""
+
+    def __init__(self, clause: Clause, compiler: BoundCompiler, cycle: frozenset[int], itemised: bool = False) -> None:
+        plan, conclusion = compiler.plan, clause.conclusion
+        assert isinstance(conclusion, m.Derive)
+        self.clause = clause
+        self.slot = plan.slot(conclusion.relation)
+        self.width = len(conclusion.terms)
+        outputs = [
+            Output(term, m.Attribute(f"{column.name} in {conclusion.relation}", column.kind))
+            if column.kind is m.Kind.INTEGER
+            else Output(term)
+            for term, column in zip(conclusion.terms, plan.model.relation[conclusion.relation].columns, strict=True)
+        ]
+        for sibling in clause.siblings:
+            column = plan.model.attribute[sibling.attribute] if isinstance(sibling, m.Assign) else None
+            outputs += [Output(expression, column) for expression in m.computed(sibling)]
+        alternatives = Splitter(plan, scope_of(clause.nodes()), itemised).alternatives(clause.rule.condition)
+        self.query = Query(compiler, alternatives, tuple(outputs))
+        self.routes = [route for parts in alternatives for route in self._routes(parts, cycle)]
+
+    def _routes(self, parts: Conjunction, cycle: frozenset[int]) -> Iterator[Route]:
+        plan = self.query.compiler.plan
+        triggers = [part for part in parts if isinstance(part, Scan) and part.slot in cycle]
+        if not triggers:
+            yield Route(parts)
+        yield from (Route(replaced(parts, trigger), trigger) for trigger in triggers)
+        for node in (node for part in parts if not isinstance(part, Scan) for node in outside_aggregates(part.node)):
+            if isinstance(node, m.Pattern) and plan.slot(node.relation) in cycle:
+                yield Route(parts, scan_of(node, plan))
+
+
+class Attempt(Sink):
+    """A derivation at work in one case. `is_plain` says that nothing but loops has served it."""
+
+    def __init__(self, derivation: Derivation, facts: Facts, state: State) -> None:
+        super().__init__(facts)
+        self.derivation = derivation
+        self.state = state
+        self.is_plain = True
+        self.is_open = False
+
+    def review(self) -> bool:
+        """Whether the rule may yet give a new fact, when all that are sure have been found."""
+        query, state, width = self.derivation.query, self.state, self.derivation.width
+        if not (self.is_open or (self.is_plain and query.is_crisp(state))):
+            possible = query.matched(state, {}, 0.0, guessing=True)
+            self.is_open = any(outcome[:width] not in self.facts.members for outcome, _ in possible)
+        return self.is_open
+
+    def problems(self) -> list[Problem]:
+        query = self.derivation.query
+        if self.is_plain or not (query.can_fault or any(output.column for output in query.outputs)):
+            return []
+        faults = {fault for _, match in query.matched(self.state, {}, 0.0) for fault in match.faults}
+        return [Problem(self.derivation.clause.rule.name, fault) for fault in some_of(faults)]
+
+    def firings(self) -> list[Firing]:
+        clause = self.derivation.clause
+        return [Firing(clause, True, 1.0)] * self.fired + [Firing(clause, None, 0.0)] * self.is_open
+
+
+class Worker:
+    """Follows one route of an attempt, and remembers how far it has read its trigger's facts."""
+
+    def __init__(self, attempt: Attempt, route: Route) -> None:
+        derivation, state = attempt.derivation, attempt.state
+        self.attempt = attempt
+        self._route = route
+        self._rows = attempt.facts.rows
+        self._news: list[m.Row] = state.values[route.trigger.slot].rows if route.trigger else []
+        self._read = 0
+        shape = Shape(derivation.query.outputs, trigger=route.trigger, width=derivation.width)
+        self._join = derivation.query.join(route.parts, shape, state, attempt)
+
+    def work(self, room: int) -> int:
+        """Adds the facts that follow, and counts them. A rule that feeds itself reads its own news as they come."""
+        rows = self._rows
+        before = len(rows)
+        news = iter(self._news)
+        news.__setstate__(self._read)  # type: ignore[attr-defined]
+        try:
+            rows += islice((self._join or self._matched)(news), room + 1)
+        except Fault:
+            self._join = None
+            rows += islice(self._matched(islice(self._news, self._read, None)), room + 1 - len(rows) + before)
+        self._read = len(self._news)
+        if len(rows) - before > room:
+            raise self._refusal()
+        return len(rows) - before
+
+    def _matched(self, news: Iterable[m.Row]) -> Iterator[m.Row]:
+        attempt, (parts, trigger) = self.attempt, self._route
+        attempt.is_plain = False
+        query, members = attempt.derivation.query, attempt.facts.members
+        matcher = Matcher(query.compiler, attempt.state, FIRING_THRESHOLD)
+        starts = matcher.fitted(trigger, news, Match({})) if trigger else [Match({})]
+        for outcome, _ in query.concluded(matcher.matches(parts, starts), attempt.state):
+            if None not in outcome:
+                attempt.fired = True
+                if (row := outcome[: attempt.derivation.width]) not in members:
+                    members.add(row)
+                    yield row
+
+    def _refusal(self) -> KBError:
+        derivation = self.attempt.derivation
+        rule, limit = derivation.clause.rule, derivation.query.compiler.plan.max_facts
+        return KBError(
+            Diagnostic(
+                f"rule {rule.name} was still adding to {m.target(derivation.clause.conclusion)} at the limit of "
+                f"{limit:,} derived facts; if it does end, raise the limit with --max-facts (max_facts= in Python)",
+                rule.place,
+            )
+        )
