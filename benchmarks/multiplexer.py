@@ -1,9 +1,9 @@
 """The classifier system beside scikit-XCS and xcsf: CPU time to reach 100% on the multiplexer.
 
-All three learn from the same random rows and are scored on the same cases: every one of the 11-bit task, and 10,000
-unseen ones of the 20-bit task. kbshell is timed from the DataFrame to the text of its rules, stops by itself, and is
-scored by reloading that text and running it. The peers are stopped at the first check that finds them perfect, and the
-checks are not timed. They learn from a reward for each answer, as XCS does, where kbshell's UCS is told the class.
+All three learn from the same rows. kbshell is timed from the DataFrame to its rules as text, stops by itself, and is
+scored by reloading that text and running it on every possible case. The peers are slow to predict, so they are checked
+on 2,048 cases (unseen ones for the 20-bit task), untimed, and stopped at the first perfect check. They learn from a
+reward for each answer, as XCS does, where kbshell's UCS is told the class.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from benchmarks.measure import print_table, timed
 from kbshell.model import Compare, Flag, walk
 
 TRIALS_PER_CHECK = 2_000
+CASES_CHECKED = 2_048
 MOST_TRIALS = 200_000
 
 
@@ -38,11 +39,10 @@ class Task:
         address = bits[:, : self.address_bits] @ (1 << np.arange(self.address_bits))
         return bits[np.arange(len(bits)), self.address_bits + address]
 
-    def split(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    def cases(self, seed: int) -> np.ndarray:
+        """Every possible case, shuffled. The first ones are the training rows."""
         numbers = np.random.default_rng(seed).permutation(2**self.width)
-        bits = numbers[: self.training_rows + 10_000, None] >> np.arange(self.width) & 1
-        unseen = bits[self.training_rows :]
-        return bits[: self.training_rows], unseen if len(unseen) else bits
+        return np.column_stack([(numbers >> place & 1).astype(np.int8) for place in range(self.width)])
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,8 @@ class Outcome:
 TASKS = (Task(3, 2_048, 800), Task(4, 10_000, 2_000))
 
 
-def run_kbshell(task: Task, training: np.ndarray, cases: np.ndarray, seed: int) -> Outcome:
+def run_kbshell(task: Task, cases: np.ndarray, seed: int) -> Outcome:
+    training = cases[: task.training_rows]
     names = [f"bit{place}" for place in range(task.width)]
     table = pd.DataFrame(training, columns=names).assign(out=task.answers(training))
     seconds, text = timed(lambda: kbshell.learn(table, "out", "classifier-system", seed=seed).text)
@@ -67,9 +68,10 @@ def run_kbshell(task: Task, training: np.ndarray, cases: np.ndarray, seed: int) 
     return Outcome(seconds, accuracy, len(kb.model.rules), sum(isinstance(node, Compare | Flag) for node in tests))
 
 
-def run_scikit_xcs(task: Task, training: np.ndarray, cases: np.ndarray, seed: int) -> Outcome:
+def run_scikit_xcs(task: Task, cases: np.ndarray, seed: int) -> Outcome:
     from skXCS import XCS
 
+    training = cases[: task.training_rows]
     xcs = XCS(learning_iterations=1, N=task.population, random_state=seed)
     xcs.fit(training.astype(float), task.answers(training).astype(float))
 
@@ -84,7 +86,7 @@ def run_scikit_xcs(task: Task, training: np.ndarray, cases: np.ndarray, seed: in
     return Outcome(seconds, accuracy, len(xcs.population.popSet))
 
 
-def run_xcsf(task: Task, training: np.ndarray, cases: np.ndarray, seed: int) -> Outcome:
+def run_xcsf(task: Task, cases: np.ndarray, seed: int) -> Outcome:
     from xcsf import XCS
 
     xcs = XCS(
@@ -103,6 +105,7 @@ def run_xcsf(task: Task, training: np.ndarray, cases: np.ndarray, seed: int) -> 
         condition={"type": "ternary", "args": {"bits": 1, "p_dontcare": 0.5}},
         prediction={"type": "constant"},
     )
+    training = cases[: task.training_rows]
     states, answers, random = training.astype(float), task.answers(training), np.random.default_rng(seed)
 
     def act(state: np.ndarray, answer: int | None = None) -> int:
@@ -131,12 +134,12 @@ def until_perfect(
     def accuracy(rows: np.ndarray) -> float:
         return float(np.mean(predict(rows.astype(float)) == task.answers(rows)))
 
-    seconds = 0.0
+    seconds, checked = 0.0, cases[-CASES_CHECKED:]
     for _ in range(MOST_TRIALS // TRIALS_PER_CHECK):
         seconds += timed(train)[0]
-        if all(accuracy(batch) == 1 for batch in np.array_split(cases, len(cases) // 50)):
+        if all(accuracy(batch) == 1 for batch in np.array_split(checked, 64)):
             return seconds, 1.0
-    return seconds, accuracy(cases)
+    return seconds, accuracy(checked)
 
 
 def main() -> None:
@@ -145,11 +148,11 @@ def main() -> None:
     parser.add_argument("--bits", type=int, nargs="+", default=[11, 20], choices=[11, 20])
     arguments = parser.parse_args()
     learners = {"kbshell": run_kbshell, "scikit-XCS": run_scikit_xcs, "xcsf": run_xcsf}
-    run_kbshell(Task(1, 8, 0), *Task(1, 8, 0).split(0), 0)  # Imports are timed for no one.
+    run_kbshell(Task(1, 8, 0), Task(1, 8, 0).cases(0), 0)  # Imports are timed for no one.
     for task in (task for task in TASKS if task.width in arguments.bits):
         rows, ours = [], 0.0
         for name, run in learners.items():
-            runs = [run(task, *task.split(seed), seed) for seed in range(arguments.seeds)]
+            runs = [run(task, task.cases(seed), seed) for seed in range(arguments.seeds)]
             seconds = statistics.median(outcome.seconds for outcome in runs)
             ours = ours or seconds
             accuracy = f"{min(outcome.accuracy for outcome in runs):.2%}"

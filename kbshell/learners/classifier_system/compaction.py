@@ -1,6 +1,7 @@
 """From a population of overlapping classifiers to a short ordered list of rules."""
 
 from collections.abc import Iterator, Sequence
+from heapq import nlargest
 from math import lgamma, log
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ _CAUTIONS = (0.3, 2.0)
 # Conditions can stand in any order and many are near twins, so each costs less than naming one test among all.
 _CONDITION_DISCOUNT = 0.5
 _FALLBACKS_TRIED = 3
+_PLACED_SINGLY = 30
 
 
 class Entry(NamedTuple):
@@ -38,17 +40,22 @@ def compact(vocabulary: Vocabulary, population: Sequence[tuple[tuple[int, ...], 
 
 
 def _ordered(vocabulary: Vocabulary, entries: list[Entry], caution: float) -> Iterator[Entry]:
-    """Again and again, the classifier that does best on the rows that are still undecided."""
-    undecided = vocabulary.all_rows
+    """Again and again, the classifier that does best on the rows that are still undecided.
+
+    Far down a long list several are placed at a time, or the many small rules of a noisy table would take square time.
+    """
+    undecided, placed = vocabulary.all_rows, 0
 
     def merit(entry: Entry) -> float:
         rows = entry.rows & undecided
         return assured_accuracy((rows & vocabulary.class_rows[entry.label]).bit_count(), rows.bit_count(), caution)
 
     while entries := [entry for entry in entries if entry.rows & undecided & vocabulary.class_rows[entry.label]]:
-        best = max(entries, key=merit)
-        undecided &= ~best.rows
-        yield best
+        for best in nlargest(1 + placed // _PLACED_SINGLY, entries, key=merit):
+            if best.rows & undecided & vocabulary.class_rows[best.label]:
+                undecided &= ~best.rows
+                placed += 1
+                yield best
 
 
 class _RuleList:

@@ -21,7 +21,7 @@ from kbshell.learners.vocabulary import Vocabulary
 
 STEPS_PER_GENERATION = 200
 MOST_GENERATIONS = 300
-PATIENCE = 5
+PATIENCE = 10
 CROSSOVER_RATE = 0.8
 TOURNAMENT_SHARE = 0.4
 NICHE_DEPTH = 3
@@ -65,20 +65,22 @@ class Evolution:
     def run(self) -> list[Classifier]:
         """Breeds until several generations in a row bring next to no gain. Returns the population, fittest first."""
         rows = len(self.data)
-        needy, best, idle = list(range(rows)), 0.0, 0
+        needy, fewest_wrong, best, last_gain = list(range(rows)), rows, 0.0, 0
         for generation in range(1, MOST_GENERATIONS + 1):
             for step in range(STEPS_PER_GENERATION):
                 self._step(self.random.choice(needy) if needy and step % 2 else self.random.randrange(rows))
-            population, served = self._cull()
-            wrong = self._wrong_rows(population)
+            population = self._cull()
+            wrong, served = self._auction(population)
             needy = np.flatnonzero(mask_of(wrong, rows)).tolist()
             self.reporter.step(
                 f"Generation {generation}: {len(population):,} classifiers;"
                 f" the highest bid is right on {rows - len(needy):,} of {rows:,} rows"
             )
             self.reporter.progress(generation, None)
-            best, idle = (served, 0) if served > best + 0.001 * (rows - best) else (best, idle + 1)
-            if idle >= PATIENCE + generation // 4:
+            # While rows stay wrong, a gain in fitness alone is only classifiers fitting themselves around the noise.
+            if len(needy) < 0.99 * fewest_wrong or (not needy and served > best + 0.001 * (rows - best)):
+                fewest_wrong, best, last_gain = len(needy), served, generation
+            elif generation - last_gain >= PATIENCE + generation // 4:
                 break
         return population
 
@@ -138,10 +140,9 @@ class Evolution:
         chance = self.random.random()
         if genes and chance < 0.6:
             genes ^= 1 << self._pick(genes)
-        if chance > 0.35:
-            place = self.random.choice(self.places)
-            if place & message:
-                genes = genes & ~place | 1 << self._pick(place & message)
+        if chance > 0.35 and (offered := [place for place in self.places if place & message]):
+            place = self.random.choice(offered)
+            genes = genes & ~place | 1 << self._pick(place & message)
         return genes
 
     def _pick(self, tests: int) -> int:
@@ -149,9 +150,8 @@ class Evolution:
             tests &= tests - 1
         return lowest(tests)
 
-    def _cull(self) -> tuple[list[Classifier], float]:
-        """Keeps those that are among the fittest for some row. Also sums, over the rows, the fitness of the fittest."""
-        served = 0.0
+    def _cull(self) -> list[Classifier]:
+        """Keeps those that are among the fittest for some row of their class. Returns them, fittest first."""
         for label, population in enumerate(self.by_class):
             vacancies = [self.vocabulary.class_rows[label]] * NICHE_DEPTH
             survivors = {}
@@ -161,18 +161,20 @@ class Evolution:
                     if taken := rows & vacant:
                         vacancies[depth] ^= taken
                         survivors[classifier.genes] = classifier
-                        served += 0 if depth else classifier.fitness * taken.bit_count()
                         break
             self.by_class[label] = survivors
-        return sorted((c for population in self.by_class for c in population.values()), reverse=True), served
+        return sorted((c for population in self.by_class for c in population.values()), reverse=True)
 
-    def _wrong_rows(self, fittest_first: list[Classifier]) -> int:
+    def _auction(self, fittest_first: list[Classifier]) -> tuple[int, float]:
+        """The rows on which the highest bid is wrong, and the sum of that bid over the others."""
         undecided = wrong = self.vocabulary.all_rows
+        served = 0.0
         for classifier in fittest_first:
             won = undecided & self.vocabulary.covered(members(classifier.genes))
-            undecided ^= won
-            wrong ^= won & self.vocabulary.class_rows[classifier.label]
-        return wrong
+            right = won & self.vocabulary.class_rows[classifier.label]
+            undecided, wrong = undecided ^ won, wrong ^ right
+            served += classifier.fitness * right.bit_count()
+        return wrong, served
 
     def _worth_showing(self, event: str) -> bool:
         """The trace shows the first few events of each kind."""
