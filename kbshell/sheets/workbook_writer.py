@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,7 @@ class Validation:
 class Sheet:
     """Heading rows are bold and frozen. Columns fit their cells unless `widths` says otherwise; long text wraps.
 
-    `double_right` lists the columns that have a double border on their right.
+    `double_right` and `centred` list columns. A `ruled` sheet has a thin line around every cell that its rows give.
     """
 
     name: str
@@ -63,6 +64,8 @@ class Sheet:
     merged: Sequence[Span] = ()
     hidden: bool = False
     hidden_columns: Collection[int] = ()
+    centred: Collection[int] = ()
+    ruled: bool = False
 
 
 def write_workbook(path: str | Path, sheets: Iterable[Sheet]) -> None:
@@ -142,28 +145,41 @@ def _write_sheet(path: str | Path, page: Any, sheet: Sheet) -> None:
         cells: list[object] = []
         try:
             for column, value in enumerate(row):
-                cells.append(_cell(page, value, number < sheet.heading_rows, column in sheet.double_right))
+                cells.append(_cell(page, value, sheet, number, column))
         except KBError as error:
             raise refusal(path, str(error), sheet.name, address(number, len(cells))) from None
         page.append(cells)
 
 
-def _cell(page: Any, value: object, heading: bool, double_right: bool) -> object:
+def _cell(page: Any, value: object, sheet: Sheet, row: int, column: int) -> object:
     """The bare value where that will do, since a styled cell costs several times as much."""
     stored = _storable(value)
-    long = isinstance(stored, str) and (len(stored) > _WIDEST or "\n" in stored)
-    if not (heading or double_right or long or (isinstance(stored, str) and stored[0] in "=+-@#")):
+    heading, centred = row < sheet.heading_rows, column in sheet.centred
+    wrapped = heading or (isinstance(stored, str) and (len(stored) > _WIDEST or "\n" in stored))
+    aligned, bordered = wrapped or centred or sheet.ruled, sheet.ruled or column in sheet.double_right
+    if not (aligned or bordered or (isinstance(stored, str) and stored[0] in "=+-@#")):
         return stored
     cell = WriteOnlyCell(page)
     put(cell, value)
     if heading:
         cell.font = Font(name="Calibri", size=11, bold=True)
         cell.fill = PatternFill("solid", fgColor="DDE5F0")
-    if heading or long:
-        cell.alignment = Alignment(wrap_text=True, vertical="center" if heading else "top")
-    if double_right:
-        cell.border = Border(right=Side("double"))
+    if aligned:
+        cell.alignment = _alignment(centred, heading, wrapped)
+    if bordered:
+        cell.border = _border(sheet.ruled, column in sheet.double_right)
     return cell
+
+
+@cache
+def _alignment(centred: bool, heading: bool, wrapped: bool) -> Alignment:
+    return Alignment("center" if centred else None, "center" if heading else "top", wrap_text=wrapped)
+
+
+@cache
+def _border(ruled: bool, double_right: bool) -> Border:
+    line = Side("thin", "BFBFBF") if ruled else Side()
+    return Border(left=line, right=Side("double") if double_right else line, top=line, bottom=line)
 
 
 def _fitted_widths(rows: list[Sequence[object]], sheet: Sheet) -> dict[int, float]:

@@ -51,6 +51,15 @@ def test_a_workbook_fit_to_hand_over(tmp_path):
     assert second.hidden
 
 
+def test_a_ruled_sheet_with_a_centred_column(tmp_path):
+    write_workbook(
+        tmp_path / "a.xlsx", [Sheet("S", [["a", "b"], [None, 1]], centred=[1], ruled=True, double_right=[0])]
+    )
+    empty, figure = openpyxl.load_workbook(tmp_path / "a.xlsx").active[2]
+    assert (empty.border.bottom.style, empty.border.right.style) == ("thin", "double")
+    assert (empty.alignment.horizontal, figure.alignment.horizontal) == (None, "center")
+
+
 def test_text_too_long_for_a_cell_is_refused_not_cut(tmp_path):
     with pytest.raises(KBError, match=r"S, B2: .*32,767"):
         write_workbook(tmp_path / "a.xlsx", [Sheet("S", [["a"], ["b", "x" * 40_000]])])
