@@ -44,6 +44,17 @@ def encoding_of(blocks: Iterable[bytes]) -> str:
     return "utf-8-sig"
 
 
+def encoded_like(old: bytes, old_text: str, new_text: str) -> bytes | None:
+    """A file's new text in its old encoding, with any byte order mark; None if it would not read back."""
+    encoding = encoding_of([old]).lower().removesuffix("-sig")
+    with suppress(UnicodeEncodeError):
+        body = old_text.encode(encoding)
+        new = old.removesuffix(body) + new_text.encode(encoding)
+        if old.endswith(body) and decode(new) == new_text:
+            return new
+    return None
+
+
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
     """A path beside the target to write to. When the block ends well, it takes the target's place."""

@@ -1,12 +1,11 @@
 """Saves a base's new text in the file's own encoding, and keeps the old file beside it."""
 
 import shutil
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace
-from kbshell.files import decode, encoding_of, replacing
+from kbshell.files import decode, encoded_like, replacing
 
 
 def rewrite(path: Path, old_text: str, new_text: str) -> Path:
@@ -14,7 +13,10 @@ def rewrite(path: Path, old_text: str, new_text: str) -> Path:
     old = path.read_bytes()
     if decode(old) != old_text:
         raise KBError(Diagnostic("this file changed during the learning, so it was left alone", SheetPlace(str(path))))
-    new = _encoded_like(old, old_text, new_text, path)
+    new = encoded_like(old, old_text, new_text)
+    if new is None:
+        message = "the learned rules cannot be written in this file's encoding; save it as UTF-8 first"
+        raise KBError(Diagnostic(message, SheetPlace(str(path))))
     backup = path.with_name(f"{path.name}.bak")
     with replacing(path) as draft:
         draft.write_bytes(new)
@@ -25,14 +27,3 @@ def rewrite(path: Path, old_text: str, new_text: str) -> Path:
             shutil.copymode(path, copy)
             copy.write_bytes(old)
     return backup
-
-
-def _encoded_like(old: bytes, old_text: str, new_text: str, path: Path) -> bytes:
-    encoding = encoding_of([old]).lower().removesuffix("-sig")
-    with suppress(UnicodeEncodeError):
-        body = old_text.encode(encoding)
-        new = old.removesuffix(body) + new_text.encode(encoding)
-        if old.endswith(body) and decode(new) == new_text:
-            return new
-    message = f"the learned rules cannot be written in this file's encoding, {encoding}; save it as UTF-8 first"
-    raise KBError(Diagnostic(message, SheetPlace(str(path))))

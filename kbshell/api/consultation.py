@@ -1,0 +1,175 @@
+"""A consultation: a base, the answers so far, and all that can be done with them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from kbshell import model as m
+from kbshell.api import keeping, saving
+from kbshell.api.knowledge_base import KnowledgeBase, load
+from kbshell.diagnostics import KBError
+from kbshell.engine.answers import Answer, input_named
+from kbshell.engine.conditions import fill
+from kbshell.engine.explain.explainer import Explainer
+from kbshell.engine.explain.purpose import purpose
+from kbshell.engine.explain.steps import Explanation, Step
+from kbshell.engine.questions.choice import Choice, choose, choose_in_order
+from kbshell.engine.result import Result
+from kbshell.values import read_value, show_value
+
+
+@dataclass(frozen=True)
+class Question:
+    """`attribute` is the name to answer by, and `definition` holds its kind, range, default and help."""
+
+    attribute: str
+    text: str
+    definition: m.Attribute
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """The values on offer, each with its label."""
+        return {value: show_value(value, self.definition) for value in self.definition.values}
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Consultation:
+    """What is asked next depends only on the base and the answers, so `kb.consult(answers)` rebuilds one at once."""
+
+    def __init__(self, kb: KnowledgeBase, answers: Mapping[str, object] | None = None, ask_all: bool = False) -> None:
+        self.kb = kb
+        self.ask_all = ask_all
+        self._start([self._read(name, value) for name, value in (answers or {}).items()])
+
+    @property
+    def answers(self) -> dict[str, object]:
+        """The case so far, in the order of asking: a value, an `Answer` for one in doubt, or None for "don't know"."""
+        return dict(self._history)
+
+    @cached_property
+    def result(self) -> Result:
+        return self.kb.run(self.answers)
+
+    @property
+    def unasked(self) -> tuple[str, ...]:
+        answers = self.answers
+        return tuple(name for name in self.kb.inputs if name not in answers)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether nothing is left worth asking."""
+        return self._choice is None
+
+    def next_question(self) -> Question | None:
+        """The same question until it is answered. None when the goals are settled, or after `finish`."""
+        if self._is_finished or self._choice is None:
+            return None
+        return self.question(self.kb.engine.plan.decisions[self._choice.slot].slot.name)
+
+    def question(self, name: str) -> Question:
+        """The question for any input. One without `ask` goes by its name."""
+        attribute = input_named(self.kb.model, name)
+        if attribute.ask is None:
+            return Question(attribute.name, f"{attribute.name.replace('_', ' ')}?", attribute)
+        return Question(attribute.name, fill(attribute.ask, self.kb.engine.plan, self.result.state), attribute)
+
+    def answer(self, name: str, value: object) -> None:
+        """Answers any input, or changes its answer. None is "don't know". A wrong value raises and changes nothing."""
+        self._start([*self._history, self._read(name, value)])
+
+    def undo(self) -> str | None:
+        """Takes back the last answer or change, and gives the name of its input; None if there was none."""
+        undone = self._history[-1][0] if self._history else None
+        self._start(self._history[:-1])
+        return undone
+
+    def finish(self) -> None:
+        """Asks no more, until an answer is given or taken back."""
+        self._is_finished = True
+
+    def restart(self) -> None:
+        self._start([])
+
+    def what_if(self, changes: Mapping[str, object]) -> Result:
+        """The result with some answers changed or added. The consultation stays as it is."""
+        return self.kb.run(self.answers | dict(self._read(name, value) for name, value in changes.items()))
+
+    def why(self) -> Explanation:
+        """The chain from the next question to a goal."""
+        if self._is_finished or self._choice is None:
+            raise KBError("there is no question to explain")
+        engine = self.kb.engine
+        return purpose(self._choice, engine.plan, engine.phrase)
+
+    def facts(self) -> tuple[Step, ...]:
+        """All that is known so far, and where each came from: the answers in their order, then the rest."""
+        engine = self.kb.engine
+        return Explainer(engine.evaluator, self.result.record, engine.phrase).inventory(self.answers)
+
+    def save(self, path: str | Path) -> None:
+        """Writes the answers. The only file that it replaces is an earlier saved consultation."""
+        saving.save(Path(path), self.answers)
+
+    def resume(self, path: str | Path) -> tuple[str, ...]:
+        """Takes saved answers in place of the present ones, and gives a note on each that the base does not allow."""
+        saved = saving.restore(Path(path))
+        fitting, notes = self._sift(saved)
+        if saved and not fitting:
+            raise KBError(f"{path}: none of its answers fits this base")
+        self._start(fitting)
+        return notes
+
+    def reload(self) -> tuple[str, ...]:
+        """Reads the base's file again, and gives a note on each answer that it no longer allows.
+
+        If the file has mistakes, this raises and the consultation goes on as it was.
+        """
+        if self.kb.path is None:
+            raise KBError("this base was not loaded from a file")
+        self.kb = load(self.kb.path)
+        fitting, notes = self._sift(self._history)
+        self._start(fitting)
+        return notes
+
+    def as_test(self, name: str | None = None, corrections: Mapping[str, object] | None = None) -> str:
+        """This consultation as a `test` block. It expects what was concluded, except where `corrections` differ."""
+        return keeping.test_text(self.result, self.answers, name, corrections or {})
+
+    def keep(self, name: str | None = None, corrections: Mapping[str, object] | None = None) -> str:
+        """Adds `as_test` to the end of the base's file, and gives the text that was added."""
+        if self.kb.path is None:
+            raise KBError("this base was not loaded from a file")
+        return keeping.keep(self.kb.path, self.result, self.answers, name, corrections or {})
+
+    @cached_property
+    def _choice(self) -> Choice | None:
+        return (choose_in_order if self.ask_all else choose)(self.kb.engine.outline, self.result, self.answers)
+
+    def _start(self, history: list[tuple[str, object]]) -> None:
+        self._history = history
+        self._is_finished = False
+        for name in ("result", "_choice"):
+            vars(self).pop(name, None)
+
+    def _read(self, name: str, given: object) -> tuple[str, object]:
+        attribute = input_named(self.kb.model, name)
+        raw, certainty = (given.value, float(given.certainty)) if isinstance(given, Answer) else (given, 1.0)
+        value = read_value(attribute, raw)
+        if value is None or certainty == 0:
+            return attribute.name, None
+        return attribute.name, value if certainty == 1 else Answer(value, certainty)
+
+    def _sift(self, history: Iterable[tuple[str, object]]) -> tuple[list[tuple[str, object]], tuple[str, ...]]:
+        fitting, notes = [], {}
+        for name, given in history:
+            try:
+                fitting.append(self._read(name, given))
+                notes.pop(name, None)
+            except KBError as error:
+                notes[name] = f"The answer to {name} is dropped: {error}"
+        return [pair for pair in fitting if pair[0] not in notes], tuple(notes.values())

@@ -1,0 +1,102 @@
+"""A consultation as a test block, and adding that to the base's file."""
+
+from collections.abc import Iterator, Mapping
+from itertools import count
+from pathlib import Path
+
+from kbshell import model as m
+from kbshell.api.bundled import bundled_files
+from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, suggestion
+from kbshell.engine.answers import Answer
+from kbshell.engine.result import Result
+from kbshell.files import decode, encoded_like, replacing
+from kbshell.language.analysis import analyse
+from kbshell.language.writer import write_statement
+from kbshell.values import match_name, read_value
+
+
+def test_text(
+    result: Result, answers: Mapping[str, object], name: str | None, corrections: Mapping[str, object]
+) -> str:
+    model = result.engine.plan.model
+    return _written(result, answers, _free_name(model, name), corrections)
+
+
+def keep(
+    path: Path, result: Result, answers: Mapping[str, object], name: str | None, corrections: Mapping[str, object]
+) -> str:
+    """The file is read afresh, since it may have been edited, and is left alone unless it loads with the test."""
+    if any(path.samefile(bundled) for bundled in bundled_files([".kb"])):
+        raise _refusal(path, "this base ships with kbshell; copy it, and keep tests in the copy")
+    old = path.read_bytes()
+    old_text = decode(old)
+    block = _written(result, answers, _free_name(analyse(old_text, str(path)).checked_model(), name), corrections)
+    addition = "\n" * (1 if old_text.endswith(("\n", "\r")) else 2) + block + "\n"
+    new_text = old_text + (addition.replace("\n", "\r\n") if "\r\n" in old_text else addition)
+    if errors := analyse(new_text, str(path)).errors:
+        raise _refusal(path, f"the file has changed, and the test does not fit it ({errors[0].message}); reload first")
+    new = encoded_like(old, old_text, new_text)
+    if new is None:
+        raise _refusal(path, "the test cannot be written in this file's encoding; save the file as UTF-8 first")
+    with replacing(path) as draft:
+        draft.write_bytes(new)
+    return block
+
+
+def _written(result: Result, answers: Mapping[str, object], name: str, corrections: Mapping[str, object]) -> str:
+    model = result.engine.plan.model
+    right = dict(_corrected(model, typed, raw) for typed, raw in corrections.items())
+    wrong = {goal for goal, value in right.items() if value != result[goal]}
+    conditions = [
+        condition
+        for goal in dict.fromkeys((*result.goals, *right))
+        if goal in model.attribute
+        for condition in _expected(model.attribute[goal], right[goal] if goal in wrong else result)
+    ]
+    if not conditions:
+        raise KBError("no goal is an attribute; name what the test should expect")
+    given = []
+    for attribute, answer in answers.items():
+        raw, certainty = (answer.value, answer.certainty) if isinstance(answer, Answer) else (answer, 1.0)
+        if (value := read_value(model.attribute[attribute], raw)) is not None:
+            given.append(m.Given(attribute, value, certainty))
+    # Trouble is part of the record, unless the expert says that the outcome should have been another.
+    conflicts = () if wrong else tuple(dict.fromkeys(conflict.attribute for conflict in result.conflicts))
+    problems = () if wrong else tuple(dict.fromkeys(problem.rule for problem in result.problems))
+    expectations = tuple(map(m.Expectation, conditions))
+    return write_statement(m.TestBlock(name, tuple(given), (), 0, expectations, conflicts, problems), model)
+
+
+def _corrected(model: m.Model, typed: str, raw: object) -> tuple[str, m.Value | None]:
+    name = match_name(typed, model.attribute)
+    if name is None:
+        raise KBError(f"there is no attribute called '{typed}'{suggestion(typed, model.attribute)}")
+    return name, read_value(model.attribute[name], raw)
+
+
+def _expected(attribute: m.Attribute, outcome: Result | m.Value | None) -> Iterator[m.Condition]:
+    """The conditions that say an attribute has this value, or the one that it has in this result."""
+    name = attribute.name
+    value = outcome[name] if isinstance(outcome, Result) else outcome
+    if value is None:
+        yield m.IsKnown(name, known=False)
+    elif isinstance(value, frozenset):
+        members = outcome.members(name) if isinstance(outcome, Result) else {v: v in value for v in attribute.values}
+        for member, present in members.items():
+            if present is not None:
+                yield m.Has(name, member) if present else m.Not(m.Has(name, member))
+    elif isinstance(value, bool):
+        yield m.Flag(name) if value else m.Not(m.Flag(name))
+    else:
+        yield m.Compare(m.Ref(name), "=", m.Constant(value))
+
+
+def _free_name(model: m.Model, name: str | None) -> str:
+    taken = {test.name for test in model.tests}
+    if name in taken:
+        raise KBError(f"there is already a test called '{name}'")
+    return name or next(free for number in count(1) if (free := f"consultation {number}") not in taken)
+
+
+def _refusal(path: Path, reason: str) -> KBError:
+    return KBError(Diagnostic(reason, SheetPlace(str(path))))

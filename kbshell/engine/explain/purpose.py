@@ -1,0 +1,51 @@
+"""Why a question is asked: the chain from it to a goal."""
+
+from dataclasses import replace
+
+from kbshell import model as m
+from kbshell.engine.explain.steps import Explanation, Phrase, Step
+from kbshell.engine.explain.wording import claim, rule_step
+from kbshell.engine.plan import Clause, Plan
+from kbshell.engine.questions.choice import Choice, Link
+from kbshell.engine.questions.outline import Key, Odds
+
+
+def purpose(choice: Choice, plan: Plan, phrase: Phrase) -> Explanation:
+    name = plan.decisions[choice.slot].slot.name
+    end = plan.decisions[_slot(choice.links[-1].served if choice.links else choice.slot)].slot.name
+    steps = [_step(link, plan, phrase) for link in choice.links]
+    steps.append(Step("note", f"{end} is a goal" if end in plan.goals else "every input is asked", attribute=end))
+    root = Step("why", f"Why ask for {name}", attribute=name, supports=tuple(range(1, len(steps) + 1)))
+    return Explanation((root, *steps))
+
+
+def _step(link: Link, plan: Plan, phrase: Phrase) -> Step:
+    needed, served, reason = _subject(link.needed, plan), _subject(link.served, plan), link.reason
+    decision = plan.decisions[_slot(link.served)]
+    if isinstance(reason, Clause):
+        step = rule_step(reason, "open", "", plan.model, phrase)
+        return replace(step, text=f"{needed} is needed by {step.text}")
+    if isinstance(reason, m.Template):
+        return Step("note", f"{needed} is quoted by the question for {served}", attribute=decision.slot.name)
+    condition = phrase(reason, plan.model)
+    if reason is decision.ask_if:
+        return Step("condition", f"{served} is asked only if {condition}", attribute=decision.slot.name)
+    text = f"{condition} is evidence on {served}"
+    ratios = {
+        h.value: (t.py + 1e-9) / (t.pn + 1e-9) for h in decision.hypotheses for t in h.triples if t.evidence == reason
+    }
+    if ratios and isinstance(link.served, int):
+        most, least = max(ratios, key=ratios.__getitem__), min(ratios, key=ratios.__getitem__)
+        sides = [f"for {claim(decision, most)}"] * (ratios[most] > 1)
+        sides += [f"against {claim(decision, least)}"] * (ratios[least] < 1)
+        text += f": it speaks most {', and most '.join(sides)}" if sides else ""
+    return Step("evidence", text, attribute=decision.slot.name)
+
+
+def _slot(key: Key) -> int:
+    return key.slot if isinstance(key, Odds) else key
+
+
+def _subject(key: Key, plan: Plan) -> str:
+    decision = plan.decisions[_slot(key)]
+    return f"the probability of {claim(decision, key.value)}" if isinstance(key, Odds) else str(decision.slot)

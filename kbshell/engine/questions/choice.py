@@ -1,0 +1,132 @@
+"""The next question: working back from a goal, the one that settles most for its cost."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from heapq import heappop, heappush
+from itertools import count
+from typing import TYPE_CHECKING, NamedTuple
+
+from kbshell import model as m
+from kbshell.engine.missing import truth_of
+from kbshell.engine.plan import Clause
+from kbshell.engine.questions.outline import Key, Odds, Outline
+from kbshell.engine.questions.survey import Survey
+
+if TYPE_CHECKING:
+    from kbshell.engine.result import Result
+
+_LEAST_COST = 1e-6
+
+
+class Link(NamedTuple):
+    """That `served` waits for `needed`, on account of a clause, a condition or the wording of its question."""
+
+    needed: Key
+    served: Key
+    reason: Clause | m.Condition | m.Template
+
+
+class Choice(NamedTuple):
+    """An input to ask, and the links that lead from it to a goal."""
+
+    slot: int
+    links: tuple[Link, ...] = ()
+
+
+def choose(outline: Outline, result: Result, asked: Collection[str]) -> Choice | None:
+    """Goals are pursued in written order. None means that no answer to an unasked question could change one."""
+    plan = outline.plan
+    survey = Survey(outline, result, asked)
+    choice = next(filter(None, (_pursue(survey, plan.slots[goal]) for goal in plan.goals)), None)
+    # A question that quotes an attribute reads better once that is known.
+    worded: set[int] = set()
+    while choice and choice.slot not in worded:
+        worded.add(choice.slot)
+        attribute = plan.decisions[choice.slot].attribute
+        if attribute and attribute.ask and (earlier := _pursue(survey, plan.reads(attribute.ask))):
+            quoted = earlier.links[-1].served if earlier.links else earlier.slot
+            if earlier.slot not in worded:
+                choice = Choice(earlier.slot, (*earlier.links, Link(quoted, choice.slot, attribute.ask), *choice.links))
+    return choice
+
+
+def choose_in_order(outline: Outline, result: Result, asked: Collection[str]) -> Choice | None:
+    """The first input in written order that is unasked and may apply."""
+    for name, attribute in outline.plan.model.inputs.items():
+        ask_if = attribute.ask_if
+        if name not in asked and (ask_if is None or truth_of(ask_if, outline.evaluator, result.state) >= 0):
+            return Choice(outline.plan.slots[name][0])
+    return None
+
+
+def _pursue(survey: Survey, slots: Iterable[int]) -> Choice | None:
+    slots = tuple(slots)
+    survey.cover(slots)
+    goals: list[Key] = [slot for slot in slots if slot in survey.live]
+    live, outline = survey.live, survey.outline
+    worth = _worth(survey, goals)
+    askable = [key for key in worth if isinstance(key, int) and live[key].askable]
+    if not askable:
+        return None
+    links = _routes(survey, goals, in_turn=True)
+    candidates = [slot for slot in askable if slot in links and not live[slot].wants]
+    if not candidates:
+        # In a cycle every slot may be waiting for another, so one of the first cycle's is asked out of turn.
+        links = _routes(survey, goals, in_turn=False)
+        first = min(outline.step_of[slot] for slot in askable)
+        candidates = [slot for slot in askable if not live[slot].wants or outline.step_of[slot] == first]
+        candidates = [slot for slot in candidates if slot not in goals] or candidates
+    order = {key: position for position, key in enumerate(links)}
+
+    def merit(slot: int) -> tuple[bool, float, int]:
+        attribute = outline.plan.decisions[slot].attribute
+        assert attribute
+        settled = sum(worth.get(member, 0.0) for member in outline.plan.slots[attribute.name])
+        return not live[slot].wants, float(f"{settled / max(attribute.cost, _LEAST_COST):.9g}"), -order[slot]
+
+    best = max(candidates, key=merit)
+    chain, link = [], links[best]
+    while link:
+        chain.append(link)
+        link = links[link.served]
+    return Choice(best, tuple(chain))
+
+
+def _worth(survey: Survey, goals: list[Key]) -> dict[Key, float]:
+    """How much of the goals hangs on each live key, when each shares its own part out among what it waits for."""
+    worth = dict.fromkeys(goals, 1.0)
+    step_of = survey.outline.step_of
+    queue: list[tuple[int, int, Key]] = []
+    arrivals = count()
+
+    def enqueue(key: Key) -> None:
+        heappush(queue, (-step_of[key.slot if isinstance(key, Odds) else key], next(arrivals), key))
+
+    for goal in goals:
+        enqueue(goal)
+    while queue:
+        key = heappop(queue)[2]
+        wants = survey.live[key].wants
+        for want in wants:
+            share = worth[key] / len(wants) / len(want.needs)
+            for need in want.needs:
+                if need in worth:
+                    worth[need] += share
+                else:
+                    worth[need] = share
+                    enqueue(need)
+    return worth
+
+
+def _routes(survey: Survey, goals: list[Key], in_turn: bool) -> dict[Key, Link | None]:
+    """The shortest way to each key from a goal. In turn, only the first need of each leading want is followed."""
+    links: dict[Key, Link | None] = dict.fromkeys(goals)
+    reached = list(goals)
+    for key in reached:
+        for want in survey.live[key].wants:
+            for need in want.needs[: int(want.leads)] if in_turn else want.needs:
+                if need not in links:
+                    links[need] = Link(need, key, want.reason)
+                    reached.append(need)
+    return links

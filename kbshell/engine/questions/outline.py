@@ -1,0 +1,167 @@
+"""What the choice of question needs to know of a plan, worked out once and as it is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from kbshell import model as m
+from kbshell.engine.conditions import Truth, operands
+from kbshell.engine.evaluator import Evaluator
+from kbshell.engine.plan import Clause, Decision
+from kbshell.engine.state import INAPPLICABLE, State
+
+if TYPE_CHECKING:
+    from kbshell.engine.questions.scales import Scales
+
+
+class Odds(NamedTuple):
+    """The probability of one hypothesis, which may still move when its attribute's value no longer can."""
+
+    slot: int
+    value: m.Scalar
+
+
+# What a condition can read: a slot's value, or a probability.
+Key = int | Odds
+
+
+class Shape(Enum):
+    TEST = auto()
+    NOT = auto()
+    JUNCTION = auto()
+    MATCH = auto()
+
+
+@dataclass(eq=False, slots=True)
+class Part:
+    """A condition; equal tests share one part. A junction holds when `count` of its operands do.
+
+    A match is a condition over relations, which is taken whole: its operands are the plain tests joined to it by `and`.
+    """
+
+    node: m.Condition
+    shape: Shape
+    reads: tuple[Key, ...] = ()
+    operands: tuple[Part, ...] = ()
+    count: int = 0
+
+
+class Sketch(NamedTuple):
+    """A clause's condition, all that its computed values read, and the slots without which they have no value."""
+
+    clause: Clause
+    condition: Part | None
+    reads: tuple[Key, ...]
+    operands: tuple[int, ...]
+
+
+class Outline:
+    def __init__(self, evaluator: Evaluator) -> None:
+        self.evaluator = evaluator
+        self.plan = plan = evaluator.plan
+        self.step_of = {d.index: position for position, step in enumerate(plan.steps) for d in step.decisions}
+        self._tests: dict[m.Condition, Part] = {}
+        self._parts: dict[int, Part] = {}
+        self._sketches: dict[int, list[Sketch]] = {}
+        self._scales: dict[int, Scales] = {}
+
+    def part(self, node: m.Condition) -> Part:
+        """The part for a whole condition of the model."""
+        if id(node) not in self._parts:
+            self._parts[id(node)] = self._whole(node)
+        return self._parts[id(node)]
+
+    def sketches(self, decision: Decision) -> list[Sketch]:
+        if decision.index not in self._sketches:
+            self._sketches[decision.index] = list(map(self._sketch, decision.clauses))
+        return self._sketches[decision.index]
+
+    def scales(self, decision: Decision) -> Scales:
+        from kbshell.engine.questions.scales import Scales
+
+        if decision.index not in self._scales:
+            self._scales[decision.index] = Scales(self, decision)
+        return self._scales[decision.index]
+
+    def truth(self, part: Part) -> Truth:
+        return self.evaluator.compiler.condition(part.node)
+
+    def truths_given(self, part: Part, slot: int, values: Iterable[Any]) -> list[float]:
+        """The truth of a part that reads only one slot: for each value, for none, and where the slot may not apply."""
+        held = [*((value, 1.0) for value in values), (None, 0.0)]
+        if self.plan.decisions[slot].ask_if is not None:
+            held.append((None, INAPPLICABLE))
+        truth, state, truths = self.truth(part), State(0, {}), []
+        for value, certainty in held:
+            state.values, state.certainties = {slot: value}, {slot: certainty}  # type: ignore[assignment]
+            truths.append(truth(state))
+        return truths
+
+    def sole_slot(self, part: Part) -> int | None:
+        """The slot whose value alone gives a part its sign, if there is one."""
+        slots = set(self.plan.reads(part.node))
+        if len(slots) != 1 or any(
+            isinstance(node, m.Certainty | m.Probability | _RELATIONAL) for node in m.walk(part.node)
+        ):
+            return None
+        return slots.pop()
+
+    def _sketch(self, clause: Clause) -> Sketch:
+        condition = clause.rule.condition
+        part = None if condition is None else self._whole(condition)
+        if clause.constant is not None and not clause.siblings:
+            return Sketch(clause, part, (), ())
+        computed = [node for node in clause.nodes() if node is not condition]
+        needed = tuple(slot for node in computed for slot in operands(node, self.plan))
+        return Sketch(clause, part, self._keys(computed), needed)
+
+    def _whole(self, node: m.Condition) -> Part:
+        if not (self.plan.model.relations and _is_relational(node)):
+            return self._plain(node)
+        guards = (
+            [operand for operand in node.operands if not _is_relational(operand)] if isinstance(node, m.And) else []
+        )
+        return Part(node, Shape.MATCH, self._keys([node]), tuple(map(self._plain, guards)))
+
+    def _plain(self, node: m.Condition) -> Part:
+        if isinstance(node, m.And | m.Or | m.AtLeast):
+            count = node.count if isinstance(node, m.AtLeast) else len(node.operands) if isinstance(node, m.And) else 1
+            return Part(node, Shape.JUNCTION, (), tuple(map(self._plain, node.operands)), count)
+        if isinstance(node, m.Not):
+            return Part(node, Shape.NOT, (), (self._plain(node.operand),))
+        part = self._tests.get(node)
+        if part is None:
+            part = self._tests[node] = self._test(node)
+        return part
+
+    def _test(self, node: m.Condition) -> Part:
+        """Some tests are spelt out as junctions, whose parts can be settled one by one."""
+        if isinstance(node, m.IsEmpty):
+            name = node.attribute
+            return self._plain(m.Not(m.Or(tuple(m.Has(name, v) for v in self.plan.model.attribute[name].values))))
+        if isinstance(node, m.InRange) and isinstance(node.subject, m.Probability):
+            ends = m.Compare(node.subject, ">=", node.low), m.Compare(node.subject, "<=", node.high)
+            if isinstance(node.low, m.Constant) and isinstance(node.high, m.Constant):
+                return self._plain(m.And(ends))
+        return Part(node, Shape.TEST, self._keys([node]))
+
+    def _keys(self, nodes: Iterable[m.Node]) -> tuple[Key, ...]:
+        return tuple(dict.fromkeys(chain.from_iterable(map(self._read, nodes))))
+
+    def _read(self, node: m.Node) -> Iterable[Key]:
+        if isinstance(node, m.Probability):
+            return [Odds(self.plan.slot(node.attribute), node.value)]
+        if isinstance(node, m.Pattern):
+            return [self.plan.slot(node.relation), *self._keys(m.children(node))]
+        return self._keys(children) if (children := m.children(node)) else self.plan.reads(node)
+
+
+_RELATIONAL = m.Pattern | m.Variable | m.Aggregate
+
+
+def _is_relational(node: m.Node) -> bool:
+    return any(isinstance(part, _RELATIONAL) for part in m.walk(node))
