@@ -52,7 +52,7 @@ class _Commands(click.Group):
             note(f"This needs the optional '{extra}' feature. In kbshell's folder, run: pip install \".[{extra}]\"")
         except MemoryError:
             note("There is not enough memory for this job.")
-        ctx.exit(COULD_NOT_RUN)
+        raise SystemExit(COULD_NOT_RUN)
 
 
 @click.group("kbshell", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

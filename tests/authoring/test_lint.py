@@ -23,6 +23,7 @@ def codes(text):
     [
         (B_TO_C, []),
         (B_TO_C + "attribute spare: number", ["unused"]),
+        (B_TO_C + " learned id3 covers 1 of 1\nattribute spare: number", []),
         (B_TO_C + 'attribute spare: number\n ask "Spare?"', ["unneeded-question"]),
         (B_TO_C + "attribute x: p | q\ngoal x\nrule r\n if a\n then x = p", ["never-concluded"]),
         (B_TO_C + "attribute x: many of p | q\ngoal x\nrule r\n if a\n then x has p", ["never-concluded"]),

@@ -11,7 +11,8 @@ _LINE_WIDTH, _MOST_LINES = 36, 12
 # Graphviz's layout time grows much faster than the graph.
 _MOST_EDGES_LAID_OUT = 1500
 _FILLS: dict[Role, str] = {
-    "input": "#e3f0fb", "derived": "#f2f2f2", "goal": "#d9f2dc", "rule": "#fff6d6", "test": "#e3f0fb", "unknown": "#fde3e0",
+    "input": "#e3f0fb", "derived": "#f2f2f2", "goal": "#d9f2dc", "rule": "#fff6d6", "test": "#e3f0fb",
+    "unknown": "#fde3e0",
 }  # fmt: skip
 _SQUARE: tuple[Role, ...] = ("rule", "test")
 

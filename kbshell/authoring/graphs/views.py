@@ -42,7 +42,7 @@ def dependency_graph(plan: Plan, subject: str | None, with_rules: bool) -> Graph
 
 def learned_tree(plan: Plan, subject: str | None) -> Graph:
     """The learned rules of an attribute. Those of one priority that begin alike share a branch."""
-    learned = {d.slot.name: rules for d in plan.decisions if (rules := [c.rule for c in d.clauses if not c.written])}
+    learned = {d.slot.name: found for d in plan.decisions if (found := [c.rule for c in d.clauses if not c.written])}
     if subject is None and len(learned) > 1:
         raise KBError(f"{', '.join(learned)} all have learned rules; choose one with --of")
     rules = learned.get(next(iter(learned), "") if subject is None else subject)

@@ -65,6 +65,7 @@ class _Verifier:
         found = [
             self._finding("undecided", name, f"{name} rests on {reason}, which the solver cannot follow")
             for name, reason in {plan.decisions[slot].slot.name: reason for slot, reason in free.items()}.items()
+            if name in plan.model.concluded or name in plan.model.attribute
         ]
         for done, (name, doubt, check) in enumerate(checks):
             try:

@@ -1,6 +1,6 @@
 import click
 
-from kbshell.ui.output import FINDINGS, progress, say, say_json
+from kbshell.ui.output import FINDINGS, note, progress, say, say_json
 from kbshell.ui.proofs import proof_options, say_findings, scope
 
 
@@ -20,8 +20,11 @@ def command(source: str, as_json: bool, unknowns: bool, seconds: float, as_tests
     if as_json:
         say_json({"findings": [finding.to_json() for finding in findings]})
     elif as_tests:
-        for finding in (finding for finding in findings if finding.case is not None):
-            say("\n" + write_statement(finding.as_test(), model=kb.model).rstrip("\n"))
+        for finding in findings:
+            if finding.case is None:
+                note(f"{finding.kind}: {finding.message}")
+            else:
+                say("\n" + write_statement(finding.as_test(), model=kb.model).rstrip("\n"))
     elif findings:
         say_findings(findings)
     else:

@@ -1,0 +1,46 @@
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_every_package_is_shipped():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
+    found = {".".join(file.parent.relative_to(ROOT).parts) for file in (ROOT / "kbshell").rglob("*.py")}
+    assert set(listed) == found | {"kbshell.grammars", "kbshell.knowledge"}
+
+
+def newest_python():
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    for minor in range(sys.version_info.minor + 5, sys.version_info.minor, -1):
+        for python in filter(None, [*pyenv.glob(f"versions/3.{minor}.*/bin/python"), shutil.which(f"python3.{minor}")]):
+            if subprocess.run([python, "-c", "import ensurepip"], capture_output=True).returncode == 0:
+                return python
+    return sys.executable
+
+
+@pytest.mark.skipif(not os.environ.get("CI"), reason="downloads packages; set CI=true to run it")
+def test_a_plain_install_on_the_newest_python_runs_from_another_folder(tmp_path):
+    source, tools = tmp_path / "source", tmp_path / "environment" / "bin"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "site", "*.egg-info", "__pycache__"))
+    subprocess.run([newest_python(), "-m", "venv", tools.parent], check=True)
+    subprocess.run([tools / "pip", "install", "-q", source], check=True)
+    shutil.rmtree(source)
+
+    def kbshell(*arguments, stdin=""):
+        return subprocess.run(
+            [tools / "kbshell", *arguments], input=stdin, cwd=tmp_path, capture_output=True, text=True
+        )
+
+    assert "genre = rap" in kbshell("consult", "music", stdin="yes\n" * 10).stdout
+    assert kbshell("learn", "weather", "--target", "play", "-o", "weather.kb").returncode == 0
+    assert kbshell("run", "weather.kb", "weather", "-o", "results.xlsx").returncode == 0
+    assert kbshell("--help").returncode == 0
+    without_extra = kbshell("verify", "car")
+    assert without_extra.returncode == 2 and ".[verify]" in without_extra.stderr
