@@ -13,6 +13,12 @@ from kbshell.values.names import fold_name
 _ROWS_SAMPLED = 6
 
 
+def has_marks(view: View) -> bool:
+    """Whether any cell could be a hit policy or a test. Without one, a table on the sheet is only a plain one."""
+    texts = {cell.text: cell for cell in view.cells.values() if cell.number is None}
+    return any(is_test(cell) or policy_in(text) or "policy" in text.lower() for text, cell in texts.items())
+
+
 def tables_in(view: View, conclusions: tuple[str, ...]) -> list[Table]:
     """A table may be transposed, with a rule in each column."""
     straight = list(_tables(view, conclusions))
@@ -20,7 +26,7 @@ def tables_in(view: View, conclusions: tuple[str, ...]) -> list[Table]:
         return straight
     turned = list(_tables(view.transposed, conclusions))
     if any(table.policy for table in turned) or not straight:
-        return [table for table in turned if table.is_marked or len(table.firsts) > 1]
+        return [table for table in turned if table.is_marked or len(table.inputs) > 1 < len(table.firsts)]
     both = len(turned) == len(straight) == 1
     return turned if both and turned[0].is_marked and _oddities(turned[0]) < _oddities(straight[0]) else straight
 

@@ -110,7 +110,8 @@ def _lists_allowed(view: View, body: list[int], columns: list[int], outputs: lis
         if number and marks.is_rule_number(number):
             return False
         if number is None or view.home(number)[0] < row:
-            return any(map(_is_several, own.values()))
+            given = [at for at, cell in own.items() if not is_any(cell)]
+            return bool(given) and all(_is_several(own[at]) for at in given if at in outputs)
     if not all(is_any(cell) or _is_several(cell) for cell in own.values()):
         return False
     if all(view.transposed.double_after(at, row) for at in columns):
@@ -150,7 +151,8 @@ def _rule_rows(
         banner = len(inside) == 1 and len(cells) > 1 and not numbered and view.home(inside[0])[1] < outputs[0]
         total = any(names_total(cell.text) for cell in list(cells.values())[:1]) and row == body[-1]
         stray = parted and not spaced and not numbered and len(inside) == 1 and not is_any(inside[0])
-        if concludes and not (banner or total or stray):
+        units = numbering is not None and not (rules or numbered) and all(is_any(cells.get(at)) for at in columns[:-1])
+        if concludes and not (banner or total or stray or units):
             spaced |= parted
             rules.append(row)
             for column, cell in cells.items():

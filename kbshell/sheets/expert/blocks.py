@@ -25,7 +25,8 @@ def matrices_in(view: View) -> list[Matrix]:
             for at in line:
                 figures.pop(at, None)
     sheet = _Sheet(view, {entry.cell for entry in figures.values()})
-    return [sheet.matrix(block, figures) for block in sheet.blocks(list(figures))]
+    blocks = (sheet.without_labels(block) for block in sheet.blocks(list(figures)))
+    return [sheet.matrix(block, figures) for block in blocks]
 
 
 def _flipped(figures: dict[Position, Entry]) -> dict[Position, Entry]:
@@ -65,6 +66,24 @@ class _Sheet:
                 pending.extend(reversed(parts))
         return found
 
+    def without_labels(self, block: list[Position]) -> list[Position]:
+        """A first row or column that has no headings, and is mostly words or large numbers, is the headings itself."""
+        for view in (self._view, self._view.transposed):
+            first = min(row for row, _ in block)
+            rest = [at for at in block if at[0] != first]
+            columns = sorted({column for _, column in rest})
+            cells = [cell for column in columns if (cell := view.cells.get((first, column))) and not is_missing(cell)]
+            naming = sum(cell not in self._figures or (cell.number or 0) > 1 for cell in cells)
+            above = self._levels(view, first, columns)
+            if 2 * naming > max(len(columns), 2) and not any(self._is_worded(view, row, columns) for row in above):
+                self._figures -= {view.cells[at] for at in block if at[0] == first}
+                block = rest
+            block = [at[::-1] for at in block]
+        return block
+
+    def _is_worded(self, view: View, row: int, columns: list[int]) -> bool:
+        return any(cell.number is None for column in columns if (cell := self._label(view, row, column)))
+
     def _cut(self, view: View, block: list[Position]) -> list[list[Position]]:
         columns_of: dict[int, list[int]] = {}
         for row, column in sorted(block):
@@ -98,8 +117,10 @@ class _Sheet:
         view = self._view
         rows, columns = sorted({row for row, _ in block}), sorted({column for _, column in block})
         top, left = self._levels(view, rows[0], columns), self._levels(view.transposed, columns[0], rows)
+        if not left and not any(figures[at].figures.question for at in block):
+            left = self._labels_after(view.transposed, columns[-1], rows)
         by_row = self._lines(view, rows, left, top[-1] if top else rows[0] - 1, columns[0])
-        by_column = self._lines(view.transposed, columns, top, left[-1] if left else columns[0] - 1, rows[0])
+        by_column = self._lines(view.transposed, columns, top, min([*left[-1:], columns[0] - 1]), rows[0])
         figured_columns = set(columns)
         for row in rows:
             for column, cell in view.rows[row].items():
@@ -131,9 +152,16 @@ class _Sheet:
                 break
             if self._heads(view, row, columns, share=0.3):
                 levels.insert(0, row)
-            elif levels and any(column in cells for column in columns):
+            elif levels and any(column in cells for column in columns) and self._variety(view, levels[0], columns) > 2:
                 break
         return levels[-_MOST_HEADING_LEVELS:]
+
+    def _variety(self, view: View, row: int, columns: list[int]) -> int:
+        return len({cell.text for column in columns if (cell := self._label(view, row, column))})
+
+    def _labels_after(self, view: View, last: int, columns: list[int]) -> list[int]:
+        """Labels may also close their lines, as in a sheet that is read from right to left."""
+        return [row for row in self._between(view, last, last + 2) if self._heads(view, row, columns, share=0.9)]
 
     def _lines(self, view: View, rows: list[int], levels: list[int], heading: int, first: int) -> dict[int, Line]:
         def line(row: int) -> Line:

@@ -17,10 +17,11 @@ def expert_matrix(views: list[View], layout: str | None, report: Report) -> Matr
     if not found:
         return None
     ranks = {matrix: _rank(matrix) for matrix in found}
-    best, *rivals = sorted(found, key=lambda matrix: ranks[matrix], reverse=True)
-    for rival in [matrix for matrix in found if matrix in rivals]:
+    best = max(found, key=lambda matrix: ranks[matrix])
+    before = set(found[: found.index(best)])
+    for rival in (matrix for matrix in found if matrix is not best):
         where = _where(rival)
-        if _take_pn(best, rival) or _take_continuation(best, rival, found.index(rival) < found.index(best)):
+        if _take_pn(best, rival) or _take_continuation(best, rival, rival in before):
             report.found(f"A second part of the table is in {where}.")
         elif ranks[rival][:2] == ranks[best][:2] and 2 * ranks[rival][2] > ranks[best][2] and not _aside(rival, best):
             message = (

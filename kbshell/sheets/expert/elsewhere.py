@@ -44,6 +44,7 @@ def key_of(text: str) -> Key:
 
 def _lists(view: View, keys: list[Key], taken: set[Cell]) -> Iterator[Wording]:
     wanted = set(keys)
+    numbers = [key for key in keys if isinstance(key, int) and key > 0]
     columns = view.transposed.rows
     order = list(columns)
     for position, column in enumerate(order):
@@ -56,15 +57,16 @@ def _lists(view: View, keys: list[Key], taken: set[Cell]) -> Iterator[Wording]:
                 texts = {key: cell for key in keys if (cell := columns[beside].get(keyed.get(key, -1)))}
                 yield from _judged(view, {key: (cell, cell.text) for key, cell in texts.items()}, keys, taken)
         own = {found[0]: (cell, found[1]) for cell in cells.values() if (found := captions.numbered(cell.text))}
-        yield from _judged(view, {key: own[key] for key in keys if isinstance(key, int) and key in own}, keys, taken)
-        if all(isinstance(key, int) for key in keys) and not own:
+        yield from _judged(view, {key: own[key] for key in numbers if key in own}, keys, taken)
+        if len(numbers) == len(keys) > 0 and not own:
             listed = list(cells.values())
             asked = [cell for cell in listed if captions.asks(cell.text)]
-            if len(asked) == len(keys) or len(listed) - len(keys) in (0, 1, 2):
-                listed = asked if len(asked) == len(keys) else listed[-len(keys) :]
-                by_number: dict[Key, tuple[Cell, str]] = {n: (cell, cell.text) for n, cell in enumerate(listed, 1)}
-                if by_number.keys() == wanted:
-                    yield from _judged(view, by_number, keys, taken, by_position=True)
+            most = max(numbers)
+            # Up to two cells before the texts are a title and a heading.
+            if len(asked) >= most or 0 <= len(listed) - most <= 2:
+                listed = asked if len(asked) >= most else listed[-most:]
+                by_number: dict[Key, tuple[Cell, str]] = {n: (listed[n - 1], listed[n - 1].text) for n in numbers}
+                yield from _judged(view, by_number, keys, taken, by_position=True)
 
 
 def _judged(

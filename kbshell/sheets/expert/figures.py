@@ -8,7 +8,9 @@ from kbshell.sheets.importing.view import Cell, number_in
 
 _MISSING = frozenset({"-", "--", "–", "—", "?", "n/a", "na", "()"})
 _OF_FIGURES = re.compile(r"([(\[{<]?)([\d\s.,;|/%]*\d[\d\s.,;|/%]*)[)\]}>]?[,;.]?")
+_LONGEST = 100
 _SEPARATORS = (re.compile(r"[;|/]"), re.compile(r", "), re.compile(r" "))
+_DOTTED = re.compile(r"\d+,[01]?\.\d+,[01]?\.\d+")
 
 
 class Figures(NamedTuple):
@@ -29,7 +31,7 @@ def figures_in(cell: Cell) -> Figures | None:
         return Figures(fault=cell.fault)
     if cell.number is not None:
         return Figures((cell.number,))
-    match = _OF_FIGURES.fullmatch(cell.text)
+    match = _OF_FIGURES.fullmatch(cell.text) if len(cell.text) <= _LONGEST else None
     if match is None or ".." in cell.text:
         return None
     readings = _readings(match[2].strip(" ,;"))
@@ -44,6 +46,8 @@ def figures_in(cell: Cell) -> Figures | None:
 
 
 def _readings(text: str) -> list[Figures]:
+    if _DOTTED.fullmatch(text) and (usual := _reading(text.split(","))):
+        return [usual]
     text = text.replace(". ", ".").replace(" .", ".").replace(" %", "%")
     for separator in _SEPARATORS:
         if reading := _reading(separator.split(text)):

@@ -13,6 +13,7 @@ from kbshell.sheets.importing.view import Cell, View
 from kbshell.values.names import fold_name
 
 _MOST_COLUMNS = 12
+_ROWS_SAMPLED = 100
 
 
 @dataclass(eq=False)
@@ -51,11 +52,14 @@ class _Column:
 
 def list_in(view: View, insist: bool = False) -> Matrix | None:
     """The list on the sheet, if it has two columns that together name each row, and one to three of probabilities."""
+    if sum(len(cells) > _MOST_COLUMNS for cells in view.rows.values()) > _MOST_COLUMNS:
+        return None
     rows, heading = _extent(view)
     present = sorted({column for row in rows for column in view.rows[row]})
     if len(rows) < 2 or len(present) > _MOST_COLUMNS:
         return None
-    if sum(not Entry.of(cell).is_single for row in rows for cell in view.rows[row].values()) > len(rows) / 2:
+    sampled = rows[:_ROWS_SAMPLED]
+    if sum(not Entry.of(cell).is_single for row in sampled for cell in view.rows[row].values()) > len(sampled) / 2:
         return None
     columns = [
         _Column(

@@ -7,6 +7,7 @@ from pathlib import Path
 from kbshell import model as m
 from kbshell.diagnostics import Diagnostic, KBError, Place, SheetPlace
 from kbshell.files import decode, replacing
+from kbshell.language.includes import read_source
 from kbshell.sheets.expert.captions import numbered
 from kbshell.sheets.expert.expertise import Expertise, Outcome, Question
 from kbshell.sheets.importing.names import tidy
@@ -16,17 +17,18 @@ from kbshell.sheets.importing.view import number_in
 _END_OF_LIST = "999"
 _ENCODING = "cp1251"
 _QUOTED_NAME = re.compile(r'\s*"([^"]*)"\s*(?:,|$)')
-_LOOKS_LIKE_OUTCOME = re.compile(r".*[^\s,].*?,\s*[\d.]+\s*(?:,\s*\d+\s*,\s*[\d.]+\s*,\s*[\d.]+.*|,?\s*)")
+_LOOKS_LIKE_OUTCOME = re.compile(r"[^,].*?,\s*[\d.]+\s*(?:,\s*\d+\s*,\s*[\d.]+\s*,\s*[\d.]+.*|,?\s*)")
 
 Lines = list[tuple[int, str]]
 
 
 def read_mkb(path: Path, report: Report) -> m.Model:
-    data = path.read_bytes()
-    if data[:1] < b" " and data[:1] not in (b"", b"\t", b"\r", b"\n"):
+    with path.open("rb") as file:
+        first = file.read(1)
+    if first < b" " and first not in (b"", b"\t", b"\r", b"\n"):
         message = "this file is encrypted; open it in its own editor and save it without a password"
         raise KBError(Diagnostic(message, SheetPlace(str(path))))
-    description, (_, *asked), listed = _parts(decode(data), str(path))
+    description, (_, *asked), listed = _parts(read_source(path), str(path))
     questions = [_question(position, text) for position, (_, text) in enumerate(asked, 1)]
     outcomes: dict[str, Outcome] = {}
     for number, line in listed:
@@ -118,7 +120,7 @@ def write_mkb(model: m.Model, path: Path) -> list[str]:
     if reasons := _obstacles(model, questions):
         ending = "; export to .xlsx instead"
         raise KBError(Diagnostic(f"a .mkb file cannot hold {each}{ending}", SheetPlace(str(path))) for each in reasons)
-    numbers = {m.Flag(question.name): number for number, question in enumerate(questions, 1)}
+    numbers: dict[m.Condition, int] = {m.Flag(each.name): number for number, each in enumerate(questions, 1)}
     lines = [tidy(model.title or ""), "", "Questions:"]
     for number, question in enumerate(questions, 1):
         text = tidy("".join(map(str, question.ask.parts)) if question.ask else "") or tidy(question.name)
@@ -126,7 +128,7 @@ def write_mkb(model: m.Model, path: Path) -> list[str]:
         lines.append(text if _question(number, text).text == text else f"{number}. {text}")
     lines.append("")
     for hypothesis in model.hypotheses:
-        triples = (f", {numbers[t.evidence]},{_decimal(t.py)},{_decimal(t.pn)}" for t in hypothesis.triples)  # type: ignore[index]
+        triples = (f", {numbers[t.evidence]},{_decimal(t.py)},{_decimal(t.pn)}" for t in hypothesis.triples)
         lines.append(f"{hypothesis.value},{_decimal(hypothesis.prior)}{''.join(triples)}")
     text = "\r\n".join(lines)
     notes = ["A .mkb file keeps the questions' texts but not their names, help, costs or labels, nor any tests."]

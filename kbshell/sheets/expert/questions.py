@@ -94,7 +94,7 @@ def _question(number: int, line: Line | None, listed: str | None) -> Question:
     """It is named by its first label, so that a log with those headings fits, and asked in its longest words."""
     worded = [cell.text for cell in line.labels if cell and cell.number is None] if line else []
     name = worded[0] if worded and any(map(str.isalpha, worded[0])) else f"q{number}"
-    text = listed or max(worded, key=len, default=f"Question {number}")
+    text = listed or max(worded, key=lambda words: (captions.asks(words), len(words)), default=f"Question {number}")
     if (own := captions.numbered(text)) and own[0] == number:
         text = own[1]
     return Question(name, text)

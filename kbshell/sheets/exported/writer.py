@@ -18,6 +18,7 @@ from kbshell.sheets.workbook_writer import MOST_COLUMNS, Sheet, Validation, writ
 Rows = Iterable[Sequence[object]]
 
 _SPARE_LINES = 100
+_OF_NUMBERS = ("Lowest", "Highest", "Default", "Cost", "Priority", "After steps")
 _HOW_TO_RETURN = "Edit any sheet and save. Then 'kbshell import' on this file gives the base with your changes."
 
 
@@ -38,8 +39,8 @@ def write_exported(model: m.Model, path: Path, log: Rows | None = None) -> list[
     sheets += [(_sheet(each, rows), each.purpose) for each, rows in contents if rows or each is form.RULES]
     sheets += [(sheet, "The rows of a relation.") for sheet in tables.values()]
     about: list[Sequence[object]] = [
-        (form.MARK, form.VERSION, _HOW_TO_RETURN),
-        (form.TITLE, _optional(model.title)),
+        (form.MARK, str(form.VERSION), _HOW_TO_RETURN),
+        (form.TITLE, _optional(model.title), None),
         (form.GOALS, listed(model.goals), "What a consultation finds out, with | between names."),
         *((form.SHEET, sheet.name, purpose) for sheet, purpose in sheets),
     ]
@@ -50,7 +51,9 @@ def write_exported(model: m.Model, path: Path, log: Rows | None = None) -> list[
 
 
 def _sheet(kind: Form, rows: Rows, validations: Sequence[Validation] = ()) -> Sheet:
-    return Sheet(kind.name, fitted([kind.headings, *rows]), frozen_columns=1, validations=validations)
+    centred = [at for at, heading in enumerate(kind.headings) if heading in _OF_NUMBERS]
+    cells = fitted([kind.headings, *rows])
+    return Sheet(kind.name, cells, frozen_columns=1, validations=validations, centred=centred, ruled=True)
 
 
 def _optional(text: str | None) -> str | None:
@@ -179,6 +182,8 @@ def _expert_sheet(name: str, hypotheses: list[m.Hypothesis], model: m.Model) -> 
         validations=[Validation(span) for span in spans],
         merged=[Span(0, column, 0, column + 1) for column in columns[::2]],
         hidden_columns=[left - 1],
+        centred=columns,
+        ruled=True,
     )
 
 

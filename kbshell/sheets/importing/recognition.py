@@ -5,9 +5,10 @@ from pathlib import Path
 
 from kbshell import model as m
 from kbshell.sheets.cells import refusal
-from kbshell.sheets.decision.finding import tables_in
+from kbshell.sheets.decision.finding import has_marks, tables_in
 from kbshell.sheets.decision.reader import read_tables
 from kbshell.sheets.decision.table import Table
+from kbshell.sheets.expert.captions import is_py_or_pn
 from kbshell.sheets.expert.choice import expert_matrix
 from kbshell.sheets.expert.listing import list_in
 from kbshell.sheets.expert.mkb import read_mkb
@@ -21,6 +22,9 @@ from kbshell.sheets.importing.view import View, read_range
 from kbshell.values import match_name
 from kbshell.values.names import fold_name
 
+_EXPERT_SHEET = "expert sheet (probabilities from 0 to 1, labelled with outcomes and questions)"
+_DECISION_TABLE = "decision table (a row of headings, then a rule a row)"
+
 
 def import_file(path: Path, options: Options, report: Report) -> tuple[m.Model, str]:
     """The model and its text. Raises `KBError` with every bad cell."""
@@ -33,7 +37,8 @@ def import_file(path: Path, options: Options, report: Report) -> tuple[m.Model, 
         return checked(read_exported(grids, report), path, {})
     views = [View.of(grid) for grid in grids]
     chosen = _chosen(views, options, path)
-    found = {view: tables_in(view, options.conclusions) for view in ([] if options.wants_expert_sheet else chosen)}
+    suspects = [] if options.wants_expert_sheet else filter(has_marks, chosen)
+    found = {view: tables_in(view, options.conclusions) for view in suspects}
     marked = [view for view, tables in found.items() if any(table.is_marked for table in tables)]
     if not options.wants_decision_table:
         attempt = Report()
@@ -45,6 +50,9 @@ def import_file(path: Path, options: Options, report: Report) -> tuple[m.Model, 
             unread = [view for view in chosen if view.grid.sheet not in report.sheets_read]
             _name_skipped(unread, "no part of the expert sheet", report)
             return checked(model, path, {})
+    if options.wants_expert_sheet:
+        raise refusal(path, f"found no {_EXPERT_SHEET}")
+    found = {view: found.get(view) or tables_in(view, options.conclusions) for view in chosen}
     tables = _decision_tables(found, options, path, report)
     model, origins = read_tables(tables, report)
     return checked(model, path, origins)
@@ -69,7 +77,8 @@ def _name_skipped(views: list[View], reason: str, report: Report) -> None:
 def _decision_tables(found: dict[View, list[Table]], options: Options, path: Path, report: Report) -> list[Table]:
     tables = [table for each in found.values() for table in each]
     if not tables:
-        raise refusal(path, _nothing_found(options))
+        sought = _DECISION_TABLE if options.wants_decision_table else f"{_EXPERT_SHEET} and no {_DECISION_TABLE}"
+        raise refusal(path, f"found no {sought}")
     _name_skipped([view for view, each in found.items() if not each], "with no table", report)
     headings = {fold_name(column.heading.text) for table in tables for column in table.outputs}
     if unknown := [name for name in options.conclusions if fold_name(name) not in headings]:
@@ -113,13 +122,12 @@ def _check_other_readings(tables: list[Table], path: Path, report: Report) -> No
                 f"{table.where} could be an expert sheet or a decision table: for the first, write its probabilities "
                 "from 0 to 1 or with %, and pass --layout matrix; for the second, pass --layout decision",
             )
+        fractions = sum(0 < (cell.number or 0) < 1 for cell in cells)
+        if any(is_py_or_pn(column.heading.text) for column in rest) or (len(rest) > 2 and fractions > 0.6 * len(cells)):
+            raise refusal(
+                path,
+                f"{table.where} looks like an expert sheet that lacks the names of its outcomes or questions; "
+                "if it is a decision table, pass --layout decision",
+            )
         if len(rest) == 2 and list_in(table.view, insist=True):
             report.assumed("this is a decision table. If it lists outcomes, questions and Py, pass --layout list.")
-
-
-def _nothing_found(options: Options) -> str:
-    expert = "expert sheet (probabilities from 0 to 1, labelled with outcomes and questions)"
-    decision = "decision table (a row of headings, then a rule a row)"
-    if options.wants_expert_sheet or options.wants_decision_table:
-        return f"found no {expert if options.wants_expert_sheet else decision}"
-    return f"found no {expert} and no {decision}"

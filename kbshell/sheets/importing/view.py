@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from kbshell.diagnostics import KBError, SheetPlace
@@ -28,6 +28,13 @@ class Cell:
     column: int
     raw: object
     text: str
+    number: float | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.raw, str):
+            self.number = number_in(self.text)
+        else:
+            self.number = self.raw if isinstance(self.raw, int | float) and not isinstance(self.raw, bool) else None
 
     @property
     def place(self) -> SheetPlace:
@@ -41,12 +48,6 @@ class Cell:
     def fault(self) -> str | None:
         return self.raw.reason if isinstance(self.raw, Fault) else None
 
-    @property
-    def number(self) -> float | None:
-        if isinstance(self.raw, str):
-            return number_in(self.text)
-        return self.raw if isinstance(self.raw, int | float) and not isinstance(self.raw, bool) else None
-
 
 @lru_cache(maxsize=4096)
 def number_in(text: str) -> float | None:
@@ -54,6 +55,11 @@ def number_in(text: str) -> float | None:
     if _BROKEN_FRACTION.fullmatch(text):
         text = text.replace(" ", "")
     return None if text.startswith("(") else min(readings(text).values(), key=abs, default=None)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _text_of(raw: object) -> str:
+    return tidy(cell_text(raw))
 
 
 class View:
@@ -68,7 +74,7 @@ class View:
             (row, column): Cell(grid, row, column, raw, text)
             for row, line in enumerate(grid.rows)
             for column, raw in enumerate(line)
-            if raw != "" and (text := tidy(cell_text(raw)))
+            if raw != "" and (text := _text_of(raw))
         }
         for span in grid.merged:
             if cell := cells.get((span.top, span.left)):

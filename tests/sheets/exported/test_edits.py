@@ -1,0 +1,111 @@
+import openpyxl
+import pytest
+
+import kbshell
+from kbshell.api.importing import export
+from tests.sheets.importing.sketches import errors, knowledge, said
+
+
+@pytest.fixture
+def edited(tmp_path):
+    """Exports a base, and sets cells given as `{"Sheet!A1": value}` or lets a function change the workbook."""
+
+    def edit(base, change):
+        export(kbshell.load(base), tmp_path / "base.xlsx")
+        book = openpyxl.load_workbook(tmp_path / "base.xlsx")
+        if callable(change):
+            change(book)
+        else:
+            for where, value in change.items():
+                sheet, cell = where.split("!")
+                book[sheet][cell] = value
+        book.save(tmp_path / "base.xlsx")
+        return tmp_path / "base.xlsx"
+
+    return edit
+
+
+def test_the_expert_sheet_is_fit_to_edit(edited):
+    sheet = openpyxl.load_workbook(edited("music", {})).active
+    assert [cell.value for cell in sheet[4]][:5] == ["dances", *["Do you like to dance at parties?"] * 2, 0.6, 0.4]
+    assert sheet.freeze_panes == "C3"
+    assert sheet.column_dimensions["B"].width > 40
+    (rule,) = sheet.data_validations.dataValidation
+    assert (rule.formula1, rule.formula2) == ("0", "1")
+    assert "D3" in rule.sqref and "S13" in rule.sqref
+
+
+def test_figures_are_changed_and_cleared(edited):
+    changes = {"D3": "25%", "D4": "0,65", "D5": None, "E5": None}
+    kb = kbshell.import_sheet(edited("music", {f"Expert sheet!{cell}": value for cell, value in changes.items()}))
+    prior, triples = knowledge(kb)["folk"]
+    assert (prior, triples["Do you like to dance at parties?"], len(triples)) == (0.25, (0.65, 0.4), 9)
+
+
+def test_a_question_and_an_outcome_are_added(edited):
+    changes = {"B14": "Do you sing?", "D14": 0.9, "E14": 0.2, "T1": "Hip hop", "T3": 0.05, "T14": 0.7, "U14": 0.1}
+    kb = kbshell.import_sheet(edited("music", {f"Expert sheet!{cell}": value for cell, value in changes.items()}))
+    assert knowledge(kb)["Hip hop"] == (0.05, {"Do you sing?": (0.7, 0.1)})
+    assert knowledge(kb)["folk"][1]["Do you sing?"] == (0.9, 0.2)
+    assert said(kb, "new outcome", "T1") and said(kb, "new yes or no question", "B14")
+
+
+@pytest.mark.parametrize("cells", [["Expert sheet!B4"], ["Questions!B2"], ["Expert sheet!B4", "Questions!B2"]])
+def test_a_question_is_reworded_on_either_sheet(edited, cells):
+    kb = kbshell.import_sheet(edited("music", dict.fromkeys(cells, "Do you dance?")))
+    assert kb.model.attribute["dances"].ask.parts == ("Do you dance?",)
+
+
+def test_two_rewordings_must_agree(edited):
+    assert (
+        "B2 of sheet 'Questions'" in errors(edited("music", {"Expert sheet!B4": "One?", "Questions!B2": "Two?"}))["B4"]
+    )
+
+
+def test_rules_and_values_are_added_around_notes(edited):
+    def change(book):
+        book["Rules"].append([None, "engine = cranks and\nfuel_litres > 1", "fault = “wet plugs”", 2, "It is damp."])
+        book["Rules"].insert_rows(1, 2)
+        book["Rules"]["A1"] = "Checked in May"
+        book["Rules"].insert_cols(2)
+        book["Rules"]["B3"] = "Owner"
+        book["Questions"]["D8"] = book["Questions"]["D8"].value + " | wet plugs"
+        book.create_sheet("Scratch")["A1"] = 1
+
+    kb = kbshell.import_sheet(edited("car", change))
+    assert kb.run({"engine": "cranks", "fuel_litres": 5, "signs": ()})["fault"] == "wet plugs"
+    assert said(kb, "Skipped", "'Owner'") and said(kb, "Skipped", "'Scratch'")
+
+
+def test_every_mistake_is_blamed_on_its_cell(edited):
+    changes = {
+        "Expert sheet!D3": 1.5,
+        "Expert sheet!E4": None,
+        "Expert sheet!K5": 0.5,
+        "Rules!B2": "celcius > 80",
+        "Rules!C3": "hot and",
+        "Rules!D4": "high",
+        "Questions!G7": "=B9",
+    }
+    found = errors(edited("hybrid", changes))
+    assert set(found) == {"D3", "D4", "K5", "B2", "C3", "G7"}
+    assert "celsius" in found["B2"]
+
+
+def test_a_cell_cannot_start_a_statement(edited, tmp_path):
+    (tmp_path / "other.kb").write_text("attribute extra: boolean\n")
+    assert list(errors(edited("car", {"Rules!C2": f'weak_supply\ninclude "{tmp_path}/other.kb"'}))) == ["C2"]
+
+
+@pytest.mark.parametrize("sheet", ["Rules", "About"])
+def test_a_lost_sheet_is_not_taken_for_an_empty_one(edited, sheet):
+    (message,) = errors(edited("hybrid", lambda book: book.remove(book[sheet]))).values()
+    assert f"'{sheet}' is missing" in message
+
+
+def test_a_lost_column_is_not_taken_for_an_empty_one(edited):
+    assert "'Priority' is missing" in errors(edited("car", lambda book: book["Rules"].delete_cols(4)))[None]
+
+
+def test_a_later_format_is_refused(edited):
+    assert "format 2" in errors(edited("car", {"About!B2": 2}))["B2"]
