@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from kbshell.api.bundled import locate
 from kbshell.api.facts import with_loaded_facts
@@ -13,6 +13,9 @@ from kbshell.engine.answers import read_case
 from kbshell.engine.plan import MAX_FACTS, Plan
 from kbshell.engine.result import Engine, Result
 from kbshell.model import Conclusion, Condition, Model
+
+if TYPE_CHECKING:
+    from kbshell.api.consultation import Consultation
 
 Frame = TypeVar("Frame")
 
@@ -81,6 +84,12 @@ class KnowledgeBase:
             engine = self.engine
             return engine.run_answers(engine.stepper.after(read_case(engine.plan, case or {}), steps))
         return self.engine.run({} if case is None else case)
+
+    def consult(self, answers: Mapping[str, object] | None = None, ask_all: bool = False) -> Consultation:
+        """Starts a consultation, or takes one up from its answers. `ask_all` asks every input in written order."""
+        from kbshell.api.consultation import Consultation
+
+        return Consultation(self, answers, ask_all)
 
     def run_table(
         self, cases: Frame, details: bool = False, given: Mapping[str, object] | None = None, steps: int = 0

@@ -20,6 +20,7 @@ from kbshell.engine.state import Answers, Conflict, Problem, State
 from kbshell.values import match_name, read_value, show_value
 
 if TYPE_CHECKING:
+    from kbshell.engine.questions.outline import Outline
     from kbshell.engine.relations.stepping import Stepper
 
 
@@ -43,6 +44,12 @@ class Engine:
         from kbshell.engine.relations.stepping import Stepper
 
         return Stepper(self.evaluator)
+
+    @cached_property
+    def outline(self) -> "Outline":
+        from kbshell.engine.questions.outline import Outline
+
+        return Outline(self.evaluator)
 
     @cached_property
     def scalar_slots(self) -> dict[str, int]:
@@ -145,12 +152,22 @@ class Result:
             return ()
         return missing_inputs(self.engine.evaluator, self.record)
 
-    def how(self, name: str | None = None) -> Explanation:
-        """The proof of an attribute's value, or else what keeps it unknown. Without a name, that of every goal."""
+    def how(self, name: str | None = None, row: object = None) -> Explanation:
+        """The proof of an attribute's value, or else what keeps it unknown. Without a name, that of every goal.
+
+        One fact is named by its relation and `row`, or as in `parent(ann, bob)`.
+        """
+        if name is not None and (fact := self._fact(name, row)):
+            return assemble((self._explainer.facts.proof, *fact))
         return self._explainer.how(self.engine.plan.goals if name is None else [self._declared(name)])
 
     def why_not(self, name: str, value: object = True) -> Explanation:
-        """The rules that came nearest to giving an attribute this value, and what blocked each."""
+        """The rules that came nearest to giving an attribute this value, and what blocked each.
+
+        For a relation, the value is a row.
+        """
+        if fact := self._fact(name, value):
+            return assemble((self._explainer.facts.absence, *fact, 0))
         name = self._declared(name)
         wanted = read_value(self.engine.plan.model.attribute[name], value)
         if wanted is None:
@@ -179,6 +196,11 @@ class Result:
         return self.engine.evaluator.evaluate(self._answers)
 
     @property
+    def state(self) -> State:
+        """Every value, certainty and belief. It is quicker to come by than `record`, but may hold no more than that."""
+        return self._summary
+
+    @property
     def _explainer(self) -> Explainer:
         return Explainer(self.engine.evaluator, self.record, self.engine.phrase)
 
@@ -194,6 +216,10 @@ class Result:
     @cached_property
     def _answers(self) -> Answers:
         return self._summary.answers if "_summary" in self.__dict__ else read_case(self.engine.plan, self._case)
+
+    def _fact(self, name: str, row: object) -> tuple[str, m.Row] | None:
+        plan = self.engine.plan
+        return plan.relations.read_fact(name, row) if plan.model.relations else None
 
     def _declared(self, name: str) -> str:
         slots = self.engine.plan.slots

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from heapq import nsmallest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kbshell import model as m
 from kbshell.engine import arithmetic
-from kbshell.engine.conditions import value_of
+from kbshell.engine.conditions import has_variables, value_of
 from kbshell.engine.evaluator import Evaluator
 from kbshell.engine.explain.hypotheses import HypothesisExplainer
 from kbshell.engine.explain.steps import Draft, Explanation, Phrase, Step, Task, assemble, note
@@ -16,6 +17,9 @@ from kbshell.engine.missing import truth_of
 from kbshell.engine.plan import Clause, Decision
 from kbshell.engine.state import FIRING_THRESHOLD, Firing, Source, State
 from kbshell.values import show_value
+
+if TYPE_CHECKING:
+    from kbshell.engine.explain.facts import FactExplainer
 
 _MOST_NEAR_RULES = 3
 _ORIGINS = {
@@ -35,18 +39,29 @@ class Explainer:
         self.hypotheses = HypothesisExplainer(self)
         self._firings: dict[int, dict[Clause, Firing]] = {}
 
+    @cached_property
+    def facts(self) -> "FactExplainer":
+        from kbshell.engine.explain.facts import FactExplainer
+
+        return FactExplainer(self)
+
     def how(self, names: Iterable[str]) -> Explanation:
         """The proofs of whole attributes, in one explanation so that they share their steps."""
-        attributes = self.plan.model.attribute
-        many = {name for name in attributes if attributes[name].kind is m.Kind.MANY}
-        return assemble(
-            *((self.members, name) if name in many else (self.value, self.plan.slot(name)) for name in names)
-        )
+        return assemble(*map(self._proof, names))
+
+    def inventory(self, first: Iterable[str]) -> tuple[Step, ...]:
+        """What is known, without proofs: these attributes whether known or not, and then the others."""
+        model, values = self.plan.model, self.record.values
+        known = (name for name in model.attribute if any(values[slot] is not None for slot in self.plan.slots[name]))
+        tasks = map(self._proof, dict.fromkeys((*first, *known)))
+        return tuple(function(argument)[0] for function, argument in tasks)
 
     def members(self, name: str) -> Draft:
         slots, attribute = self.plan.slots[name], self.plan.model.attribute[name]
         value = value_of(name, self.plan, self.record)
         text = f"{name} is unknown" if value is None else f"{name} = {show_value(value, attribute)}"
+        origins = {_ORIGINS.get(self.record.verdicts[slot].source, "") for slot in slots}
+        text += origins.pop() if len(origins) == 1 else ""
         return Step("value", text, "members", name, value), [(self.value, slot) for slot in slots]
 
     def lack(self, name: str, wanted: m.Value) -> Draft:
@@ -62,6 +77,8 @@ class Explainer:
 
     def value(self, slot: int) -> Draft:
         decision, verdict = self.plan.decisions[slot], self.record.verdicts[slot]
+        if decision.attribute is None:
+            return self.facts.relation(slot)
         source = verdict.source
         if verdict.value is None:
             text = f"{decision.slot} {self._cause_of_ignorance(decision)}"
@@ -100,6 +117,8 @@ class Explainer:
 
     def rule(self, slot: int, clause: Clause) -> Draft:
         firing, verdict, condition = self._heard(slot).get(clause), self.record.verdicts[slot], clause.rule.condition
+        if condition is not None and has_variables(condition):
+            return self.facts.rule(slot, clause)
         computed = [task for node in clause.nodes() if node is not condition for task in self.readings(node)]
         if firing and firing.certainty:
             overruled = verdict.value is not None and not self.plan.decisions[slot].is_total
@@ -137,6 +156,8 @@ class Explainer:
 
     def grounds(self, condition: m.Condition, proving: int | None = None) -> list[Task]:
         """The values that give a condition its truth: of an `or` that holds, only the branch that makes it so."""
+        if has_variables(condition):
+            return self.facts.grounds(condition)
         if isinstance(condition, m.Not):
             return self.grounds(condition.operand, proving)
         if not isinstance(condition, m.And | m.Or | m.AtLeast):
@@ -160,12 +181,20 @@ class Explainer:
         """The values and probabilities that a comparison or an expression reads."""
         if isinstance(node, m.Probability):
             return [(self.hypotheses.standing, self.plan.slot(node.attribute), node.value)]
+        if isinstance(node, m.Pattern | m.Aggregate):
+            return self.facts.readings(node, {})
         if children := m.children(node):
             return [task for child in children for task in self.readings(child)]
         slots = self.plan.reads(node)
         if isinstance(node, m.IsEmpty):
             slots = tuple(slot for slot in slots if self.record.values[slot]) or slots
         return [(self.value, slot) for slot in slots]
+
+    def _proof(self, name: str) -> Task:
+        attribute = self.plan.model.attribute.get(name)
+        return (
+            (self.members, name) if attribute and attribute.kind is m.Kind.MANY else (self.value, self.plan.slot(name))
+        )
 
     def _cause_of_ignorance(self, decision: Decision) -> str:
         verdict = self.record.verdicts[decision.index]
@@ -217,7 +246,7 @@ class Explainer:
         """The parts joined by `and` that keep a rule from firing."""
         if condition is None or self.truth(condition) >= FIRING_THRESHOLD:
             return []
-        if isinstance(condition, m.And):
+        if isinstance(condition, m.And) and not has_variables(condition):
             return [part for operand in condition.operands for part in self._obstacles(operand)]
         return [condition]
 
