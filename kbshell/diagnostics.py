@@ -92,11 +92,11 @@ def _excerpt(line: str, place: Place) -> str:
     start = max(0, place.column - 1 - _WIDEST_EXCERPT // 2) if len(line) > _WIDEST_EXCERPT else 0
     shown = line[start : start + _WIDEST_EXCERPT].replace("\t", " ")
     column = place.column - 1 - start
-    carets = "^" * max(1, _width(shown[column : column + place.length]))
-    return f"\n    {shown}\n    {' ' * _width(shown[:column])}{carets}"
+    carets = "^" * max(1, display_width(shown[column : column + place.length]))
+    return f"\n    {shown}\n    {' ' * display_width(shown[:column])}{carets}"
 
 
-def _width(text: str) -> int:
+def display_width(text: str) -> int:
     return sum(
         0 if unicodedata.category(letter) in ("Mn", "Me") else 2 if unicodedata.east_asian_width(letter) in "WF" else 1
         for letter in text

@@ -1,21 +1,25 @@
 """A result in words, as `run` and `consult` print it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from kbshell import model as m
 from kbshell.engine.explain.wording import doubt
 from kbshell.engine.result import Result
+from kbshell.ui.relations import relation_lines
 from kbshell.values import show_value
 
 _BAR_WIDTH = 20
 _MOST_HYPOTHESES = 10
 
 
-def result_lines(result: Result) -> Iterator[str]:
+def result_lines(result: Result, shown_elsewhere: Collection[str] = ()) -> Iterator[str]:
     goals = result.goals
     if all(value is None for value in goals.values()):
         yield "No conclusion."
     for goal, value in goals.items():
+        if goal in result.engine.plan.model.relation and value is not None:
+            yield from () if goal in shown_elsewhere else relation_lines(result, goal)
+            continue
         yield _goal_line(result, goal, value)
         yield from _probability_lines(result, goal)
     for trouble in (*result.conflicts, *result.problems):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import KBError, suggestion
@@ -43,9 +44,24 @@ def read_name(model: Model, text: str) -> str:
     return name
 
 
+def with_goals(kb: KnowledgeBase, typed: Collection[str]) -> KnowledgeBase:
+    """The base with these goals in the place of its own, if any are named."""
+    if not typed:
+        return kb
+    goals = tuple(dict.fromkeys(read_name(kb.model, text) for text in typed))
+    return KnowledgeBase(replace(kb.model, goals=goals), path=kb.path, max_facts=kb.max_facts)
+
+
+def names_fact(kb: KnowledgeBase, text: str) -> bool:
+    """Whether the text is one such as `parent(ann, bob)`."""
+    return bool(kb.model.relations and kb.engine.plan.relations.read_fact(text, None))
+
+
 def read_wish(kb: KnowledgeBase, text: str) -> tuple[str, object]:
     """What a why-not asks about: `NAME=VALUE`, the name of a boolean, or a value that only one attribute has."""
     attributes = kb.model.attribute
+    if names_fact(kb, text):
+        return text, True
     name, value = split_setting(text, attributes)
     if value is not None:
         return read_name(kb.model, name), value
@@ -55,7 +71,9 @@ def read_wish(kb: KnowledgeBase, text: str) -> tuple[str, object]:
             if len(owners) == 1:
                 return owners[0], name
     name = read_name(kb.model, name)
-    if name not in attributes or attributes[name].kind is not Kind.BOOLEAN:
+    if name not in attributes:
+        raise KBError(f"name a fact: {name}({', '.join(column.name for column in kb.model.relation[name].columns)})")
+    if attributes[name].kind is not Kind.BOOLEAN:
         raise KBError(f"name a value too: {name}=VALUE")
     return name, True
 

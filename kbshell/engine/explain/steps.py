@@ -26,7 +26,7 @@ class Step:
     `before` and `probability` are a hypothesis's probability without and with the step.
     """
 
-    kind: Literal["value", "why not", "why", "rule", "condition", "hypothesis", "evidence", "note"]
+    kind: Literal["value", "fact", "why not", "why", "rule", "condition", "hypothesis", "evidence", "note"]
     text: str
     status: str | None = None
     attribute: str | None = None

@@ -20,6 +20,10 @@ def doubt(certainty: float) -> str:
     return "" if certainty == 1 else f" (certainty {certainty:.4g})"
 
 
+def count_of_facts(count: int) -> str:
+    return "1 fact" if count == 1 else f"{count:,} facts" if count else "no facts"
+
+
 def chance(probability: float) -> str:
     """Enough digits to keep a probability apart from 0 and from 1."""
     return f"{probability:.3g}" if probability < 0.9995 else f"{probability:.6g}"

@@ -1,5 +1,6 @@
 """Reading the facts that come with a case."""
 
+import csv
 import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 
 from kbshell import model as m
 from kbshell.diagnostics import Diagnostic, KBError, suggestion
+from kbshell.engine.answers import relation_named
 from kbshell.values import BadValue, match_name, read_values
 
 _MOST_MISTAKES = 10
@@ -29,7 +31,9 @@ def read_rows(relation: m.Relation, raw: Any) -> list[m.Row]:
         rows = [_as_tuple(relation, row) for row in rows]
     if set(map(len, rows)) - {width}:
         number, row = next((number, row) for number, row in enumerate(rows, 1) if len(row) != width)
-        raise KBError(f"{_signature(relation)} takes {width} in a fact, but fact {number} has {len(row)}: {row!r:.80}")
+        raise KBError(
+            f"{_signature(relation)}, fact {number}: {row!r:.80} has too {'many' if len(row) > width else 'few'} values"
+        )
     cells = [list(map(itemgetter(position), rows)) for position in range(width)]
     columns = list(map(_read_column, relation.columns, cells))
     if all(read is given for read, given in zip(columns, cells, strict=True)):
@@ -45,6 +49,17 @@ def read_rows(relation: m.Relation, raw: Any) -> list[m.Row]:
         first = sorted(mistakes, key=itemgetter(0))[:_MOST_MISTAKES]
         raise KBError(Diagnostic(f"{relation.name}, fact {number}: {reason}") for number, reason in first)
     return list(zip(*columns, strict=True))
+
+
+def read_fact(model: m.Model, name: str, raw: object) -> tuple[str, m.Row] | None:
+    """One fact, as a relation's name and a row or as the text `name(a, b)`. None if no relation is meant."""
+    if relation := relation_named(model, name):
+        return (relation.name, read_rows(relation, [raw])[0]) if raw is not None else None
+    for cut in (position for position, letter in enumerate(name) if letter == "(" and name.rstrip().endswith(")")):
+        if relation := relation_named(model, name[:cut].strip().strip("`")):
+            cells = csv.reader([" ".join(name.rstrip()[cut + 1 : -1].splitlines())], skipinitialspace=True)
+            return relation.name, read_rows(relation, cells)[0]
+    return None
 
 
 def _listed(relation: m.Relation, raw: Any) -> list[Any]:

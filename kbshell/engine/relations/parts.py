@@ -1,7 +1,7 @@
 """A condition as alternatives, each a conjunction of parts that may be tried in any order."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
@@ -21,10 +21,14 @@ class Solution(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Once all its `variables` have values, any part is a mere test. These kinds can also give them values."""
+    """Once all its `variables` have values, any part is a mere test. Its subclasses can also give them values.
+
+    `position` is its place in the written order.
+    """
 
     node: m.Condition
     variables: frozenset[str]
+    position: int = field(default=0, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +105,7 @@ class Splitter:
                     # A variable that nothing binds keeps the choice from being taken as a mere test.
                     unbound = {self._fresh().name} if self._itemised else set()
                     return (Choice(node, frozenset(unbound.union(*(part.variables for part in parts))), branches),)
-        return (Part(node, self._shared(node)),)
+        return (Part(node, self._shared(node), position=next(self._numbers)),)
 
     def _pattern(self, node: m.Pattern) -> Conjunction:
         """`p(?x + 1)` is `p(?y) and ?y = ?x + 1`, so that either may come first."""
@@ -115,12 +119,13 @@ class Splitter:
                 equations.append(self._equation(m.Compare(stand_in := self._fresh(), "=", term)))
                 term = stand_in
             terms.append(term)
-        return scan_of(m.Pattern(node.relation, tuple(terms)), self._plan), *equations
+        return scan_of(m.Pattern(node.relation, tuple(terms)), self._plan, next(self._numbers)), *equations
 
     def _equation(self, node: m.Compare) -> Equation:
         sides = ((node.left, node.right), (node.right, node.left))
         solutions = [Solution(a.name, b, self._shared(b)) for a, b in sides if isinstance(a, m.Variable)]
-        return Equation(node, self._shared(node) | {solution.variable for solution in solutions}, tuple(solutions))
+        variables = self._shared(node) | {solution.variable for solution in solutions}
+        return Equation(node, variables, tuple(solutions), position=next(self._numbers))
 
     def _shared(self, node: m.Node) -> frozenset[str]:
         return self._scope & variables_in(node)
@@ -130,11 +135,15 @@ class Splitter:
         return m.Variable(f" {id(self)} {next(self._numbers)}")
 
 
-def scan_of(pattern: m.Pattern, plan: Plan) -> Scan:
+def scan_of(pattern: m.Pattern, plan: Plan, position: int = 0) -> Scan:
     """The pattern with a wildcard for each term that is computed."""
     terms = tuple(term if isinstance(term, m.Variable | m.Constant) else None for term in pattern.terms)
     plain = m.Pattern(pattern.relation, terms)
-    return Scan(plain, variables_in(plain), plan.slot(pattern.relation))
+    return Scan(plain, variables_in(plain), plan.slot(pattern.relation), position=position)
+
+
+def is_stand_in(variable: m.Variable) -> bool:
+    return variable.name.startswith(" ")
 
 
 def replaced(parts: Conjunction, old: Part, new: Conjunction = ()) -> Conjunction:

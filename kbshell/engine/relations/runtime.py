@@ -10,7 +10,7 @@ from kbshell.engine.plan import Clause, Plan, Step
 from kbshell.engine.relations.aggregates import Aggregation
 from kbshell.engine.relations.bound import BoundCompiler, under
 from kbshell.engine.relations.facts import Facts, Start
-from kbshell.engine.relations.given import read_rows
+from kbshell.engine.relations.given import read_fact, read_rows
 from kbshell.engine.relations.numbers import tidy
 from kbshell.engine.relations.parts import Splitter, scope_of, variables_in
 from kbshell.engine.relations.query import Query, outputs_of
@@ -46,6 +46,9 @@ class Relations:
 
     def read(self, relation: m.Relation, raw: object) -> Answers:
         return self.answer(relation.name, read_rows(relation, raw))
+
+    def read_fact(self, name: str, raw: object) -> tuple[str, m.Row] | None:
+        return read_fact(self._plan.model, name, raw)
 
     def answer(self, name: str, rows: list[m.Row]) -> Answers:
         """The answer that adds these facts to the written ones."""

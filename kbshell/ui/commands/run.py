@@ -15,11 +15,17 @@ from kbshell.ui.output import FINDINGS, say, say_json
     metavar="NAME=VALUE...",
     help="Answers. For one in doubt: 'a=yes certainty 0.8'.",
 )
+@click.option("--facts", multiple=True, metavar="RELATION=TABLE", help="Add a table's rows to a relation.")
+@click.option("--steps", type=click.IntRange(0), default=0, metavar="N", help="Follow the 'next' rules for N steps.")
+@click.option("--show", "shown", multiple=True, metavar="NAME", help="Give this attribute or relation, not the goals.")
+@click.option("--draw", "drawn", metavar="RELATION", help="Draw a relation of two integers as a grid.")
+@click.option("--max-facts", type=click.IntRange(1), metavar="N", help="Allow N derived facts, not 5 million.")
+@click.option("--how", "proofs", multiple=True, metavar="NAME", help="Show how an attribute or a fact was reached.")
 @click.option("--explain", is_flag=True, help="Show how each goal was reached.")
 @click.option("--why-not", "wishes", multiple=True, metavar="NAME=VALUE", help="Show what kept out this value.")
 @click.option("--json", "as_json", is_flag=True, help="Print one case's result as JSON.")
 @click.option(
-    "-o", "--output", type=click.Path(path_type=Path), help="Write a table's results here, not to standard output."
+    "-o", "--output", type=click.Path(path_type=Path), help="Write a table's results, or a relation, to this file."
 )
 @click.option("--sheet", help="The sheet of TABLE to read.")
 @click.option(
@@ -30,6 +36,12 @@ def command(
     source: str,
     rest: tuple[str, ...],
     settings: tuple[str, ...],
+    facts: tuple[str, ...],
+    steps: int,
+    shown: tuple[str, ...],
+    drawn: str | None,
+    max_facts: int | None,
+    proofs: tuple[str, ...],
     explain: bool,
     wishes: tuple[str, ...],
     as_json: bool,
@@ -40,37 +52,58 @@ def command(
 ) -> None:
     """Run one case given with --set, or every row of TABLE. With both, --set holds for every row."""
     from kbshell.api.knowledge_base import load
-    from kbshell.ui.settings import read_settings, read_wish
+    from kbshell.engine.plan import MAX_FACTS
+    from kbshell.ui import relations
+    from kbshell.ui.settings import names_fact, read_name, read_settings, read_wish, with_goals
 
     # One --set may be followed by several pairs, which click hands over as arguments.
     pairs = [word for word in rest if settings and "=" in word and not Path(word).exists()]
     tables = [word for word in rest if word not in pairs]
     if len(tables) > 1:
         raise click.UsageError(f"Give one table, not {len(tables)}. Answers are written --set NAME=VALUE.")
-    if (as_json or explain or wishes) and tables:
-        raise click.UsageError("--json, --explain and --why-not are for one case. A table's results are a table.")
-    if not tables and (output or sheet or details):
-        raise click.UsageError("--output, --sheet and --details need a TABLE.")
-    kb = load(source)
-    case = read_settings(kb.model, [*settings, *pairs])
+    if (as_json or explain or proofs or wishes or drawn) and tables:
+        raise click.UsageError("--json, --explain, --how, --why-not and --draw are for one case, not for a table.")
+    if not tables and (sheet or details):
+        raise click.UsageError("--sheet and --details need a TABLE.")
+    if as_json and drawn:
+        raise click.UsageError("Choose between --json and --draw.")
+    kb = with_goals(load(source, max_facts=max_facts or MAX_FACTS), shown)
+    fact_tables = relations.fact_tables(kb.model, facts)
+    if output:
+        relations.check_target(kb, output, fact_tables, force)
+    case = relations.read_fact_tables(fact_tables) | read_settings(kb.model, [*settings, *pairs])
     if tables:
         from kbshell.api.bundled import locate
         from kbshell.ui.table_run import run_table_file
 
         table = locate(tables[0], (".csv", ".xlsx"))
         status = run_table_file(
-            kb, table, output=output, sheet=sheet, details=details, force=force, given=case, steps=0
+            kb, table, output=output, sheet=sheet, details=details, force=force, given=case, steps=steps
         )
         raise SystemExit(status)
     from kbshell.ui.results import result_lines
 
-    result = kb.run(case)
+    written = relations.relations_to_write(kb, output) if output else []
+    result = relations.draw(kb, case, drawn, steps) if drawn else kb.run(case, steps)
+    if output:
+        relations.write_relations(result, written, output)
     how = [result.how()] if explain else []
+    proved = {text: result.how(text if names_fact(kb, text) else read_name(kb.model, text)) for text in proofs}
     why_not = {wish: result.why_not(*read_wish(kb, wish)) for wish in wishes}
     if as_json:
-        data = result.to_json() | {"how": each.to_json() for each in how}
-        say_json(data | {"why_not": {wish: why_not[wish].to_json() for wish in wishes}} if wishes else data)
+        data = result.to_json() | ({"how": how[0].to_json()} if how else {})
+        for key, asked in (("proofs", proved), ("why_not", why_not)):
+            data |= {key: {text: each.to_json() for text, each in asked.items()}} if asked else {}
+        say_json(data)
     else:
-        say("\n\n".join(["\n".join(result_lines(result)), *map(str, how), *map(str, why_not.values())]))
+        elsewhere = [
+            relation.name for relation in (*written, *([relations.declared(kb.model, drawn)] if drawn else []))
+        ]
+        paragraphs = [
+            "\n".join(result_lines(result, elsewhere)),
+            *map(str, (*how, *proved.values(), *why_not.values())),
+        ]
+        if any(paragraphs):
+            say("\n\n".join(filter(None, paragraphs)))
     if result.conflicts or result.problems:
         raise SystemExit(FINDINGS)
