@@ -1,0 +1,1 @@
+"""The web consultation: a page, and the stateless JSON API behind it."""

@@ -1,0 +1,152 @@
+"""What the API takes and gives. The OpenAPI description is made from these."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, WithJsonSchema
+
+# Only described here: the routine that reads every typed value does the checking, and says what is allowed.
+Value = Annotated[
+    Any,
+    WithJsonSchema(
+        {
+            "anyOf": [
+                *({"type": kind} for kind in ("boolean", "number", "string", "null")),
+                {"type": "array", "items": {"type": "string"}},
+            ],
+            "description": "A JSON value, or text as a person would type it. null is unknown.",
+        }
+    ),
+]
+
+
+class _Taken(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Doubtful(_Taken):
+    """An answer that is not quite sure."""
+
+    value: Value
+    certainty: float = Field(1, ge=0, le=1)
+
+
+_Given = Annotated[
+    Annotated[Value, Tag("value")] | Annotated[Doubtful, Tag("doubtful")],
+    Discriminator(lambda given: "doubtful" if isinstance(given, dict) else "value"),
+]
+
+
+class Answers(_Taken):
+    answers: dict[str, _Given] = Field({}, description='Every answer so far, by input. null is "don\'t know".')
+    finish: bool = Field(False, description="Conclude from these answers, although there is more to ask.")
+
+
+class Turn(Answers):
+    ask: str | None = Field(None, description="Give this input's question in place of the next one.")
+
+
+class Entry(Answers):
+    id: str = Field(min_length=1, max_length=200, description="Made up by the client, once for each consultation.")
+    who: str = Field("", max_length=200)
+
+
+class Base(BaseModel):
+    title: str
+    language: str = Field(description="That of the base's text, as far as can be told: `en`, `ru`, `vi` and so on.")
+    inputs: list[str]
+    goals: list[str]
+    logs: bool = Field(description="Whether the server keeps a log.")
+
+
+class Option(BaseModel):
+    value: str
+    label: str
+
+
+class Explanation(BaseModel):
+    roots: list[int] = Field(description="The positions in `steps` of the things explained.")
+    steps: list[dict[str, Any]] = Field(description="Each has `kind`, `text`, and the positions of its `supports`.")
+
+
+class Question(BaseModel):
+    attribute: str = Field(description="The name to answer by.")
+    text: str
+    help: str | None
+    language: str
+    type: Literal["boolean", "choice", "many", "number", "integer", "date", "text"]
+    choices: list[Option]
+    low: float | None
+    high: float | None
+    why: Explanation | None = Field(description="The chain from here to a goal. null for a question named by `ask`.")
+
+
+class Answered(BaseModel):
+    attribute: str
+    question: str
+    value: Value
+    text: str = Field(description="The value as people read it.")
+    certainty: float
+
+
+class Hypothesis(BaseModel):
+    value: Value
+    text: str
+    probability: float
+
+
+class Belief(BaseModel):
+    attribute: str
+    hypotheses: list[Hypothesis] = Field(description="The most probable first. They need not add up to 1.")
+
+
+class Finding(BaseModel):
+    value: Value
+    text: str
+    certainty: float
+
+
+class Conclusion(BaseModel):
+    """A goal as people read it."""
+
+    attribute: str
+    findings: list[Finding] | None = Field(description="Its value, members or rows. null while it is unknown.")
+    undecided: list[str] = Field(description="The members of a `many of` that are neither in nor out.")
+
+
+class Result(BaseModel):
+    """The fields up to `missing` are those of `kbshell run --json`."""
+
+    goals: dict[str, Any]
+    certainties: dict[str, float]
+    probabilities: dict[str, dict[str, float]]
+    conflicts: list[dict[str, Any]]
+    problems: list[dict[str, Any]]
+    missing: list[str] = Field(description="The inputs whose want of an answer keeps a goal undecided.")
+    missing_questions: list[str] = Field(description="Their questions, in the same order.")
+    conclusions: list[Conclusion]
+    warnings: list[str] = Field(description="The conflicts and problems in words.")
+    settled: bool = Field(description="false if `finish` cut the consultation short.")
+    unasked: list[str]
+    how: Explanation
+
+
+class Progress(BaseModel):
+    """Exactly one of `question` and `result` is null."""
+
+    question: Question | None
+    result: Result | None
+    answers: list[Answered] = Field(description="The answers as they were understood.")
+    beliefs: list[Belief] = Field(description="Where the hypotheses stand.")
+
+
+class Receipt(BaseModel):
+    added: bool = Field(description="false if the log already had this entry.")
+
+
+class Mistake(BaseModel):
+    message: str
+    attribute: str | None = Field(None, description="The key in `answers` that is at fault, if one is.")
+
+
+class Errors(BaseModel):
+    errors: list[Mistake]

@@ -1,0 +1,52 @@
+"""Listening on a port until Ctrl-C."""
+
+import errno
+import os
+import socket
+from contextlib import suppress
+from ipaddress import ip_address
+from pathlib import Path
+
+import uvicorn
+
+from kbshell.api.knowledge_base import KnowledgeBase
+from kbshell.diagnostics import KBError
+from kbshell.ui.output import note, say
+from kbshell.ui.web.app import create_app
+
+_SECONDS_TO_FINISH = 10
+
+
+def serve(kb: KnowledgeBase, host: str, port: int, log: Path | None, names: tuple[str, ...], ask_all: bool) -> None:
+    with _listen(host, port) as listener:
+        bound, port = listener.getsockname()[:2]
+        address, machine = ip_address(bound), socket.gethostname()
+        own_names = () if address.is_loopback else (machine, f"{machine}.local")
+        app = create_app(kb, log, (host, *own_names, *names), ask_all)
+        shown = machine if address.is_unspecified else f"[{host}]" if ":" in host else host
+        say(f"http://{shown}:{port}/")
+        if not address.is_loopback:
+            note("Anyone who can reach this port can consult, without a password or encryption.")
+        note(f"Serving {app.title}{f', with a log in {log}' if log else ''}. Ctrl-C stops.")
+        config = uvicorn.Config(
+            app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=_SECONDS_TO_FINISH
+        )
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        listener = socket.create_server(address, family=family)
+    except (socket.gaierror, UnicodeError):
+        raise KBError(f"--host {host}: there is no such name or address") from None
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise KBError(
+                f"Port {port} is in use. Choose another with --port, or any free one with --port 0."
+            ) from None
+        raise KBError(f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0).lower()}") from None
+    # asyncio sets this only on sockets of its own making. Without it each reply's body waits 40 ms for its headers' ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

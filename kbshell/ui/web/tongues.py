@@ -1,0 +1,47 @@
+"""The language of a text, as far as its letters and commonest words tell. It chooses the voice that reads aloud."""
+
+import re
+import unicodedata
+from collections import Counter
+
+_SAMPLE = 4000
+_BY_SCRIPT = {
+    "ARABIC": "ar", "ARMENIAN": "hy", "BENGALI": "bn", "CJK": "zh", "CYRILLIC": "ru", "DEVANAGARI": "hi",
+    "GEORGIAN": "ka", "GREEK": "el", "HANGUL": "ko", "HEBREW": "he", "TAMIL": "ta", "THAI": "th",
+}  # fmt: skip
+# Letters that set a language apart from the others of its script, the most telling first.
+_BY_LETTER = {
+    "CJK": {"ja": "[ぁ-ヿ]"},
+    "ARABIC": {"fa": "[پچژگکی]"},
+    "CYRILLIC": {"kk": "[әғқңұ]", "be": "ў", "uk": "[іїєґ]", "sr": "[ђћ]"},
+    "LATIN": {"vi": "[ơưĩũạ-ỹ]", "pl": "[łąęśż]", "cs": "[řěů]", "tr": "[ğı]"},
+}
+_COMMON_WORDS = {
+    "en": "the is are does you your what which how it of has have and",
+    "vi": "có không là bao nhiêu gì nào và",
+    "de": "der das ist sind sie wie welche haben ein eine und nicht",
+    "fr": "le les est vous votre quel quelle combien une des et du",
+    "es": "el los las es usted qué cuál cuántos tiene y",
+    "pt": "você qual quantos tem não uma é os",
+    "it": "il è che quale quanti hai di gli della",
+}
+
+
+def language_of(text: str, otherwise: str = "en") -> str:
+    """A language tag; `otherwise` when nothing in the text tells."""
+    text = text[:_SAMPLE].lower()
+    scripts = Counter(unicodedata.name(letter, "").partition(" ")[0] for letter in text if letter.isalpha())
+    scripts["CJK"] += scripts.pop("HIRAGANA", 0) + scripts.pop("KATAKANA", 0)
+    # Latin names and terms are common in any language, so a modest share of another script outweighs them.
+    scripts["LATIN"] //= 3
+    script = max(scripts, key=lambda script: (scripts[script], script == "LATIN"))
+    by_letter = _BY_LETTER.get(script, {})
+    for language, letters in by_letter.items():
+        if re.search(letters, text):
+            return language
+    if script in _BY_SCRIPT:
+        return otherwise if otherwise in by_letter else _BY_SCRIPT[script]
+    words = Counter(re.findall(r"\w+", text))
+    votes = {language: sum(words[word] for word in common.split()) for language, common in _COMMON_WORDS.items()}
+    best = max(votes, key=votes.__getitem__)
+    return best if votes[best] > votes.get(otherwise, 0) else otherwise
