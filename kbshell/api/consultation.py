@@ -18,6 +18,7 @@ from kbshell.engine.explain.purpose import purpose
 from kbshell.engine.explain.steps import Explanation, Step
 from kbshell.engine.questions.choice import Choice, choose, choose_in_order
 from kbshell.engine.result import Result
+from kbshell.language.source import collector_paused
 from kbshell.values import read_value, show_value
 
 
@@ -148,7 +149,9 @@ class Consultation:
 
     @cached_property
     def _choice(self) -> Choice | None:
-        return (choose_in_order if self.ask_all else choose)(self.kb.engine.outline, self.result, self.answers)
+        # A survey of a large base makes many small objects and no loops, so collecting meanwhile only wastes time.
+        with collector_paused():
+            return (choose_in_order if self.ask_all else choose)(self.kb.engine.outline, self.result, self.answers)
 
     def _start(self, history: list[tuple[str, object]]) -> None:
         self._history = history
@@ -165,7 +168,8 @@ class Consultation:
         return attribute.name, value if certainty == 1 else Answer(value, certainty)
 
     def _sift(self, history: Iterable[tuple[str, object]]) -> tuple[list[tuple[str, object]], tuple[str, ...]]:
-        fitting, notes = [], {}
+        fitting = []
+        notes: dict[str, str] = {}
         for name, given in history:
             try:
                 fitting.append(self._read(name, given))

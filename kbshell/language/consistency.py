@@ -48,6 +48,8 @@ class Consistency:
         name = str(key[0] if isinstance(key, tuple) else key)
         if (demand.sort, key) in self._defined or name in self._symbols.broken or not self._symbols.complete:
             return None
+        if demand.sort == "rule" and name in self._symbols.attributes:
+            return None  # A fault in a question's `if` or in evidence goes by the attribute's name.
         if isinstance(key, tuple):
             return f"there is no hypothesis {_hypothesis(key)}, so it has no probability"
         return f"there is no rule {cite(name)}{self._speller.suggest(name, 'rule', self._rule_names)}"

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from kbshell.diagnostics import KBError
-from kbshell.ui.output import COULD_NOT_RUN, note
+from kbshell.ui.output import COULD_NOT_RUN, describe, note
 
 _COMMANDS = (
     "consult", "run", "serve", "check", "test", "verify", "diff", "fmt", "graph", "lsp",
@@ -44,7 +44,7 @@ class _Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)
         except OSError as error:
-            note(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+            note(describe(error))
         except ModuleNotFoundError as error:
             extra = _EXTRA_OF_PACKAGE.get((error.name or "").partition(".")[0])
             if extra is None:

@@ -25,6 +25,12 @@ def note(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
+def describe(error: Exception) -> str:
+    if not isinstance(error, OSError):
+        return str(error)
+    return f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+
+
 def say_json(data: object) -> None:
     """What could steer a terminal is escaped rather than replaced, so that the data reads back whole."""
     text = json.dumps(data, ensure_ascii=False, indent=2)

@@ -1,15 +1,28 @@
 """A result in words, as `run` and `consult` print it."""
 
+import os
 from collections.abc import Collection, Iterator
 
+import click
+
 from kbshell import model as m
+from kbshell.diagnostics import printable
 from kbshell.engine.explain.wording import doubt
 from kbshell.engine.result import Result
 from kbshell.ui.relations import relation_lines
 from kbshell.values import show_value
 
-_BAR_WIDTH = 20
+_BAR, _BAR_WIDTH = "█", 20
 _MOST_HYPOTHESES = 10
+
+
+def show_result(result: Result) -> None:
+    """Prints the lines, and on a terminal brings out the goals and the bars."""
+    for line in map(printable, result_lines(result)):
+        if not os.environ.get("NO_COLOR"):
+            text = line.rstrip(_BAR)
+            line = click.style(text, bold=not line.startswith(" ")) + click.style(line[len(text) :], fg="cyan")
+        click.echo(line)
 
 
 def result_lines(result: Result, shown_elsewhere: Collection[str] = ()) -> Iterator[str]:
@@ -50,6 +63,6 @@ def _probability_lines(result: Result, goal: str) -> Iterator[str]:
     shown = [(show_value(value, attribute), probability) for value, probability in ranked[:_MOST_HYPOTHESES]]
     width = max((len(name) for name, _ in shown), default=0)
     for name, probability in shown:
-        yield f"  {name:{width}}  {probability:.6f}  {'█' * round(probability * _BAR_WIDTH)}".rstrip()
+        yield f"  {name:{width}}  {probability:.6f}  {_BAR * round(probability * _BAR_WIDTH)}".rstrip()
     if len(ranked) > len(shown):
         yield f"  and {len(ranked) - len(shown)} less probable"

@@ -40,7 +40,7 @@ def tame(weights: Floats) -> Floats:
 def expected_costs(leads: Floats, likelihoods: Floats, probes: list[Probe]) -> Floats:
     """For each probe, the mean cost of making the winner sure if it is asked first and the best ones after it.
 
-    A state gives each probe one of its outcomes, or a last position for being unasked. All states are worked on at once.
+    A state gives each probe one of its outcomes, or a last position for being unasked. All are worked on at once.
     """
     sure = np.logical_or.reduce([_is_clear(leader, lead, probes) for leader, lead in enumerate(leads)])
     masses = likelihoods[:, None] / likelihoods.sum()

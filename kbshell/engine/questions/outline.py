@@ -12,6 +12,7 @@ from kbshell import model as m
 from kbshell.engine.conditions import Truth, operands
 from kbshell.engine.evaluator import Evaluator
 from kbshell.engine.plan import Clause, Decision
+from kbshell.engine.questions.ranks import Claim
 from kbshell.engine.state import INAPPLICABLE, State
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ class Part:
     reads: tuple[Key, ...] = ()
     operands: tuple[Part, ...] = ()
     count: int = 0
+    # The truths that a test of one slot has been found to take, by the values that the slot might have.
+    tried: dict[frozenset[Any], tuple[float, float]] | None = None
 
 
 class Sketch(NamedTuple):
@@ -66,7 +69,7 @@ class Outline:
         self.step_of = {d.index: position for position, step in enumerate(plan.steps) for d in step.decisions}
         self._tests: dict[m.Condition, Part] = {}
         self._parts: dict[int, Part] = {}
-        self._sketches: dict[int, list[Sketch]] = {}
+        self._sketches: dict[int, tuple[list[Sketch], tuple[Claim, ...]]] = {}
         self._scales: dict[int, Scales] = {}
 
     def part(self, node: m.Condition) -> Part:
@@ -75,9 +78,10 @@ class Outline:
             self._parts[id(node)] = self._whole(node)
         return self._parts[id(node)]
 
-    def sketches(self, decision: Decision) -> list[Sketch]:
+    def sketches(self, decision: Decision) -> tuple[list[Sketch], tuple[Claim, ...]]:
         if decision.index not in self._sketches:
-            self._sketches[decision.index] = list(map(self._sketch, decision.clauses))
+            claims = tuple((clause.rank, clause.constant, clause.certainty == 1) for clause in decision.clauses)
+            self._sketches[decision.index] = list(map(self._sketch, decision.clauses)), claims
         return self._sketches[decision.index]
 
     def scales(self, decision: Decision) -> Scales:
@@ -147,7 +151,7 @@ class Outline:
             ends = m.Compare(node.subject, ">=", node.low), m.Compare(node.subject, "<=", node.high)
             if isinstance(node.low, m.Constant) and isinstance(node.high, m.Constant):
                 return self._plain(m.And(ends))
-        return Part(node, Shape.TEST, self._keys([node]))
+        return Part(node, Shape.TEST, self._keys([node]), tried={})
 
     def _keys(self, nodes: Iterable[m.Node]) -> tuple[Key, ...]:
         return tuple(dict.fromkeys(chain.from_iterable(map(self._read, nodes))))

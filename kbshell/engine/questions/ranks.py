@@ -1,95 +1,132 @@
 """Which of a slot's clauses can still make a difference to it. This mirrors how `deciding` ranks them."""
 
-from collections.abc import Iterable
-from itertools import groupby
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from functools import lru_cache
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from kbshell.engine.questions.outline import Sketch
+from kbshell import model as m
 
 # Among the values that a slot may come to have, None stands for any computed one.
-Values = set[Any]
+Values = frozenset[Any]
+# What matters here of a clause: its rank, its constant, and whether it states full certainty.
+Claim = tuple[tuple[bool, int], Any, bool]
+
+_NONE: Values = frozenset()
+_MOST_CLAUSES_REMEMBERED = 16
 
 
-class Standing(NamedTuple):
-    """A clause that is not ruled out for good. `low` is the least truth that its condition can come to have."""
+class Fate(IntEnum):
+    """What the answers still to come can make of a clause."""
 
-    sketch: Sketch
-    low: float
-    can_fire: bool
-    must_fire: bool
-    is_settled: bool
+    DEAD = 0
+    STUCK = 1  # Open for good.
+    MAY_BE_RULED_OUT = 2  # It cannot fire.
+    MAY_FIRE = 3
+    MUST_FIRE = 4
+    MUST_FIRE_FULLY = 5  # With a condition that is certainly true.
 
 
 class Contest(NamedTuple):
-    """`clauses` pairs each that matters with whether ruling it out would matter too.
+    """`clauses` has, for each that matters, its position and whether ruling it out would matter too.
 
     `values` are those that the slot may come to have, and `falls_through` says that one may come from below the rules.
     """
 
-    clauses: list[tuple[Standing, bool]]
+    clauses: list[tuple[int, bool]]
     values: Values
     falls_through: bool
 
 
-def contest(standings: list[Standing], fallback: Values, fallback_is_sure: bool, cyclic: bool) -> Contest:
-    """`fallback` holds what the slot may be when no rule speaks."""
-    ranks: list[tuple[list[Standing], Values, Values]] = []
+class _Entry(NamedTuple):
+    position: int
+    fate: Fate
+    rank: tuple[bool, int]
+    constant: Any
+    is_certain: bool
+
+
+def contest(
+    claims: tuple[Claim, ...],
+    fates: tuple[Fate, ...],
+    fallback: Values,
+    is_sure: bool,
+    cyclic: bool,
+    kind: m.Kind | None,
+) -> Contest:
+    """`fallback` holds what the slot may be when no rule speaks, and `is_sure` says that it would then be so.
+
+    The slots of a large base are much alike, so outcomes are remembered; `kind` keeps yes apart from 1 there.
+    """
+    weigh = _contest if len(claims) <= _MOST_CLAUSES_REMEMBERED else _contest.__wrapped__
+    return weigh(claims, fates, fallback, is_sure, cyclic, kind)
+
+
+@lru_cache(maxsize=8192)
+def _contest(
+    claims: tuple[Claim, ...], fates: tuple[Fate, ...], fallback: Values, is_sure: bool, cyclic: bool, _: m.Kind | None
+) -> Contest:
+    may_fire, must_fire, fully, is_stuck = Fate.MAY_FIRE, Fate.MUST_FIRE, Fate.MUST_FIRE_FULLY, Fate.STUCK
+    entries = [_Entry(position, fate, *claims[position]) for position, fate in enumerate(fates) if fate]
+    ranks: list[tuple[list[_Entry], Values, Values]] = []
     spared: Values | None = None
-    for _, members in groupby(standings, key=lambda standing: standing.sketch.clause.rank):
+    for (written, _priority), members in groupby(entries, key=itemgetter(2)):
         rank = list(members)
-        stuck = [s.sketch.clause for s in rank if s.low >= 0 and not s.can_fire and s.sketch.clause.written]
-        spared = _narrowed(spared, (clause.constant for clause in stuck if clause.certainty == 1 and not cyclic))
-        sure = [s for s in rank if s.must_fire]
-        certain = {s.sketch.clause.constant for s in sure if s.low == s.sketch.clause.certainty == 1} - {None}
-        offered = {s.sketch.clause.constant for s in rank if s.can_fire}
+        stuck = [entry for entry in rank if entry.fate is is_stuck] if written else []
+        if stuck and not cyclic:
+            spared = _narrowed(spared, (entry.constant for entry in stuck if entry.is_certain))
+        sure = [entry for entry in rank if entry.fate >= must_fire]
+        certain = frozenset(e.constant for e in sure if e.fate is fully and e.is_certain) - {None} if sure else _NONE
         if certain and not cyclic:
-            offered = certain if len(certain) == 1 else set()
+            offered = certain if len(certain) == 1 else _NONE
+        else:
+            offered = frozenset([entry.constant for entry in rank if entry.fate >= may_fire])
         ranks.append((rank, _within(offered, spared), certain))
-        spared = _narrowed(spared, (clause.constant for clause in stuck))
         if sure:
-            fallback, assured = set(), certain
+            fallback, assured = _NONE, certain
             break
+        if stuck:
+            spared = _narrowed(spared, (entry.constant for entry in stuck))
     else:
         fallback = _within(fallback, spared)
-        assured = fallback if fallback_is_sure else set()
-    found: list[tuple[Standing, bool]] = []
-    below = set(fallback)
+        assured = fallback if is_sure else _NONE
+    found: list[tuple[int, bool]] = []
+    values = set(fallback)
     for rank, offered, certain in reversed(ranks):
-        if offered or below:
-            found += reversed(list(_mattering(rank, offered, certain, below, cyclic)))
-        below |= offered
+        if offered or values:
+            found += _mattering(reversed(rank), offered, certain, values, cyclic)
+        values |= offered
     found.reverse()
-    if assured and assured == below and all(_gives_surely(standing, assured) for standing, _ in found):
+    if len(assured) == 1 and assured == values and all(claims[at][1:] == (*assured, True) for at, _ in found):
         found = []
-    return Contest(found, below, bool(fallback))
+    return Contest(found, frozenset(values), bool(fallback))
 
 
 def _mattering(
-    rank: list[Standing], offered: Values, certain: Values, below: Values, cyclic: bool
-) -> Iterable[tuple[Standing, bool]]:
-    from_here = below if cyclic else below | offered
-    for standing in rank:
-        clause = standing.sketch.clause
-        if standing.is_settled or (certain and (clause.constant in certain or (clause.certainty < 1 and not cyclic))):
+    rank: Iterable[_Entry], offered: Values, certain: Values, below: set[Any], cyclic: bool
+) -> Iterator[tuple[int, bool]]:
+    """`certain` are the values that the rank gives for sure and in full, and `below` those that lower ranks offer."""
+    # Two values are enough to tell whether there is one other than a clause's own.
+    lower = set(islice(below, 2))
+    from_here = lower if cyclic else lower.union(islice(offered, 2))
+    may_fire, may_be_ruled_out = Fate.MAY_FIRE, Fate.MAY_BE_RULED_OUT
+    for position, fate, (written, _), constant, is_certain in rank:
+        if certain and (constant in certain or not (is_certain or cyclic)):
             continue
-        held_back = from_here if clause.certainty == 1 else below
-        own = clause.constant is not None and clause.constant in held_back
-        silences = clause.written and len(held_back) > own
-        if standing.can_fire or silences:
-            yield standing, silences
-
-
-def _gives_surely(standing: Standing, values: Values) -> bool:
-    clause = standing.sketch.clause
-    return clause.certainty == 1 and {clause.constant} == values
+        held_back = from_here if is_certain else lower
+        silences = written and len(held_back) > (constant is not None and constant in held_back)
+        if fate >= may_fire or (silences and fate is may_be_ruled_out):
+            yield position, silences
 
 
 def _narrowed(spared: Values | None, constants: Iterable[Any]) -> Values | None:
     """A written rule that stays open for good spares only its own constant. None is no limit."""
     for constant in constants:
-        spared = ({constant} if spared is None else spared & {constant}) - {None}
+        spared = (frozenset([constant]) if spared is None else spared & {constant}) - {None}
     return spared
 
 
 def _within(values: Values, spared: Values | None) -> Values:
-    return values if spared is None else set(spared) if None in values else values & spared
+    return values if spared is None else spared if None in values else values & spared

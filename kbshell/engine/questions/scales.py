@@ -162,7 +162,7 @@ class Weighing:
         if not self._coming.any():
             return []
         leader = int(self._odds.argmax())
-        rivals = np.flatnonzero(self._margins(leader) <= _CLEAR_LEAD) if self._odds[leader] > -np.inf else []
+        rivals = np.flatnonzero((self._margins(leader) <= _CLEAR_LEAD) & (self._odds[leader] > -np.inf))
         if self._informed and not len(rivals):
             return []
         contenders = np.union1d(rivals, [leader]).astype(int)
@@ -233,7 +233,7 @@ def _layers(triples: list[tuple[int, m.Triple]]) -> list[dict[int, m.Triple]]:
     return layers
 
 
-def _probes(outline: Outline, parts: list[Part]) -> Iterator[list[tuple[tuple[int, int], ...]]]:
+def _probes(outline: Outline, parts: list[Part]) -> Iterator[Sequence[tuple[tuple[int, int], ...]]]:
     """Each probe's outcomes, as pairs of a piece of evidence and its side: 0 for yes and 1 for no."""
     groups: dict[tuple[int | None, int], list[int]] = {}
     for position, part in enumerate(parts):

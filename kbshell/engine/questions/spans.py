@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from itertools import product
 from typing import TYPE_CHECKING
+from weakref import proxy
 
 from kbshell import model as m
 from kbshell.engine import arithmetic
 from kbshell.engine.conditions import operands
 from kbshell.engine.questions.outline import Key, Odds, Part, Shape
+from kbshell.engine.questions.ranks import Values
 
 if TYPE_CHECKING:
     from kbshell.engine.questions.survey import Survey
@@ -17,30 +19,43 @@ Span = tuple[float, float]
 
 _ANYTHING = (-1.0, 1.0)
 _MOST_VALUES_TRIED = 32
+_MOST_TRIALS_KEPT = 16
+_JUNCTION, _NOT, _MATCH = Shape.JUNCTION, Shape.NOT, Shape.MATCH
 
 
 class Spans(dict[Part, Span]):
     """Each part's span, worked out on first use. A span is never too narrow, though it may be too wide."""
 
     def __init__(self, survey: Survey) -> None:
-        self._survey = survey
+        # The survey holds its spans, and a loop of references would leave both to the slow collector.
+        self._survey: Survey = proxy(survey)
         self._outline = survey.outline
         self._live_reads: dict[Part, list[Key]] = {}
 
     def __missing__(self, part: Part) -> Span:
-        if part.shape is Shape.JUNCTION:
+        shape = part.shape
+        if shape is _JUNCTION and part.count == len(part.operands):
+            low = high = 1.0
+            for operand in part.operands:
+                least, most = self[operand]
+                if least < low:
+                    low = least
+                if most < high:
+                    high = most
+                    if most == -1:
+                        break
+            span = low, high
+        elif shape is _JUNCTION:
             lows, highs = zip(*map(self.__getitem__, part.operands), strict=True)
-            count = part.count
-            span = (min(lows), min(highs)) if count == len(lows) else (_nth(lows, count), _nth(highs, count))
-        elif part.shape is Shape.NOT:
+            span = _nth(lows, part.count), _nth(highs, part.count)
+        elif shape is _NOT:
             low, high = self[part.operands[0]]
             span = -high, -low
+        elif live := list(filter(self._survey.is_live, part.reads)):
+            self._live_reads[part] = live
+            span = self._of_match(part) if shape is _MATCH else self._of_test(part, live)
         else:
-            live = self._live_reads[part] = [key for key in part.reads if self._survey.is_live(key)]
-            if not live:
-                span = (self._now(part),) * 2
-            else:
-                span = self._of_match(part) if part.shape is Shape.MATCH else self._of_test(part, live)
+            span = (self._now(part),) * 2
         self[part] = span
         return span
 
@@ -51,10 +66,15 @@ class Spans(dict[Part, Span]):
             return []
         if part.reads:
             return self._live_reads[part]
-        if part.shape is Shape.NOT:
+        if part.shape is _NOT:
             return self.needs(part.operands[0], -ceiling, -floor)
         floor, ceiling = floor if floor > low else low, ceiling if ceiling < high else high
-        return [key for operand in part.operands for key in self.needs(operand, floor, ceiling)]
+        needs = []
+        for operand in part.operands:
+            low, high = self[operand]
+            if low < high and low < ceiling and high > floor:
+                needs += self._live_reads[operand] if operand.reads else self.needs(operand, floor, ceiling)
+        return needs
 
     def _now(self, part: Part) -> float:
         state = self._survey.state
@@ -69,16 +89,25 @@ class Spans(dict[Part, Span]):
         survey, outline = self._survey, self._outline
         if len(part.reads) == 1 and isinstance(slot := live[0], int):
             values = survey.live[slot].values
-            if values is None or len(values) > _MOST_VALUES_TRIED or outline.sole_slot(part) is None:
-                return _ANYTHING
-            truths = outline.truths_given(part, slot, values)
-            return min(truths), max(truths)
+            return _ANYTHING if values is None or len(values) > _MOST_VALUES_TRIED else self._over(part, slot, values)
         slots = list(operands(part.node, outline.plan))
         settled = min((survey.state.certainties[slot] for slot in slots if slot not in live), default=1.0)
         if settled <= 0:
             may_not_apply = any(outline.plan.decisions[slot].ask_if for slot in slots if slot in live)
             return -1.0 if may_not_apply else settled, settled
         return self._of_probabilities(part)
+
+    def _over(self, part: Part, slot: int, values: Values) -> Span:
+        assert part.tried is not None
+        span = part.tried.get(values)
+        if span is None:
+            truths = (
+                _ANYTHING if self._outline.sole_slot(part) is None else self._outline.truths_given(part, slot, values)
+            )
+            span = min(truths), max(truths)
+            if len(part.tried) < _MOST_TRIALS_KEPT:
+                part.tried[values] = span
+        return span
 
     def _of_probabilities(self, part: Part) -> Span:
         """An order between probabilities and constants is settled once it holds alike at all their extremes."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from kbshell import model as m
-from kbshell.engine.plan import Clause, Decision, Step
+from kbshell.engine.plan import Decision, Step
+from kbshell.engine.questions.cycles import survey_cycle
 from kbshell.engine.questions.outline import Key, Odds, Outline, Sketch
-from kbshell.engine.questions.ranks import Standing, Values, contest
+from kbshell.engine.questions.prospects import Prospect, Want
+from kbshell.engine.questions.ranks import Fate, Values, contest
 from kbshell.engine.questions.spans import Spans
 from kbshell.engine.state import FIRING_THRESHOLD, HAIR, Source
 
@@ -17,25 +18,8 @@ if TYPE_CHECKING:
     from kbshell.engine.result import Result
 
 _NOT_APPLICABLE = object()
-
-
-class Want(NamedTuple):
-    """What a clause, a piece of evidence or the `if` of a question waits for, in written order.
-
-    It `leads` unless another of the slot's wants is to be met first.
-    """
-
-    reason: Clause | m.Condition
-    needs: list[Key]
-    leads: bool
-
-
-class Prospect(NamedTuple):
-    """Of a live slot: whether it may be asked, and the values that it may come to have, if those can be listed."""
-
-    wants: list[Want]
-    askable: bool = False
-    values: Values | None = None
+# Looking up an enum's member costs as much as judging a clause.
+_DEAD, _STUCK, _MAY_FIRE = Fate.DEAD, Fate.STUCK, Fate.MAY_FIRE
 
 
 class Survey:
@@ -86,43 +70,9 @@ class Survey:
         return unasked or not self._stirring.isdisjoint(decision.reads)
 
     def _survey_cycle(self, step: Step) -> None:
-        """Takes every slot for live, and then strikes out those that are settled even so, or that wait in vain."""
-        if not any(map(self._may_stir, step.decisions)):
-            return
-        members = {decision.index: decision for decision in step.decisions}
-        self._stirring.update(members)
-        self.live.update(dict.fromkeys(members, Prospect([])))
-        pending = dict.fromkeys(members)
-        while pending:
-            while pending:
-                slot, _ = pending.popitem()
-                if prospect := self._prospect(members[slot], Spans(self), cyclic=True):
-                    self.live[slot] = prospect
-                else:
-                    pending.update(self._strike(slot, members))
-            idle = self._waiting_in_vain([slot for slot in members if slot in self.live])
-            stirred = [reader for slot in idle for reader in self._strike(slot, members)]
-            pending = dict.fromkeys(slot for slot in stirred if slot in self.live)
-
-    def _strike(self, slot: int, members: Collection[int]) -> dict[int, None]:
-        """Marks a slot of a cycle as settled, and gives its live readers there."""
-        del self.live[slot]
-        return dict.fromkeys(r for r in self.outline.plan.readers[slot] if r in members and r in self.live)
-
-    def _waiting_in_vain(self, slots: list[int]) -> set[int]:
-        """Those of a cycle's live slots that wait only for one another."""
-        waiters: dict[Key, list[int]] = {slot: [] for slot in slots}
-        hopeful = []
-        for slot in slots:
-            needs = [key for want in self.live[slot].wants for key in want.needs]
-            if self.live[slot].askable or any(key not in waiters for key in needs):
-                hopeful.append(slot)
-            else:
-                for key in needs:
-                    waiters[key].append(slot)
-        for slot in hopeful:
-            hopeful += waiters.pop(slot, ())
-        return set(slots).difference(hopeful)
+        if any(map(self._may_stir, step.decisions)):
+            self._stirring.update(decision.index for decision in step.decisions)
+            survey_cycle(step, self.outline.plan, self.live, lambda d: self._prospect(d, Spans(self), cyclic=True))
 
     def _prospect(self, decision: Decision, spans: Spans, cyclic: bool) -> Prospect | None:
         slot, ask_if = decision.index, decision.ask_if
@@ -131,12 +81,12 @@ class Survey:
         if decision.fact is not None or (is_answered and low >= 0):
             return None
         unasked = decision.is_input and decision.slot.name not in self._asked and high >= 0
-        fallback: Values = {hypothesis.value for hypothesis in decision.hypotheses}
+        fallback: set[object] = {hypothesis.value for hypothesis in decision.hypotheses}
         if decision.default is not None and not unasked:
             fallback.add(decision.default)
         elif low < 0 and not unasked:
             fallback.add(_NOT_APPLICABLE)
-        wants, values = self._of_rules(decision, spans, fallback, low < 0 <= high, cyclic)
+        wants, values = self._of_rules(decision, spans, frozenset(fallback), low < 0 <= high, cyclic)
         askable = unasked and not self._is_derived(decision)
         if ask_if is not None and (askable or is_answered or _NOT_APPLICABLE in (values or ())):
             needs = spans.needs(self.outline.part(ask_if), -HAIR, 0.0)
@@ -155,52 +105,57 @@ class Survey:
         self, decision: Decision, spans: Spans, fallback: Values, may_lapse: bool, cyclic: bool
     ) -> tuple[list[Want], Values | None]:
         """The wants of a slot's clauses and hypotheses, and the values that it may come to have."""
-        standings = list(self._standings(decision, spans))
-        if decision.is_total or decision.attribute is None:
-            written = [s for s in standings if s.sketch.clause.written or not decision.attribute]
-            if decision.attribute and any(s.low >= 0 and not s.can_fire for s in written):
+        sketches, claims = self.outline.sketches(decision)
+        fates = tuple([self._fate(decision, sketch, spans) for sketch in sketches])
+        if decision.attribute is None or decision.is_total:
+            holding = [decision.attribute is None or sketch.clause.written for sketch in sketches]
+            if decision.attribute and any(h and fate is _STUCK for h, fate in zip(holding, fates, strict=True)):
                 return [], None
-            mattering = [(s, s.sketch.clause.written or not decision.attribute) for s in standings if not s.is_settled]
-            return [want for s, silences in mattering if (want := self._want(s, silences, spans))], None
+            every = [(position, holding[position]) for position, fate in enumerate(fates) if fate]
+            return self._of_clauses(sketches, fates, every, spans, by_rank=False), None
         is_sure = not decision.hypotheses and (decision.default is not None or not may_lapse)
-        mattering, values, falls_through = contest(standings, fallback, is_sure, cyclic)
-        wants = [want for standing, silences in mattering if (want := self._want(standing, silences, spans))]
-        ranks = [want.reason.rank for want in wants if isinstance(want.reason, Clause)]
-        if ranks and ranks[0] != ranks[-1]:
-            wants = [want._replace(leads=rank == ranks[0]) for want, rank in zip(wants, ranks, strict=True)]
+        mattering, values, falls_through = contest(claims, fates, fallback, is_sure, cyclic, decision.kind)
+        wants = self._of_clauses(sketches, fates, mattering, spans, by_rank=True)
         if decision.hypotheses and falls_through:
             weighing = self._weighing(decision.index, spans)
             wants += self._of_evidence(weighing, weighing.deciding(), spans, leads=not wants)
         return wants, values
 
-    def _standings(self, decision: Decision, spans: Spans) -> Iterator[Standing]:
-        for sketch in self.outline.sketches(decision):
-            low, high = (1.0, 1.0) if sketch.condition is None else spans[sketch.condition]
-            if high < 0:
-                continue
-            can_fire, must_fire, is_settled = high >= FIRING_THRESHOLD, low >= FIRING_THRESHOLD, low == high
-            if decision.attribute and (sketch.clause.constant is None or sketch.clause.siblings):
-                if any(slot not in self.live and self.state.certainties[slot] <= 0 for slot in sketch.operands):
-                    can_fire = must_fire = False
-                elif any(map(self.is_live, sketch.reads)):
-                    must_fire = is_settled = False
-                elif must_fire:
-                    can_fire = must_fire = self._has_fired(decision, sketch)
-            elif sketch.reads:
-                is_settled = is_settled and not any(map(self.is_live, sketch.reads))
-            yield Standing(sketch, low, can_fire, must_fire, is_settled)
+    def _fate(self, decision: Decision, sketch: Sketch, spans: Spans) -> Fate:
+        clause, condition, reads, operands = sketch
+        low, high = (1.0, 1.0) if condition is None else spans[condition]
+        if high < 0:
+            return _DEAD
+        can_fire, must_fire = high >= FIRING_THRESHOLD, low >= FIRING_THRESHOLD
+        if (clause.constant is None or clause.siblings) and decision.attribute:
+            if any(slot not in self.live and self.state.certainties[slot] <= 0 for slot in operands):
+                can_fire = False
+            elif any(map(self.is_live, reads)):
+                must_fire = False
+            elif must_fire:
+                # A value that is computed from settled ones may have faulted.
+                can_fire = any(f.clause is clause and f.certainty for f in self._result.record.firings[decision.index])
+        if not can_fire:
+            return Fate.MAY_BE_RULED_OUT if low < 0 else _STUCK
+        return _MAY_FIRE if not must_fire else Fate.MUST_FIRE_FULLY if low == 1 else Fate.MUST_FIRE
 
-    def _has_fired(self, decision: Decision, sketch: Sketch) -> bool:
-        """A computed value may have faulted."""
-        return any(f.clause is sketch.clause and f.certainty for f in self._result.record.firings[decision.index])
-
-    def _want(self, standing: Standing, silences: bool, spans: Spans) -> Want | None:
-        sketch = standing.sketch
-        floor, ceiling = -HAIR if silences else FIRING_THRESHOLD - HAIR, 1.0 if standing.can_fire else 0.0
-        needs = [] if sketch.condition is None else spans.needs(sketch.condition, floor, ceiling)
-        if sketch.reads and standing.can_fire:
-            needs = [*needs, *filter(self.is_live, sketch.reads)]
-        return Want(sketch.clause, needs, True) if needs else None
+    def _of_clauses(
+        self, sketches: list[Sketch], fates: Sequence[Fate], which: list[tuple[int, bool]], spans: Spans, by_rank: bool
+    ) -> list[Want]:
+        """By rank, only the highest clauses lead: whatever the lower ones say, these will have to be settled."""
+        wants: list[Want] = []
+        top = None
+        for position, silences in which:
+            clause, condition, reads, _ = sketches[position]
+            can_fire = fates[position] >= _MAY_FIRE
+            floor = -HAIR if silences else FIRING_THRESHOLD - HAIR
+            needs = [] if condition is None else spans.needs(condition, floor, 1.0 if can_fire else 0.0)
+            if reads and can_fire:
+                needs = [*needs, *filter(self.is_live, reads)]
+            if needs:
+                top = top or clause.rank
+                wants.append(Want(clause, needs, not by_rank or clause.rank == top))
+        return wants
 
     def _weighing(self, slot: int, spans: Spans) -> Weighing:
         # Within a cycle the spans are provisional, and so is what is weighed by them.

@@ -1,0 +1,61 @@
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from kbshell.ui.output import FINDINGS, note
+
+
+@click.command("consult", short_help="Answer questions until the base reaches a conclusion.")
+@click.argument("source", metavar="KB")
+@click.option("--log", type=click.Path(path_type=Path), help="Add the consultation as a row to this .xlsx or .csv.")
+@click.option("--name", "who", metavar="WHO", help="Who is consulting, for the log. A terminal asks if it is left out.")
+@click.option("--ask-all", is_flag=True, help="Ask every input in written order, needed or not.")
+def command(source: str, log: Path | None, who: str | None, ask_all: bool) -> None:
+    """Consult a base. Type :help at the prompt for its commands. Piped input is one answer or command a line."""
+    from kbshell.api.knowledge_base import load
+    from kbshell.ui.repl.piped import Piped
+    from kbshell.ui.repl.session import Lines, Session
+
+    kb = load(source)
+    if log:
+        from kbshell.sheets.answer_log import check_log
+
+        check_log(log, kb.model)
+    if kb.model.title:
+        note(kb.model.title)
+    lines: Lines = Piped(sys.stdin or ())
+    if sys.stdin and sys.stdin.isatty():
+        from kbshell.ui.repl.terminal import Terminal
+
+        lines = Terminal()
+    session = Session(kb.consult(ask_all=ask_all), lines, log, who)
+    with _unwinding_when_ended():
+        session.run()
+    result = session.consultation.result
+    if result.conflicts or result.problems:
+        raise SystemExit(FINDINGS)
+
+
+@contextmanager
+def _unwinding_when_ended() -> Iterator[None]:
+    """Closing the terminal's window then ends the session in good order, which logs a finished consultation."""
+    names = ("SIGHUP", "SIGTERM") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+
+    def unwind(number: int, _: object) -> None:
+        # A closing terminal may signal twice, and the second must not cut the logging short.
+        for each in numbers:
+            signal.signal(each, signal.SIG_IGN)
+        raise SystemExit(128 + number)
+
+    earlier = {number: signal.signal(number, unwind) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

@@ -1,0 +1,1 @@
+"""The consultation at a prompt, or from a pipe."""

@@ -1,0 +1,59 @@
+"""What Tab offers: values for an answer, and commands with their names, values and files."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
+from prompt_toolkit.document import Document
+
+from kbshell.api.consultation import Question
+from kbshell.diagnostics import printable
+from kbshell.model import Attribute, Kind, Model
+from kbshell.ui.repl.answers import spellings
+from kbshell.ui.repl.commands import COMMANDS, MARK, is_command
+from kbshell.values import match_name
+from kbshell.values.names import fold
+
+
+class ReplyCompleter(Completer):
+    def __init__(self, model: Model, question: Question | None) -> None:
+        self._model = model
+        self._question = question
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
+        text = document.text_before_cursor.lstrip()
+        if self._question and not is_command(text):
+            yield from _values(self._question.definition, text)
+            return
+        word, gap, argument = text.partition(" ")
+        command = COMMANDS.get(word.removeprefix(MARK))
+        if not gap:
+            for each in COMMANDS.values():
+                if each.name.startswith(word.removeprefix(MARK)):
+                    yield Completion(MARK + each.name, -len(word), display_meta=each.summary)
+        elif command and command.completes == "files":
+            files = PathCompleter(expanduser=True).get_completions(Document(argument), complete_event)
+            yield from (file for file in files if printable(file.display_text) == file.display_text)
+        elif command and command.completes:
+            yield from self._settings(argument, self._model.inputs if command.completes == "inputs" else None)
+
+    def _settings(self, text: str, attributes: dict[str, Attribute] | None) -> Iterator[Completion]:
+        attributes = self._model.attribute if attributes is None else attributes
+        before, sign, typed = text.rpartition("=")
+        if sign and (name := match_name(_last(before), attributes)):
+            yield from _values(attributes[name], typed.lstrip())
+        if not sign or "," in typed:
+            yield from _starting(_last(typed), attributes)
+
+
+def _values(attribute: Attribute, typed: str) -> Iterator[Completion]:
+    yield from _starting(_last(typed) if attribute.kind is Kind.MANY else typed, spellings(attribute))
+
+
+def _last(text: str) -> str:
+    return re.split(r'[,;"]', text)[-1].lstrip()
+
+
+def _starting(typed: str, words: Iterable[str]) -> Iterator[Completion]:
+    start = fold(typed)
+    yield from (Completion(w, -len(typed)) for w in words if fold(w).startswith(start) and printable(w) == w)

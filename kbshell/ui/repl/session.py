@@ -1,0 +1,106 @@
+"""The loop: show a question or the result, read a line, and hand it to the consultation."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+from kbshell.api.consultation import Consultation, Question
+from kbshell.diagnostics import KBError
+from kbshell.engine.answers import Answer
+from kbshell.engine.result import Result
+from kbshell.ui.output import note, say
+from kbshell.ui.repl.answers import read_answer
+from kbshell.ui.repl.commands import COMMANDS, MARK, is_command, parse_command
+from kbshell.ui.results import show_result
+
+
+class Lines(Protocol):
+    """Where answers come from. Reading raises EOFError when there are no more."""
+
+    def name(self) -> str:
+        """Who is consulting."""
+
+    def reply(self, question: Question, consultation: Consultation) -> str:
+        """An answer or a command."""
+
+    def afterword(self, consultation: Consultation) -> str:
+        """A command, once the result is shown."""
+
+    def reject(self, error: KBError | OSError) -> None:
+        """Reports a bad line, or raises if the lines after it cannot be trusted."""
+
+
+def read_reply(question: Question, line: str) -> Answer | None:
+    text = line.strip()
+    try:
+        return read_answer(question.definition, text[1:] if text.startswith(MARK * 2) else text)
+    except KBError as error:
+        word = text.lower().partition(" ")[0]
+        raise KBError(f"{error}; for the command, type {MARK}{text}") if word in COMMANDS else error from None
+
+
+class Session:
+    def __init__(
+        self, consultation: Consultation, lines: Lines, log: Path | None = None, who: str | None = None
+    ) -> None:
+        self.consultation = consultation
+        self.out_of_turn: Question | None = None
+        self._lines = lines
+        self._log = log
+        self._named = who
+        self._who = ""
+        self._shown: Result | None = None
+
+    def run(self) -> None:
+        """However it ends, a consultation that came to a result is logged."""
+        try:
+            with suppress(EOFError):
+                self.begin()
+                while True:
+                    self._turn()
+            self.consultation.finish()
+            self._conclude()
+        finally:
+            self.record()
+
+    def begin(self) -> None:
+        self._shown = None
+        self._who = self._lines.name() if self._log and self._named is None else self._named or ""
+
+    def record(self) -> None:
+        """Logs the consultation if it is finished. This waits until it is left, as its answers may yet change."""
+        consultation = self.consultation
+        if self._log and consultation.next_question() is None and (consultation.answers or consultation.is_settled):
+            from kbshell.sheets.answer_log import append_to_log
+
+            notes = append_to_log(self._log, consultation.result, consultation.answers, self._who)
+            note("\n".join(notes) or f"Logged in {self._log}.")
+
+    def _turn(self) -> None:
+        consultation = self.consultation
+        question = self.out_of_turn or consultation.next_question()
+        if question is None:
+            self._conclude()
+        line = self._lines.reply(question, consultation) if question else self._lines.afterword(consultation)
+        try:
+            if question is None or is_command(line):
+                command, argument = parse_command(line)
+                self.out_of_turn = self.out_of_turn if command.only_looks else None
+                command.action(self, argument)
+            else:
+                consultation.answer(question.attribute, read_reply(question, line))
+                self.out_of_turn = None
+        except (KBError, OSError) as error:
+            self._lines.reject(error)
+
+    def _conclude(self) -> None:
+        consultation = self.consultation
+        if self._shown is consultation.result:
+            return
+        self._shown = consultation.result
+        note("")
+        show_result(consultation.result)
+        asked, total = len(consultation.answers), len(consultation.kb.inputs)
+        if asked < total:
+            others = "could not change the conclusion" if consultation.is_settled else "might change the conclusion"
+            say(f"Stopped after {asked} of {total} question{'s' * (total > 1)}: the rest {others}.")

@@ -1,0 +1,132 @@
+"""Answers from someone at a terminal."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from prompt_toolkit import PromptSession, print_formatted_text
+from prompt_toolkit.document import Document
+from prompt_toolkit.formatted_text import FormattedText
+from prompt_toolkit.input import Input
+from prompt_toolkit.output import Output, create_output
+from prompt_toolkit.styles import Style
+from prompt_toolkit.validation import ValidationError, Validator
+
+from kbshell.api.consultation import Consultation, Question
+from kbshell.diagnostics import KBError, printable
+from kbshell.engine.explain.wording import chance
+from kbshell.ui.output import describe, note
+from kbshell.ui.repl.answers import answer_text, hint, question_lines, spellings
+from kbshell.ui.repl.commands import MARK, is_command, parse_command
+from kbshell.ui.repl.completion import ReplyCompleter
+from kbshell.ui.repl.session import read_reply
+from kbshell.values import show_value
+from kbshell.values.names import fold
+
+_STYLE = Style.from_dict({"question": "bold", "hint": "ansibrightblack", "mistake": "ansired"})
+_LEADERS_SHOWN = 4
+_AFTERWORD = f"{MARK}how explains, {MARK}help lists the commands, Enter leaves"
+
+
+class Terminal:
+    """The prompt is drawn on standard error, so that standard output holds only results."""
+
+    def __init__(self, keys: Input | None = None, screen: Output | None = None) -> None:
+        self._screen = screen or create_output(sys.stderr)
+        self._prompt: PromptSession[str] = PromptSession(
+            input=keys,
+            output=self._screen,
+            style=_STYLE,
+            complete_while_typing=False,
+            validate_while_typing=False,
+            reserve_space_for_menu=4,
+        )
+
+    def name(self) -> str:
+        asking: PromptSession[str] = PromptSession(input=self._prompt.input, output=self._screen)
+        return _until_entered(lambda: asking.prompt("Your name, for the log: "))
+
+    def reply(self, question: Question, consultation: Consultation) -> str:
+        below = "".join(f"\n{line}" for line in question_lines(question))
+        text = [("class:question", f"\n{printable(question.text)}"), ("", printable(below))]
+        print_formatted_text(FormattedText(text), style=_STYLE, output=self._screen)
+        return self._read(question, consultation, hint(question.definition))
+
+    def afterword(self, consultation: Consultation) -> str:
+        note("")
+        line = self._read(None, consultation, _AFTERWORD).strip()
+        if not line:
+            raise EOFError
+        return _as_command(line)
+
+    def reject(self, error: KBError | OSError) -> None:
+        note(describe(error))
+
+    def _read(self, question: Question | None, consultation: Consultation, placeholder: str) -> str:
+        standing = printable(_standing(consultation))
+        return _until_entered(
+            lambda: self._prompt.prompt(
+                "> ",
+                placeholder=[("class:hint", printable(placeholder))],
+                completer=ReplyCompleter(consultation.kb.model, question),
+                validator=_Checker(question),
+                rprompt=lambda: self._reading(question),
+                bottom_toolbar=standing,
+            )
+        )
+
+    def _reading(self, question: Question | None) -> FormattedText:
+        """How the line so far would be read, or what is wrong with it if more letters will not mend that."""
+        line = self._prompt.default_buffer.text.strip()
+        if question is None or not line or is_command(line):
+            return FormattedText([])
+        try:
+            reading = answer_text(question.definition, read_reply(question, line))
+            return FormattedText([("class:hint", printable(reading))] if fold(reading) != fold(line) else [])
+        except KBError as error:
+            last = fold(line.rpartition(",")[2])
+            unfinished = last in "+-" or any(fold(word).startswith(last) for word in spellings(question.definition))
+            return FormattedText([] if unfinished else [("class:mistake", _problem(error, question))])
+
+
+class _Checker(Validator):
+    """Keeps a bad line on the prompt to be mended."""
+
+    def __init__(self, question: Question | None) -> None:
+        self._question = question
+
+    def validate(self, document: Document) -> None:
+        line = document.text
+        try:
+            if self._question and not is_command(line):
+                read_reply(self._question, line)
+            elif line.strip():
+                parse_command(_as_command(line))
+        except KBError as error:
+            raise ValidationError(len(line), _problem(error, self._question)) from None
+
+
+def _as_command(line: str) -> str:
+    """With no question open, nothing can be taken for an answer, so the mark may be left out."""
+    return line if is_command(line) else MARK + line
+
+
+def _problem(error: KBError, question: Question | None) -> str:
+    return str(error).removeprefix(f"{question.attribute}: " if question else "")
+
+
+def _until_entered(prompt: Callable[[], str]) -> str:
+    while True:
+        with suppress(KeyboardInterrupt):
+            return prompt()
+
+
+def _standing(consultation: Consultation) -> str:
+    """The toolbar: the leading hypotheses, of a goal if one has any."""
+    model = consultation.kb.model
+    guessed = dict.fromkeys(hypothesis.attribute for hypothesis in model.hypotheses)
+    parts = [f"{len(consultation.answers)} answered", f"{MARK}help"]
+    if name := next((name for name in (*consultation.kb.goals, *guessed) if name in guessed), None):
+        leaders = list(consultation.result.probabilities(name).items())[:_LEADERS_SHOWN]
+        parts.insert(0, "  ".join(f"{show_value(value, model.attribute[name])} {chance(p)}" for value, p in leaders))
+    return " " + "  |  ".join(parts).replace("\n", " ")
