@@ -10,6 +10,7 @@ from pathlib import Path
 from kbshell import model as m
 from kbshell.api import keeping, saving
 from kbshell.api.knowledge_base import KnowledgeBase, load
+from kbshell.collector import collector_paused
 from kbshell.diagnostics import KBError
 from kbshell.engine.answers import Answer, input_named
 from kbshell.engine.conditions import fill
@@ -18,7 +19,6 @@ from kbshell.engine.explain.purpose import purpose
 from kbshell.engine.explain.steps import Explanation, Step
 from kbshell.engine.questions.choice import Choice, choose, choose_in_order
 from kbshell.engine.result import Result
-from kbshell.language.source import collector_paused
 from kbshell.values import read_value, show_value
 
 

@@ -134,6 +134,19 @@ def operands(node: m.Node, plan: Plan) -> Iterator[int]:
             yield from operands(child, plan)
 
 
+def is_test(node: m.Condition) -> bool:
+    """Whether the condition only holds one slot against constants."""
+    if type(node) is m.Compare:
+        return type(node.left) is m.Ref and type(node.right) is m.Constant
+    if type(node) is m.Not:
+        return is_test(node.operand)
+    if type(node) is m.InRange:
+        return type(node.subject) is m.Ref and type(node.low) is type(node.high) is m.Constant
+    if type(node) is m.InValues:
+        return type(node.subject) is m.Ref
+    return type(node) in (m.Flag, m.Has, m.InGroup)
+
+
 def can_fault(node: m.Node) -> bool:
     return isinstance(node, m.Arithmetic | m.Call | m.Aggregate) or any(map(can_fault, m.children(node)))
 

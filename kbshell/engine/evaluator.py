@@ -9,6 +9,7 @@ from kbshell.engine import arithmetic, bayes
 from kbshell.engine.conditions import Compiler, Truth, has_variables, operands
 from kbshell.engine.deciding import decide
 from kbshell.engine.plan import Clause, Decision, Plan, Step
+from kbshell.engine.shortlist import shortlist_of
 from kbshell.engine.state import FIRING_THRESHOLD, Answers, Conflict, Firing, Problem, Source, State, Verdict
 from kbshell.values import show_value
 
@@ -97,20 +98,25 @@ class _Judge:
         self.decision = decision
         self.trials: list[_Trial] = []
         self.trials_by_match: list[Callable[[State], list[Firing]]] = []
+        conditions = []
         for clause in decision.clauses:
             if _varies_by_match(clause):
                 self.trials_by_match.append(compiler.plan.relations.firings(clause, _trial(clause, None, compiler)))
             else:
                 self.trials.append(_trial(clause, clause.rule.condition, compiler))
+                conditions.append(clause.rule.condition)
+        self.shortlist = shortlist_of(conditions, compiler)
         self.evidence = bayes.Evidence(decision.hypotheses) if decision.hypotheses else None
         self.truths = [compiler.condition(node) for node in self.evidence.conditions] if self.evidence else []
         self.ask_if: Truth | None = None if decision.ask_if is None else compiler.condition(decision.ask_if)
 
     def verdict(self, state: State, cyclic: bool) -> Verdict:
-        decision = self.decision
-        firings = state.firings[decision.index] = [firing for trial in self.trials if (firing := trial(state))]
+        decision, trials = self.decision, self.trials
+        if self.shortlist:
+            trials = [trials[position] for position in sorted(self.shortlist.positions(state))]
+        firings = state.firings[decision.index] = [firing for trial in trials if (firing := trial(state))]
         if self.trials_by_match:
-            firings += [firing for trials in self.trials_by_match for firing in trials(state)]
+            firings += [firing for by_match in self.trials_by_match for firing in by_match(state)]
             firings.sort(key=lambda firing: firing.clause.rank, reverse=True)
         applies = self.ask_if is None or self.ask_if(state) >= 0
         belief = None

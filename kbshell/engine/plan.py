@@ -7,6 +7,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from kbshell import model as m
+from kbshell.collector import collector_paused
 from kbshell.dependencies import Slot, components, goals_of, slot_concluded, slots_of, slots_read
 
 if TYPE_CHECKING:
@@ -84,6 +85,7 @@ class Step(NamedTuple):
 class Plan:
     """Slots are known by their place in `decisions`. Each of `steps` comes after all that it reads."""
 
+    @collector_paused()
     def __init__(self, model: m.Model, max_facts: int = MAX_FACTS) -> None:
         self.model = model
         self.max_facts = max_facts

@@ -7,13 +7,14 @@ from functools import cached_property
 from typing import Any
 
 from kbshell import model as m
+from kbshell.collector import collector_paused
 from kbshell.diagnostics import Diagnostic, KBError, Place
 from kbshell.language.conditions import ConditionReader
 from kbshell.language.consistency import Consistency
 from kbshell.language.cycles import check_cycles
 from kbshell.language.declarations import declare
 from kbshell.language.includes import gather, read_source
-from kbshell.language.source import Splitter, Statement, collector_paused
+from kbshell.language.source import Splitter, Statement
 from kbshell.language.statements import read_statement
 from kbshell.language.symbols import Symbols
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from kbshell.collector import collector_paused
 from kbshell.diagnostics import KBError
 from kbshell.language.layout import INDENT, hanging_level, stands_apart, wrap
-from kbshell.language.source import Parsed, Splitter, collector_paused, pieces
+from kbshell.language.source import Parsed, Splitter, pieces
 from kbshell.language.syntax import Node
 from kbshell.language.tokens import CLAUSE_KEYWORDS, TOKEN
 

@@ -1,6 +1,7 @@
 """Random bases: every way of running them agrees, and the language's two promises hold."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from kbshell import Answer, KnowledgeBase
 from kbshell import model as m
+from kbshell.engine import shortlist
 from tests.engine.naive import Naive
 from tests.random_bases import MONOTONE_FEATURES, random_case, random_model, values_of
 
@@ -70,6 +72,12 @@ def check_table_against_run(rng):
 @given(randoms)
 def test_run_agrees_with_the_naive_evaluator(rng):
     check_against_naive(rng)
+
+
+@given(randoms)
+def test_shortlisting_rules_changes_nothing(rng):
+    with patch.object(shortlist, "_FEW", 0):
+        check_against_naive(rng)
 
 
 @settings(max_examples=150)

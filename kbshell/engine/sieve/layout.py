@@ -9,7 +9,7 @@ from kbshell.engine.plan import Clause, Decision, Plan, Step
 from kbshell.engine.sieve.terms import Term, terms_of
 
 # Every stage handles an integer as wide as the whole base, which a stage with a smaller share of it cannot repay.
-_MOST_STAGES = 2000
+_MOST_STAGES = 12_000
 _FIELDS_IN_A_CHUNK = 7
 
 

@@ -13,10 +13,9 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 from kbshell import model as m
-from kbshell.engine.conditions import Compiler
+from kbshell.engine.conditions import Compiler, is_test
 from kbshell.engine.sieve.layout import Level
 from kbshell.engine.sieve.memo import Memo
-from kbshell.engine.sieve.terms import is_test
 from kbshell.engine.state import State
 
 # Far wider than the tolerance of equality: a number further than this from every threshold is like its neighbours.
@@ -24,7 +23,7 @@ _NEAR = 1e-9
 
 
 class _Test:
-    """A condition on one slot, the bits that it sets when it fails, and for an ordered slot its thresholds."""
+    """A condition on one slot, the bits that it sets when it fails, and the values at which it can change."""
 
     __slots__ = ("node", "origin", "sign", "thresholds", "when_false", "when_unknown")
 
@@ -64,16 +63,20 @@ class SlotMasks:
 
 
 class _OrderedMasks(SlotMasks):
-    """All numbers or dates in the gap between two thresholds share a mask.
+    """All values in the gap between two thresholds share a mask.
 
     A stretch of neighbouring gaps shares the part of it that comes from tests whose thresholds lie elsewhere, so a
-    new gap costs only the few tests nearby.
+    new gap costs only the few tests nearby. Symbols are taken in the order of their first mention.
     """
 
     def __init__(self, slot: int, tests: list[_Test], compiler: Compiler, capacity: int) -> None:
         super().__init__(slot, tests, compiler, capacity)
+        self._places: dict[str, int] = {}
         for test in tests:
-            test.thresholds = sorted(map(_number, _constants(test.node)))
+            constants = list(_constants(test.node, compiler.plan.model))
+            for symbol in (constant for constant in constants if isinstance(constant, str)):
+                self._places.setdefault(symbol, len(self._places))
+            test.thresholds = list(map(self._number, constants))
         # The outermost edges make sure that every number has one on each side.
         self._edges = [-float("inf"), *sorted({edge for test in tests for edge in test.thresholds}), float("inf")]
         self._gaps_in_a_stretch = isqrt(len(self._edges))
@@ -83,7 +86,7 @@ class _OrderedMasks(SlotMasks):
 
     def of(self, value: Any, certainty: float) -> int:
         if value is not None:
-            number, edges = _number(value), self._edges
+            number, edges = self._number(value), self._edges
             gap, near = bisect_left(edges, number), _NEAR * abs(number)
             if edges[gap - 1] + near < number < edges[gap] - near:
                 mask = self._gaps.get(gap)
@@ -98,7 +101,7 @@ class _OrderedMasks(SlotMasks):
         if known[0] is None:
             return super()._work_out(known)
         size = self._gaps_in_a_stretch
-        stretch = (bisect_left(self._edges, _number(known[0])) - 1) // size
+        stretch = (bisect_left(self._edges, self._number(known[0])) - 1) // size
         if stretch not in self._stretches:
             low, high = self._edges[stretch * size], self._edges[min((stretch + 1) * size, len(self._edges) - 1)]
             low, high = low - _NEAR * abs(low), high + _NEAR * abs(high)
@@ -109,6 +112,11 @@ class _OrderedMasks(SlotMasks):
             self._stretches[stretch] = mask_of(self.bits(*known, elsewhere)), nearby
         shared, nearby = self._stretches[stretch]
         return shared | mask_of(self.bits(*known, nearby))
+
+    def _number(self, value: Any) -> float:
+        if isinstance(value, str):
+            return self._places.get(value, -1)
+        return value.toordinal() if isinstance(value, date) else value
 
 
 def masks_by_slot(levels: list[Level], compiler: Compiler, capacity: int) -> dict[int, SlotMasks]:
@@ -135,9 +143,8 @@ def masks_by_slot(levels: list[Level], compiler: Compiler, capacity: int) -> dic
                         by_identity[id(node), sign] = test
                     test.when_false.append(bit - test.origin)
                     test.when_unknown.append(bit - test.origin + unknown_plane)
-    ordered = (m.Kind.NUMBER, m.Kind.INTEGER, m.Kind.DATE)
     return {
-        slot: (_OrderedMasks if plan.decisions[slot].kind in ordered else SlotMasks)(
+        slot: (SlotMasks if plan.decisions[slot].kind is m.Kind.BOOLEAN else _OrderedMasks)(
             slot, list(tests[slot].values()), compiler, capacity
         )
         for slot in tests
@@ -160,13 +167,11 @@ def bits_of(mask: int) -> Iterator[int]:
         place = digits.find("1", place + 1)
 
 
-def _number(value: Any) -> float:
-    return value.toordinal() if isinstance(value, date) else value
-
-
-def _constants(node: m.Condition) -> Iterator[m.Scalar]:
+def _constants(node: m.Condition, model: m.Model) -> Iterator[m.Scalar]:
     for part in m.walk(node):
         if isinstance(part, m.Constant):
             yield part.value
         elif isinstance(part, m.InValues):
             yield from part.values
+        elif isinstance(part, m.InGroup):
+            yield from model.group[part.attribute, part.group].values

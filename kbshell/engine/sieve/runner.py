@@ -8,6 +8,7 @@ from operator import getitem, iadd
 from typing import Any
 
 from kbshell import model as m
+from kbshell.collector import collector_paused
 from kbshell.engine.answers import answers_to
 from kbshell.engine.deciding import decide
 from kbshell.engine.evaluator import Evaluator
@@ -29,6 +30,7 @@ class Sieve:
     allowed, certain and hashable.
     """
 
+    @collector_paused()
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         plan, compiler = evaluator.plan, evaluator.compiler

@@ -8,12 +8,11 @@ from operator import attrgetter, or_
 from struct import Struct
 from typing import Any, NamedTuple
 
-from kbshell.engine.conditions import Compiler
+from kbshell.engine.conditions import Compiler, is_test
 from kbshell.engine.deciding import decide
 from kbshell.engine.sieve.layout import Level, Sifted
 from kbshell.engine.sieve.masks import SlotMasks, bits_of, mask_of
 from kbshell.engine.sieve.memo import Memo
-from kbshell.engine.sieve.terms import is_test
 from kbshell.engine.state import Firing, Source, State
 
 _SMALL_MEMO = 4096
@@ -67,7 +66,7 @@ class Stage:
         }
         self._probed = mask_of(list(self.probes))
         self._cut = Struct("".join(f"{size}s" for size in level.chunk_bytes)).unpack
-        form = _AS_INTEGER if plane <= _WIDEST_PLAIN_MASK else _AS_LIST
+        form = _AS_INTEGER if plane <= _WIDEST_PLAIN_MASK or len(level.chunks) == 1 else _AS_LIST
         conflict_bit = 2 * plane - level.first_bit - level.width
         chunks = [_Chunk(slots, masks, form, conflict_bit) for slots in level.chunks]
         passes_on = any(sifted.decision.index in masks or sifted.can_conflict for sifted in members)

@@ -8,6 +8,7 @@ from itertools import chain, combinations, product
 from math import comb, prod
 
 from kbshell import model as m
+from kbshell.engine.conditions import is_test
 from kbshell.engine.plan import Plan
 
 # Each part comes with the sign of the truth that it must have.
@@ -61,15 +62,3 @@ def _all(parts: list[list[Term]]) -> list[Term]:
     if prod(map(len, parts)) > _MOST_MULTIPLIED_TERMS:
         raise _Unfit
     return [list(chain.from_iterable(chosen)) for chosen in product(*parts)]
-
-
-def is_test(node: m.Condition) -> bool:
-    if type(node) is m.Compare:
-        return type(node.left) is m.Ref and type(node.right) is m.Constant
-    if type(node) is m.Not:
-        return is_test(node.operand)
-    if type(node) is m.InRange:
-        return type(node.subject) is m.Ref and type(node.low) is type(node.high) is m.Constant
-    if type(node) is m.InValues:
-        return type(node.subject) is m.Ref
-    return type(node) in (m.Flag, m.Has, m.InGroup)

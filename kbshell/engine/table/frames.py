@@ -95,7 +95,7 @@ def _rows_a_block(plan: Plan, inputs: Inputs) -> int:
     in_doubt = any(given.certainties.dtype.kind == "f" for given in inputs.given.values()) or any(
         clause.certainty < 1 for decision in plan.decisions for clause in decision.clauses
     )
-    bits = 0
+    bits = 2 * max((len(decision.clauses) for decision in plan.decisions), default=0)
     for decision in plan.decisions:
         floats = (decision.kind is not m.Kind.BOOLEAN) + in_doubt + 3 * len(decision.hypotheses)
         bits += 4 + 64 * floats + (in_doubt and 2 * len(decision.clauses))
