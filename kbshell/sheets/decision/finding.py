@@ -50,11 +50,24 @@ def _tables(view: View, conclusions: tuple[str, ...]) -> Iterator[Table]:
         return
     top = 0
     while start is not None:
+        if lowered := _with_lower_headings(view, rows[start]):
+            view, start = lowered, start + 1
         following = _next_heading(view, rows, start)
         end = len(rows) if following is None else following
         if table := table_at(view, rows[top:start], rows[start], rows[start + 1 : end], conclusions):
             yield table
         top, start = max(start + 1, end - 1), following
+
+
+def _with_lower_headings(view: View, row: int) -> View | None:
+    """DMN puts one wide label over the names of several outputs. Then the headings are in the lower row."""
+    below = view.rows.get(row + 1, {})
+    for (column, cell), (after, same) in pairwise(view.rows[row].items()):
+        names = {below.get(column), below.get(after)}
+        if cell is same and len(names) == 2 and all(name and _is_word(name) for name in names):
+            lowered = {(row + 1, at): above for at, above in view.rows[row].items()}
+            return View(view.grid, lowered | view.cells, view.is_transposed)
+    return None
 
 
 def _is_word(cell: Cell) -> bool:
@@ -79,6 +92,8 @@ def _is_heading(view: View, rows: list[int]) -> bool:
         return False
     if _policy_column(view, rows) is not None:
         return True
+    if len(names) == 2 and policy_in(names[max(names)].text) and _contrasts(view, below[0], below[1:]):
+        return False  # A title and the hit policy.
     counts = Counter(at for each in below for at, cell in view.rows[each].items() if view.home(cell)[1] == at)
     used = {column for column, count in counts.items() if 2 * count >= len(below)}
     if used and all(is_rule_number(cell) for each in below[:2] if (cell := view.cells.get((each, min(used))))):

@@ -23,7 +23,8 @@ def table_at(view: View, above: list[int], heading: int, body: list[int], conclu
     captions = [list(dict.fromkeys(view.rows[row].values())) for row in above]
     policy = policy or next(filter(None, map(marks.stated_policy, captions)), None)
     lone = [cells[0] for cells in captions if len(cells) == 1 and not marks.stated_policy(cells)]
-    policy = policy or next((found for cell in lone[-1:] if (found := marks.policy_in(cell.text))), None)
+    beside_title = (cell for cells in captions[-1:] if len(cells) < 3 for cell in cells)
+    policy = policy or next(filter(None, (marks.policy_in(cell.text) for cell in beside_title)), None)
     title = next((cell for cell in lone if isinstance(cell.raw, str) and not marks.policy_in(cell.text)), None)
     table = Table(view, title, policy)
     first, end = _conclusion_span(view, heading, headings, body[0], conclusions, table.remarks)
@@ -60,7 +61,10 @@ def _policy_and_numbering(view: View, headings: dict[int, Cell], body: list[int]
         counts = 2 * len(numbers) > len(cells) and len(set(numbers)) >= 0.8 * len(numbers) and "0" not in numbers
         return counts or (may_be_empty and not cells)
 
-    if (policy := marks.policy_in(corner.text)) and numbers_rules(column, may_be_empty=True):
+    labels = [cell.text for row in body if (cell := view.cells.get((row, column)))]
+    lettered = any(len(cell.text) == 1 for cell in headings.values() if cell is not corner)
+    names_rules = not lettered and len(set(labels)) == len(labels) and all(text[0].isalpha() for text in labels)
+    if (policy := marks.policy_in(corner.text)) and (names_rules or numbers_rules(column, may_be_empty=True)):
         return policy, column
     if marks.heads_numbering(corner) and (len(headings) > 2 or numbers_rules(column, may_be_empty=False)):
         return None, column
@@ -145,7 +149,7 @@ def _rule_rows(
         cells = view.rows[row]
         inside = list(dict.fromkeys(cells[column] for column in columns if column in cells))
         number = cells.get(-1 if numbering is None else numbering)
-        numbered = number is not None and marks.is_rule_number(number)
+        numbered = number is not None and (marks.is_rule_number(number) or (number not in inside and len(inside) > 1))
         concludes = not all(is_nothing(cells.get(column)) for column in outputs)
         parted = row > previous + 1 and bool(rules)
         banner = len(inside) == 1 and len(cells) > 1 and not numbered and view.home(inside[0])[1] < outputs[0]

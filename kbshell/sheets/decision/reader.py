@@ -1,7 +1,5 @@
 """The decision tables of a workbook as one model. They chain by the names of their columns."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 
 from kbshell import model as m
@@ -14,7 +12,7 @@ from kbshell.sheets.decision.table import POLICY_NAMES, Column, Table
 from kbshell.sheets.importing.checking import Origins
 from kbshell.sheets.importing.report import Report, counted, quoted, some
 from kbshell.sheets.importing.view import Cell
-from kbshell.values import BadValue, read_value
+from kbshell.values import read_value
 from kbshell.values.names import fold_name
 
 
@@ -82,18 +80,11 @@ class _Reader:
     def attribute(self, heading: str) -> m.Attribute:
         return self.domains[fold_name(heading)].attribute
 
-    @contextmanager
-    def _reading(self, cell: Cell) -> Iterator[None]:
-        try:
-            yield
-        except BadValue as error:
-            self._report.error(str(error), cell.place)
-
     def _survey(self, table: Table) -> None:
         for column in (*table.inputs, *table.outputs):
             usage = self.usages[fold_name(column.heading.text)]
             if column.allowed:
-                with self._reading(column.allowed):
+                with self._report.reading(column.allowed):
                     usage.allowed.append((column.allowed, entry_in(column.allowed)))
             if column in table.inputs:
                 self._survey_input(table, column, usage)
@@ -106,7 +97,7 @@ class _Reader:
         usage.falls_through |= (table.policy in ("F", "P") or has_catch_all) and any(map(is_any, column.cells))
         for cell in dict.fromkeys(column.cells):
             if cell and not is_any(cell):
-                with self._reading(cell):
+                with self._report.reading(cell):
                     entry = self._entries[cell] = entry_in(cell)
                     plain = tuple(
                         tuple(test for test in each if test[0] == "=" or not self._computes(test[1], usage))
@@ -120,7 +111,7 @@ class _Reader:
         usage.is_computed |= table.policy in ADDING
         for cell in dict.fromkeys(column.cells):
             if cell and not is_nothing(cell):
-                with self._reading(cell):
+                with self._report.reading(cell):
                     self._terms[cell] = Term("1", raw=1) if table.policy == "C#" else term_in(cell)
         terms = [(cell, self._terms[cell]) for cell in dict.fromkeys(column.cells) if cell and cell in self._terms]
         # A word may happen to be a heading too, so formulas are looked for only where all else is a number.
@@ -152,13 +143,13 @@ class _Reader:
         for column in table.inputs:
             domain, cell = self.domains[fold_name(column.heading.text)], column.cells[position]
             if cell and cell in self._entries:
-                with self._reading(cell):
+                with self._report.reading(cell):
                     condition = condition_of(self._entries[cell], domain.attribute, partial(self._operand, domain))
                     row.conditions += condition.operands if isinstance(condition, m.And) else [condition]
         for column in table.outputs:
             domain, cell = self.domains[fold_name(column.heading.text)], column.cells[position]
             if cell and cell in self._terms:
-                with self._reading(cell):
+                with self._report.reading(cell):
                     value = row.values[domain.attribute.name] = self._operand(domain, self._terms[cell])
                     if isinstance(value, m.Constant) and domain.attribute.kind.numeric and table.policy not in ADDING:
                         read_value(domain.attribute, value.value)

@@ -158,8 +158,10 @@ def _with_twins(key: _Column, other: _Column, texts: dict[_Column, list[str]]) -
 def _pairs_down(keys: tuple[list[_Column], list[_Column]], figures: list[_Column], rows: list[int]) -> bool:
     """Whether the names that alternate are Py and Pn, which makes the sheet a matrix."""
     outer, inner = keys[0][0], keys[1][0]
-    names = [name for name, count in Counter(cell.text for cell in inner.cells.values()).items() if count > 1]
-    if len(names) != 2:
+    texts = [cell.text for cell in inner.cells.values()]
+    names = [name for name, count in Counter(texts).items() if count > 1]
+    alternating = [text for text in texts if text in names[:2]]
+    if len(names) != 2 or alternating != names * (len(alternating) // 2):
         return False
     if any(map(captions.names_pn, names)):
         return True
@@ -214,6 +216,7 @@ def _matrix(
     prior, py, pn = roles
     (outer, outer_at), (inner, inner_at) = _axis(keys[0], rows, fill=True), _axis(keys[1], rows, fill=False)
     matrix = Matrix(view, outer, inner, title, is_list=True, assumptions=assumptions)
+    matrix.repeats.update(cell for column in (*keys[0], *keys[1]) for cell in column.cells.values())
     for row in rows:
         first, second = (Entry.of(each.cells[row]) if each and row in each.cells else None for each in (py, pn))
         if first or second:
@@ -247,7 +250,7 @@ def _axis(group: list[_Column], rows: list[int], fill: bool) -> tuple[Axis, dict
 
 def _add_priors(matrix: Matrix, column: _Column, line_at: dict[int, Line]) -> None:
     matrix.priors = Line(next(iter(column.cells.values())).place, [column.heading])
-    matrix.repeats = list(column.cells.values())
+    matrix.repeats.update(column.cells.values())
     for row, cell in column.cells.items():
         if row in line_at:
             first = matrix.priors.entries.setdefault(line_at[row], Entry.of(cell)).cell

@@ -110,7 +110,7 @@ class Axis:
 class Matrix:
     """`priors` is a line that the layout itself marks as the priors of the lines that it crosses.
 
-    `repeats` are cells that give those priors again.
+    `repeats` are the cells in which a list gives its names and priors, again and again.
     """
 
     view: View
@@ -120,7 +120,7 @@ class Matrix:
     is_list: bool = False
     priors: Line | None = None
     assumptions: list[str] = field(default_factory=list)
-    repeats: list[Cell] = field(default_factory=list)
+    repeats: set[Cell] = field(default_factory=set)
     faults: list[tuple[Cell, str]] = field(default_factory=list)
 
     @property
@@ -138,7 +138,7 @@ class Matrix:
     def cells(self) -> list[Cell]:
         labels = [cell for axis in self.axes for line in axis.lines for cell in line.labels if cell]
         figures = [cell for line in (*self.rows.lines, self.priors) if line for cell in line.cells]
-        return labels + figures + self.repeats
+        return [*labels, *figures, *self.repeats]
 
     @property
     def has_triples(self) -> bool:

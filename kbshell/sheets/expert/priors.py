@@ -61,7 +61,7 @@ def candidates(matrix: Matrix, views: list[View]) -> list[Priors]:
             found += _lines_of_table(matrix, axis)
         for view in views:
             for turned in (view, view.transposed):
-                found += _beside_names(turned, axis, own, matrix.other(axis).keys)
+                found += _beside_names(turned, matrix, axis, own)
     if not any(priors.sureness >= Sureness.SHAPE for priors in found):
         found += [each for view in views for each in _under_caption(view, matrix, own)]
     distinct = {(id(each.outcomes), frozenset(each.cells)): each for each in sorted(found, key=lambda p: p.weight)}
@@ -159,12 +159,14 @@ def without_prior(label: str) -> str:
     return match[1] if match else label
 
 
-def _beside_names(view: View, axis: Axis, own: set[Cell], questions: set[str]) -> Iterator[Priors]:
+def _beside_names(view: View, matrix: Matrix, axis: Axis, own: set[Cell]) -> Iterator[Priors]:
     """A column of figures near a column that repeats the axis's names, or near the axis's own labels."""
     named = {fold_name(cell.text): line for line in axis.lines for cell in line.labels if cell and cell.number is None}
+    questions = matrix.other(axis).keys
     filled = list(view.transposed.rows)
     for position, (column, cells) in enumerate(view.transposed.rows.items()):
         names = [(row, line) for row, cell in cells.items() if (line := named.get(fold_name(cell.text)))]
+        names = [(row, line) for row, line in names if cells[row] not in matrix.repeats]
         for run in _without_repeats(names):
             if 2 * len(run) <= len(axis.lines) or len(run) < 2:
                 continue

@@ -15,7 +15,7 @@ def with_triples_joined(view: View) -> View:
             text = f"({'; '.join(cell.text for cell in (first, *rest))})"
             cells[first.row, first.column] = Cell(first.grid, first.row, first.column, text, text)
             for cell in rest:
-                del cells[cell.row, cell.column]
+                cells.pop((cell.row, cell.column), None)
     return View(view.grid, cells)
 
 

@@ -1,8 +1,6 @@
 """Statements put together from cells, each line knowing its cell, so that the parser's errors name cells."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from kbshell import model as m
 from kbshell.diagnostics import Place
@@ -11,7 +9,6 @@ from kbshell.language.tokens import quote
 from kbshell.language.writer import write_name, write_value
 from kbshell.sheets.exported.records import Field
 from kbshell.sheets.importing.report import Report
-from kbshell.values import BadValue
 
 _CURLY_QUOTES = str.maketrans("“”„«»", '"""""')
 
@@ -51,18 +48,11 @@ class Draft:
         if kind is m.Kind.MANY:
             self.code(keyword, field, field.source if field.source[:1] in "(" else f"({field.source})")
         elif field.source:
-            with self.reading(field):
+            with self.report.reading(field):
                 value = field.scalar(kind, name)
                 spelt = value if isinstance(value, str) else write_value(value)
                 # In quotes, a word cannot be mistaken for an attribute of that name.
                 self.add(f"{keyword} {quote(spelt) if isinstance(value, str | bool) else spelt}", field)
-
-    @contextmanager
-    def reading(self, field: Field) -> Iterator[None]:
-        try:
-            yield
-        except BadValue as error:
-            self.report.error(str(error), field.place)
 
     def model(self) -> m.Model:
         """Raises `KBError` with the report's errors and the parser's. A cell is blamed once."""

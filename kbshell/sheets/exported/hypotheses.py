@@ -26,7 +26,9 @@ class ExpertSheet:
         if top is None:
             self._report.error(f"the heading '{form.OUTCOMES_OF}' is missing", SheetPlace(grid.file, grid.sheet))
             return
-        names, headings, *body = lines[top:]
+        names, *body = lines[top:]
+        under = next((at for at, line in enumerate(body) if any(f.source == form.EXPERT.headings[0] for f in line)), 0)
+        headings, *body = body[under:]
         columns = columns_of(headings, form.EXPERT.headings[:2], grid, self._report)
         if columns is None:
             return
@@ -116,7 +118,7 @@ class ExpertSheet:
                 draft.add(f", {self._probability(pair[0])}, {self._probability(pair[1])})", evidence)
 
     def _probability(self, field: Field) -> str:
-        with self._draft.reading(field):
+        with self._report.reading(field):
             number = read_number(field.raw)
             if not 0 <= number <= 1:
                 raise BadValue(f"{field.source} is not a probability from 0 to 1")

@@ -157,7 +157,7 @@ def _rows(relation: m.Relation, sheet: Field, book: _Book, draft: Draft) -> list
     for record in records(book.sheets.pop(sheet.source, None), headings, draft.report):
         row = []
         for field, column in zip(record, relation.columns, strict=True):
-            with draft.reading(field):
+            with draft.report.reading(field):
                 row.append(field.scalar(column.kind, column.name))
         facts.append(m.RelationFact(relation.name, tuple(row)))
     return facts

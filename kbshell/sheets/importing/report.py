@@ -1,12 +1,20 @@
 """What an import understood, what it assumed, and every mistake that it found."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Protocol
 
 from kbshell.diagnostics import Diagnostic, KBError, Place, SheetPlace
+from kbshell.values import BadValue
 
 _MOST_LISTED = 6
+
+
+class Placed(Protocol):
+    @property
+    def place(self) -> SheetPlace: ...
 
 
 @dataclass
@@ -34,6 +42,14 @@ class Report:
 
     def error(self, message: str, place: Place | SheetPlace | None) -> None:
         self.errors[Diagnostic(message, place)] = None
+
+    @contextmanager
+    def reading(self, cell: Placed) -> Iterator[None]:
+        """Blames a bad value on the cell, and carries on."""
+        try:
+            yield
+        except BadValue as error:
+            self.error(str(error), cell.place)
 
     def stop_if_errors(self) -> None:
         if self.errors:

@@ -54,7 +54,8 @@ def number_in(text: str) -> float | None:
     """A number where probabilities are expected, so that `1,000` is one and not a thousand."""
     if _BROKEN_FRACTION.fullmatch(text):
         text = text.replace(" ", "")
-    return None if text.startswith("(") else min(readings(text).values(), key=abs, default=None)
+    found = [] if text.startswith("(") else [number for number in readings(text).values() if abs(number) < 1e308]
+    return min(found, key=abs, default=None)
 
 
 @lru_cache(maxsize=4096, typed=True)

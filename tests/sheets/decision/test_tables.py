@@ -137,6 +137,20 @@ def test_double_borders_part_inputs_conclusions_and_annotations(tmp_path, suffix
     assert not said(kb, "Assumed")
 
 
+def test_one_label_over_several_conclusions(tmp_path):
+    def adjust(sheet):
+        sheet.merge_cells("C1:D1")
+        double_borders(sheet)
+
+    kb = import_sheet(sketch(tmp_path, "U|Weight|Offer\n||Price|Days\n1|<= 2|4|1\n2|> 2|7|3", adjust))
+    assert (kb.inputs, kb.goals, len(kb.model.rules)) == (("Weight",), ("Price", "Days"), 2)
+
+
+@pytest.mark.parametrize("above", ["Hit policy: First", "Hit policy|F", "Fees|F", "F"])
+def test_a_policy_above_the_headings(tmp_path, above):
+    assert import_sheet(sketch(tmp_path, f"{above}\nAge|Fee\n< 6|0\n< 18|5")).run({"Age": 5})["Fee"] == 0
+
+
 def test_merged_cells_survive_an_old_format(tmp_path):
     shutil.copy(SAMPLES / "postage.xlsx", tmp_path)
     check_postage(import_sheet(resave(tmp_path / "postage.xlsx", "xls")))
@@ -167,6 +181,11 @@ def test_other_sheets_are_skipped_and_named(tmp_path):
 def test_cells_may_name_other_columns(tmp_path):
     kb = import_sheet(sketch(tmp_path, "Weight|Free limit|Price\n<= Free limit|-|5\n> Free limit|-|5 + Weight * 2"))
     assert [kb.run({"Weight": weight, "Free limit": 3})["Price"] for weight in (3, 4)] == [5, 13]
+
+
+def test_rules_may_have_names_for_numbers(tmp_path):
+    kb = import_sheet(sketch(tmp_path, "F|Age|Fee\nchild|< 6|0\nadult|-|5"))
+    assert (kb.inputs, list(kb.model.rule)) == (("Age",), ["Fee_child", "Fee_adult"])
 
 
 def test_a_letter_over_values_is_a_heading(tmp_path):

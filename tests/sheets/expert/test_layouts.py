@@ -80,6 +80,14 @@ SAME_KNOWLEDGE = {
         ||Cough?|.6|.3
         Cold|.3
         ||Fever?|.4|.2""",
+    "a list with its priors below it, the last outcome last": """
+        Tauti|Kysymys|Py|Pn
+        Flu|Fever?|.9|.1
+        Flu|Cough?|.6|.3
+        Cold|Fever?|.4|.2
+
+        Flu|.2
+        Cold|.3""",
     "a list by question, in another order of columns": """
         Pn|Py|Question|Outcome|Prior
         .1|.9|Fever?|Flu|.2

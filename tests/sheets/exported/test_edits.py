@@ -77,6 +77,16 @@ def test_rules_and_values_are_added_around_notes(edited):
     assert said(kb, "Skipped", "'Owner'") and said(kb, "Skipped", "'Scratch'")
 
 
+def test_notes_around_the_headings_of_the_expert_sheet(edited):
+    def change(book):
+        sheet = book["Expert sheet"]
+        sheet.insert_rows(2)
+        sheet["A2"] = "Checked in May"
+        sheet["A20"] = "Ask about the lyrics last."
+
+    assert kbshell.import_sheet(edited("music", change)).model == kbshell.load("music").model
+
+
 def test_every_mistake_is_blamed_on_its_cell(edited):
     changes = {
         "Expert sheet!D3": 1.5,
