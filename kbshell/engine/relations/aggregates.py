@@ -1,7 +1,6 @@
 """`count`, `sum`, `min`, `max` and `mean`, over the distinct matches that share the values bound outside them."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from operator import itemgetter
 from typing import Any
 
@@ -66,9 +65,8 @@ class _Groups(dict[tuple[Any, ...], Any]):
         self._is_complete = all(state.certainties[slot] for slot in query.reads if decisions[slot].attribute is None)
         # The matches of a single conjunction are distinct as they come.
         outputs = query.outputs if len(query.alternatives) > 1 else query.outputs[: node.operand is not None]
-        self._joins = [query.join(parts, Shape(outputs, group), state) for parts in query.alternatives]
-        if not (query.is_crisp(state) and all(self._joins)):
-            self._joins = []
+        joins = [query.join(parts, Shape(outputs, group), state) for parts in query.alternatives]
+        self._joins = list(filter(None, joins)) if query.is_crisp(state) and all(joins) else []
 
     def __missing__(self, key: tuple[Any, ...]) -> Any:
         if key not in self._faults:
@@ -85,10 +83,10 @@ class _Groups(dict[tuple[Any, ...], Any]):
         if not self._is_complete:
             raise Unknown
         if joins := self._joins:
-            with suppress(arithmetic.Fault):
-                if len(joins) == 1 and joins[0]:
-                    return list(joins[0](key))
-                return list({outcome for join in joins if join for outcome in join(key)})
+            try:
+                return list(joins[0](key) if len(joins) == 1 else {found for join in joins for found in join(key)})
+            except arithmetic.Fault:
+                pass  # The matcher tells whether the fault counts.
         bindings = dict(zip(self._group, key, strict=True))
         truths, faults = under(bindings, lambda state: self._query.outcomes(state, bindings), self._state)
         outcomes = [outcome for outcome, truth in truths.items() if truth >= 0]

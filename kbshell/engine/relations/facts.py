@@ -1,7 +1,7 @@
 """The facts of one relation, with the indexes that rules have asked of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from math import isqrt
@@ -29,7 +29,7 @@ class Facts:
     def __init__(self, width: int, rows: Iterable[m.Row] = ()) -> None:
         self.width = width
         self.rows = list(rows)
-        self.members = set(self.rows)
+        self.members: set[m.Row] | frozenset[m.Row] = set(self.rows)
         if len(self.members) < len(self.rows):
             self.rows = list(dict.fromkeys(self.rows))
         self._views: dict[object, Any] = {}
@@ -44,6 +44,13 @@ class Facts:
     def frozen(self) -> frozenset[m.Row]:
         return frozenset(self.members)
 
+    @classmethod
+    def finished(cls, width: int, rows: list[m.Row]) -> "Facts":
+        """Facts that are distinct, and will not grow."""
+        facts = cls(width)
+        facts.rows, facts.members, facts._indexed = rows, frozenset(rows), len(rows)
+        return facts
+
     def refresh(self) -> None:
         """Brings the indexes up to date with the rows."""
         if self._feeds and self._indexed < len(self.rows):
@@ -52,7 +59,7 @@ class Facts:
                 feed(fresh)
         self._indexed = len(self.rows)
 
-    def keys(self, columns: Columns) -> set[Any]:
+    def keys(self, columns: Columns) -> Set[Any]:
         """The keys that occur in these columns."""
         if len(columns) == self.width > 1:
             return self.members
@@ -77,6 +84,15 @@ class Facts:
 
             self._publish((columns, wanted), groups, feed)
         return groups
+
+    def mapping(self, columns: Columns, wanted: Columns) -> dict[Any, Any] | None:
+        """The wanted cells by key, or None if a key has several rows. It is for facts that have stopped growing."""
+        name = ("mapping", columns, wanted)
+        if name not in self._views:
+            mapping = dict(zip(map(_getter(columns), self.rows), map(_getter(wanted), self.rows), strict=True))
+            self._views[name] = mapping if len(mapping) == len(self.rows) else None
+        found: dict[Any, Any] | None = self._views[name]
+        return found
 
     def numbers(self, column: int) -> Nearest:
         if (numbers := self._views.get(column)) is None:

@@ -5,7 +5,8 @@ import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
-from operator import itemgetter
+from itertools import chain
+from operator import countOf, itemgetter
 from typing import Any
 
 from kbshell import model as m
@@ -27,14 +28,15 @@ def read_rows(relation: m.Relation, raw: Any) -> list[m.Row]:
     """Typed facts from tuples, lists, mappings by column or a DataFrame; for one column, from bare values too."""
     rows = _listed(relation, raw)
     width = len(relation.columns)
-    if set(map(type, rows)) - {tuple}:
+    if countOf(map(type, rows), tuple) < len(rows):
         rows = [_as_tuple(relation, row) for row in rows]
-    if set(map(len, rows)) - {width}:
+    if countOf(map(len, rows), width) < len(rows):
         number, row = next((number, row) for number, row in enumerate(rows, 1) if len(row) != width)
         raise KBError(
             f"{_signature(relation)}, fact {number}: {row!r:.80} has too {'many' if len(row) > width else 'few'} values"
         )
-    cells = [list(map(itemgetter(position), rows)) for position in range(width)]
+    flat = list(chain.from_iterable(rows))
+    cells = [flat[position::width] for position in range(width)]
     columns = list(map(_read_column, relation.columns, cells))
     if all(read is given for read, given in zip(columns, cells, strict=True)):
         return rows
@@ -88,22 +90,23 @@ def _labels(relation: m.Relation, headings: Iterable[Any]) -> list[Any]:
 
 def _read_column(column: m.Column, cells: list[Any]) -> Sequence[Any]:
     """The very list that it was given when every cell is already as it would be read."""
-    types = set(map(type, cells))
-    if types <= {_PLAIN_TYPES[column.kind]} and _are_clean(column.kind, cells):
+    if countOf(map(type, cells), _PLAIN_TYPES[column.kind]) == len(cells) and _are_clean(column.kind, cells):
         return cells
     return read_values(m.Attribute(column.name, column.kind), cells)
 
 
 def _are_clean(kind: m.Kind, cells: list[Any]) -> bool:
-    if kind is m.Kind.NUMBER:
-        return math.isfinite(sum(cells))
-    if kind is m.Kind.INTEGER:
-        return abs(sum(map(abs, cells))) < 1e300
+    if kind.numeric:
+        try:
+            return math.isfinite(sum(cells, 0.0))
+        except OverflowError:
+            return False
     if kind is not m.Kind.TEXT:
         return True
-    text = "\n".join(["", *cells, ""])
-    is_known = "\n\n" not in text and "\n?\n" not in text
-    return is_known and list(map(str.strip, cells)) == cells and unicodedata.is_normalized("NFC", text)
+    text = "|".join(cells)
+    is_stripped = text.split(maxsplit=1) == [text] or list(map(str.strip, cells)) == cells
+    is_known = all(cells) and ("?" not in text or "?" not in cells)
+    return is_stripped and is_known and unicodedata.is_normalized("NFC", text)
 
 
 def _signature(relation: m.Relation) -> str:

@@ -14,9 +14,14 @@ from kbshell.engine.relations.source import Code, Fetch, Source, Unfit, tuple_of
 from kbshell.engine.state import State
 
 Rows = Callable[[Any], Iterator[m.Row]]
+KeyTest = Callable[[int, Columns], bool]
 
 # Python allows twenty nested blocks.
 _MOST_LOOPS = 19
+
+
+class RepeatedKey(Exception):
+    """A join took a key to find one row at most, and it finds more. The arguments are the slot and the columns."""
 
 
 class Output(NamedTuple):
@@ -56,8 +61,9 @@ class Join(NamedTuple):
         return self.make(sink, *[fetch(state) for fetch in self.fetches])
 
 
-def join_of(order: Conjunction, shape: Shape, compiler: BoundCompiler) -> Join | None:
-    writer = _Writer(compiler)
+def join_of(order: Conjunction, shape: Shape, compiler: BoundCompiler, is_key: KeyTest) -> Join | None:
+    """`is_key` tells whether some columns of a relation seem to find one row at most, which spares a loop."""
+    writer = _Writer(compiler, is_key)
     try:
         return Join(_compiled(writer.module(order, shape)), writer.source.fetches)
     except Unfit:
@@ -73,7 +79,8 @@ def _compiled(text: str) -> Callable[..., Rows]:
 
 
 class _Writer:
-    def __init__(self, compiler: BoundCompiler) -> None:
+    def __init__(self, compiler: BoundCompiler, is_key: KeyTest) -> None:
+        self._is_key = is_key
         self.source = Source(compiler)
         self._model = compiler.plan.model
         self._lines: list[str] = []
@@ -86,7 +93,7 @@ class _Writer:
             source.require(gate.node)
         self._line("row = None")
         if shape.trigger:
-            self._loop(shape.trigger, "given", ())
+            self._take(shape.trigger, "given", ())
         else:
             self._line(f"{tuple_of([source.bind(name, exact=False) for name in shape.given])} = given")
         parts = [part for part in order if part not in gates]
@@ -112,14 +119,19 @@ class _Writer:
         idle = set() if shape.width is None else {name for name in names if names.count(name) == 1} - needed
         terms = tuple(None if isinstance(t, m.Variable) and t.name in idle else t for t in scan.node.terms)
         scan = Scan(m.Pattern(scan.node.relation, terms), scan.variables - idle, scan.slot)
-        if wanted := tuple(column for column, name in free if name not in idle):
-            columns = scan.known_columns(source.variables)
-            find = source.fetched(partial(_finder, scan.slot, columns, wanted))
-            self._loop(scan, f"{find}({source.key(scan.node, columns)}, ())", columns)
-        else:
+        wanted = tuple(column for column, name in free if name not in idle)
+        columns = scan.known_columns(source.variables)
+        if not wanted:
             self._check(source.presence(scan.node, must_be_complete=False))
+        elif columns and self._is_key(scan.slot, columns):
+            find = source.fetched(partial(_cell_finder, scan.slot, columns, wanted))
+            self._take(scan, f"{find}({source.key(scan.node, columns)})", columns, wanted)
+        else:
+            find = source.fetched(partial(_row_finder, scan.slot, columns, wanted))
+            self._take(scan, f"{find}({source.key(scan.node, columns)}, ())", columns)
 
-    def _loop(self, scan: Scan, rows: str, looked_up: Columns) -> None:
+    def _take(self, scan: Scan, found: str, looked_up: Columns, sole: Columns = ()) -> None:
+        """Binds a pattern's variables to each row that is found or, with `sole`, to these cells of the only row."""
         source, declared = self.source, self._model.relation[scan.node.relation].columns
         targets, tests = [], []
         for column, term in enumerate(scan.node.terms):
@@ -131,9 +143,15 @@ class _Writer:
             else:
                 targets.append(f"c{column}")
                 tests.append(source.comparison(Code(targets[-1], exact), "=", source.value(term)))
-        self._line(f"for {tuple_of(targets)} in {rows}:")
-        self._loops += 1
-        if self._loops > _MOST_LOOPS:
+        if sole:
+            cells = targets[sole[0]] if len(sole) == 1 else "cells"
+            self._check(f"({cells} := {found}) is not None")
+            if len(sole) > 1:
+                self._line(f"{tuple_of([targets[column] for column in sole])} = cells")
+        elif self._loops < _MOST_LOOPS:
+            self._line(f"for {tuple_of(targets)} in {found}:")
+            self._loops += 1
+        else:
             raise Unfit
         for test in tests:
             self._check(test)
@@ -165,5 +183,12 @@ class _Writer:
         self._lines.append(" " * (2 + self._loops) + text)
 
 
-def _finder(slot: int, columns: Columns, wanted: Columns, state: State) -> Any:
+def _cell_finder(slot: int, columns: Columns, wanted: Columns, state: State) -> Any:
+    mapping = state.values[slot].mapping(columns, wanted)
+    if mapping is None:
+        raise RepeatedKey(slot, columns)
+    return mapping.get
+
+
+def _row_finder(slot: int, columns: Columns, wanted: Columns, state: State) -> Any:
     return state.values[slot].groups(columns, wanted).get

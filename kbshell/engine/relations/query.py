@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from kbshell import model as m
 from kbshell.engine import arithmetic
 from kbshell.engine.conditions import can_fault
 from kbshell.engine.relations.bound import Bindings, BoundCompiler, under
-from kbshell.engine.relations.joins import Join, Output, Rows, Shape, Sink, join_of
+from kbshell.engine.relations.facts import Columns
+from kbshell.engine.relations.joins import Join, Output, RepeatedKey, Rows, Shape, Sink, join_of
 from kbshell.engine.relations.matching import Match, Matcher
 from kbshell.engine.relations.ordering import join_order
 from kbshell.engine.relations.parts import Conjunction, Scan
@@ -23,7 +25,17 @@ _ALL_BUT_FALSE = HAIR - 1
 
 
 class Query:
-    def __init__(self, compiler: BoundCompiler, alternatives: list[Conjunction], outputs: tuple[Output, ...]) -> None:
+    """`growing` are the relations that may gain facts while it runs."""
+
+    def __init__(
+        self,
+        compiler: BoundCompiler,
+        alternatives: list[Conjunction],
+        outputs: tuple[Output, ...],
+        growing: frozenset[int] = frozenset(),
+    ) -> None:
+        self._growing = growing
+        self._repeated: set[tuple[int, Columns]] = set()
         self.compiler = compiler
         self.alternatives = alternatives
         self.outputs = outputs
@@ -50,10 +62,17 @@ class Query:
             order = join_order(parts, shape.trigger.variables if shape.trigger else frozenset(shape.given), state)
             if len(self._joins) > _MOST_JOINS_KEPT:
                 self._joins = {}
-            join = self._joins[key] = None if order is None else join_of(order, shape, self.compiler)
-        with suppress(arithmetic.Fault):
+            join = self._joins[key] = (
+                None if order is None else join_of(order, shape, self.compiler, partial(self._is_key, state))
+            )
+        try:
             return join.prepared(state, sink) if join else None
-        return None
+        except arithmetic.Fault:
+            return None
+        except RepeatedKey as repeated:
+            self._repeated.add(repeated.args)
+            self._joins = {}
+            return self.join(parts, shape, state, sink)
 
     def outcomes(self, state: State, bindings: Bindings) -> dict[Outcome, float]:
         """The greatest truth of each outcome that is not plainly false. Faults are added to the state's.
@@ -91,6 +110,10 @@ class Query:
             outcome, faults = under(match.bindings, self._outcome, state)
             if outcome is not None:
                 yield outcome, match._replace(faults=match.faults + faults) if faults else match
+
+    def _is_key(self, state: State, slot: int, columns: Columns) -> bool:
+        is_candidate = slot not in self._growing and (slot, columns) not in self._repeated
+        return is_candidate and state.values[slot].spread(columns) <= 1
 
     def _outcome(self, state: State) -> Outcome | None:
         """None when a value is the least or the like of no facts."""

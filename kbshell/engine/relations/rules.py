@@ -43,8 +43,19 @@ class Derivation:
             column = plan.model.attribute[sibling.attribute] if isinstance(sibling, m.Assign) else None
             outputs += [Output(expression, column) for expression in m.computed(sibling)]
         alternatives = Splitter(plan, scope_of(clause.nodes()), itemised).alternatives(clause.rule.condition)
-        self.query = Query(compiler, alternatives, tuple(outputs))
+        self.query = Query(compiler, alternatives, tuple(outputs), cycle)
         self.routes = [route for parts in alternatives for route in self._routes(parts, cycle)]
+
+    def carried_columns(self) -> set[int]:
+        """The columns in which a new fact always agrees with the one fact of its own relation that it follows from."""
+        plan, carried = self.query.compiler.plan, set(range(self.width))
+        for parts, trigger in self.routes:
+            if any(self.slot in plan.reads(part.node) for part in parts):
+                return set()
+            if trigger:
+                pairs = enumerate(zip(trigger.node.terms, m.computed(self.clause.conclusion), strict=True))
+                carried &= {column for column, (read, concluded) in pairs if read == concluded}
+        return carried
 
     def _routes(self, parts: Conjunction, cycle: frozenset[int]) -> Iterator[Route]:
         plan = self.query.compiler.plan
@@ -94,15 +105,17 @@ class Worker:
         derivation, state = attempt.derivation, attempt.state
         self.attempt = attempt
         self._route = route
-        self._rows = attempt.facts.rows
-        self._news: list[m.Row] = state.values[route.trigger.slot].rows if route.trigger else []
-        self._read = 0
+        self.follow(state.values[route.trigger.slot].rows if route.trigger else [])
         shape = Shape(derivation.query.outputs, trigger=route.trigger, width=derivation.width)
         self._join = derivation.query.join(route.parts, shape, state, attempt)
 
+    def follow(self, news: list[m.Row]) -> None:
+        self._news = news
+        self._read = 0
+
     def work(self, room: int) -> int:
         """Adds the facts that follow, and counts them. A rule that feeds itself reads its own news as they come."""
-        rows = self._rows
+        rows = self.attempt.facts.rows
         before = len(rows)
         news = iter(self._news)
         news.__setstate__(self._read)  # type: ignore[attr-defined]
@@ -120,6 +133,7 @@ class Worker:
         attempt, (parts, trigger) = self.attempt, self._route
         attempt.is_plain = False
         query, members = attempt.derivation.query, attempt.facts.members
+        assert isinstance(members, set)
         matcher = Matcher(query.compiler, attempt.state, FIRING_THRESHOLD)
         starts = matcher.fitted(trigger, news, Match({})) if trigger else [Match({})]
         for outcome, _ in query.concluded(matcher.matches(parts, starts), attempt.state):

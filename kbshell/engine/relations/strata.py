@@ -1,12 +1,13 @@
-"""Derives the relations of one step of the plan, semi-naively: a recursive rule is tried once for each new fact."""
+"""Derives the relations of one step of the plan, and finds which of them are incomplete."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from typing import NamedTuple
 
 from kbshell.engine.plan import Step
 from kbshell.engine.relations.bound import BoundCompiler, reading
 from kbshell.engine.relations.facts import Facts, Start
-from kbshell.engine.relations.rules import Attempt, Derivation, Worker
+from kbshell.engine.relations.fixpoint import carried_column, saturate
+from kbshell.engine.relations.rules import Attempt, Derivation
 from kbshell.engine.state import Firing, Problem, Source, State, Verdict
 
 
@@ -31,6 +32,7 @@ class Stratum:
         self._reads = sorted({read for decision in decisions for read in decision.reads} - cycle)
         self._derivations = [Derivation(clause, compiler, cycle) for d in decisions for clause in d.clauses]
         self._concluded = {derivation.slot for derivation in self._derivations}
+        self._carried = carried_column(self._derivations) if len(decisions) == 1 else None
         self._kept: tuple[object, _Derived] | None = None
 
     def settle(self, state: State, given: set[int]) -> None:
@@ -66,39 +68,13 @@ class Stratum:
             state.values[slot] = Facts(facts.width, facts.rows) if slot in self._concluded else facts
             state.certainties[slot] = 1.0
         attempts = [Attempt(derivation, state.values[derivation.slot], state) for derivation in self._derivations]
-        count = self._saturate(attempts, state, room)
+        count = saturate(attempts, self._carried, state, room)
         self._mark_incomplete(attempts, starts, state)
         firings = {slot: list(start.firings) for slot, start in starts.items()}
         for attempt in attempts:
             firings[attempt.derivation.slot] += attempt.firings()
         verdicts = {slot: _verdict(state.values[slot], state.certainties[slot], firings[slot]) for slot in starts}
         return _Derived(verdicts, firings, count, [problem for attempt in attempts for problem in attempt.problems()])
-
-    def _saturate(self, attempts: list[Attempt], state: State, room: int) -> int:
-        left = room
-        for attempt in attempts:
-            for route in attempt.derivation.routes:
-                if route.trigger is None:
-                    left -= Worker(attempt, route).work(left)
-                    attempt.facts.refresh()
-        followers: dict[Facts, list[Worker]] = defaultdict(list)
-        for attempt in attempts:
-            for route in attempt.derivation.routes:
-                if route.trigger:
-                    followers[state.values[route.trigger.slot]].append(Worker(attempt, route))
-        grown = deque(followers)
-        waiting = set(grown)
-        while grown:
-            waiting.remove(facts := grown.popleft())
-            for worker in followers[facts]:
-                if added := worker.work(left):
-                    left -= added
-                    target = worker.attempt.facts
-                    target.refresh()
-                    if target not in waiting:
-                        waiting.add(target)
-                        grown.append(target)
-        return room - left
 
     def _mark_incomplete(self, attempts: list[Attempt], starts: dict[int, Start], state: State) -> None:
         readers: dict[int, list[Attempt]] = defaultdict(list)

@@ -1,0 +1,80 @@
+import json
+import random
+from itertools import product
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import kbshell
+from tests.engine.relations.programs import FLAGS, Program
+
+CLOSURE = """
+relation edge(a: integer, b: integer)
+relation path(a: integer, b: integer)
+rule step if path(?a, ?b) and {second}(?b, ?c) then path(?a, ?c)
+rule base if edge(?a, ?b) then path(?a, ?b)
+"""
+
+
+def texts(explanation):
+    return [step.text for step in explanation.steps]
+
+
+def distances(edges, start):
+    found, frontier, length = {}, {start}, 0
+    while frontier:
+        length += 1
+        frontier = {b for a, b in edges if a in frontier} - found.keys()
+        found |= dict.fromkeys(frontier, length)
+    return found
+
+
+@pytest.mark.parametrize("second", ["edge", "path"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_proof_follows_a_shortest_path(second, seed):
+    rng = random.Random(seed)
+    edges = {(0, 1), *((rng.randrange(12), rng.randrange(12)) for _ in range(20))}
+    result = kbshell.parse(CLOSURE.format(second=second)).run({"edge": edges})
+    for end, length in distances(edges, 0).items():
+        assert sum(step.attribute == "edge" for step in result.how("path", (0, end)).steps) == length
+
+
+def test_a_deep_proof_needs_no_recursion():
+    kb = kbshell.parse("relation n(x: integer)\nfact n(0)\nrule up if n(?x) and ?x < 1500 then n(?x + 1)")
+    proof = kb.run().how("n(1500)")
+    assert sum(step.kind == "fact" for step in proof.steps) == 1501
+    assert "n(0), a fact" in str(proof)
+
+
+def test_why_not_names_the_pattern_that_failed():
+    result = kbshell.load("parts").run({"product": "bicycle"})
+    assert "not stocked(frame) is false" in texts(result.why_not("order", "frame"))
+    assert "no fact matches within(bicycle, bell)" in texts(result.why_not("order(bell)"))
+    assert "it is not given, and no rule concludes it" in texts(result.why_not("stocked(bell)"))
+    assert texts(result.why_not("order(rim)"))[0] == "It is so: order(rim)"
+
+
+def test_an_attribute_is_explained_down_to_facts_and_answers():
+    said = texts(kbshell.load("parts").run({"product": "wheel", "weighs": [("rim", 2)]}).how("kilos"))
+    assert {"product = wheel, answered", "weighs(rim, 2), given", "contains(wheel, rim), a fact"} <= set(said)
+
+
+def test_an_incomplete_relation_is_traced_to_its_missing_answer():
+    assert "product is unknown: no answer" in texts(kbshell.load("parts").run().how("can_build"))
+
+
+def test_a_fact_from_the_step_before_says_so():
+    result = kbshell.load("life").run({"alive": [(0, 1), (1, 1), (2, 1)]}, steps=1)
+    assert "concluded in the step before" in str(result.how("alive(1, 0)"))
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 2**32), st.tuples(*[st.sampled_from([None, False, True])] * len(FLAGS)))
+def test_every_row_of_a_random_program_can_be_explained(seed, answers):
+    program = Program(seed, flags=True)
+    result = kbshell.parse(program.text()).run(program.facts | dict(zip(FLAGS, answers, strict=True)))
+    json.dumps(result.how().to_json())
+    for name, width in program.widths.items():
+        for row in product(range(2), repeat=width):
+            assert (result.how(name, row).steps[0].kind == "fact") == (row in (result[name] or ()))
