@@ -10,13 +10,13 @@ from sklearn.neural_network import MLPClassifier
 
 from kbshell.learners.dataset import Dataset, Feature, Floats, Indices
 from kbshell.learners.methods import Options, Reporter, method_named
+from kbshell.learners.nearby import with_nearby_cases
 from kbshell.learners.rules import RuleList, predict, without_idle_rules
 
 _HIDDEN_UNITS = 32
 _MOST_ROWS = 20_000
 _MOST_MADE_UP = 4000
 _MADE_UP_FOR_A_ROW = 4
-_SHARE_OF_CELLS_SWAPPED = 0.2
 _MOST_VALUES = 100
 
 
@@ -32,12 +32,12 @@ def learn(data: Dataset, options: Options, reporter: Reporter) -> RuleList:
     network = _train(data, options.seed, reporter)
 
     made_up = min(_MADE_UP_FOR_A_ROW * len(data), _MOST_MADE_UP)
-    lessons = _near(data, made_up, random)
+    lessons = with_nearby_cases(data, made_up, random)
     lessons = replace(lessons, target=replace(lessons.target, data=network(lessons).astype(data.labels.dtype)))
     reporter.step(f"The network classifies the {len(data):,} rows and {made_up:,} made-up cases. Rules imitate it.")
     imitation = without_idle_rules(method_named("auto").load()(lessons, options, reporter), data)
 
-    fresh = _near(data, _MOST_MADE_UP, random)
+    fresh = with_nearby_cases(data, _MOST_MADE_UP, random)
     answers = network(fresh)
     agree = predict(imitation, fresh) == answers
     notes.append(
@@ -77,13 +77,3 @@ def _encoder(feature: Feature) -> Callable[[Feature], Floats]:
         return lambda cases: (cases.data[:, None] == common).astype(np.float64)
     mean, deviation = (known.mean(), known.std() or 1.0) if len(known) else (0.0, 1.0)
     return lambda cases: np.column_stack((np.nan_to_num((cases.data - mean) / deviation), cases.known))
-
-
-def _near(data: Dataset, count: int, random: np.random.Generator) -> Dataset:
-    """The rows, followed by `count` copies of rows in which some cells come from other rows."""
-    rows = np.concatenate((np.arange(len(data)), random.integers(len(data), size=count)))
-    cases = data.subset(rows)
-    for feature in cases.features:
-        swapped = len(data) + np.flatnonzero(random.random(count) < _SHARE_OF_CELLS_SWAPPED)
-        feature.data[swapped] = feature.data[random.integers(len(data), size=len(swapped))]
-    return cases

@@ -20,7 +20,7 @@ _QUANTILES = np.concatenate((_TAILS, (np.arange(24) + 0.5) / 24, 1 - _TAILS))
 _MOST_VALUES = 200
 # What a reader pays for one more rule, and for a rule that is no plain conjunction, in conditions.
 RULE_SIZE = 0.5
-VOTE_SIZE = 1.0
+VOTE_SIZE = 2.0
 MOST_VOTERS = 16
 
 
@@ -68,7 +68,7 @@ def _cuts(column: int, feature: Feature, weights: Floats) -> list[Threshold]:
         shares = np.bincount(ranks, weights[feature.known]).cumsum()
         quantiles = np.searchsorted(shares, shares[-1] * _QUANTILES)
         lows = np.unique(lows.take(quantiles, mode="clip"))
-    return [Threshold(column, low, above) for above in (False, True) for low in lows.tolist()]
+    return [Threshold(column, low, above) for above in (True, False) for low in lows.tolist()]
 
 
 def _values(column: int, feature: Feature) -> Iterator[Test]:

@@ -12,7 +12,9 @@ from kbshell.learners.dataset import Floats
 from kbshell.learners.rules import Threshold
 
 _BEAM_WIDTH = 4
+# The beam gives up after so many tests that bring no better rule, unless the rows are so few that it soon ends anyway.
 _PATIENCE = 2
+_FEW_ROWS = 32
 
 
 class Merit(Protocol):
@@ -53,10 +55,11 @@ class Search:
 
     def _conjunction(self) -> Places:
         pool, beam = self.pool, [_Partial((), self.good, self.bad)]
-        base_rate = self.good.bit_count() / ((self.good | self.bad).bit_count() + 1)
+        rows = (self.good | self.bad).bit_count()
+        base_rate, patience = self.good.bit_count() / (rows + 1), _PATIENCE if rows > _FEW_ROWS else rows
         best: Places = ()
         best_worth = -inf
-        while beam and (length := len(beam[0].tests) + 1) <= len(best) + _PATIENCE:
+        while beam and (length := len(beam[0].tests) + 1) <= len(best) + patience:
             good = np.array([pool.count(partial.good) for partial in beam])
             bad = np.array([pool.count(partial.bad) for partial in beam])
             useless = (good == 0) | (bad == [[partial.bad.bit_count() if partial.tests else -1] for partial in beam])

@@ -40,7 +40,7 @@ def exact(cut: float, _column: Floats, wanted_below: Floats, wanted_above: Float
     below, above = (np.searchsorted(side, cuts, "right") for side in (wanted_below, wanted_above))
     gain = below - below[0] - (above - above[0])
     spoilt = np.maximum(above - above[0], below[0] - below)
-    return float(cuts[np.argmax(gain - _STANDARD_ERRORS * np.sqrt(spoilt + 0.25) * (gain != 0))])
+    return float(cuts[np.argmax(gain - _STANDARD_ERRORS * np.sqrt(spoilt))])
 
 
 def rounded(cut: float, column: Floats, wanted_below: Floats, wanted_above: Floats) -> float:
@@ -50,7 +50,7 @@ def rounded(cut: float, column: Floats, wanted_below: Floats, wanted_above: Floa
     leeway = int(_LEEWAY * len(numbers))
     low, high = numbers.take((place - 1 - leeway, place + leeway), mode="clip")
     low, high = deciding[deciding <= cut].max(initial=low), deciding[deciding > cut].min(initial=high)
-    return threshold_between(low, high)
+    return threshold_between(low, high, reach=0.49)
 
 
 def _moved(condition: AtLeast, good: Mask, bad: Mask, data: Dataset, move: Move) -> AtLeast:

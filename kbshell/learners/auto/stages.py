@@ -1,0 +1,84 @@
+"""The stages between the candidate tests and the final list, for tables of each size."""
+
+from math import sqrt
+
+import numpy as np
+
+from kbshell.learners.auto.committee import verdicts
+from kbshell.learners.auto.contest import MOST_ROWS, PLENTY, PRICES, VOTES, Entrant, Fold, sample, score
+from kbshell.learners.auto.lists import cover, polish
+from kbshell.learners.auto.pool import DraftList, Pool
+from kbshell.learners.auto.thresholds import exact, moved
+from kbshell.learners.dataset import Dataset
+from kbshell.learners.methods import Reporter
+from kbshell.learners.nearby import with_nearby_cases
+from kbshell.learners.notes import counted
+from kbshell.learners.rules import AtLeast, Not, OneOf, Test, Threshold
+
+_NEGLIGIBLE = 0.001
+_TRIAL_PRICE = 3
+# In imitating the committee, a condition must put right this share of the cases, and this part of one row's copies.
+_LEAST_SHARE = 1 / 1500
+_LEAST_ROWS = 0.15
+
+
+def follow_closely(pool: Pool) -> DraftList:
+    """A short list that gets as many rows right as it can."""
+    labels = pool.labels_by_size()
+    return _best_polished(pool, [cover(pool, order, _NEGLIGIBLE) for order in (labels, labels[::-1])], _NEGLIGIBLE)
+
+
+def with_exact_cuts(tests: list[Test], data: Dataset) -> list[Test]:
+    """Adds the cuts that a trial list's thresholds move to, or else rules would be spent on getting near them."""
+    if not any(isinstance(test, Threshold) for test in tests):
+        return tests
+    pool = Pool(tests, data.subset(sample(np.arange(len(data)))))
+    trial = polish(pool, cover(pool, pool.labels_by_size()), _TRIAL_PRICE)
+    used = (test for condition, _ in moved(tests, trial, data, exact, exact) for test in condition.tests)
+    return sorted(dict.fromkeys((*tests, *used)), key=_reading_order)
+
+
+def _reading_order(test: Test) -> tuple[float, ...]:
+    assert not isinstance(test, AtLeast | Not)
+    return (test.column, not test.above, test.value) if isinstance(test, Threshold) else (test.column,)
+
+
+def imitate(entrants: list[Entrant], tests: list[Test], data: Dataset, random: np.random.Generator) -> DraftList:
+    """Revises the best list of each style on the rows, and on made-up cases that the entrants classify together."""
+    cases = with_nearby_cases(data, PLENTY, random)
+    cases.labels[len(data) :] = verdicts(entrants, tests, cases)[len(data) :]
+    pool, copies = Pool(tests, cases), len(cases) / len(data)
+    validated_price = next(entrant.price for entrant in entrants if entrant.style != VOTES)
+    price = min(max(_LEAST_SHARE * len(cases), _LEAST_ROWS * copies), validated_price * copies)
+    leaders = {entrant.style: entrant for entrant in reversed(entrants)}.values()
+    starts = [min(leader.drafts, key=lambda draft: pool.cost(draft, price)) for leader in leaders]
+    return _best_polished(pool, starts, price)
+
+
+def extend(draft: DraftList, tests: list[Test], data: Dataset, fold: Fold, reporter: Reporter) -> DraftList:
+    """Revises a sample's list on all training rows, at falling prices, until the held-out rows stop gaining."""
+    pool, judge = (Pool(tests, data.subset(rows)) for rows in fold)
+    # What a rule can gain by chance grows with the square root of the rows.
+    prices = [price * sqrt(max(1, len(fold[0]) / MOST_ROWS)) for price in reversed(PRICES)]
+    best_price = prices[0]
+    for done, price in enumerate(prices):
+        reporter.progress(1 + done / len(prices), 2)
+        revised = polish(pool, draft, price)
+        errors = judge.errors(revised)
+        reporter.step(
+            f"On all training rows at price {price:.3g}: {counted(revised.conditions, 'condition')}, {errors:,} wrong."
+        )
+        if score(errors, revised.conditions) <= score(judge.errors(draft), draft.conditions):
+            draft, best_price = revised, price
+        elif revised.conditions > draft.conditions:
+            break
+    return polish(Pool(tests, data), draft, best_price)
+
+
+def _best_polished(pool: Pool, drafts: list[DraftList], price: float) -> DraftList:
+    def negations(draft: DraftList) -> int:
+        used = (pool.tests[place] for rule in draft.rules for place in rule.tests)
+        return sum(isinstance(test, OneOf) and test.negated for test in used)
+
+    polished = (polish(pool, draft, price) for draft in drafts)
+    return min(polished, key=lambda draft: (pool.cost(draft, price), negations(draft)))
