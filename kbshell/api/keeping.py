@@ -6,20 +6,20 @@ from pathlib import Path
 
 from kbshell import model as m
 from kbshell.api.bundled import bundled_files
-from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, suggestion
+from kbshell.diagnostics import KBError, suggestion
 from kbshell.engine.answers import Answer
 from kbshell.engine.result import Result
 from kbshell.files import decode, encoded_like, replacing
 from kbshell.language.analysis import analyse
 from kbshell.language.writer import write_statement
+from kbshell.sheets.cells import refusal
 from kbshell.values import match_name, read_value
 
 
 def test_text(
     result: Result, answers: Mapping[str, object], name: str | None, corrections: Mapping[str, object]
 ) -> str:
-    model = result.engine.plan.model
-    return _written(result, answers, _free_name(model, name), corrections)
+    return _written(result, answers, _free_name(result.engine.plan.model, name), corrections)
 
 
 def keep(
@@ -27,17 +27,17 @@ def keep(
 ) -> str:
     """The file is read afresh, since it may have been edited, and is left alone unless it loads with the test."""
     if any(path.samefile(bundled) for bundled in bundled_files([".kb"])):
-        raise _refusal(path, "this base ships with kbshell; copy it, and keep tests in the copy")
+        raise refusal(path, "this base ships with kbshell; copy it, and keep tests in the copy")
     old = path.read_bytes()
     old_text = decode(old)
     block = _written(result, answers, _free_name(analyse(old_text, str(path)).checked_model(), name), corrections)
     addition = "\n" * (1 if old_text.endswith(("\n", "\r")) else 2) + block + "\n"
     new_text = old_text + (addition.replace("\n", "\r\n") if "\r\n" in old_text else addition)
     if errors := analyse(new_text, str(path)).errors:
-        raise _refusal(path, f"the file has changed, and the test does not fit it ({errors[0].message}); reload first")
+        raise refusal(path, f"the file has changed, and the test does not fit it ({errors[0].message}); reload first")
     new = encoded_like(old, old_text, new_text)
     if new is None:
-        raise _refusal(path, "the test cannot be written in this file's encoding; save the file as UTF-8 first")
+        raise refusal(path, "the test cannot be written in this file's encoding; save the file as UTF-8 first")
     with replacing(path) as draft:
         draft.write_bytes(new)
     return block
@@ -96,7 +96,3 @@ def _free_name(model: m.Model, name: str | None) -> str:
     if name in taken:
         raise KBError(f"there is already a test called '{name}'")
     return name or next(free for number in count(1) if (free := f"consultation {number}") not in taken)
-
-
-def _refusal(path: Path, reason: str) -> KBError:
-    return KBError(Diagnostic(reason, SheetPlace(str(path))))

@@ -7,12 +7,12 @@ from kbshell.engine.explain.steps import Explanation, Phrase, Step
 from kbshell.engine.explain.wording import claim, rule_step
 from kbshell.engine.plan import Clause, Plan
 from kbshell.engine.questions.choice import Choice, Link
-from kbshell.engine.questions.outline import Key, Odds
+from kbshell.engine.questions.outline import Key, Odds, slot_of
 
 
 def purpose(choice: Choice, plan: Plan, phrase: Phrase) -> Explanation:
     name = plan.decisions[choice.slot].slot.name
-    end = plan.decisions[_slot(choice.links[-1].served if choice.links else choice.slot)].slot.name
+    end = plan.decisions[slot_of(choice.links[-1].served if choice.links else choice.slot)].slot.name
     steps = [_step(link, plan, phrase) for link in choice.links]
     steps.append(Step("note", f"{end} is a goal" if end in plan.goals else "every input is asked", attribute=end))
     root = Step("why", f"Why ask for {name}", attribute=name, supports=tuple(range(1, len(steps) + 1)))
@@ -21,7 +21,7 @@ def purpose(choice: Choice, plan: Plan, phrase: Phrase) -> Explanation:
 
 def _step(link: Link, plan: Plan, phrase: Phrase) -> Step:
     needed, served, reason = _subject(link.needed, plan), _subject(link.served, plan), link.reason
-    decision = plan.decisions[_slot(link.served)]
+    decision = plan.decisions[slot_of(link.served)]
     if isinstance(reason, Clause):
         step = rule_step(reason, "open", "", plan.model, phrase)
         return replace(step, text=f"{needed} is needed by {step.text}")
@@ -42,10 +42,6 @@ def _step(link: Link, plan: Plan, phrase: Phrase) -> Step:
     return Step("evidence", text, attribute=decision.slot.name)
 
 
-def _slot(key: Key) -> int:
-    return key.slot if isinstance(key, Odds) else key
-
-
 def _subject(key: Key, plan: Plan) -> str:
-    decision = plan.decisions[_slot(key)]
+    decision = plan.decisions[slot_of(key)]
     return f"the probability of {claim(decision, key.value)}" if isinstance(key, Odds) else str(decision.slot)

@@ -10,13 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from kbshell import model as m
 from kbshell.engine.missing import truth_of
 from kbshell.engine.plan import Clause
-from kbshell.engine.questions.outline import Key, Odds, Outline
+from kbshell.engine.questions.outline import LEAST_COST, Key, Outline, slot_of
 from kbshell.engine.questions.survey import Survey
 
 if TYPE_CHECKING:
     from kbshell.engine.result import Result
-
-_LEAST_COST = 1e-6
 
 
 class Link(NamedTuple):
@@ -83,7 +81,7 @@ def _pursue(survey: Survey, slots: Iterable[int]) -> Choice | None:
         attribute = outline.plan.decisions[slot].attribute
         assert attribute
         settled = sum(worth.get(member, 0.0) for member in outline.plan.slots[attribute.name])
-        return not live[slot].wants, float(f"{settled / max(attribute.cost, _LEAST_COST):.9g}"), -order[slot]
+        return not live[slot].wants, float(f"{settled / max(attribute.cost, LEAST_COST):.9g}"), -order[slot]
 
     best = max(candidates, key=merit)
     chain, link = [], links[best]
@@ -101,7 +99,7 @@ def _worth(survey: Survey, goals: list[Key]) -> dict[Key, float]:
     arrivals = count()
 
     def enqueue(key: Key) -> None:
-        heappush(queue, (-step_of[key.slot if isinstance(key, Odds) else key], next(arrivals), key))
+        heappush(queue, (-step_of[slot_of(key)], next(arrivals), key))
 
     for goal in goals:
         enqueue(goal)

@@ -18,6 +18,9 @@ from kbshell.engine.state import INAPPLICABLE, State
 if TYPE_CHECKING:
     from kbshell.engine.questions.scales import Scales
 
+# A question that costs nothing still needs a finite worth for its cost.
+LEAST_COST = 1e-6
+
 
 class Odds(NamedTuple):
     """The probability of one hypothesis, which may still move when its attribute's value no longer can."""
@@ -28,6 +31,10 @@ class Odds(NamedTuple):
 
 # What a condition can read: a slot's value, or a probability.
 Key = int | Odds
+
+
+def slot_of(key: Key) -> int:
+    return key.slot if isinstance(key, Odds) else key
 
 
 class Shape(Enum):

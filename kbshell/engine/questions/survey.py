@@ -14,7 +14,7 @@ from kbshell.engine.questions.spans import Spans
 from kbshell.engine.state import FIRING_THRESHOLD, HAIR, Source
 
 if TYPE_CHECKING:
-    from kbshell.engine.questions.scales import Weighing
+    from kbshell.engine.questions.weighing import Weighing
     from kbshell.engine.result import Result
 
 _NOT_APPLICABLE = object()
@@ -158,10 +158,12 @@ class Survey:
         return wants
 
     def _weighing(self, slot: int, spans: Spans) -> Weighing:
+        from kbshell.engine.questions.weighing import Weighing
+
         # Within a cycle the spans are provisional, and so is what is weighed by them.
         if spans is not self._spans or slot not in self._weighings:
             scales = self.outline.scales(self.outline.plan.decisions[slot])
-            weighing = scales.weigh([spans[part] for part in scales.parts])
+            weighing = Weighing(scales, [spans[part] for part in scales.parts])
             if spans is not self._spans:
                 return weighing
             self._weighings[slot] = weighing

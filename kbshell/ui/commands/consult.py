@@ -1,13 +1,18 @@
+import io
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from kbshell.ui.output import FINDINGS, note
+
+if TYPE_CHECKING:
+    from kbshell.ui.repl.session import Lines
 
 
 @click.command("consult", short_help="Answer questions until the base reaches a conclusion.")
@@ -18,8 +23,7 @@ from kbshell.ui.output import FINDINGS, note
 def command(source: str, log: Path | None, who: str | None, ask_all: bool) -> None:
     """Consult a base. Type :help at the prompt for its commands. Piped input is one answer or command a line."""
     from kbshell.api.knowledge_base import load
-    from kbshell.ui.repl.piped import Piped
-    from kbshell.ui.repl.session import Lines, Session
+    from kbshell.ui.repl.session import Session
 
     kb = load(source)
     if log:
@@ -28,17 +32,26 @@ def command(source: str, log: Path | None, who: str | None, ask_all: bool) -> No
         check_log(log, kb.model)
     if kb.model.title:
         note(kb.model.title)
-    lines: Lines = Piped(sys.stdin or ())
-    if sys.stdin and sys.stdin.isatty():
-        from kbshell.ui.repl.terminal import Terminal
-
-        lines = Terminal()
-    session = Session(kb.consult(ask_all=ask_all), lines, log, who)
+    session = Session(kb.consult(ask_all=ask_all), _lines(), log, who)
     with _unwinding_when_ended():
         session.run()
     result = session.consultation.result
     if result.conflicts or result.problems:
         raise SystemExit(FINDINGS)
+
+
+def _lines() -> "Lines":
+    from kbshell.files import decode
+    from kbshell.ui.repl.piped import Piped
+
+    if sys.stdin is None:
+        return Piped(())
+    if sys.stdin.isatty():
+        from kbshell.ui.repl.terminal import Terminal
+
+        return Terminal()
+    # A file may be in any encoding. A pipe may never end, so it is read a line at a time, as UTF-8.
+    return Piped(io.StringIO(decode(sys.stdin.buffer.read()), newline=None) if sys.stdin.seekable() else sys.stdin)
 
 
 @contextmanager

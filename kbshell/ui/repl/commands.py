@@ -202,11 +202,7 @@ def _pairs(session: Session, text: str) -> dict[str, str]:
     pieces, start = [], 0
     for gap in _GAP.finditer(text):
         following, sign, _ = text[gap.end() :].partition("=")
-        if (
-            sign
-            and "=" in text[start : gap.start()]
-            and (match_name(following, names) or ("," in gap[0] and "," not in following))
-        ):
+        if sign and "=" in text[start : gap.start()] and match_name(following, names):
             pieces.append(text[start : gap.start()])
             start = gap.end()
     pairs = {}

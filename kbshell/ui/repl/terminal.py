@@ -1,6 +1,5 @@
 """Answers from someone at a terminal."""
 
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -29,10 +28,10 @@ _AFTERWORD = f"{MARK}how explains, {MARK}help lists the commands, Enter leaves"
 
 
 class Terminal:
-    """The prompt is drawn on standard error, so that standard output holds only results."""
+    """If standard output is redirected, the prompt is drawn on standard error and only results go to the file."""
 
     def __init__(self, keys: Input | None = None, screen: Output | None = None) -> None:
-        self._screen = screen or create_output(sys.stderr)
+        self._screen = screen or create_output(always_prefer_tty=True)
         self._prompt: PromptSession[str] = PromptSession(
             input=keys,
             output=self._screen,
@@ -67,7 +66,7 @@ class Terminal:
         return _until_entered(
             lambda: self._prompt.prompt(
                 "> ",
-                placeholder=[("class:hint", printable(placeholder))],
+                placeholder=lambda: "" if self._prompt.app.is_done else [("class:hint", printable(placeholder))],
                 completer=ReplyCompleter(consultation.kb.model, question),
                 validator=_Checker(question),
                 rprompt=lambda: self._reading(question),

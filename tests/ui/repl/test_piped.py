@@ -1,0 +1,119 @@
+import csv
+import subprocess
+import sys
+from datetime import datetime
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from kbshell.api.bundled import locate
+from kbshell.ui.repl.commands import COMMANDS
+
+FLAT = "2\nsilent\n9\n"
+
+
+def test_ten_yeses_name_rap(kbshell_cli):
+    outcome = kbshell_cli("consult", "music", stdin="yes\n" * 10)
+    assert (outcome.exit_code, outcome.stdout.splitlines()[0]) == (0, "genre = rap")
+    assert "could not change the conclusion" in outcome.stdout
+    assert "0.998203" in kbshell_cli("consult", "music", "--ask-all", stdin="yes\n" * 10).stdout
+
+
+@pytest.mark.parametrize("bad", ["maybe", "", ":wyh", ":change nothing=1"])
+def test_a_bad_line_stops_everything(kbshell_cli, bad):
+    outcome = kbshell_cli("consult", "music", "--log", "log.csv", stdin=f"yes\n{bad}\n" + "yes\n" * 9)
+    assert (outcome.exit_code, outcome.stdout) == (2, "")
+    assert "<input>:2:" in outcome.stderr
+    assert not Path("log.csv").exists()
+
+
+def test_the_end_of_input_finishes_with_what_is_known(kbshell_cli):
+    outcome = kbshell_cli("consult", "car", stdin="\ufeffnone\r\nsilent\r\n\r\n\r\n")
+    assert outcome.exit_code == 0
+    assert "Missing: lights_dim, volts" in outcome.stdout
+    assert "might change" in outcome.stdout
+
+
+def test_lines_left_over_change_nothing(kbshell_cli):
+    outcome = kbshell_cli("consult", "car", stdin=FLAT + "junk\n:how fault\n:undo\n12\n")
+    assert (outcome.exit_code, outcome.stdout.count("Stopped")) == (0, 1)
+    assert "rule flat_battery" in outcome.stdout
+
+
+def test_every_command_works_and_is_in_the_help(kbshell_cli):
+    Path("car.kb").write_bytes(locate("car").read_bytes())
+    script = {
+        ":help": ":whatif",
+        "2": "",
+        "silent": "",
+        ":why": "volts is needed by rule weak",
+        ":save my case.json": "",
+        "9": "fault = battery",
+        ":facts": "volts = 9, answered",
+        ":why not starter": "not weak_supply is false",
+        ":whatif volts=12,6 lights_dim=-5, signs=smoke, leak": "fault = fire_risk",
+        ":change engine": "",
+        "starts": "fault = none",
+        ":undo": "",
+        ':keep "flat" call=nobody': 'test "flat"',
+        ":reload": "",
+        ":restart": "",
+        ":resume my case.json": "",
+        ":change lights_dim=+3": "fault = battery (certainty 0.6)",
+        ":how": "lights_dim = yes (certainty 0.6), answered",
+        ":done": "",
+        ":quit": "",
+    }
+    outcome = kbshell_cli("consult", "car.kb", stdin="\n".join(script))
+    assert outcome.exit_code == 0, outcome.stderr
+    assert [expected for expected in script.values() if expected not in outcome.stdout] == []
+    assert all(f"  :{name}" in outcome.stdout for name in COMMANDS)
+    assert 'expect call = "nobody"' in Path("car.kb").read_text()
+
+
+def test_a_command_is_never_taken_for_text_nor_text_for_a_command(kbshell_cli):
+    Path("echo.kb").write_text("attribute said: text\ngoal said\n")
+    for typed, said in (("why", "why"), ("::why", ":why")):
+        assert kbshell_cli("consult", "echo.kb", stdin=typed).stdout == f"said = {said}\n"
+    assert "type :why" in kbshell_cli("consult", "music", stdin="why\n").stderr
+
+
+def test_a_conflict_makes_the_status_one(kbshell_cli):
+    Path("both.kb").write_text("attribute x: boolean\nrule a\n then x\nrule b\n then not x\n")
+    assert kbshell_cli("consult", "both.kb", stdin="").exit_code == 1
+
+
+def test_each_consultation_is_logged_once_as_it_finally_stood(kbshell_cli):
+    kbshell_cli("consult", "car", stdin=FLAT)
+    assert list(Path().iterdir()) == []
+    script = FLAT + ":change engine=starts\n:restart\n" + FLAT + ":restart\n"
+    assert kbshell_cli("consult", "car", "--log", "log.csv", "--name", "Ann", stdin=script).exit_code == 0
+    rows = list(csv.DictReader(Path("log.csv").read_text(encoding="utf-8-sig").splitlines()))
+    assert [(row["who"], row["fault"]) for row in rows] == [("Ann", "none"), ("Ann", "battery")]
+
+
+def test_a_workbook_log_replays_to_its_own_results(kbshell_cli):
+    for answers in ("yes\n" * 10, "no\n?\n-3\n" * 4):
+        kbshell_cli("consult", "music", "--log", "log.xlsx", "--name", "=1+1", stdin=answers)
+    headings, *rows = openpyxl.load_workbook("log.xlsx").active.iter_rows()
+    first = {heading.value: cell for heading, cell in zip(headings, rows[0], strict=True)}
+    assert (first["who"].value, first["who"].data_type) == ("=1+1", "s")
+    assert isinstance(first["date"].value, datetime)
+    replayed = list(csv.DictReader(kbshell_cli("run", "music", "log.xlsx").stdout.splitlines()))
+    assert len(replayed) == 2
+    assert all(row["genre"] == row["genre (concluded)"] != "" for row in replayed)
+
+
+def test_an_unusable_log_is_refused_before_the_first_question(kbshell_cli):
+    outcome = kbshell_cli("consult", "music", "--log", "nowhere/log.csv", stdin="yes\n")
+    assert (outcome.exit_code, "?" in outcome.stderr) == (2, False)
+
+
+def test_a_base_of_rules_is_consulted_without_the_heavy_libraries():
+    code = (
+        "import sys; from kbshell.ui.cli import cli; cli(['consult', 'car'], standalone_mode=False); "
+        "print({'numpy', 'pandas', 'openpyxl', 'prompt_toolkit'} & set(sys.modules))"
+    )
+    finished = subprocess.run([sys.executable, "-c", code], input=FLAT, capture_output=True, text=True, check=True)
+    assert finished.stdout.endswith("set()\n")
