@@ -2,11 +2,20 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, WithJsonSchema
+
+
+def _encodable(value: object) -> object:
+    """JSON can spell half of a surrogate pair, which no reply or log could hold."""
+    if isinstance(value, str):
+        value.encode()
+    return value
+
 
 # Only described here: the routine that reads every typed value does the checking, and says what is allowed.
 Value = Annotated[
     Any,
+    AfterValidator(_encodable),
     WithJsonSchema(
         {
             "anyOf": [
@@ -27,7 +36,7 @@ class Doubtful(_Taken):
     """An answer that is not quite sure."""
 
     value: Value
-    certainty: float = Field(1, ge=0, le=1)
+    certainty: float = Field(default=1, ge=0, le=1)
 
 
 _Given = Annotated[
@@ -37,17 +46,17 @@ _Given = Annotated[
 
 
 class Answers(_Taken):
-    answers: dict[str, _Given] = Field({}, description='Every answer so far, by input. null is "don\'t know".')
-    finish: bool = Field(False, description="Conclude from these answers, although there is more to ask.")
+    answers: dict[str, _Given] = Field(default={}, description='Every answer so far, by input. null is "don\'t know".')
+    finish: bool = Field(default=False, description="Conclude from these answers, although there is more to ask.")
 
 
 class Turn(Answers):
-    ask: str | None = Field(None, description="Give this input's question in place of the next one.")
+    ask: str | None = Field(default=None, description="Give this input's question in place of the next one.")
 
 
 class Entry(Answers):
     id: str = Field(min_length=1, max_length=200, description="Made up by the client, once for each consultation.")
-    who: str = Field("", max_length=200)
+    who: str = Field(default="", max_length=200)
 
 
 class Base(BaseModel):
@@ -145,7 +154,7 @@ class Receipt(BaseModel):
 
 class Mistake(BaseModel):
     message: str
-    attribute: str | None = Field(None, description="The key in `answers` that is at fault, if one is.")
+    attribute: str | None = Field(default=None, description="The key in `answers` that is at fault, if one is.")
 
 
 class Errors(BaseModel):

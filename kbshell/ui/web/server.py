@@ -27,7 +27,7 @@ def serve(kb: KnowledgeBase, host: str, port: int, log: Path | None, names: tupl
         say(f"http://{shown}:{port}/")
         if not address.is_loopback:
             note("Anyone who can reach this port can consult, without a password or encryption.")
-        note(f"Serving {app.title}{f', with a log in {log}' if log else ''}. Ctrl-C stops.")
+        note(f"Serving {app.title} ({f'logging to {log}; ' if log else ''}Ctrl-C stops)")
         config = uvicorn.Config(
             app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=_SECONDS_TO_FINISH
         )
@@ -47,6 +47,6 @@ def _listen(host: str, port: int) -> socket.socket:
                 f"Port {port} is in use. Choose another with --port, or any free one with --port 0."
             ) from None
         raise KBError(f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0).lower()}") from None
-    # asyncio sets this only on sockets of its own making. Without it each reply's body waits 40 ms for its headers' ACK.
+    # asyncio sets this only on sockets of its own making. Without it a reply's body waits for a delayed ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -1,0 +1,112 @@
+// The form that takes an answer, with the control that suits the question's type.
+
+import { button, element, text } from "./dom.js";
+import { percent, words } from "./words.js";
+
+const GRADES = 5;
+const MOST_RADIOS = 12;
+
+/** `earlier` is the answer to show at first, if any. `give` is called with {value, certainty}. */
+export function answerForm(question, earlier, give) {
+  const dontKnow = button("plain", words.dontKnow, () => give({ value: null, certainty: 1 }), "?");
+  return (question.type === "boolean" ? yesOrNo : valueForm)(question, earlier, give, dontKnow);
+}
+
+export function form(submit, ...children) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit();
+  };
+  return element("form", { onsubmit }, ...children);
+}
+
+function yesOrNo(question, earlier, give, dontKnow) {
+  const sure = (value, label, key) => button("strong", label, () => give({ value, certainty: 1 }), key);
+  const answerAt = (grade) => ({ value: grade ? grade > 0 : null, certainty: Math.abs(grade) / GRADES });
+  const describe = (grade) =>
+    grade ? `${grade > 0 ? words.yes : words.no}, ${percent(answerAt(grade).certainty)}` : words.dontKnow;
+  const start = typeof earlier?.value === "boolean" ? (earlier.value ? GRADES : -GRADES) * earlier.certainty : 0;
+  const { input, heading } = slider(words.graded, { min: -GRADES, max: GRADES, value: start }, describe);
+  const scale = element("div.scale", {}, element("span", {}, words.no), input, element("span", {}, words.yes));
+  return form(
+    () => give(answerAt(input.valueAsNumber)),
+    element("div.actions.even", {}, sure(true, words.yes, "Y"), sure(false, words.no, "N"), dontKnow),
+    element("div.doubt", {}, heading, element("div.actions", {}, scale, element("button.plain", {}, words.answer))),
+  );
+}
+
+function valueForm(question, earlier, give, dontKnow) {
+  const next = element("button.strong", {}, words.next);
+  const long = question.choices.length > MOST_RADIOS;
+  const control = { choice: long ? menu : ticks, many: ticks }[question.type] ?? field;
+  const { node, read } = control(question, earlier?.value ?? null, next);
+  const range = { min: 10, max: 100, step: 10, value: (earlier?.certainty || 1) * 100 };
+  const { input, heading } = slider(words.sure, range, (share) => percent(share / 100));
+  return form(
+    () => give({ value: read(), certainty: input.valueAsNumber / 100 }),
+    node,
+    element("div.doubt", {}, heading, input),
+    element("div.actions", {}, next, dontKnow),
+  );
+}
+
+function slider(label, range, describe) {
+  const input = element("input", { type: "range", id: "doubt", ...range });
+  const output = element("strong");
+  input.oninput = () => {
+    output.textContent = describe(input.valueAsNumber);
+    input.setAttribute("aria-valuetext", output.textContent);
+  };
+  input.oninput();
+  return { input, heading: element("p", {}, element("label", { htmlFor: input.id }, label), output) };
+}
+
+function ticks(question, earlier, next) {
+  const several = question.type === "many";
+  const inputs = question.choices.map(({ value }, position) =>
+    element("input", {
+      type: several ? "checkbox" : "radio",
+      name: "answer",
+      value,
+      required: !several,
+      checked: [earlier].flat().includes(value),
+      ...(position < 9 && { "aria-keyshortcuts": position + 1 }),
+    }),
+  );
+  const ticked = () => inputs.filter((input) => input.checked).map((input) => input.value);
+  const rows = question.choices.map(({ label }, position) =>
+    element("label.choice", { "data-key": position < 9 ? position + 1 : "" }, inputs[position], text("span", label)),
+  );
+  const node = element("fieldset", { "aria-labelledby": "prompt" }, several && element("p.hint", {}, words.several), rows);
+  if (several) {
+    // Going on with nothing ticked says "none", which is not the same as not knowing.
+    node.onchange = () => (next.textContent = ticked().length ? words.next : words.none);
+    node.onchange();
+  }
+  return { node, read: () => (several ? ticked() : ticked()[0]) };
+}
+
+function menu(question, earlier) {
+  const options = question.choices.map(({ value, label }) => new Option(label, value, false, value === earlier));
+  const node = element("select", { required: true, "aria-labelledby": "prompt" }, new Option(words.choose, ""), options);
+  return { node, read: () => node.value };
+}
+
+/** Numbers go to the server as typed: it reads 0,6 and 60%, and says what is wrong with the rest. */
+function field({ type, low, high }, earlier) {
+  const numeric = type === "number" || type === "integer";
+  const input = element("input", {
+    type: type === "date" ? "date" : "text",
+    // A phone's number pad has no minus sign.
+    inputMode: numeric && low !== null && low >= 0 ? (type === "integer" ? "numeric" : "decimal") : "text",
+    value: earlier ?? "",
+    required: true,
+    autocomplete: "off",
+    dir: "auto",
+    "aria-labelledby": "prompt",
+    "aria-describedby": "hint mistake",
+  });
+  const range = [low !== null && words.from(low), high !== null && words.to(high)].filter(Boolean);
+  const hint = numeric && [type === "integer" ? words.whole : words.number, ...range].join(" ");
+  return { node: [input, hint && element("p.hint", { id: "hint" }, hint)], read: () => input.value };
+}

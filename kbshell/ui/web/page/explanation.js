@@ -1,0 +1,34 @@
+// An explanation's steps as nested lists.
+
+import { element, text } from "./dom.js";
+import { words } from "./words.js";
+
+const DEEPEST = 7;
+
+/** Each branch is drawn once, and one that runs too deep starts again at the margin. */
+export function explanationList({ roots, steps }) {
+  const margin = element("ul.steps", { lang: "en" });
+  const starts = [...roots];
+  const drawn = new Set(roots);
+  for (const position of starts) margin.append(item(position, 0));
+  return margin;
+
+  function item(position, depth) {
+    const step = steps[position];
+    const node = element("li", { "data-kind": step.kind }, text("span", step.text));
+    const remark = (content) => node.append(" ", element("span.hint", { lang: words.language }, `(${content})`));
+    if (depth && step.supports.length && drawn.has(position)) {
+      remark(starts.indexOf(position) >= margin.children.length ? words.below : words.above);
+      return node;
+    }
+    drawn.add(position);
+    if (depth >= DEEPEST && step.supports.length) {
+      starts.push(position);
+      remark(words.below);
+      return node;
+    }
+    if (step.because) node.append(text("q", step.because));
+    if (step.supports.length) node.append(element("ul", {}, step.supports.map((each) => item(each, depth + 1))));
+    return node;
+  }
+}

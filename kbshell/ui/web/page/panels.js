@@ -1,0 +1,38 @@
+// What stands beside the question: the probability bars, and the answers so far.
+
+import { button, element, fill, text } from "./dom.js";
+import { named, percent, shown, words } from "./words.js";
+
+const MOST_BARS = 8;
+
+export function showBeliefs(panel, beliefs) {
+  const before = new Map([...panel.querySelectorAll(".bar")].map((bar) => [bar.dataset.key, bar.style.width]));
+  const bar = (attribute, hypothesis) => {
+    const key = JSON.stringify([attribute, hypothesis.value]);
+    const node = element("div.bar", { "data-key": key });
+    node.style.width = `${hypothesis.probability * 100}%`;
+    if (before.has(key) && matchMedia("(prefers-reduced-motion: no-preference)").matches) {
+      node.animate({ width: [before.get(key), node.style.width] }, { duration: 350, easing: "ease-out" });
+    }
+    const figure = element("span.figure", {}, percent(hypothesis.probability));
+    return element("li", {}, text("span", shown(hypothesis)), figure, element("div.track", {}, node));
+  };
+  const groups = beliefs.map(({ attribute, hypotheses }) => [
+    beliefs.length > 1 && text("h3", named(attribute)),
+    element("ol.bars", {}, hypotheses.slice(0, MOST_BARS).map((hypothesis) => bar(attribute, hypothesis))),
+    hypotheses.length > MOST_BARS && element("p.hint", {}, words.more(hypotheses.length - MOST_BARS)),
+  ]);
+  fill(panel, element("h2.label", {}, words.beliefs), groups).hidden = !beliefs.length;
+}
+
+export function showAnswers(panel, answers, change) {
+  const rows = answers.map((answer) => {
+    const doubt = answer.value !== null && answer.certainty < 1 ? `, ${percent(answer.certainty)}` : "";
+    const value = button("link", text("span", shown(answer) + doubt), () => change(answer));
+    value.title = words.change;
+    // The explanation calls a question by its attribute's name.
+    const name = !answer.question.startsWith(named(answer.attribute)) && text("code", answer.attribute);
+    return element("div", {}, element("dt", {}, text("span", answer.question), " ", name), element("dd", {}, value));
+  });
+  fill(panel, element("h2.label", {}, words.answers), element("dl", {}, rows)).hidden = !answers.length;
+}

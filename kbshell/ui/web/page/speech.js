@@ -1,0 +1,27 @@
+// Reading aloud, with the browser's own speech.
+
+import { button } from "./dom.js";
+import { words } from "./words.js";
+
+const speech = window.speechSynthesis;
+speech?.getVoices(); // Some browsers only start to load their voices when first asked.
+
+export const hush = () => speech?.cancel();
+
+/** A second press stops the reading. `complain` is told when there is no voice to read with. */
+export function readAloudButton(sentences, language, complain) {
+  return speech && button("quiet", words.readAloud, () => (speech.speaking ? hush() : read()), "R");
+
+  function read() {
+    const voices = speech.getVoices();
+    const fitting = voices.filter((voice) => voice.lang.split(/[-_]/)[0] === language);
+    if (voices.length && !fitting.length) return complain(words.noVoice);
+    // A remote voice sends the text to its maker, so one on this device comes first.
+    const voice = fitting.find((each) => each.localService) ?? fitting[0];
+    for (const sentence of sentences.filter(Boolean)) {
+      const utterance = Object.assign(new SpeechSynthesisUtterance(sentence), { lang: language }, voice && { voice });
+      utterance.onerror = ({ error }) => ["canceled", "interrupted"].includes(error) || complain(words.noVoice);
+      speech.speak(utterance);
+    }
+  }
+}

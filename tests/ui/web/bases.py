@@ -1,0 +1,78 @@
+"""Bases that between them have every type of question, and text in several languages."""
+
+EVERY_TYPE = f"""
+title "Every type"
+attribute colour: red | green
+    ask "Which colour?"
+    label red "Bright red"
+attribute signs: many of smoke | leak
+    ask "Which signs?"
+attribute volts: number 0..16
+    ask "How many volts, for {{colour}}?"
+    help "Measure with the engine off."
+attribute count: integer
+    ask "How many?"
+attribute born: date
+    ask "Born when?"
+attribute remark: text
+    ask "Any remark?"
+attribute floor: {" | ".join(f"f{number}" for number in range(20))}
+    ask "Which floor?"
+attribute sure: boolean
+    ask "Is that so?"
+attribute verdict: text
+goal verdict
+
+rule all
+    if colour = red and signs has leak and volts > 1 and count < 0 and born < 2020-01-01 and remark != "no"
+        and floor = f17 and sure
+    then verdict = "{{remark}} at {{volts}}"
+    because "Everything fits."
+"""
+
+MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+MARKED_UP = f"""
+title "{MARKUP}"
+attribute `__proto__`: one | two
+    ask "{MARKUP}?"
+    help "{MARKUP}"
+    label one "{MARKUP}"
+attribute `1`: text
+    ask "Say something"
+attribute echo: text
+rule repeat
+    if `__proto__` = one
+    then echo = "{{1}}"
+    because "{MARKUP}"
+"""
+
+RUSSIAN = """
+title "Что случилось с комнатным растением?"
+attribute желтеют: boolean
+    ask "Желтеют ли нижние листья, даже когда земля в горшке ещё влажная?"
+    help "Проверьте землю пальцем на глубине двух сантиметров."
+attribute паутина: boolean
+    ask "Есть ли на листьях тонкая паутина?"
+attribute причина: перелив | клещ
+    label перелив "Избыточный полив"
+    label клещ "Паутинный клещ"
+hypothesis причина = перелив
+    prior 0.4
+    (желтеют, 0.9, 0.2) (паутина, 0.05, 0.4)
+hypothesis причина = клещ
+    prior 0.2
+    (желтеют, 0.4, 0.5) (паутина, 0.9, 0.02)
+"""
+
+VIETNAMESE = """
+title "Bạn nên làm gì khi bị ốm?"
+attribute triệu_chứng: many of sốt | ho | khó_thở
+    ask "Bạn có những triệu chứng nào dưới đây?"
+    label khó_thở "Khó thở, kể cả khi nghỉ ngơi"
+attribute lời_khuyên: text
+    default "Nghỉ ngơi ở nhà"
+rule cấp_cứu
+    if triệu_chứng has khó_thở
+    then lời_khuyên = "Đến bệnh viện ngay"
+    because "Khó thở là dấu hiệu nguy hiểm."
+"""

@@ -1,0 +1,209 @@
+"""The page in headless Chromium."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from kbshell.sheets.answer_log import read_log
+from tests.ui.web.bases import EVERY_TYPE, MARKED_UP, MARKUP, RUSSIAN, VIETNAMESE
+
+CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
+RECORD_SPEECH = "window.spoken = []; speechSynthesis.speak = (said) => spoken.push([said.lang, said.text]);"
+ONE_QUESTION = 'attribute wet: boolean\n ask "Is it wet?"\nattribute slip: boolean\nrule r if wet then slip\n'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def visit(browser, serve):
+    """Opens a base's page. A script error, a breach of the content policy or a request elsewhere fails the test."""
+    page, faults = browser.new_page(), []
+    page.set_default_timeout(15_000)
+    page.add_init_script(RECORD_SPEECH + "speechSynthesis.getVoices = () => [];")
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+
+    def open_page(base, **options):
+        address = str(serve(base, **options).base_url)
+        page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
+        page.goto(address)
+        page.wait_for_selector("#prompt")
+        return page
+
+    yield open_page
+    page.close()
+    assert not faults
+
+
+def keys(page, *names):
+    for name in names:
+        page.keyboard.press(name)
+        page.wait_for_selector("body[aria-busy=false]")
+
+
+def click(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+    page.wait_for_selector("body[aria-busy=false]")
+
+
+def answers(page):
+    return page.locator("#answers dd")
+
+
+def test_every_type_can_be_answered_by_keyboard_alone(visit):
+    page = visit(EVERY_TYPE)
+    keys(page, "1", "Enter", "2", "Enter")
+    expect(page.locator("#stage")).to_contain_text("Measure with the engine off.")
+    expect(page.locator("#hint")).to_have_text("A number from 0 up to 16")
+    keys(page, *"1,5", "Enter", *"-3", "Enter", *"02022001", "Enter", *"by now", "Enter")
+    keys(page, *"f17", "Tab", "ArrowLeft", "Enter", "y")
+    expect(answers(page)).to_have_text(["Bright red", "leak", "1.5", "-3", "2001-02-02", "by now", "f17, 90%", "Yes"])
+    expect(page.locator(".conclusions dd")).to_have_text("by now at 1.5 certainty 90%")
+    expect(page.locator("#how")).to_contain_text("Everything fits.")
+
+
+def test_a_wrong_value_stays_in_its_field_with_the_reason(visit):
+    page = visit(EVERY_TYPE)
+    keys(page, "1", "Enter", "2", "Enter", *"17", "Enter")
+    expect(page.locator("#mistake")).to_contain_text("outside 0..16")
+    expect(page.get_by_role("textbox")).to_have_value("17")
+    keys(page, "Escape", "b")
+    expect(page.get_by_label("leak")).to_be_checked()
+
+
+def test_a_grade_moves_the_bars_part_of_the_way(visit):
+    page = visit(RUSSIAN)
+    expect(page.locator(".figure")).to_have_text(["40 %", "20 %"])
+    click(page, "Не знаю")
+    expect(page.locator(".figure")).to_have_text(["40 %", "20 %"])
+    click(page, "← Назад")
+    page.get_by_role("slider").fill("-3")
+    click(page, "Ответить")
+    expect(answers(page)).to_have_text(["Нет, 60 %"])
+    expect(page.locator(".figure")).to_have_text(["46,8 %", "9,5 %"])
+
+
+def test_reload_keeps_the_answers_and_both_backs_take_one_away(visit):
+    page = visit("music")
+    keys(page, "y", "n", "?")
+    page.reload()
+    expect(answers(page)).to_have_text(["Yes", "No", "Don’t know"])
+    click(page, "← Back")
+    expect(answers(page)).to_have_text(["Yes", "No"])
+    page.go_back()
+    expect(answers(page)).to_have_text(["Yes"])
+    keys(page, "w")
+    expect(page.locator(".why")).to_contain_text("genre is a goal")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    click(page, "Start again")
+    expect(answers(page)).to_have_count(1)
+    page.once("dialog", lambda dialog: dialog.accept())
+    click(page, "Start again")
+    expect(answers(page)).to_have_count(0)
+
+
+def test_a_double_click_answers_one_question(visit):
+    page = visit("music")
+    page.get_by_role("button", name="Yes").hover()
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        page.wait_for_selector("body[aria-busy=false]")
+        page.get_by_role("button", name="Yes").first.hover()
+    expect(answers(page)).to_have_count(1)
+
+
+def test_missing_and_earlier_answers_can_be_given_from_the_result(visit):
+    page = visit("car")
+    click(page, "None of these")
+    click(page, "Finish now")
+    expect(page.locator("#prompt")).to_have_text("No conclusion")
+    click(page, "What does the engine do when you turn the key?")
+    keys(page, "1", "Enter")
+    expect(page.locator(".conclusions dd")).to_have_text(["none", "nobody"])
+    click(page, "None")
+    keys(page, "1", "3", "Enter")
+    expect(page.locator(".conclusions dd")).to_have_text(["fire_risk", "the fire service"])
+    page.emulate_media(media="print")
+    expect(page.locator("#how")).to_be_visible()
+    expect(page.locator("footer")).to_be_hidden()
+
+
+def test_a_result_is_logged_once_through_reloads_and_a_restart(visit, serve, tmp_path):
+    log = tmp_path / "log.csv"
+    page = visit(ONE_QUESTION, log=log)
+    page.get_by_label("What is your name?").fill("Тест")
+    keys(page, "Enter", "y")
+    for repeat in (page.reload, lambda: keys(page, "b", "y"), lambda: (serve(ONE_QUESTION, log=log), page.reload())):
+        expect(page.locator("#receipt")).to_contain_text("Saved in the log")
+        repeat()
+    expect(page.locator("#receipt")).to_contain_text("Saved in the log")
+    assert list(read_log(log).frame["who"]) == ["Тест"]
+    click(page, "Start again")
+    keys(page, "Enter", "y")
+    expect(page.locator("#receipt")).to_contain_text("Saved in the log")
+    assert list(read_log(log).frame["who"]) == ["Тест", ""]
+
+
+def test_a_lost_connection_loses_neither_an_answer_nor_a_row(visit, tmp_path):
+    page = visit(ONE_QUESTION, log=tmp_path / "log.csv")
+    keys(page, "Enter")
+    page.route("**/api/next", lambda route: route.abort(), times=1)
+    page.route("**/api/log", lambda route: route.abort(), times=1)
+    keys(page, "y")
+    for complaint in ("The server did not answer", "not in the log yet"):
+        expect(page.locator("#alert")).to_contain_text(complaint)
+        click(page, "Try again")
+    expect(page.locator("#receipt")).to_contain_text("Saved in the log")
+    assert len(read_log(tmp_path / "log.csv").frame) == 1
+
+
+def test_an_edited_base_keeps_the_answers_that_still_fit(visit, serve):
+    page = visit(EVERY_TYPE)
+    keys(page, "1", "Enter", "1", "2", "Enter")
+    serve(EVERY_TYPE.replace("smoke", "steam"))
+    page.reload()
+    expect(page.locator("#alert")).to_contain_text("signs")
+    expect(answers(page)).to_have_text(["Bright red"])
+
+
+def test_markup_is_shown_as_text(visit, tmp_path):
+    page = visit(MARKED_UP, log=tmp_path / "log.csv")
+    page.get_by_role("textbox").fill(MARKUP)
+    keys(page, "Enter", "w")
+    expect(page.locator("h1, .help, .choice:first-of-type, q")).to_have_text([MARKUP] * 4)
+    keys(page, "1", "Enter")
+    page.get_by_role("textbox").fill(MARKUP)
+    keys(page, "Enter")
+    expect(page.locator(".conclusions dd, #answers dd")).to_have_text([MARKUP] * 3)
+    expect(page.locator("img, b")).to_have_count(0)
+
+
+def test_a_long_chain_is_explained_whole_without_deep_nesting(visit):
+    links = "".join(f"attribute a{n + 1}: boolean\nrule r{n} if a{n} then a{n + 1}\n" for n in range(300))
+    page = visit("attribute a0: boolean\n" + links)
+    keys(page, "y")
+    expect(page.locator("#how [data-kind=rule] > ul")).to_have_count(300)
+    expect(page.locator("#how" + " ul" * 9)).to_have_count(0)
+
+
+@pytest.mark.parametrize(
+    ("base", "language", "presses"), [(RUSSIAN, "ru", ["y"]), (VIETNAMESE, "vi", ["3", "Enter"])], ids=["ru", "vi"]
+)
+def test_a_phone_shows_and_speaks_the_language_of_the_base(visit, base, language, presses):
+    page = visit(base)
+    page.set_viewport_size({"width": 320, "height": 600})
+    expect(page.locator("html")).to_have_attribute("lang", language)
+    keys(page, "r", "w")
+    assert page.evaluate("spoken[0]") == [language, page.locator("#prompt").inner_text()]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    keys(page, *presses)
+    expect(page.locator("#how")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
