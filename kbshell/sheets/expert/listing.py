@@ -105,15 +105,23 @@ def _extent(view: View) -> tuple[list[int], int]:
             texts = [cell.text for cell in distinct]
             if not any(map(captions.names_total, texts)) and texts != _texts(view, heading):
                 rows.append(row)
-    # The list ends with the last row that fills the column in which most rows end.
-    ends = Counter(max(view.rows[row]) for row in rows if any(c.number is not None for c in view.rows[row].values()))
-    last = min((column for column, count in ends.items() if 2 * count >= max(ends.values())), default=0)
+    last = _py_column(view, rows)
     adjoining = len(rows)
     while adjoining and max(view.rows[rows[adjoining - 1]]) < last:
         adjoining -= 1
     while 0 < adjoining < len(rows) and rows[adjoining] == rows[adjoining - 1] + 1:
         adjoining += 1
     return rows[:adjoining], heading
+
+
+def _py_column(view: View, rows: list[int]) -> int:
+    """Where the figures start with which most rows end. What stops short of it, after a gap, is not of the list."""
+    ends: Counter[int] = Counter()
+    for row in rows:
+        numbers = [column for column, cell in view.rows[row].items() if cell.number is not None]
+        if numbers:
+            ends[numbers[-1] - (numbers[-1] - 1 in numbers)] += len(view.rows[row])
+    return max(ends, key=lambda column: (ends[column], column), default=0)
 
 
 def _texts(view: View, row: int) -> list[str]:

@@ -175,7 +175,7 @@ def _beside_names(view: View, matrix: Matrix, axis: Axis, own: set[Cell]) -> Ite
                     found = {line: cell for row, line in run if (cell := view.cells.get((row, beside)))}
                     if not own.isdisjoint(found.values()):
                         break
-                    caption = _caption(view, run[0][0], column, beside)
+                    caption = _caption(view, run[0][0], column, beside, matrix.repeats)
                     is_question = fold_name(caption[0]) in questions and not captions.names_priors(caption[0])
                     if not is_question and (priors := _judged(axis, found, caption)):
                         yield priors
@@ -192,11 +192,11 @@ def _without_repeats(names: list[tuple[int, Line]]) -> Iterator[list[tuple[int, 
     yield [(at, each) for each, at in run.items()]
 
 
-def _caption(view: View, row: int, names: int, figures: int) -> list[str]:
+def _caption(view: View, row: int, names: int, figures: int, listed: set[Cell]) -> list[str]:
     """What is written just before a block, nearest first."""
     rows = range(row - 1, row - 1 - _REACH, -1)
     near = [(at, column) for column in (figures, names, names - 1, names - 2) for at in (*rows, row)]
-    return [cell.text for at in near if (cell := view.cells.get(at))] + [view.grid.sheet or ""]
+    return [cell.text for at in near if (cell := view.cells.get(at)) and cell not in listed] + [view.grid.sheet or ""]
 
 
 def _judged(axis: Axis, cells: dict[Line, Cell], caption: list[str]) -> Priors | None:
