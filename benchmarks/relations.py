@@ -6,7 +6,7 @@ facts derived; reading them back for the check is not timed, except that kbshell
 
 import argparse
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -17,6 +17,8 @@ from benchmarks.measure import extra_megabytes, in_new_process, print_table, tim
 from benchmarks.peers import clips_environment
 
 Facts = dict[str, list[tuple[int, ...]]]
+# The seconds taken, and the facts found.
+Run = tuple[float, Iterable[tuple[int, ...]]]
 
 
 @dataclass
@@ -130,43 +132,53 @@ def life(side: int, steps: int = 2) -> Workload:
     return Workload(f"Life, {side} by {side}, {steps} steps", text, asp, facts, "alive", steps=steps)
 
 
-def by_kbshell(work: Workload) -> tuple[float, set]:
+def by_kbshell(work: Workload) -> Run:
     kb = kbshell.parse(work.kb)
     kb.run(steps=work.steps)  # The plan is made on first use.
     return timed(lambda: kb.run(work.facts, steps=work.steps)[work.goal])
 
 
-def by_clips(work: Workload) -> tuple[float, set]:
+def by_clips(work: Workload) -> Run:
     """The facts are compiled into `deffacts` beforehand, so that no call from Python is charged to CLIPS."""
     facts = [f"({name} {' '.join(map(str, row))})" for name, rows in work.facts.items() for row in rows]
     blocks = (f"(deffacts given{i} {' '.join(facts[i : i + 1000])})" for i in range(0, len(facts), 1000))
     environment = clips_environment("\n".join([work.clips, *blocks]))
     seconds, _ = timed(lambda: (environment.reset(), environment.run()))
-    return seconds, {tuple(fact) for fact in environment.find_template(work.goal).facts()}
+
+    def found() -> Iterator[tuple[int, ...]]:
+        yield from map(tuple, environment.find_template(work.goal).facts())
+
+    return seconds, found()
 
 
-def by_clingo(work: Workload) -> tuple[float, set]:
-    """Grounding alone settles a stratified program. The facts go in as text, which is quicker than through the API."""
+def by_clingo(work: Workload) -> Run:
+    """Grounding alone settles a stratified program. The facts go in as text."""
     text = "".join(f"{name}({','.join(map(str, row))})." for name, rows in work.facts.items() for row in rows)
     control = clingo.Control(["--warn=none"])
     control.add(work.asp)
     seconds, _ = timed(lambda: (control.add(text), control.ground()))
-    name = f"{work.goal}{work.steps or ''}"
-    width = next(width for known, width, _ in control.symbolic_atoms.signatures if known == name)
-    atoms = control.symbolic_atoms.by_signature(name, width)
-    return seconds, {tuple(argument.number for argument in atom.symbol.arguments) for atom in atoms}
+
+    def found() -> Iterator[tuple[int, ...]]:
+        name = f"{work.goal}{work.steps or ''}"
+        width = next(width for known, width, _ in control.symbolic_atoms.signatures if known == name)
+        for atom in control.symbolic_atoms.by_signature(name, width):
+            yield tuple(map(int, str(atom.symbol)[len(name) + 1 : -1].split(",")))
+
+    return seconds, found()
 
 
-def milliseconds(work: Workload, engines: list[Callable[[Workload], tuple[float, set]]], repeats: int) -> list:
+def milliseconds(work: Workload, engines: list[Callable[[Workload], Run]], repeats: int) -> list:
     """The number of facts found, then each engine's best time. Each runs in a process of its own."""
-    runs = [[in_new_process(_digest, engine, work) for _ in range(repeats)] for engine in engines]
-    assert len({digest for each in runs for _, digest in each}) == 1, f"the engines disagree on {work.name}"
-    return [runs[0][0][1][0], *(1000 * min(seconds for seconds, _ in each) for each in runs)]
+    times, digests = zip(*(in_new_process(_best, engine, work, repeats) for engine in engines), strict=True)
+    assert len(set(digests)) == 1, f"the engines disagree on {work.name}"
+    return [digests[0][0], *(1000 * seconds for seconds in times)]
 
 
-def _digest(engine: Callable[[Workload], tuple[float, set]], work: Workload) -> tuple[float, tuple[int, int]]:
+def _best(engine: Callable[[Workload], Run], work: Workload, repeats: int) -> tuple[float, tuple[int, int]]:
+    times = [engine(work)[0] for _ in range(repeats - 1)]
     seconds, found = engine(work)
-    return seconds, (len(found), hash(frozenset(found)))
+    facts = frozenset(found)
+    return min([seconds, *times]), (len(facts), hash(facts))
 
 
 def million_facts() -> tuple[int, float]:
@@ -201,7 +213,7 @@ def against_both(repeats: int) -> Iterator[list]:
         yield [work.name, count, ours, clips, asp, clips / ours, asp / ours]
 
 
-def at_two_sizes(repeats: int) -> Iterator[list]:
+def at_two_sizes() -> Iterator[list]:
     for make, sizes in (
         (same_generation, (1210, 12_100)),
         (triangles, (10_000, 100_000)),
@@ -209,18 +221,18 @@ def at_two_sizes(repeats: int) -> Iterator[list]:
         (life, (100, 316)),
     ):
         for work in map(make, sizes):
-            count, ours, asp = milliseconds(work, [by_kbshell, by_clingo], repeats)
+            count, ours, asp = milliseconds(work, [by_kbshell, by_clingo], 1)
             yield [work.name, count, ours, asp, asp / ours]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each workload beside CLIPS; the best counts")
     repeats = parser.parse_args().repeats
     headings = ["Workload", "Facts found", "kbshell", "CLIPS", "clingo", "CLIPS / kbshell", "clingo / kbshell"]
     print_table("Relations, milliseconds", headings, against_both(repeats))
     headings = [heading for heading in headings if "CLIPS" not in heading]
-    print_table("Other workloads at two sizes, milliseconds", headings, at_two_sizes(repeats))
+    print_table("Other workloads at two sizes, milliseconds", headings, at_two_sizes())
     print_table("Memory", ["Derived facts", "Extra megabytes"], [in_new_process(million_facts)])
     refusals = ([kind, in_new_process(seconds_to_refusal, kind)] for kind in ("integer", "number"))
     print_table("A counter without end, stopped at 5 million facts", ["Column", "Seconds"], refusals)

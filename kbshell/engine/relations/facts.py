@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import isqrt
 from operator import itemgetter
 from random import Random
@@ -106,8 +106,8 @@ class Facts:
         if not columns or count < 2:
             return count
         if (spread := self._spreads.get((columns, count.bit_length()))) is None:
-            size = min(count, _SAMPLE_FACTOR * isqrt(count))
-            sample = self.rows if size == count else Random(0).sample(self.rows, size)
+            sample = list(map(self.rows.__getitem__, _sample_positions(count)))
+            size = len(sample)
             pairs = sum(n * (n - 1) for n in Counter(map(_getter(columns), sample)).values())
             spread = self._spreads[columns, count.bit_length()] = 1 + (count - 1) * pairs / (size * (size - 1))
         return spread
@@ -132,6 +132,12 @@ class Start:
     complete: bool = True
     problems: tuple[Problem, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
+
+
+@lru_cache(maxsize=64)
+def _sample_positions(count: int) -> list[int]:
+    """Random, because rows that share a key are often neighbours, and even steps would miss them all."""
+    return Random(0).sample(range(count), min(count, _SAMPLE_FACTOR * isqrt(count)))
 
 
 def _getter(columns: Columns) -> Callable[[m.Row], Any]:

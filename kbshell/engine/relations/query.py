@@ -88,6 +88,8 @@ class Query:
             found[outcome] = max(match.truth, found.get(outcome, -1.0))
             if match.truth >= 0:
                 faults.update(match.faults)
+            if match.truth == 1 and not (self.outputs or self.can_fault):
+                return found
         state.faults += some_of(faults)
         if not all(state.certainties[slot] for slot in self._relations):
             guesses = (outcome for outcome, _ in self.matched(state, bindings, 0.0, guessing=True))

@@ -130,13 +130,22 @@ def test_aggregates_nest_and_count_a_value_once_across_branches():
 
 
 def test_a_cycle_may_mix_attributes_and_relations():
-    rules = "rule one if p(3) then flag\nrule two if p(?x) and ?x < 3 then p(?x + 1)\nrule three if flag then p(10)\nrule four if p(10) then a = 1\nrule five if ?x = a then p(?x + 20)"
+    rules = """
+rule one if p(3) then flag
+rule two if p(?x) and ?x < 3 then p(?x + 1)
+rule three if flag then p(10)
+rule four if p(10) then a = 1
+rule five if ?x = a then p(?x + 20)
+"""
     result = run(rules, p=[1])
     assert (result["p"], result.certainty("p"), result["a"]) == (ones(1, 2, 3, 10, 21), 1, 1)
 
 
 def test_patterns_serve_as_evidence_and_as_a_question_s_condition():
-    rules = 'attribute c: number\n  ask "c?" if p(?x) and ?x > 5\nhypothesis flag\n  prior 0.5\n  (p(?x) and q(?x), 0.9, 0.1)'
+    rules = """
+attribute c: number ask "c?" if p(?x) and ?x > 5
+hypothesis flag prior 0.5 (p(?x) and q(?x), 0.9, 0.1)
+"""
     assert run(rules, p=[1], q=[1], c=4)["c"] is None
     assert run(rules, p=[6], c=4)["c"] == 4
     assert run(rules, p=[1], q=[1]).probabilities("flag")[True] == pytest.approx(0.9)
@@ -163,7 +172,8 @@ def test_conditions_too_large_for_loops_are_matched_all_the_same():
 def test_text_in_rules_is_never_code():
     evil = "'); raise SystemExit #"
     kb = kbshell.parse(
-        f'relation `a b`(`1`)\nrelation out(x, y)\nrule r if `a b`(?import) and ?import != "{evil}" then out(?import, "{evil}")'
+        "relation `a b`(`1`)\nrelation out(x, y)\n"
+        f'rule r if `a b`(?import) and ?import != "{evil}" then out(?import, "{evil}")'
     )
     assert kb.run({"a b": ["x", evil]})["out"] == {("x", evil)}
 
