@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kbshell.api.estimator import RuleClassifier as RuleClassifier
-    from kbshell.api.importing import import_sheet
+    from kbshell.api.importing import export, import_sheet
     from kbshell.api.knowledge_base import KnowledgeBase, load, parse
     from kbshell.api.learning import learn
     from kbshell.api.scoring import score
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from kbshell.engine.result import Result
 
 # RuleClassifier is left out, so that `import *` works without scikit-learn.
-__all__ = ["Answer", "KBError", "KnowledgeBase", "Result", "import_sheet", "learn", "load", "parse", "score"]
+__all__ = ["Answer", "KBError", "KnowledgeBase", "Result", "export", "import_sheet", "learn", "load", "parse", "score"]
 
 _HOMES = {
     "Answer": "engine.answers",
@@ -22,6 +22,7 @@ _HOMES = {
     "KnowledgeBase": "api.knowledge_base",
     "Result": "engine.result",
     "RuleClassifier": "api.estimator",
+    "export": "api.importing",
     "import_sheet": "api.importing",
     "learn": "api.learning",
     "load": "api.knowledge_base",
