@@ -9,7 +9,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kbshell import model as m
-from kbshell.engine.conditions import Truth, operands
+from kbshell.engine.conditions import Truth, has_variables, operands
 from kbshell.engine.evaluator import Evaluator
 from kbshell.engine.plan import Clause, Decision
 from kbshell.engine.questions.ranks import Claim
@@ -48,7 +48,8 @@ class Shape(Enum):
 class Part:
     """A condition; equal tests share one part. A junction holds when `count` of its operands do.
 
-    A match is a condition over relations, which is taken whole: its operands are the plain tests joined to it by `and`.
+    A match is a condition over relations, which is taken whole: its operands are the plain tests joined to it by `and`,
+    and its `count` is 1 if one match that holds is all that is wanted of it.
     """
 
     node: m.Condition
@@ -123,20 +124,20 @@ class Outline:
 
     def _sketch(self, clause: Clause) -> Sketch:
         condition = clause.rule.condition
-        part = None if condition is None else self._whole(condition)
         if clause.constant is not None and not clause.siblings:
-            return Sketch(clause, part, (), ())
+            return Sketch(clause, None if condition is None else self._whole(condition), (), ())
         computed = [node for node in clause.nodes() if node is not condition]
+        part = None if condition is None else self._whole(condition, any(map(has_variables, computed)))
         needed = tuple(slot for node in computed for slot in operands(node, self.plan))
         return Sketch(clause, part, self._keys(computed), needed)
 
-    def _whole(self, node: m.Condition) -> Part:
+    def _whole(self, node: m.Condition, every_match: bool = False) -> Part:
         if not (self.plan.model.relations and _is_relational(node)):
             return self._plain(node)
         guards = (
             [operand for operand in node.operands if not _is_relational(operand)] if isinstance(node, m.And) else []
         )
-        return Part(node, Shape.MATCH, self._keys([node]), tuple(map(self._plain, guards)))
+        return Part(node, Shape.MATCH, self._keys([node]), tuple(map(self._plain, guards)), int(not every_match))
 
     def _plain(self, node: m.Condition) -> Part:
         if isinstance(node, m.And | m.Or | m.AtLeast):

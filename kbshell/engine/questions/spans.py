@@ -53,7 +53,7 @@ class Spans(dict[Part, Span]):
             span = -high, -low
         elif live := list(filter(self._survey.is_live, part.reads)):
             self._live_reads[part] = live
-            span = self._of_match(part) if shape is _MATCH else self._of_test(part, live)
+            span = self._of_match(part, live) if shape is _MATCH else self._of_test(part, live)
         else:
             span = (self._now(part),) * 2
         self[part] = span
@@ -82,7 +82,14 @@ class Spans(dict[Part, Span]):
         state.faults.clear()
         return truth
 
-    def _of_match(self, part: Part) -> Span:
+    def _of_match(self, part: Part, live: list[Key]) -> Span:
+        """What is sure while attributes are unknown stays so when they are known, unless it tests for just that."""
+        decisions, certainties = self._outline.plan.decisions, self._survey.state.certainties
+        if all(isinstance(key, int) and decisions[key].attribute and not certainties[key] for key in live):
+            now = self._now(part)
+            is_decided = now == -1 or (now == 1 and part.count)
+            if is_decided and not any(isinstance(node, m.IsKnown | m.Certainty) for node in m.walk(part.node)):
+                return now, now
         return -1.0, min((self[guard][1] for guard in part.operands), default=1.0)
 
     def _of_test(self, part: Part, live: list[Key]) -> Span:

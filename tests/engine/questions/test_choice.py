@@ -108,6 +108,13 @@ def test_a_relation_asks_for_what_its_rules_read():
     assert (asked(text, a=0), asked(text, a=1, b=1)) == ("a", "a b")
 
 
+@pytest.mark.parametrize(
+    ("user", "folder", "count"), [("ada", "billing", 2), ("ben", "billing", 2), ("cam", "payroll", 3)]
+)
+def test_a_rule_over_relations_asks_no_more_once_its_matches_decide_it(user, folder, count):
+    assert len(asked(kbshell.load("access").text, user=user, folder=folder).split()) == count
+
+
 def test_a_chain_of_thousands_of_rules_is_asked_and_explained():
     size = 3000
     text = "".join(f"attribute s{n}: boolean\n" for n in range(size + 1))

@@ -7,9 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kbshell
+from benchmarks.workloads import hypotheses_text
 from kbshell import Answer, KnowledgeBase
 from kbshell import model as m
 from kbshell.engine.state import Source
+from tests.engine.relations.programs import FLAGS, Program
 from tests.random_bases import random_case, random_model
 
 
@@ -35,18 +37,14 @@ def without_derived(kb, case, asked):
     return kept
 
 
-def check_random_base(rng, doubted):
+@settings(max_examples=300)
+@given(st.randoms(use_true_random=True), st.sampled_from([0.0, 0.0, 0.4]))
+def test_a_consultation_ends_as_running_every_answer_does(rng, doubted):
     kb = KnowledgeBase(random_model(rng))
     for answered in (1.0, 1.0, 0.8, 0.5):
         case = {name: Answer(*answer) for name, answer in random_case(kb.model, rng, answered, doubted).items()}
         consultation = consulted(kb, case)
         assert consultation.result.goals == kb.run(without_derived(kb, case, consultation.answers)).goals, kb.text
-
-
-@settings(max_examples=300)
-@given(st.randoms(use_true_random=True), st.sampled_from([0.0, 0.0, 0.4]))
-def test_a_consultation_ends_as_running_every_answer_does(rng, doubted):
-    check_random_base(rng, doubted)
 
 
 @settings(max_examples=60)
@@ -78,6 +76,19 @@ def test_no_later_answer_however_graded_changes_the_winner(rng):
         )
 
 
+@settings(max_examples=40)
+@given(st.integers(0, 10**6))
+def test_so_does_one_over_relations(seed):
+    program = Program(seed, flags=True)
+    facts = "".join(
+        f"\nfact {name}({', '.join(map(str, row))})" for name, rows in program.facts.items() for row in rows
+    )
+    kb = kbshell.parse(program.text().rpartition("\n")[0] + facts + "\ngoal r5")
+    for said in product((True, False, None), repeat=len(FLAGS)):
+        case = dict(zip(FLAGS, said, strict=True))
+        assert consulted(kb, case).result.goals == kb.run(case).goals
+
+
 def test_music_names_the_same_winner_on_every_set_of_answers_in_seven_questions():
     kb = kbshell.load("music")
 
@@ -107,8 +118,6 @@ def test_music_names_the_same_winner_on_every_set_of_answers_in_seven_questions(
 
 
 def test_many_hypotheses_are_settled_before_every_question_is_asked():
-    from benchmarks.workloads import hypotheses_text
-
     kb, rng = kbshell.parse(hypotheses_text(20, 40, 0.3)), random.Random(1)
     case = {name: rng.random() < 0.5 for name in kb.inputs}
     consultation = consulted(kb, case)
