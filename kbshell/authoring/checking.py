@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from kbshell.api.facts import with_loaded_facts
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.authoring.lint import lint
 from kbshell.diagnostics import Diagnostic, KBError, Place
@@ -16,7 +17,7 @@ def check(path: Path) -> list[Diagnostic]:
         analysis = analyse_file(path)
         if analysis.model is None:
             return analysis.diagnostics
-        warnings = lint(KnowledgeBase(analysis.model, path=path).engine.plan)
+        warnings = lint(KnowledgeBase(with_loaded_facts(analysis.model), path=path).engine.plan)
     except KBError as error:
         return list(error.diagnostics)
     lines = {file: re.split(r"\r\n|\r|\n", text) for file, text in analysis.texts.items()}

@@ -9,7 +9,9 @@ from kbshell.diagnostics import Diagnostic
 from kbshell.engine.answers import answers_to
 from kbshell.engine.arithmetic import Fault
 from kbshell.engine.conditions import has_variables
+from kbshell.engine.explain.wording import truth_word
 from kbshell.engine.missing import truth_of
+from kbshell.engine.relations.parts import outside_aggregates
 from kbshell.engine.result import Result
 from kbshell.engine.state import Answers
 from kbshell.language.writer import write_condition, write_expression, write_name
@@ -50,10 +52,7 @@ def _found(condition: m.Condition, result: Result) -> str:
     """The values that a failed expectation read."""
     found = []
     for node in m.walk(condition):
-        if isinstance(node, m.Pattern) and not has_variables(node):
-            truth = truth_of(node, result.engine.evaluator, result.record)
-            found.append((write_condition(node), truth > 0 if truth else None))
-        elif isinstance(node, m.Probability | m.Certainty | m.Aggregate):
+        if isinstance(node, m.Probability | m.Certainty | m.Aggregate):
             try:
                 value = result.engine.evaluator.compiler.expression(node)(result.record)
             except Fault:
@@ -62,6 +61,11 @@ def _found(condition: m.Condition, result: Result) -> str:
         elif isinstance(node, m.Ref | m.Flag | m.Has | m.InGroup | m.IsEmpty | m.IsKnown):
             found.append((write_name(node.attribute), result[node.attribute]))
     said = [f"{name} is unknown" if value is None else f"{name} = {show_value(value)}" for name, value in found]
+    said += [
+        f"{write_condition(node)} is {truth_word(truth_of(node, result.engine.evaluator, result.record))}"
+        for node in outside_aggregates(condition)
+        if isinstance(node, m.Pattern) and not has_variables(node)
+    ]
     return ", ".join(dict.fromkeys(said)) or "it is not so"
 
 

@@ -3,8 +3,8 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
+from shutil import get_terminal_size
 from typing import Any
 
 import click
@@ -116,12 +116,11 @@ def draw(kb: KnowledgeBase, case: dict[str, object], name: str, steps: int) -> R
         raise KBError(f"--draw needs a relation of two integers, which {relation.name} is not")
     answers, box = read_case(engine.plan, case), None
     if steps and sys.stdout.isatty():
-        from shutil import get_terminal_size
-
         height = 0
-        for step, now in enumerate(islice(engine.stepper.course(answers), steps + 1)):
+        for step in range(steps + 1):
             due = time.monotonic() + _SECONDS_A_FRAME
-            result = engine.run_answers(now)
+            answers = engine.stepper.after(answers, min(step, 1))
+            result = engine.run_answers(answers)
             box = _box(result[relation.name] or (), box)
             columns, lines = get_terminal_size()
             view = box[0][: columns // 2 - 1], box[1][: lines - 2]

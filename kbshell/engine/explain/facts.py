@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass, replace
-from heapq import nsmallest
+from heapq import nlargest, nsmallest
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -145,11 +145,19 @@ class FactExplainer:
         for part in sorted(match.met, key=lambda part: part.position):
             if isinstance(part, Scan):
                 tasks.append((self.fact, *self._prover.premise(part, match)))
-            elif isinstance(part.node, m.Not) and any(isinstance(n, m.Pattern) for n in outside_aggregates(part.node)):
-                tasks.append((self._condition, part.node, tuple(match.bindings.items()), _DEEPEST_WHY_NOT))
             else:
-                tasks += self.readings(part.node, match.bindings)
+                tasks += self._reasons(part.node, match.bindings)
         return tasks + [task for node in computed for task in self.readings(node, match.bindings)]
+
+    def _reasons(self, test: m.Condition, bindings: Bindings) -> list[Task]:
+        """What makes a test hold: of an `or`, only its best branch."""
+        if isinstance(test, m.And | m.Or | m.AtLeast):
+            needed = test.count if isinstance(test, m.AtLeast) else 1 if isinstance(test, m.Or) else len(test.operands)
+            best = nlargest(needed, test.operands, key=lambda operand: self._truth(operand, bindings))
+            return [task for operand in best for task in self._reasons(operand, bindings)]
+        if isinstance(test, m.Not) and any(isinstance(part, m.Pattern) for part in outside_aggregates(test)):
+            return [(self._condition, test, tuple(bindings.items()), _DEEPEST_WHY_NOT)]
+        return self.readings(test, bindings)
 
     def _stoppage(self, miss: Miss, depth: int) -> Task:
         met = [self._prover.premise(part, miss.match) for part in miss.match.met if isinstance(part, Scan)]

@@ -72,9 +72,10 @@ class Facts:
         """The rows by key. Of rows that agree in the key and in the `wanted` columns, one may stand for all."""
         if (groups := self._views.get((columns, wanted))) is None:
             groups, key_of, telling = defaultdict(list), _getter(columns), columns + wanted
+            is_projected = len(telling) < self.width
 
             def feed(rows: Sequence[m.Row]) -> None:
-                if len(telling) < self.width:
+                if is_projected:
                     rows = list(dict(zip(map(_getter(telling), rows), rows, strict=True)).values())
                 if not columns:
                     groups[()] += rows

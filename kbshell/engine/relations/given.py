@@ -56,6 +56,8 @@ def read_rows(relation: m.Relation, raw: Any) -> list[m.Row]:
 def read_fact(model: m.Model, name: str, raw: object) -> tuple[str, m.Row] | None:
     """One fact, as a relation's name and a row or as the text `name(a, b)`. None if no relation is meant."""
     if relation := relation_named(model, name):
+        if raw is True and [column.kind for column in relation.columns] != [m.Kind.BOOLEAN]:
+            raise KBError(f"name a fact: {_signature(relation)}")
         return (relation.name, read_rows(relation, [raw])[0]) if raw is not None else None
     for cut in (position for position, letter in enumerate(name) if letter == "(" and name.rstrip().endswith(")")):
         if relation := relation_named(model, name[:cut].strip().strip("`")):

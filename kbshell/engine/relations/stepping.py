@@ -1,7 +1,5 @@
 """Time: what `next` rules conclude in one step is where their relations start in the following one."""
 
-from collections.abc import Iterator
-from itertools import islice
 from numbers import Integral
 
 from kbshell import model as m
@@ -33,13 +31,9 @@ class Stepper:
         """The answers that hold that many steps on."""
         if not isinstance(steps, Integral) or steps < 0:
             raise KBError(f"the number of steps is a whole number from 0 up, not {steps!r}")
-        return next(islice(self.course(answers), steps, None)) if self.slots else answers
-
-    def course(self, answers: Answers) -> Iterator[Answers]:
-        """The answers now, a step on, and so on without end."""
-        while True:
-            yield answers
+        for _ in range(steps if self.slots else 0):
             answers = answers | self._following(answers)
+        return answers
 
     def _following(self, answers: Answers) -> Answers:
         plan = self._plan
