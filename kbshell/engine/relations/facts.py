@@ -1,7 +1,7 @@
 """The facts of one relation, with the indexes that rules have asked of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import isqrt
@@ -23,22 +23,31 @@ _SAMPLE_FACTOR = 4
 class Facts:
     """Equal only to itself. Facts grow while their relation is being derived, and may be shared once it is.
 
-    `rows` lists them in order of arrival. An index key is a tuple, or the bare value when there is one column.
+    They take over the list that they are made from. It may hold repeats, which are weeded out only when `rows` is
+    needed. An index key is a tuple, or the bare value when there is one column.
     """
 
-    def __init__(self, width: int, rows: Iterable[m.Row] = ()) -> None:
+    def __init__(self, width: int, rows: list[m.Row]) -> None:
         self.width = width
-        self.rows = list(rows)
-        self.members: set[m.Row] | frozenset[m.Row] = set(self.rows)
-        if len(self.members) < len(self.rows):
-            self.rows = list(dict.fromkeys(self.rows))
+        self.listed = rows
         self._views: dict[object, Any] = {}
         self._feeds: list[_Feed] = []
         self._spreads: dict[tuple[Columns, int], float] = {}
-        self._indexed = len(self.rows)
+        self._indexed = 0
 
     def __reduce__(self) -> tuple[type["Facts"], tuple[int, list[m.Row]]]:
-        return Facts, (self.width, self.rows)
+        return Facts, (self.width, self.listed)
+
+    @cached_property
+    def members(self) -> set[m.Row] | frozenset[m.Row]:
+        return set(self.listed)
+
+    @cached_property
+    def rows(self) -> list[m.Row]:
+        """The distinct facts in order of arrival."""
+        if len(self.members) < len(self.listed):
+            self.listed = list(dict.fromkeys(self.listed))
+        return self.listed
 
     @cached_property
     def frozen(self) -> frozenset[m.Row]:
@@ -46,9 +55,9 @@ class Facts:
 
     @classmethod
     def finished(cls, width: int, rows: list[m.Row]) -> "Facts":
-        """Facts that are distinct, and will not grow."""
-        facts = cls(width)
-        facts.rows, facts.members, facts._indexed = rows, frozenset(rows), len(rows)
+        """Facts that will not grow, so that their one set can be handed out."""
+        facts = cls(width, rows)
+        facts.members = frozenset(rows)
         return facts
 
     def refresh(self) -> None:
@@ -90,8 +99,9 @@ class Facts:
         """The wanted cells by key, or None if a key has several rows. It is for facts that have stopped growing."""
         name = ("mapping", columns, wanted)
         if name not in self._views:
-            mapping = dict(zip(map(_getter(columns), self.rows), map(_getter(wanted), self.rows), strict=True))
-            self._views[name] = mapping if len(mapping) == len(self.rows) else None
+            rows = self.listed
+            mapping = dict(zip(map(_getter(columns), rows), map(_getter(wanted), rows), strict=True))
+            self._views[name] = mapping if len(mapping) == len(rows) else None
         found: dict[Any, Any] | None = self._views[name]
         return found
 
@@ -103,11 +113,12 @@ class Facts:
 
     def spread(self, columns: Columns) -> float:
         """About how many rows a key finds, judged by how often the rows of a sample share one."""
-        count = len(self.rows)
+        rows = self.listed
+        count = len(rows)
         if not columns or count < 2:
             return count
         if (spread := self._spreads.get((columns, count.bit_length()))) is None:
-            sample = list(map(self.rows.__getitem__, _sample_positions(count)))
+            sample = list(map(rows.__getitem__, _sample_positions(count)))
             size = len(sample)
             pairs = sum(n * (n - 1) for n in Counter(map(_getter(columns), sample)).values())
             spread = self._spreads[columns, count.bit_length()] = 1 + (count - 1) * pairs / (size * (size - 1))

@@ -62,7 +62,7 @@ def _in_batches(seeds: Facts, column: int, workers: list[Worker], room: int) -> 
     groups = iter(seeds.groups((column,), tuple(range(seeds.width))).values())
     rows: list[m.Row] = []
     size = 1
-    while (batch := Facts(seeds.width, chain.from_iterable(islice(groups, size)))).rows:
+    while (batch := Facts(seeds.width, list(chain.from_iterable(islice(groups, size))))).rows:
         for worker in workers:
             worker.attempt.facts = batch
             worker.follow(batch.rows)

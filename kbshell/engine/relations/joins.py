@@ -123,6 +123,9 @@ class _Writer:
         columns = scan.known_columns(source.variables)
         if not wanted:
             self._check(source.presence(scan.node, must_be_complete=False))
+        elif len(wanted) == len(terms) and shape.width is not None and not (self._loops or shape.trigger):
+            # A repeated row costs the outermost loop one more turn, which is less than looking for repeats.
+            self._take(scan, source.fetched(lambda state: state.values[scan.slot].listed), ())
         elif columns and self._is_key(scan.slot, columns):
             find = source.fetched(partial(_cell_finder, scan.slot, columns, wanted))
             self._take(scan, f"{find}({source.key(scan.node, columns)})", columns, wanted)

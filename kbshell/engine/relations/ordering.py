@@ -50,7 +50,7 @@ def _greedy(
         if isinstance(source, Scan):
             source, opening = opening if opening and opening in pending else source, None
             matches *= _spread(source, bound, state)
-            cost += matches + _INDEXING_COST * len(state.values[source.slot].rows) * bool(source.known_columns(bound))
+            cost += matches + _INDEXING_COST * len(state.values[source.slot].listed) * bool(source.known_columns(bound))
         elif not isinstance(source, Equation):
             return None
         order.append(source)

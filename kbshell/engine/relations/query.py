@@ -54,7 +54,7 @@ class Query:
     def join(self, parts: Conjunction, shape: Shape, state: State, sink: Sink | None = None) -> Rows | None:
         """Loops that give the outputs of the matches that fire, if loops can. They may yet raise a fault."""
         # The order is chosen afresh when a relation has grown or shrunk about fourfold.
-        sizes = [len(state.values[part.slot].rows).bit_length() // 2 for part in parts if isinstance(part, Scan)]
+        sizes = [len(state.values[part.slot].listed).bit_length() // 2 for part in parts if isinstance(part, Scan)]
         key = (parts, shape.given, shape.trigger, shape.width, len(shape.outputs), *sizes)
         try:
             join = self._joins[key]

@@ -35,7 +35,7 @@ class Relations:
             rows[fact.relation].append(fact.row)
         return {
             self._plan.slot(relation.name): Start(
-                Facts(len(relation.columns), (*rows[relation.name], *relation.loaded))
+                Facts(len(relation.columns), [*rows[relation.name], *relation.loaded])
             )
             for relation in model.relations
         }
@@ -54,7 +54,7 @@ class Relations:
         """The answer that adds these facts to the written ones."""
         slot = self._plan.slot(name)
         written = self.written[slot].facts
-        return {slot: (Start(Facts(written.width, written.rows + rows)), 1.0)} if rows else {}
+        return {slot: (Start(Facts(written.width, written.listed + rows)), 1.0)} if rows else {}
 
     def settle(self, step: Step, state: State) -> None:
         """Derives a step's relations from what the state holds now."""

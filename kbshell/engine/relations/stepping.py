@@ -41,7 +41,7 @@ class Stepper:
         for step in self._steps:
             self._evaluator.settle(step, state)
         starts = {slot: plan.relations.start(slot, answers) for slot in self.slots}
-        facts = {slot: Facts(start.facts.width) for slot, start in starts.items()}
+        facts = {slot: Facts(start.facts.width, []) for slot, start in starts.items()}
         attempts = [Attempt(derivation, facts[derivation.slot], state) for derivation in self._derivations]
         room = plan.max_facts - sum(state.derived.values())
         for attempt in attempts:

@@ -65,7 +65,7 @@ class Stratum:
     def _derive(self, starts: dict[int, Start], state: State, room: int) -> _Derived:
         for slot, start in starts.items():
             facts = start.facts
-            state.values[slot] = Facts(facts.width, facts.rows) if slot in self._concluded else facts
+            state.values[slot] = Facts(facts.width, list(facts.rows)) if slot in self._concluded else facts
             state.certainties[slot] = 1.0
         attempts = [Attempt(derivation, state.values[derivation.slot], state) for derivation in self._derivations]
         count = saturate(attempts, self._carried, state, room)
