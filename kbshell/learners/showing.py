@@ -1,5 +1,6 @@
 """Rows and the ends of ranges, as they stand in the tuples of a trace."""
 
+from collections.abc import Iterable
 from math import isnan
 
 from kbshell.learners.dataset import MISSING, Dataset, Feature
@@ -7,8 +8,12 @@ from kbshell.learners.rules import Threshold
 from kbshell.values import show_value
 
 
+def show_tuple(places: Iterable[str]) -> str:
+    return f"({', '.join(places)})"
+
+
 def show_row(data: Dataset, row: int) -> str:
-    return f"({', '.join(_show_cell(feature, feature.data.item(row)) for feature in data.features)})"
+    return show_tuple(_show_cell(feature, feature.data.item(row)) for feature in data.features)
 
 
 def show_bound(test: Threshold, feature: Feature) -> str:

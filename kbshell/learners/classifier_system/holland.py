@@ -7,6 +7,7 @@ from random import Random
 
 from kbshell.diagnostics import KBError
 from kbshell.learners.methods import SILENT, Reporter
+from kbshell.learners.showing import show_tuple
 
 ANY = "#"
 UNKNOWN = "?"
@@ -22,7 +23,7 @@ Message = Sequence[str]
 
 
 def spell(symbols: Message) -> str:
-    return "".join(symbols) if all(len(symbol) == 1 for symbol in symbols) else f"({', '.join(symbols)})"
+    return "".join(symbols) if all(len(symbol) == 1 for symbol in symbols) else show_tuple(symbols)
 
 
 class Classifier:
@@ -102,6 +103,8 @@ class ClassifierSystem:
             return True
         if chain:
             self.classifiers.remove(chain[-1])
+        elif self.reporter.tracing:
+            self.reporter.step(f"Message {spell(message)}", f"  No classifier matches. It is {right_class}.")
         self._breed(message, right_class)
         return False
 
@@ -164,7 +167,8 @@ class ClassifierSystem:
         children = [self._mutated(child, message) for child in crossed]
         if self.reporter.tracing:
             self.reporter.step(
-                f"  Crossover of {first} and {second} after place {point}",
+                f"  Covering makes {fresh}",
+                f"  Crossover of {first} and {'itself' if second is first else second} after place {point}",
                 *(
                     f"    gives {a}{'' if a is b else f', mutated to {b}'}"
                     for a, b in zip(crossed, children, strict=True)

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.learners.bitsets import lowest, mask_of, members
-from kbshell.learners.classifier_system.holland import ANY, spell
+from kbshell.learners.classifier_system.holland import ANY
 from kbshell.learners.methods import Reporter
 from kbshell.learners.rules import OneOf, Threshold
-from kbshell.learners.showing import show_bound, show_row
+from kbshell.learners.showing import show_bound, show_row, show_tuple
 from kbshell.learners.vocabulary import Vocabulary
 
 STEPS_PER_GENERATION = 200
@@ -198,7 +198,7 @@ class Evolution:
         ]
 
     def _spell(self, genes: int) -> str:
-        return spell([self._symbol(lowest(genes & place)) if genes & place else ANY for place in self.places])
+        return show_tuple(self._symbol(lowest(genes & place)) if genes & place else ANY for place in self.places)
 
     def _symbol(self, number: int) -> str:
         test = self.vocabulary.tests[number]

@@ -74,7 +74,9 @@ def _search(space: Space, followed: str, reporter: Reporter) -> _Outcome:
             traced.see(row)
         if reporter.tracing:
             lines = [f"Row {data.rows[row]}, {_sign(space, row)}: {show_row(data, row)}"]
-            lines += [f"  S: {_show(space, specific.hypotheses)}"] if "S" in followed else []
+            if "S" in followed:
+                begun = specific.hypotheses or specific.collapsed
+                lines.append(f"  S: {_show(space, specific.hypotheses) if begun else 'no positive row yet'}")
             reporter.step(*lines, *([f"  G: {_show(space, traced.hypotheses)}"] if traced else []))
         if specific.collapsed:
             return _Outcome(

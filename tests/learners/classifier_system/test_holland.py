@@ -61,3 +61,12 @@ def test_the_taught_patterns_are_learned_from_random_messages():
     system = taught_task()
     assert {"1###1#", "2##3##"} <= {spell(c.pattern) for c in system.classifiers if c.action == "A1"}
     assert all(system.answer(message) == taught_class(message) for message in product("12345", repeat=6))
+
+
+def test_the_trace_tells_where_the_first_classifier_comes_from():
+    steps = []
+    ClassifierSystem(("A1", "A2"), reporter=Reporter(steps.append)).teach("143215", "A1")
+    trace = "\n".join(steps)
+    assert trace.startswith("Message 143215\n  No classifier matches. It is A1.")
+    assert "Covering makes" in trace
+    assert "and itself" in trace

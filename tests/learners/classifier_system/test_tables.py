@@ -67,3 +67,12 @@ def test_the_seed_steers_the_search():
 def test_an_unknown_fitness_is_refused():
     with pytest.raises(kbshell.KBError, match="accuracy or strength"):
         kbshell.learn(WEATHER, "play", "classifier-system", fitness="speed")
+
+
+def test_patterns_are_spelt_like_the_rows_even_when_every_place_is_one_letter():
+    table = pd.DataFrame(product("LR", ("on", "off"), ("on", "off")), columns=["switch", "left", "right"])
+    steps = []
+    table["lamp"] = table.left.where(table.switch == "L", table.right)
+    kbshell.learn(table, "lamp", "classifier-system", trace=steps.append)
+    assert any("(L, #, #)" in step for step in steps)
+    assert not any("##" in step for step in steps)

@@ -55,6 +55,7 @@ def test_an_open_space_says_yes_inside_s_no_outside_g_and_nothing_between(method
 
 def test_the_first_example_may_be_negative():
     _, steps = traced(table("size,colour,wanted big,red,no small,red,yes"), "candidate-elimination")
+    assert steps[0][0] == "S: no positive row yet"
     assert steps[-1] == ["S: (small, red)", "G: (small, any)"]
 
 
