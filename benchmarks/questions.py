@@ -2,7 +2,6 @@
 
 import argparse
 import random
-import statistics
 from collections.abc import Callable, Iterator
 from itertools import product
 
@@ -108,7 +107,7 @@ def waits(text: str, cases: list[Case]) -> list[object]:
                 break
             consultation.answer(question.attribute, case[question.attribute])
         assert consultation.result.goals == kb.run(case).goals
-    return [first * 1000, statistics.median(times), max(times)]
+    return [first * 1000, *map(float, np.percentile(times, [50, 95, 100]))]
 
 
 def one_goal(base: workloads.Layered) -> str:
@@ -144,7 +143,7 @@ def main() -> None:
     )
     print_table(
         "Milliseconds to the next question",
-        ["Base", "First, with compiling", "Median", "Slowest"],
+        ["Base", "First, with compiling", "Median", "95th percentile", "Slowest"],
         latencies(options.rules),
     )
 

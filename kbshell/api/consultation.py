@@ -138,7 +138,7 @@ class Consultation:
         return notes
 
     def as_test(self, name: str | None = None, corrections: Mapping[str, object] | None = None) -> str:
-        """This consultation as a `test` block. It expects what was concluded, except where `corrections` differ."""
+        """This consultation as a `test` block. It expects what was concluded, or the `corrections` if they differ."""
         return keeping.test_text(self.result, self.answers, name, corrections or {})
 
     def keep(self, name: str | None = None, corrections: Mapping[str, object] | None = None) -> str:

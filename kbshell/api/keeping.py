@@ -47,9 +47,10 @@ def _written(result: Result, answers: Mapping[str, object], name: str, correctio
     model = result.engine.plan.model
     right = dict(_corrected(model, typed, raw) for typed, raw in corrections.items())
     wrong = {goal for goal, value in right.items() if value != result[goal]}
+    # What else the base concluded may rest on a wrong value, so beside a correction it is not expected.
     conditions = [
         condition
-        for goal in dict.fromkeys((*result.goals, *right))
+        for goal in (right if wrong else result.goals | right)
         if goal in model.attribute
         for condition in _expected(model.attribute[goal], right[goal] if goal in wrong else result)
     ]

@@ -1,12 +1,16 @@
 """A result in words, as `run` and `consult` print it."""
 
 import os
+import shutil
+import sys
+import textwrap
 from collections.abc import Collection, Iterator
 
 import click
 
 from kbshell import model as m
 from kbshell.diagnostics import printable
+from kbshell.engine.explain.steps import Explanation
 from kbshell.engine.explain.wording import doubt
 from kbshell.engine.result import Result
 from kbshell.ui.relations import relation_lines
@@ -14,6 +18,7 @@ from kbshell.values import show_value
 
 _BAR, _BAR_WIDTH = "█", 20
 _MOST_HYPOTHESES = 10
+_NARROWEST_TEXT = 30
 
 
 def show_result(result: Result) -> None:
@@ -23,6 +28,21 @@ def show_result(result: Result) -> None:
             text = line.rstrip(_BAR)
             line = click.style(text, bold=not line.startswith(" ")) + click.style(line[len(text) :], fg="cyan")
         click.echo(line)
+
+
+def explanation_text(explanation: Explanation) -> str:
+    """The tree. On a terminal, long lines are folded within their branches."""
+    text = str(explanation)
+    if not sys.stdout.isatty():
+        return text
+    width, folded = shutil.get_terminal_size().columns, []
+    for line in text.split("\n"):
+        words = line.lstrip("│├└ ")
+        branch = line[: len(line) - len(words)]
+        margin = branch.replace("├", "│").replace("└", " ") + "    "
+        room = max(width, len(margin) + _NARROWEST_TEXT)
+        folded.append(textwrap.fill(words, room, initial_indent=branch, subsequent_indent=margin))
+    return "\n".join(folded)
 
 
 def result_lines(result: Result, shown_elsewhere: Collection[str] = ()) -> Iterator[str]:

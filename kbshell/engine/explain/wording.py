@@ -1,5 +1,6 @@
 """Slots, rules and numbers as an explanation words them."""
 
+import math
 from typing import Any
 
 from kbshell import model as m
@@ -26,7 +27,8 @@ def count_of_facts(count: int) -> str:
 
 def chance(probability: float) -> str:
     """Enough digits to keep a probability apart from 0 and from 1."""
-    return f"{probability:.3g}" if probability < 0.9995 else f"{probability:.6g}"
+    nines = math.floor(-math.log10(1 - probability)) if 0.99 < probability < 1 else 1
+    return f"{probability:.{nines + 2}g}"
 
 
 def truth_word(truth: float) -> str:

@@ -106,9 +106,10 @@ def _worth(survey: Survey, goals: list[Key]) -> dict[Key, float]:
     while queue:
         key = heappop(queue)[2]
         wants = survey.live[key].wants
-        for want in wants:
-            share = worth[key] / len(wants) / len(want.needs)
-            for need in want.needs:
+        each = worth[key] / (len(wants) or 1)
+        for _, needs, _ in wants:
+            share = each / len(needs)
+            for need in needs:
                 if need in worth:
                     worth[need] += share
                 else:
@@ -122,9 +123,9 @@ def _routes(survey: Survey, goals: list[Key], in_turn: bool) -> dict[Key, Link |
     links: dict[Key, Link | None] = dict.fromkeys(goals)
     reached = list(goals)
     for key in reached:
-        for want in survey.live[key].wants:
-            for need in want.needs[: int(want.leads)] if in_turn else want.needs:
+        for reason, needs, leads in survey.live[key].wants:
+            for need in needs[:leads] if in_turn else needs:
                 if need not in links:
-                    links[need] = Link(need, key, want.reason)
+                    links[need] = Link(need, key, reason)
                     reached.append(need)
     return links

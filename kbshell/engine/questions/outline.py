@@ -1,4 +1,4 @@
-"""What the choice of question needs to know of a plan, worked out once and as it is needed."""
+"""What the choice of question needs to know of a plan, worked out once."""
 
 from __future__ import annotations
 
@@ -79,6 +79,11 @@ class Outline:
         self._parts: dict[int, Part] = {}
         self._sketches: dict[int, tuple[list[Sketch], tuple[Claim, ...]]] = {}
         self._scales: dict[int, Scales] = {}
+        # All that the goals need is prepared now, so that no later question keeps anyone waiting.
+        for slot in plan.needed:
+            self.sketches(plan.decisions[slot])
+        for test in self._tests.values():
+            self.truth(test)
 
     def part(self, node: m.Condition) -> Part:
         """The part for a whole condition of the model."""

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from kbshell.engine.questions.weighing import Weighing
     from kbshell.engine.result import Result
 
+_NOTHING: Values = frozenset()
 _NOT_APPLICABLE = object()
 # Looking up an enum's member costs as much as judging a clause.
 _DEAD, _STUCK, _MAY_FIRE = Fate.DEAD, Fate.STUCK, Fate.MAY_FIRE
@@ -75,6 +76,10 @@ class Survey:
             survey_cycle(step, self.outline.plan, self.live, lambda d: self._prospect(d, Spans(self), cyclic=True))
 
     def _prospect(self, decision: Decision, spans: Spans, cyclic: bool) -> Prospect | None:
+        if not (decision.is_input or decision.hypotheses or decision.fact is not None):
+            default = _NOTHING if decision.default is None else frozenset([decision.default])
+            wants, values = self._of_rules(decision, spans, default, False, cyclic)
+            return Prospect(wants, False, None if values is None or None in values else values) if wants else None
         slot, ask_if = decision.index, decision.ask_if
         low, high = (1.0, 1.0) if ask_if is None else spans[self.outline.part(ask_if)]
         is_answered = slot in self.state.answers and high >= 0
@@ -106,7 +111,7 @@ class Survey:
     ) -> tuple[list[Want], Values | None]:
         """The wants of a slot's clauses and hypotheses, and the values that it may come to have."""
         sketches, claims = self.outline.sketches(decision)
-        fates = tuple([self._fate(decision, sketch, spans) for sketch in sketches])
+        fates = self._fates(decision, sketches, spans)
         if decision.attribute is None or decision.is_total:
             holding = [decision.attribute is None or sketch.clause.written for sketch in sketches]
             if decision.attribute and any(h and fate is _STUCK for h, fate in zip(holding, fates, strict=True)):
@@ -121,23 +126,32 @@ class Survey:
             wants += self._of_evidence(weighing, weighing.deciding(), spans, leads=not wants)
         return wants, values
 
-    def _fate(self, decision: Decision, sketch: Sketch, spans: Spans) -> Fate:
-        clause, condition, reads, operands = sketch
-        low, high = (1.0, 1.0) if condition is None else spans[condition]
-        if high < 0:
-            return _DEAD
-        can_fire, must_fire = high >= FIRING_THRESHOLD, low >= FIRING_THRESHOLD
-        if (clause.constant is None or clause.siblings) and decision.attribute:
-            if any(slot not in self.live and self.state.certainties[slot] <= 0 for slot in operands):
-                can_fire = False
-            elif any(map(self.is_live, reads)):
-                must_fire = False
-            elif must_fire:
-                # A value that is computed from settled ones may have faulted.
-                can_fire = any(f.clause is clause and f.certainty for f in self._result.record.firings[decision.index])
-        if not can_fire:
-            return Fate.MAY_BE_RULED_OUT if low < 0 else _STUCK
-        return _MAY_FIRE if not must_fire else Fate.MUST_FIRE_FULLY if low == 1 else Fate.MUST_FIRE
+    def _fates(self, decision: Decision, sketches: list[Sketch], spans: Spans) -> tuple[Fate, ...]:
+        fates = []
+        for sketch in sketches:
+            clause, condition, _, _ = sketch
+            low, high = (1.0, 1.0) if condition is None else spans[condition]
+            if high < 0:
+                fates.append(_DEAD)
+                continue
+            can_fire, must_fire = high >= FIRING_THRESHOLD, low >= FIRING_THRESHOLD
+            if can_fire and (clause.constant is None or clause.siblings) and decision.attribute:
+                can_fire, must_fire = self._computes(decision, sketch, must_fire)
+            if not can_fire:
+                fates.append(Fate.MAY_BE_RULED_OUT if low < 0 else _STUCK)
+            else:
+                fates.append(_MAY_FIRE if not must_fire else Fate.MUST_FIRE_FULLY if low == 1 else Fate.MUST_FIRE)
+        return tuple(fates)
+
+    def _computes(self, decision: Decision, sketch: Sketch, holds: bool) -> tuple[bool, bool]:
+        """Whether a clause with computed values can fire, and whether it must. `holds` says that its condition will."""
+        if any(slot not in self.live and self.state.certainties[slot] <= 0 for slot in sketch.operands):
+            return False, False
+        if not holds or any(map(self.is_live, sketch.reads)):
+            return True, False
+        # A value that is computed from settled ones may have faulted.
+        has_fired = any(f.clause is sketch.clause and f.certainty for f in self._result.record.firings[decision.index])
+        return has_fired, has_fired
 
     def _of_clauses(
         self, sketches: list[Sketch], fates: Sequence[Fate], which: list[tuple[int, bool]], spans: Spans, by_rank: bool

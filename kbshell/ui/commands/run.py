@@ -81,7 +81,7 @@ def command(
             kb, table, output=output, sheet=sheet, details=details, force=force, given=case, steps=steps
         )
         raise SystemExit(status)
-    from kbshell.ui.results import result_lines
+    from kbshell.ui.results import explanation_text, result_lines
 
     written = relations.relations_to_write(kb, output) if output else []
     result = relations.draw(kb, case, drawn, steps) if drawn else kb.run(case, steps)
@@ -101,7 +101,7 @@ def command(
         ]
         paragraphs = [
             "\n".join(result_lines(result, elsewhere)),
-            *map(str, (*how, *proved.values(), *why_not.values())),
+            *map(explanation_text, (*how, *proved.values(), *why_not.values())),
         ]
         if any(paragraphs):
             say("\n\n".join(filter(None, paragraphs)))

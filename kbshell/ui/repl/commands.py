@@ -13,7 +13,7 @@ from kbshell.diagnostics import KBError, suggestion
 from kbshell.engine.answers import input_named
 from kbshell.ui.output import note, say
 from kbshell.ui.repl.answers import answer_text, read_answer
-from kbshell.ui.results import show_result
+from kbshell.ui.results import explanation_text, show_result
 from kbshell.ui.settings import names_fact, read_name, read_wish, split_setting
 from kbshell.values import match_name
 
@@ -80,21 +80,22 @@ def _command(
 @_command(only_looks=True)
 def _why(session: Session, _: str) -> None:
     """why this question is asked"""
-    say(str(session.consultation.why()))
+    say(explanation_text(session.consultation.why()))
 
 
 @_command("[NAME]", "attributes", only_looks=True)
 def _how(session: Session, name: str) -> None:
     """how a value was reached; without a name, every goal"""
     kb, result = session.consultation.kb, session.consultation.result
-    say(str(result.how(name if names_fact(kb, name) else read_name(kb.model, name)) if name else result.how()))
+    subject = read_name(kb.model, name) if name and not names_fact(kb, name) else name or None
+    say(explanation_text(result.how(subject)))
 
 
 @_command("NAME=VALUE", "attributes", only_looks=True)
 def _why_not(session: Session, wish: str) -> None:
     """the rules that came nearest to that value, and what blocked each"""
     consultation = session.consultation
-    say(str(consultation.result.why_not(*read_wish(consultation.kb, wish))))
+    say(explanation_text(consultation.result.why_not(*read_wish(consultation.kb, wish))))
 
 
 @_command(only_looks=True)

@@ -17,6 +17,7 @@ from kbshell import Answer
 from kbshell.ui.repl.completion import ReplyCompleter
 from kbshell.ui.repl.session import Session
 from kbshell.ui.repl.terminal import Terminal
+from kbshell.ui.results import explanation_text
 
 CTRL_C, CTRL_D, CLEAR = "\x03", "\x04", "\x15"
 
@@ -78,6 +79,14 @@ def test_completion(text, offered):
     kb = kbshell.load("car")
     completer = ReplyCompleter(kb.model, kb.consult().question("signs"))
     assert [each.text for each in completer.get_completions(Document(text), CompleteEvent())] == offered
+
+
+def test_long_lines_are_folded_within_their_branches(monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "50")
+    lines = explanation_text(kbshell.load("car").run({"engine": "silent"}).how("fault")).splitlines()
+    assert max(map(len, lines)) <= 50
+    assert all(line[0] in "│├└ " for line in lines[1:])
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
