@@ -120,6 +120,7 @@ class Conclusion(BaseModel):
     attribute: str
     findings: list[Finding] | None = Field(description="Its value, members or rows. null while it is unknown.")
     undecided: list[str] = Field(description="The members of a `many of` that are neither in nor out.")
+    incomplete: bool = Field(description="Whether more answers could add rows to a relation that has some.")
 
 
 class Result(BaseModel):

@@ -102,9 +102,9 @@ def _result(consultation: Consultation) -> messages.Result:
 
 def _conclusion(result: Result, goal: str) -> messages.Conclusion:
     attribute, value = result.engine.plan.model.attribute.get(goal), result[goal]
-    undecided = []
     if value is None:
-        return messages.Conclusion(attribute=goal, findings=None, undecided=[])
+        return messages.Conclusion(attribute=goal, findings=None, undecided=[], incomplete=False)
+    undecided = []
     if attribute is None:
         found = [(row, ", ".join(map(show_value, row)), 1.0) for row in sorted(value)]
     elif attribute.kind is m.Kind.MANY:
@@ -114,4 +114,5 @@ def _conclusion(result: Result, goal: str) -> messages.Conclusion:
     else:
         found = [(value, show_value(value, attribute), result.certainty(goal))]
     findings = [messages.Finding(value=json_value(each), text=text, certainty=sure) for each, text, sure in found]
-    return messages.Conclusion(attribute=goal, findings=findings, undecided=undecided)
+    incomplete = attribute is None and not result.certainty(goal)
+    return messages.Conclusion(attribute=goal, findings=findings, undecided=undecided, incomplete=incomplete)

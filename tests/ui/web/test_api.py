@@ -36,7 +36,7 @@ def test_it_asks_and_concludes_as_the_library_does(serve, name):
 def test_a_question_says_how_to_answer_it(serve):
     client = serve(EVERY_TYPE)
     question = turn(client, {"colour": "RED"}, ask="volts")["question"]
-    assert question["text"].lower() in ("how many volts, for red?", "how many volts, for bright red?")
+    assert question["text"] == "How many volts, for Bright red?"
     assert (question["type"], question["low"], question["high"], question["why"]) == ("number", 0, 16, None)
     assert question["help"] == "Measure with the engine off."
     assert turn(client, {})["question"]["choices"][0] == {"value": "red", "label": "Bright red"}
@@ -52,7 +52,7 @@ def test_finishing_early_names_what_is_missing(serve):
     result = turn(serve("car"), {"engine": "silent", "signs": []}, finish=True)["result"]
     assert not result["settled"] and result["missing"] == ["lights_dim", "volts"]
     assert result["missing_questions"][1] == "What does the battery read, in volts?"
-    assert result["conclusions"][0] == {"attribute": "fault", "findings": None, "undecided": []}
+    assert result["conclusions"][0] == {"attribute": "fault", "findings": None, "undecided": [], "incomplete": False}
 
 
 def test_members_rows_and_conflicts_are_put_in_words(serve):
@@ -60,13 +60,13 @@ def test_members_rows_and_conflicts_are_put_in_words(serve):
         "attribute a: boolean\nattribute b: boolean\nattribute kit: many of hat | coat\nattribute way: up | down\n"
         "relation pair(name, size: integer)\nfact pair(ann, 2)\ngoal kit, way, pair\n"
         "rule one if a then kit has hat certainty 0.5, way = up\nrule two if a then way = down\n"
-        "rule three if b then kit has coat\n"
+        "rule three if b then kit has coat\nrule four if b then pair(bob, 3)\n"
     )
     result = turn(client, {"a": True, "b": None})["result"]
     kit, way, pair = result["conclusions"]
     assert (kit["findings"], kit["undecided"]) == ([{"value": "hat", "text": "hat", "certainty": 0.5}], ["coat"])
     assert way["findings"] is None and result["warnings"][0].startswith("conflict on way")
-    assert pair["findings"] == [{"value": ["ann", 2], "text": "ann, 2", "certainty": 1}]
+    assert pair["findings"] == [{"value": ["ann", 2], "text": "ann, 2", "certainty": 1}] and pair["incomplete"]
 
 
 def test_ask_all_goes_in_written_order(serve):

@@ -8,9 +8,12 @@ const DEEPEST = 7;
 /** Each branch is drawn once, and one that runs too deep starts again at the margin. */
 export function explanationList({ roots, steps }) {
   const margin = element("ul.steps", { lang: "en" });
-  const starts = [...roots];
+  const waiting = new Set(roots);
   const drawn = new Set(roots);
-  for (const position of starts) margin.append(item(position, 0));
+  for (const position of waiting) {
+    waiting.delete(position);
+    margin.append(item(position, 0));
+  }
   return margin;
 
   function item(position, depth) {
@@ -18,12 +21,12 @@ export function explanationList({ roots, steps }) {
     const node = element("li", { "data-kind": step.kind }, text("span", step.text));
     const remark = (content) => node.append(" ", element("span.hint", { lang: words.language }, `(${content})`));
     if (depth && step.supports.length && drawn.has(position)) {
-      remark(starts.indexOf(position) >= margin.children.length ? words.below : words.above);
+      remark(waiting.has(position) ? words.below : words.above);
       return node;
     }
     drawn.add(position);
     if (depth >= DEEPEST && step.supports.length) {
-      starts.push(position);
+      waiting.add(position);
       remark(words.below);
       return node;
     }

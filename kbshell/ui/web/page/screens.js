@@ -77,7 +77,7 @@ export function resultScreen({ result, beliefs }, who, language, actions) {
 
 const absence = (findings) => (findings ? words.nothing : words.unknown);
 
-function conclusion({ attribute, findings, undecided }, beliefs) {
+function conclusion({ attribute, findings, undecided, incomplete }, beliefs) {
   const hypotheses = beliefs.find((belief) => belief.attribute === attribute)?.hypotheses ?? [];
   const row = (finding) => {
     const hypothesis = hypotheses.find(({ value }) => value === finding.value);
@@ -94,6 +94,7 @@ function conclusion({ attribute, findings, undecided }, beliefs) {
     text("dt", named(attribute)),
     findings?.length ? findings.slice(0, MOST_FINDINGS).map(row) : element("dd.absent", {}, absence(findings)),
     findings?.length > MOST_FINDINGS && element("dd.hint", {}, words.more(findings.length - MOST_FINDINGS)),
+    incomplete && element("dd.hint", {}, words.incomplete),
     undecided.length > 0 && text("dd.hint", `${words.undecided}: ${undecided.join(", ")}`),
   );
 }
