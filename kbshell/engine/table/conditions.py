@@ -174,7 +174,8 @@ class Block:
 
 def probabilities(log_odds: Floats) -> Floats:
     odds = np.exp(-np.abs(log_odds))
-    return np.where(log_odds > 0, 1 / (1 + odds), odds / (1 + odds))
+    chances: Floats = np.where(log_odds > 0, 1.0, odds) / (1 + odds)
+    return chances
 
 
 def _negated(truth: Truth) -> Truth:
