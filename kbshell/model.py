@@ -476,3 +476,13 @@ def walk(node: Node) -> Iterator[Node]:
         node = pending.pop()
         yield node
         pending.extend(reversed(children(node)))
+
+
+def outside_aggregates(node: Node) -> Iterator[Node]:
+    """As `walk`, but not into an aggregate, whose variables are its own."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        if not isinstance(node, Aggregate):
+            pending.extend(reversed(children(node)))

@@ -11,7 +11,6 @@ from kbshell.engine.arithmetic import Fault
 from kbshell.engine.conditions import has_variables
 from kbshell.engine.explain.wording import truth_word
 from kbshell.engine.missing import truth_of
-from kbshell.engine.relations.parts import outside_aggregates
 from kbshell.engine.result import Result
 from kbshell.engine.state import Answers
 from kbshell.language.writer import write_condition, write_expression, write_name
@@ -63,7 +62,7 @@ def _found(condition: m.Condition, result: Result) -> str:
     said = [f"{name} is unknown" if value is None else f"{name} = {show_value(value)}" for name, value in found]
     said += [
         f"{write_condition(node)} is {truth_word(truth_of(node, result.engine.evaluator, result.record))}"
-        for node in outside_aggregates(condition)
+        for node in m.outside_aggregates(condition)
         if isinstance(node, m.Pattern) and not has_variables(node)
     ]
     return ", ".join(dict.fromkeys(said)) or "it is not so"

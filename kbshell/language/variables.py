@@ -21,7 +21,9 @@ class _Scope:
         self._computed = computed
         self._given = given
         nodes = (condition, *computed) if condition else computed
-        self._own = given.union(part.name for node in nodes for part in _parts(node) if isinstance(part, m.Variable))
+        self._own = given.union(
+            part.name for node in nodes for part in m.outside_aggregates(node) if isinstance(part, m.Variable)
+        )
 
     def unbound(self) -> Iterator[str]:
         bound = self._given
@@ -73,19 +75,9 @@ class _Scope:
             yield from self._missing(condition, bound)
 
     def _missing(self, node: m.Node, bound: frozenset[str]) -> Iterator[str]:
-        for part in _parts(node):
+        for part in m.outside_aggregates(node):
             if isinstance(part, m.Variable) and part.name not in bound:
                 yield part.name
             elif isinstance(part, m.Aggregate):
                 yield from sorted(self._needs(part) - bound)
                 yield from _Scope(part.condition, (part.operand,) if part.operand else (), self._own).unbound()
-
-
-def _parts(node: m.Node) -> Iterator[m.Node]:
-    """The node and all below it, but not the inside of an aggregate."""
-    pending = [node]
-    while pending:
-        node = pending.pop()
-        yield node
-        if not isinstance(node, m.Aggregate):
-            pending.extend(reversed(m.children(node)))

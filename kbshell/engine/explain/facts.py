@@ -14,7 +14,7 @@ from kbshell.engine.explain.wording import count_of_facts, rule_step, truth_word
 from kbshell.engine.plan import Clause
 from kbshell.engine.relations.bound import Bindings, under
 from kbshell.engine.relations.matching import Match
-from kbshell.engine.relations.parts import Scan, is_stand_in, outside_aggregates, variables_in
+from kbshell.engine.relations.parts import Scan, is_stand_in, variables_in
 from kbshell.engine.relations.proofs import Miss, Prover, head_bindings
 from kbshell.engine.state import FIRING_THRESHOLD
 from kbshell.values import show_value
@@ -155,7 +155,7 @@ class FactExplainer:
             needed = test.count if isinstance(test, m.AtLeast) else 1 if isinstance(test, m.Or) else len(test.operands)
             best = nlargest(needed, test.operands, key=lambda operand: self._truth(operand, bindings))
             return [task for operand in best for task in self._reasons(operand, bindings)]
-        if isinstance(test, m.Not) and any(isinstance(part, m.Pattern) for part in outside_aggregates(test)):
+        if isinstance(test, m.Not) and any(isinstance(part, m.Pattern) for part in m.outside_aggregates(test)):
             return [(self._condition, test, tuple(bindings.items()), _DEEPEST_WHY_NOT)]
         return self.readings(test, bindings)
 

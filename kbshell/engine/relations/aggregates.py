@@ -65,7 +65,7 @@ class _Groups(dict[tuple[Any, ...], Any]):
         self._is_complete = all(state.certainties[slot] for slot in query.reads if decisions[slot].attribute is None)
         # The matches of a single conjunction are distinct as they come.
         outputs = query.outputs if len(query.alternatives) > 1 else query.outputs[: node.operand is not None]
-        joins = [query.join(parts, Shape(outputs, group), state) for parts in query.alternatives]
+        joins = [query.join(parts, Shape(outputs, group, counts=True), state) for parts in query.alternatives]
         self._joins = list(filter(None, joins)) if query.is_crisp(state) and all(joins) else []
 
     def __missing__(self, key: tuple[Any, ...]) -> Any:

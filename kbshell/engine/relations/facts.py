@@ -77,22 +77,23 @@ class Facts:
             self._publish(columns, keys, lambda rows: keys.update(map(key_of, rows)))
         return keys
 
-    def groups(self, columns: Columns, wanted: Columns) -> dict[Any, list[m.Row]]:
-        """The rows by key. Of rows that agree in the key and in the `wanted` columns, one may stand for all."""
-        if (groups := self._views.get((columns, wanted))) is None:
-            groups, key_of, telling = defaultdict(list), _getter(columns), columns + wanted
-            is_projected = len(telling) < self.width
+    def groups(self, columns: Columns, wanted: Columns, each_fact: bool = False) -> dict[Any, list[Any]]:
+        """The wanted cells by key, bare if there is one. Facts that agree in them may come once, unless `each_fact`."""
+        name = (columns, wanted, not each_fact and len({*columns, *wanted}) < self.width)
+        if (groups := self._views.get(name)) is None:
+            groups = defaultdict(list)
+            key_of, cells_of = _getter(columns), _getter(wanted)
+            merges = name[-1]
 
             def feed(rows: Sequence[m.Row]) -> None:
-                if is_projected:
-                    rows = list(dict(zip(map(_getter(telling), rows), rows, strict=True)).values())
                 if not columns:
-                    groups[()] += rows
+                    groups[()] += dict.fromkeys(map(cells_of, rows)) if merges else map(cells_of, rows)
                     return
-                for key, row in zip(map(key_of, rows), rows, strict=True):
-                    groups[key].append(row)
+                pairs = zip(map(key_of, rows), map(cells_of, rows), strict=True)
+                for key, cells in dict.fromkeys(pairs) if merges else pairs:
+                    groups[key].append(cells)
 
-            self._publish((columns, wanted), groups, feed)
+            self._publish(name, groups, feed)
         return groups
 
     def mapping(self, columns: Columns, wanted: Columns) -> dict[Any, Any] | None:

@@ -59,7 +59,10 @@ def _exhaust(followers: dict[Facts, list[Worker]], room: int) -> int:
 
 def _in_batches(seeds: Facts, column: int, workers: list[Worker], room: int) -> Facts:
     """Finishes a few values of the carried column at a time, which spares a look into one huge set for each match."""
-    groups = iter(seeds.groups((column,), tuple(range(seeds.width))).values())
+    by_value = defaultdict(list)
+    for row in seeds.rows:
+        by_value[row[column]].append(row)
+    groups = iter(by_value.values())
     rows: list[m.Row] = []
     size = 1
     while (batch := Facts(seeds.width, list(chain.from_iterable(islice(groups, size))))).rows:

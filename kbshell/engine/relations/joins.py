@@ -44,12 +44,14 @@ class Shape(NamedTuple):
 
     It takes the values of the `given` variables or, with a `trigger`, the rows to match that pattern with.
     With a `width`, the first outputs are a fact, and it gives only those that are new to its sink.
+    One that `counts` gives outputs for every match, however alike.
     """
 
     outputs: tuple[Output, ...]
     given: tuple[str, ...] = ()
     trigger: Scan | None = None
     width: int | None = None
+    counts: bool = False
 
 
 class Join(NamedTuple):
@@ -93,7 +95,7 @@ class _Writer:
             source.require(gate.node)
         self._line("row = None")
         if shape.trigger:
-            self._take(shape.trigger, "given", ())
+            self._each_row(shape.trigger, "given")
         else:
             self._line(f"{tuple_of([source.bind(name, exact=False) for name in shape.given])} = given")
         parts = [part for part in order if part not in gates]
@@ -115,49 +117,55 @@ class _Writer:
         source = self.source
         free = scan.free_columns(source.variables)
         names = [name for _, name in free]
-        # An aggregate counts every match; elsewhere, a variable that is used once is as good as a wildcard.
-        idle = set() if shape.width is None else {name for name in names if names.count(name) == 1} - needed
+        idle = {name for name in names if names.count(name) == 1} - needed
+        each_fact = shape.counts and bool(idle)
         terms = tuple(None if isinstance(t, m.Variable) and t.name in idle else t for t in scan.node.terms)
         scan = Scan(m.Pattern(scan.node.relation, terms), scan.variables - idle, scan.slot)
         wanted = tuple(column for column, name in free if name not in idle)
         columns = scan.known_columns(source.variables)
-        if not wanted:
+        if not (wanted or each_fact):
             self._check(source.presence(scan.node, must_be_complete=False))
-        elif len(wanted) == len(terms) and shape.width is not None and not (self._loops or shape.trigger):
+        elif len(wanted) == len(terms) and not (shape.counts or shape.given or shape.trigger or self._loops):
             # A repeated row costs the outermost loop one more turn, which is less than looking for repeats.
-            self._take(scan, source.fetched(lambda state: state.values[scan.slot].listed), ())
-        elif columns and self._is_key(scan.slot, columns):
-            find = source.fetched(partial(_cell_finder, scan.slot, columns, wanted))
-            self._take(scan, f"{find}({source.key(scan.node, columns)})", columns, wanted)
+            self._each_row(scan, source.fetched(lambda state: state.values[scan.slot].listed))
         else:
-            find = source.fetched(partial(_row_finder, scan.slot, columns, wanted))
-            self._take(scan, f"{find}({source.key(scan.node, columns)}, ())", columns)
+            is_key = bool(columns) and self._is_key(scan.slot, columns)
+            finder = _sole_finder if is_key else partial(_group_finder, each_fact)
+            find = source.fetched(partial(finder, scan.slot, columns, wanted))
+            key = source.key(scan.node, columns)
+            targets, tests = self._targets(scan, wanted)
+            target = targets[0] if len(targets) == 1 else tuple_of(targets)
+            if is_key:
+                self._check(f"(cells := {find}({key})) is not None")
+                self._line(f"{target} = cells")
+            else:
+                self._loop(target, f"{find}({key}, ())")
+            self._check(*tests)
 
-    def _take(self, scan: Scan, found: str, looked_up: Columns, sole: Columns = ()) -> None:
-        """Binds a pattern's variables to each row that is found or, with `sole`, to these cells of the only row."""
+    def _each_row(self, scan: Scan, rows: str) -> None:
+        targets, tests = self._targets(scan, tuple(range(len(scan.node.terms))))
+        self._loop(tuple_of(targets), rows)
+        self._check(*tests)
+
+    def _targets(self, scan: Scan, columns: Columns) -> tuple[list[str], list[str]]:
+        """The names that take these cells of a row, and the tests of the cells whose values are fixed already."""
         source, declared = self.source, self._model.relation[scan.node.relation].columns
         targets, tests = [], []
-        for column, term in enumerate(scan.node.terms):
-            exact = declared[column].kind is not m.Kind.NUMBER
-            if term is None or column in looked_up:
-                targets.append("_")
-            elif isinstance(term, m.Variable) and term.name not in source.variables:
+        for column in columns:
+            term, exact = scan.node.terms[column], declared[column].kind is not m.Kind.NUMBER
+            if isinstance(term, m.Variable) and term.name not in source.variables:
                 targets.append(source.bind(term.name, exact))
-            else:
-                targets.append(f"c{column}")
+                continue
+            targets.append(f"c{column}")
+            if term is not None:
                 tests.append(source.comparison(Code(targets[-1], exact), "=", source.value(term)))
-        if sole:
-            cells = targets[sole[0]] if len(sole) == 1 else "cells"
-            self._check(f"({cells} := {found}) is not None")
-            if len(sole) > 1:
-                self._line(f"{tuple_of([targets[column] for column in sole])} = cells")
-        elif self._loops < _MOST_LOOPS:
-            self._line(f"for {tuple_of(targets)} in {found}:")
-            self._loops += 1
-        else:
+        return targets, tests
+
+    def _loop(self, target: str, values: str) -> None:
+        if self._loops == _MOST_LOOPS:
             raise Unfit
-        for test in tests:
-            self._check(test)
+        self._line(f"for {target} in {values}:")
+        self._loops += 1
 
     def _give(self, shape: Shape) -> None:
         cells = list(map(self._cell, shape.outputs))
@@ -179,19 +187,20 @@ class _Writer:
             return value.text
         return f"{source.constant(partial(arithmetic.fit, column))}({value.text})"
 
-    def _check(self, test: str) -> None:
-        self._line(f"if not ({test}): {'continue' if self._loops else 'return'}")
+    def _check(self, *tests: str) -> None:
+        for test in tests:
+            self._line(f"if not ({test}): {'continue' if self._loops else 'return'}")
 
     def _line(self, text: str) -> None:
         self._lines.append(" " * (2 + self._loops) + text)
 
 
-def _cell_finder(slot: int, columns: Columns, wanted: Columns, state: State) -> Any:
+def _sole_finder(slot: int, columns: Columns, wanted: Columns, state: State) -> Any:
     mapping = state.values[slot].mapping(columns, wanted)
     if mapping is None:
         raise RepeatedKey(slot, columns)
     return mapping.get
 
 
-def _row_finder(slot: int, columns: Columns, wanted: Columns, state: State) -> Any:
-    return state.values[slot].groups(columns, wanted).get
+def _group_finder(each_fact: bool, slot: int, columns: Columns, wanted: Columns, state: State) -> Any:
+    return state.values[slot].groups(columns, wanted, each_fact).get

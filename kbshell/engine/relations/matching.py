@@ -48,14 +48,15 @@ class Matcher:
             else:
                 stack.pop()
 
-    def fitted(self, scan: Scan, rows: Iterable[m.Row], match: Match) -> Iterator[Match]:
-        """The match extended by each row that fits the pattern."""
-        terms = [(column, term) for column, term in enumerate(scan.node.terms) if term is not None]
+    def fitted(self, scan: Scan, columns: Iterable[int], rows: Iterable[m.Row], match: Match) -> Iterator[Match]:
+        """The match extended by each row that fits the pattern. The rows hold just these columns."""
+        listed = enumerate(map(scan.node.terms.__getitem__, columns))
+        terms = [(position, term) for position, term in listed if term is not None]
         met = (*match.met, scan)
         for row in rows:
             bindings = dict(match.bindings)
-            for column, term in terms:
-                cell = row[column]
+            for position, term in terms:
+                cell = row[position]
                 wanted = bindings.setdefault(term.name, cell) if isinstance(term, m.Variable) else _constant(term)
                 if wanted != cell and not same_value(wanted, cell):
                     break
@@ -73,7 +74,7 @@ class Matcher:
         elif isinstance(part, Scan):
             if self._guessing and not self._state.certainties[part.slot]:
                 yield rest, match._replace(truth=min(match.truth, 0.0))
-            yield from ((rest, longer) for longer in self.fitted(part, self._candidates(part, match.bindings), match))
+            yield from ((rest, longer) for longer in self._scanned(part, match))
 
     def tested(self, tests: Conjunction, match: Match) -> Match:
         least, faults = match.truth, match.faults
@@ -100,12 +101,13 @@ class Matcher:
         bindings = match.bindings if value is None else {**match.bindings, solution.variable: value}
         return Match(bindings, min(match.truth, truth), match.faults + faults, (*match.met, equation))
 
-    def _candidates(self, scan: Scan, bindings: Bindings) -> Iterable[m.Row]:
+    def _scanned(self, scan: Scan, match: Match) -> Iterator[Match]:
+        bindings = match.bindings
         facts, columns = self._state.values[scan.slot], scan.known_columns(bindings)
         values = [cell_of(scan.node.terms[column], bindings) for column in columns]
-        groups = facts.groups(columns, tuple(column for column, _ in scan.free_columns(bindings)))
-        rows: Iterable[m.Row] = groups.get(self._compiler.key(scan.node.relation, facts, columns, values), ())
-        return rows
+        wanted = tuple(column for column, _ in scan.free_columns(bindings))
+        found = facts.groups(columns, wanted).get(self._compiler.key(scan.node.relation, facts, columns, values), ())
+        return self.fitted(scan, wanted, zip(found) if len(wanted) == 1 else found, match)
 
 
 def cell_of(term: m.Expression | None, bindings: Bindings) -> m.Scalar:

@@ -1,6 +1,6 @@
 """A condition as alternatives, each a conjunction of parts that may be tried in any order."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -157,14 +157,5 @@ def variables_in(node: m.Node) -> frozenset[str]:
 
 def scope_of(nodes: Iterable[m.Node | None]) -> frozenset[str]:
     """The variables that stand outside all aggregates."""
-    parts = (part for node in nodes if node is not None for part in outside_aggregates(node))
+    parts = (part for node in nodes if node is not None for part in m.outside_aggregates(node))
     return frozenset(part.name for part in parts if isinstance(part, m.Variable))
-
-
-def outside_aggregates(node: m.Node) -> Iterator[m.Node]:
-    pending = [node]
-    while pending:
-        node = pending.pop()
-        yield node
-        if not isinstance(node, m.Aggregate):
-            pending.extend(reversed(m.children(node)))

@@ -12,7 +12,7 @@ from kbshell.engine.relations.bound import BoundCompiler
 from kbshell.engine.relations.facts import Facts
 from kbshell.engine.relations.joins import Output, Shape, Sink
 from kbshell.engine.relations.matching import Match, Matcher
-from kbshell.engine.relations.parts import Conjunction, Scan, Splitter, outside_aggregates, replaced, scan_of, scope_of
+from kbshell.engine.relations.parts import Conjunction, Scan, Splitter, replaced, scan_of, scope_of
 from kbshell.engine.relations.query import Query, some_of
 from kbshell.engine.state import FIRING_THRESHOLD, Firing, Problem, State
 
@@ -63,7 +63,7 @@ class Derivation:
         if not triggers:
             yield Route(parts)
         yield from (Route(replaced(parts, trigger), trigger) for trigger in triggers)
-        for node in (node for part in parts if not isinstance(part, Scan) for node in outside_aggregates(part.node)):
+        for node in (node for part in parts if not isinstance(part, Scan) for node in m.outside_aggregates(part.node)):
             if isinstance(node, m.Pattern) and plan.slot(node.relation) in cycle:
                 yield Route(parts, scan_of(node, plan))
 
@@ -135,7 +135,7 @@ class Worker:
         query, members = attempt.derivation.query, attempt.facts.members
         assert isinstance(members, set)
         matcher = Matcher(query.compiler, attempt.state, FIRING_THRESHOLD)
-        starts = matcher.fitted(trigger, news, Match({})) if trigger else [Match({})]
+        starts = matcher.fitted(trigger, range(len(trigger.node.terms)), news, Match({})) if trigger else [Match({})]
         for outcome, _ in query.concluded(matcher.matches(parts, starts), attempt.state):
             if None not in outcome:
                 attempt.fired = True

@@ -10,7 +10,7 @@ from kbshell.engine.conditions import comparison_of
 from kbshell.engine.relations.bound import BoundCompiler, Unknown, under
 from kbshell.engine.relations.facts import Columns
 from kbshell.engine.relations.numbers import tidy
-from kbshell.engine.relations.parts import outside_aggregates, variables_in
+from kbshell.engine.relations.parts import variables_in
 from kbshell.engine.state import FIRING_THRESHOLD, State
 
 Fetch = Callable[[State], Any]
@@ -59,7 +59,7 @@ class Source:
 
     def is_closed(self, node: m.Node) -> bool:
         """Whether the node has one value throughout a run."""
-        is_pattern = (isinstance(part, m.Pattern) for part in outside_aggregates(node))
+        is_pattern = (isinstance(part, m.Pattern) for part in m.outside_aggregates(node))
         return variables_in(node).isdisjoint(self.variables) and not any(is_pattern)
 
     def value(self, node: m.Expression) -> Code:
@@ -189,7 +189,7 @@ def tuple_of(texts: list[str]) -> str:
 
 
 def _check_size(node: m.Node) -> None:
-    if sum(1 for _ in outside_aggregates(node)) > _MOST_NODES:
+    if sum(1 for _ in m.outside_aggregates(node)) > _MOST_NODES:
         raise Unfit
 
 
