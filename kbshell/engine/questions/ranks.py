@@ -85,7 +85,7 @@ def _contest(
             offered = frozenset([entry.constant for entry in rank if entry.fate >= may_fire])
         ranks.append((rank, _within(offered, spared), certain))
         if sure:
-            fallback, assured = _NONE, certain
+            fallback, assured = _NONE, _within(certain, spared) if len(certain) == 1 else _NONE
             break
         if stuck:
             spared = _narrowed(spared, (entry.constant for entry in stuck))
@@ -99,7 +99,7 @@ def _contest(
             found += _mattering(reversed(rank), offered, certain, values, cyclic)
         values |= offered
     found.reverse()
-    if len(assured) == 1 and assured == values and all(claims[at][1:] == (*assured, True) for at, _ in found):
+    if assured and assured == values and all(claims[at][1:] == (*assured, True) for at, _ in found):
         found = []
     return Contest(found, frozenset(values), bool(fallback))
 

@@ -28,6 +28,18 @@ def asked(text, ask_all=False, **case):
         ("rule r; if a and b; then x = one; priority 1\nrule s; if c; then x = two", {"b": 0, "c": 1}, "a b c"),
         # An exception that stays open silences what is below it for good.
         ("rule r; if a; then x = one; priority 1\nrule s; if c; then x = two", {}, "a"),
+        (
+            "rule r; if a and b; then x = two; priority 1\nrule s; if a or c; then x = one; priority 2\n"
+            "rule t; then x = one",
+            {"b": 1, "c": 1},
+            "a c",
+        ),
+        (
+            "rule r; if a; then x = one; priority 1\nrule s; if b; then x = one; priority 1\n"
+            "rule t; then x = one\nrule rival; then x = two",
+            {"b": 1},
+            "a b",
+        ),
         ("rule low; if a; then x = one\nrule high; if b; then x = two; priority 1", {"b": 1}, "b"),
         ("rule r; if a; then x = one\nrule s; if b; then x = one", {"a": 1}, "a"),
         ("rule r; if a; then x = one\nrule rival; if b; then x = two", {"a": 1}, "a b"),

@@ -47,6 +47,33 @@ def test_a_consultation_ends_as_running_every_answer_does(rng, doubted):
         assert consultation.result.goals == kb.run(without_derived(kb, case, consultation.answers)).goals, kb.text
 
 
+@settings(max_examples=150)
+@given(st.randoms(use_true_random=True))
+def test_no_later_answer_changes_a_contest_of_ranks(rng):
+    names, values = "abcd", ("one", "two", "three")[: rng.randint(2, 3)]
+
+    def rule(number):
+        tests = [
+            rng.choice((m.Flag(name), m.Not(m.Flag(name)))) for name in rng.sample(names, rng.choice((0, 1, 1, 2)))
+        ]
+        conclusion = m.Assign("x", m.Constant(rng.choice(values)), rng.choice((1, 1, 1, 0.6)))
+        learned = m.Learned("id3", 1, 1) if rng.random() < 0.15 else None
+        return m.Rule(f"r{number}", m.all_of(tests), (conclusion,), rng.randrange(3), learned=learned)
+
+    goal = m.Attribute("x", m.Kind.CHOICE, values, default=rng.choice((None, "one")))
+    attributes = (*(m.Attribute(name, m.Kind.BOOLEAN) for name in names), goal)
+    kb = KnowledgeBase(m.Model(attributes=attributes, rules=tuple(map(rule, range(rng.randint(2, 5))))))
+    replies, pending = (True, False, None), [{}]
+    for answers in pending:
+        consultation = kb.consult(answers)
+        if question := consultation.next_question():
+            pending += [answers | {question.attribute: reply} for reply in replies]
+            continue
+        for later in product(replies, repeat=len(consultation.unasked)):
+            full = kb.run(answers | dict(zip(consultation.unasked, later, strict=True)))
+            assert full["x"] == consultation.result["x"], kb.text
+
+
 @settings(max_examples=60)
 @given(st.randoms(use_true_random=True))
 def test_no_later_answer_however_graded_changes_the_winner(rng):
