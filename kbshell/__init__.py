@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from kbshell.api.consultation import Consultation
     from kbshell.api.estimator import RuleClassifier as RuleClassifier
     from kbshell.api.importing import export, import_sheet
     from kbshell.api.knowledge_base import KnowledgeBase, load, parse
@@ -14,10 +15,23 @@ if TYPE_CHECKING:
     from kbshell.engine.result import Result
 
 # RuleClassifier is left out, so that `import *` works without scikit-learn.
-__all__ = ["Answer", "KBError", "KnowledgeBase", "Result", "export", "import_sheet", "learn", "load", "parse", "score"]
+__all__ = [
+    "Answer",
+    "Consultation",
+    "KBError",
+    "KnowledgeBase",
+    "Result",
+    "export",
+    "import_sheet",
+    "learn",
+    "load",
+    "parse",
+    "score",
+]
 
 _HOMES = {
     "Answer": "engine.answers",
+    "Consultation": "api.consultation",
     "KBError": "diagnostics",
     "KnowledgeBase": "api.knowledge_base",
     "Result": "engine.result",

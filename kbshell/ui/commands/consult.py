@@ -1,9 +1,5 @@
 import io
-import signal
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,8 +29,7 @@ def command(source: str, log: Path | None, who: str | None, ask_all: bool) -> No
     if kb.model.title:
         note(kb.model.title)
     session = Session(kb.consult(ask_all=ask_all), _lines(), log, who)
-    with _unwinding_when_ended():
-        session.run()
+    session.run()
     result = session.consultation.result
     if result.conflicts or result.problems:
         raise SystemExit(FINDINGS)
@@ -52,23 +47,3 @@ def _lines() -> "Lines":
         return Terminal()
     # A file may be in any encoding. A pipe may never end, so it is read a line at a time, as UTF-8.
     return Piped(io.StringIO(decode(sys.stdin.buffer.read()), newline=None) if sys.stdin.seekable() else sys.stdin)
-
-
-@contextmanager
-def _unwinding_when_ended() -> Iterator[None]:
-    """Closing the terminal's window then ends the session in good order, which logs a finished consultation."""
-    names = ("SIGHUP", "SIGTERM") if threading.current_thread() is threading.main_thread() else ()
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-
-    def unwind(number: int, _: object) -> None:
-        # A closing terminal may signal twice, and the second must not cut the logging short.
-        for each in numbers:
-            signal.signal(each, signal.SIG_IGN)
-        raise SystemExit(128 + number)
-
-    earlier = {number: signal.signal(number, unwind) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)

@@ -142,7 +142,6 @@ def _done(session: Session, _: str) -> None:
 @_command()
 def _restart(session: Session, _: str) -> None:
     """start a new consultation"""
-    session.record()
     session.consultation.restart()
     session.begin()
 
@@ -159,7 +158,6 @@ def _resume(session: Session, file: str) -> None:
     """go on from saved answers"""
     resumed = session.consultation.kb.consult(ask_all=session.consultation.ask_all)
     notes = resumed.resume(_path(file))
-    session.record()
     session.consultation = resumed
     note("\n".join([*notes, f"Resumed with {_counted(session)}."]))
 

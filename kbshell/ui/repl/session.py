@@ -50,31 +50,19 @@ class Session:
         self._named = who
         self._who = ""
         self._shown: Result | None = None
+        self._logged: dict[str, object] | None = None
 
     def run(self) -> None:
-        """However it ends, a consultation that came to a result is logged."""
-        try:
-            with suppress(EOFError):
-                self.begin()
-                while True:
-                    self._turn()
-            self.consultation.finish()
-            self._conclude()
-        finally:
-            self.record()
+        with suppress(EOFError):
+            self.begin()
+            while True:
+                self._turn()
+        self.consultation.finish()
+        self._conclude()
 
     def begin(self) -> None:
-        self._shown = None
+        self._shown = self._logged = None
         self._who = self._lines.name() if self._log and self._named is None else self._named or ""
-
-    def record(self) -> None:
-        """Logs the consultation if it is finished. This waits until it is left, as its answers may yet change."""
-        consultation = self.consultation
-        if self._log and consultation.next_question() is None and (consultation.answers or consultation.is_settled):
-            from kbshell.sheets.answer_log import append_to_log
-
-            notes = append_to_log(self._log, consultation.result, consultation.answers, self._who)
-            note("\n".join(notes) or f"Logged in {self._log}.")
 
     def _turn(self) -> None:
         consultation = self.consultation
@@ -99,8 +87,25 @@ class Session:
             return
         self._shown = consultation.result
         note("")
+        try:
+            self._show()
+        finally:
+            self._record()
+
+    def _show(self) -> None:
+        consultation = self.consultation
         show_result(consultation.result)
         asked, total = len(consultation.answers), len(consultation.kb.inputs)
         if asked < total:
             others = "could not change the conclusion" if consultation.is_settled else "might change the conclusion"
             say(f"Stopped after {asked} of {total} question{'s' * (total > 1)}: the rest {others}.")
+
+    def _record(self) -> None:
+        """Logs a result at once, since the prompt may then stand open for hours and be ended without warning."""
+        consultation, answers = self.consultation, self.consultation.answers
+        if self._log and answers != self._logged and (answers or consultation.is_settled):
+            from kbshell.sheets.answer_log import append_to_log
+
+            notes = append_to_log(self._log, consultation.result, answers, self._who)
+            self._logged = answers
+            note("\n".join(notes) or f"Logged in {self._log}.")

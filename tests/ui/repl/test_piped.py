@@ -84,13 +84,13 @@ def test_a_conflict_makes_the_status_one(kbshell_cli):
     assert kbshell_cli("consult", "both.kb", stdin="").exit_code == 1
 
 
-def test_each_consultation_is_logged_once_as_it_finally_stood(kbshell_cli):
+def test_each_result_is_logged_once(kbshell_cli):
     kbshell_cli("consult", "car", stdin=FLAT)
     assert list(Path().iterdir()) == []
-    script = FLAT + ":change engine=starts\n:restart\n" + FLAT + ":restart\n"
+    script = FLAT + ":how\n:change engine=starts\n:restart\n" + FLAT + ":restart\n"
     assert kbshell_cli("consult", "car", "--log", "log.csv", "--name", "Ann", stdin=script).exit_code == 0
     rows = list(csv.DictReader(Path("log.csv").read_text(encoding="utf-8-sig").splitlines()))
-    assert [(row["who"], row["fault"]) for row in rows] == [("Ann", "none"), ("Ann", "battery")]
+    assert [(row["who"], row["fault"]) for row in rows] == [("Ann", "battery"), ("Ann", "none"), ("Ann", "battery")]
 
 
 def test_a_workbook_log_replays_to_its_own_results(kbshell_cli):

@@ -90,7 +90,7 @@ def test_long_lines_are_folded_within_their_branches(monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
-def test_on_a_real_terminal_a_result_is_logged_even_if_the_window_is_closed(tmp_path):
+def test_on_a_real_terminal_a_result_is_logged_even_if_the_process_is_killed(tmp_path):
     log = tmp_path / "log.csv"
     arguments = ["-m", "kbshell", "consult", "music", "--log", str(log), "--name", "Ann"]
     child = pexpect.spawn(sys.executable, arguments, env=os.environ | {"TERM": "xterm", "NO_COLOR": "1"}, timeout=60)
@@ -107,7 +107,7 @@ def test_on_a_real_terminal_a_result_is_logged_even_if_the_window_is_closed(tmp_
             child.send("\x1b[A")
             child.expect_exact("yes")
             child.send("\r")
-        child.kill(signal.SIGHUP)
+        child.kill(signal.SIGKILL)
         child.expect(pexpect.EOF)
     finally:
         child.close(force=True)
