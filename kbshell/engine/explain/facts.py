@@ -16,7 +16,8 @@ from kbshell.engine.relations.bound import Bindings, under
 from kbshell.engine.relations.matching import Match
 from kbshell.engine.relations.parts import Scan, is_stand_in, variables_in
 from kbshell.engine.relations.proofs import Miss, Prover, head_bindings
-from kbshell.engine.state import FIRING_THRESHOLD
+from kbshell.engine.relations.stepping import next_clauses
+from kbshell.engine.state import FIRING_THRESHOLD, Answers
 from kbshell.values import show_value
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class FactExplainer:
         self._plan = explainer.plan
         self._record = explainer.record
         self._prover = Prover(self._plan, self._record)
+        self._step_before: FactExplainer | None = None
 
     def relation(self, slot: int) -> Draft:
         """The proofs of a relation's first facts, and the rules that keep it incomplete."""
@@ -64,12 +66,18 @@ class FactExplainer:
         step = Step("fact", self._spelt(name, row), "rules", name, row, 1.0)
         if not self._prover.is_given((slot, row)):
             return step, [(self._inference, slot, row)]
-        if stepped := relations.start(slot, self._record.answers).firings:
-            rules = " or ".join(dict.fromkeys(firing.clause.rule.name for firing in stepped if firing.certainty))
-            return replace(step, text=f"{step.text}, concluded in the step before by {rules}"), ()
+        if (start := relations.start(slot, self._record.answers)).step:
+            step = replace(step, text=f"{step.text}, concluded in step {start.step - 1}")
+            return step, [(self._earlier(start.before).handover, name, row)] if start.before else []
         if row in relations.written[slot].facts.members:
             return replace(step, text=f"{step.text}, a fact", status="fact"), ()
         return replace(step, text=f"{step.text}, given", status="answer"), ()
+
+    def handover(self, name: str, row: m.Row) -> Draft:
+        """The `next` rule that gave the following step a fact."""
+        clauses = self._next_clauses(name, row)
+        clause, match = next((c, match) for c in clauses for match in self._prover.matches_giving(c, row))
+        return self._derivation(clause, match, row)
 
     def absence(self, name: str, row: m.Row, depth: int) -> Draft:
         slot, row = self._plan.slot(name), self._prover.as_held(name, row)
@@ -78,8 +86,11 @@ class FactExplainer:
             return step, [(self.fact, slot, row)]
         clauses = [clause for clause in self._plan.decisions[slot].clauses if head_bindings(clause, row) is not None]
         supports: list[Task] = [(self.failure, clause, row, depth) for clause in clauses]
-        if self._plan.relations.start(slot, self._record.answers).firings:
-            supports.append((note, "the step before did not conclude it"))
+        if (start := self._plan.relations.start(slot, self._record.answers)).before:
+            earlier = self._earlier(start.before)
+            supports += [(earlier.failure, clause, row, depth) for clause in self._next_clauses(name, row)]
+        elif start.step:
+            supports.append((note, f"step {start.step - 1} did not conclude it"))
         step = Step("why not", f"Why not {self._spelt(name, row)}", "does not hold", name, row)
         return step, supports or [(note, "it is not given, and no rule concludes it")]
 
@@ -137,6 +148,21 @@ class FactExplainer:
 
     def _inference(self, slot: int, row: m.Row) -> Draft:
         clause, match, _ = self._prover.shortest((slot, row))
+        return self._derivation(clause, match, row)
+
+    def _earlier(self, answers: Answers) -> "FactExplainer":
+        if self._step_before is None:
+            evaluator = self._explainer.evaluator
+            self._step_before = type(self._explainer)(
+                evaluator, evaluator.evaluate(answers), self._explainer.phrase
+            ).facts
+        return self._step_before
+
+    def _next_clauses(self, name: str, row: m.Row) -> list[Clause]:
+        concluding = (clause for clause in next_clauses(self._plan.model) if m.target(clause.conclusion) == name)
+        return [clause for clause in concluding if head_bindings(clause, row) is not None]
+
+    def _derivation(self, clause: Clause, match: Match, row: m.Row) -> Draft:
         step = replace(self._rule_step(clause, "fired"), value=row, certainty=1.0)
         return step, self._supports(match, m.computed(clause.conclusion))
 

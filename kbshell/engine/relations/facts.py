@@ -11,7 +11,7 @@ from typing import Any
 
 from kbshell import model as m
 from kbshell.engine.relations.numbers import Nearest
-from kbshell.engine.state import Conflict, Firing, Problem
+from kbshell.engine.state import Answers, Conflict, Firing, Problem
 
 Columns = tuple[int, ...]
 _Feed = Callable[[Sequence[m.Row]], object]
@@ -138,6 +138,7 @@ class Start:
     """A case's answer for a relation: all the facts that it holds before its rules are tried.
 
     After a step it also carries the `next` rules that fired or were open, and what went wrong on the way.
+    `before` holds the answers of the step before, for explanations; earlier ones are let go.
     """
 
     facts: Facts
@@ -145,6 +146,8 @@ class Start:
     complete: bool = True
     problems: tuple[Problem, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
+    step: int = 0
+    before: Answers | None = None
 
 
 @lru_cache(maxsize=64)

@@ -101,11 +101,11 @@ class Prover:
             self._inferences[fact] = [
                 Inference(clause, match, tuple(self.premise(p, match) for p in match.met if isinstance(p, Scan)))
                 for clause in self._plan.decisions[slot].clauses
-                for match in self._matches_giving(clause, row)
+                for match in self.matches_giving(clause, row)
             ]
         return self._inferences[fact]
 
-    def _matches_giving(self, clause: Clause, row: m.Row) -> list[Match]:
+    def matches_giving(self, clause: Clause, row: m.Row) -> list[Match]:
         """Computed columns cannot be solved for, so the matches that agree in the others are sorted out once."""
         bindings = head_bindings(clause, row)
         if bindings is None:

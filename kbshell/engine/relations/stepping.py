@@ -1,14 +1,24 @@
 """Time: what `next` rules conclude in one step is where their relations start in the following one."""
 
+from dataclasses import replace
 from numbers import Integral
 
 from kbshell import model as m
 from kbshell.diagnostics import KBError
 from kbshell.engine.evaluator import Evaluator
-from kbshell.engine.plan import clause_of
+from kbshell.engine.plan import Clause, clause_of
 from kbshell.engine.relations.facts import Facts, Start
 from kbshell.engine.relations.rules import Attempt, Derivation, Worker
 from kbshell.engine.state import Answers, State
+
+
+def next_clauses(model: m.Model) -> list[Clause]:
+    return [
+        clause_of(rule, conclusion)
+        for rule in model.rules
+        for conclusion in rule.conclusions
+        if isinstance(conclusion, m.Derive) and conclusion.next_step
+    ]
 
 
 class Stepper:
@@ -17,12 +27,7 @@ class Stepper:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._plan = plan = evaluator.plan
-        self._derivations = [
-            Derivation(clause_of(rule, conclusion), plan.relations.compiler, frozenset())
-            for rule in plan.model.rules
-            for conclusion in rule.conclusions
-            if isinstance(conclusion, m.Derive) and conclusion.next_step
-        ]
+        self._derivations = [Derivation(c, plan.relations.compiler, frozenset()) for c in next_clauses(plan.model)]
         self.slots = sorted({derivation.slot for derivation in self._derivations})
         self.reads = plan.ancestry(slot for derivation in self._derivations for slot in derivation.query.reads)
         self._steps = [step for step in plan.steps if step.decisions[0].index in self.reads]
@@ -48,6 +53,7 @@ class Stepper:
             for route in attempt.derivation.routes:
                 room -= Worker(attempt, route).work(room)
         problems = [*state.problems, *(problem for attempt in attempts for problem in attempt.problems())]
+        before = answers | {slot: (replace(start, before=None), 1.0) for slot, start in starts.items()}
         following: Answers = {}
         for slot, start in starts.items():
             own = [attempt for attempt in attempts if attempt.derivation.slot == slot]
@@ -61,6 +67,8 @@ class Stepper:
                     complete,
                     tuple(dict.fromkeys((*start.problems, *problems))),
                     tuple(dict.fromkeys((*start.conflicts, *state.conflicts))),
+                    start.step + 1,
+                    before,
                 ),
                 1.0,
             )

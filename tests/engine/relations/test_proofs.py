@@ -64,9 +64,12 @@ def test_an_incomplete_relation_is_traced_to_its_missing_answer():
     assert "product is unknown: no answer" in texts(kbshell.load("parts").run().how("can_build"))
 
 
-def test_a_fact_from_the_step_before_says_so():
+def test_a_fact_from_the_step_before_is_explained_there():
     result = kbshell.load("life").run({"alive": [(0, 1), (1, 1), (2, 1)]}, steps=1)
-    assert "concluded in the step before" in str(result.how("alive(1, 0)"))
+    proof = result.how("alive(1, 0)")
+    assert proof.rules == ("three_neighbours", "neighbours")
+    assert {"alive(1, 0), concluded in step 0", "alive(0, 1), given"} <= set(texts(proof))
+    assert "count(touched(0, 1, _, _)) = 2 is false" in str(result.why_not("alive(0, 1)"))
 
 
 @settings(max_examples=25)
