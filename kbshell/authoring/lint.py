@@ -35,7 +35,7 @@ def _unused(plan: Plan) -> Iterator[_Finding]:
             nodes += [rule.condition] if rule.condition else []
             nodes += [term for conclusion in rule.conclusions for term in m.computed(conclusion)]
     needed |= {plan.decisions[slot].slot.name for slot in plan.ancestry(s for node in nodes for s in plan.reads(node))}
-    if any(statement.learned for statement in (*model.rules, *model.hypotheses)):
+    if any(rule.learned for rule in model.rules) or any(hypothesis.learned for hypothesis in model.hypotheses):
         # A learner declares every column, so that a whole row of its table is a valid case.
         needed |= {name for name, attribute in model.inputs.items() if not attribute.ask}
     for attribute in model.attributes:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import kbshell
 from kbshell import KnowledgeBase
 from kbshell import model as m
-from kbshell.authoring.proving import worth
+from kbshell.authoring.proving import sampling
 from kbshell.authoring.proving.comparing import compare
 from kbshell.authoring.proving.verifier import verify
 from tests.random_bases import ALL_FEATURES, COLOURS, random_model
@@ -151,7 +151,7 @@ def found(text, **options):
 
 
 def test_dead_and_redundant_rules_are_told_apart(monkeypatch):
-    monkeypatch.setattr(worth, "_SAMPLES", 0)
+    monkeypatch.setattr(sampling, "_SAMPLES", 0)
     assert found(
         "attribute n: integer\nattribute big: boolean\n default no\n"
         "rule needed\n if n > 5\n then big\n priority 1\n"
@@ -176,7 +176,7 @@ def test_unknown_answers_are_covered_on_request():
 
 
 def test_what_cannot_be_decided_is_named():
-    text = "attribute x: number 1..9\nattribute hit: boolean\n default no\nrule r\n if x ^ x < 0\n then hit"
+    text = "attribute x: number 1..9\nattribute hit: boolean\n default no\nrule r\n if x ^ x < x ^ (x / 2)\n then hit"
     assert found(text) == [("undecided", "hit")]
 
 

@@ -11,6 +11,7 @@ from kbshell.authoring.proving.logic import (
     any_of,
     as_real,
     both,
+    either,
     greatest,
     least,
     negated,
@@ -19,7 +20,7 @@ from kbshell.authoring.proving.logic import (
 )
 from kbshell.authoring.proving.space import Space
 
-_HIGHEST_EXACT_POWER = 8
+_HIGHEST_EXACT_POWER = 12
 _MOST_PLACES = 20
 
 
@@ -68,9 +69,20 @@ class Arithmetic:
         self.faults += [both(base == 0, exponent < 0), both(base < 0, _is_fraction(exponent))]
         count = _whole(exponent, _HIGHEST_EXACT_POWER)
         if count is None:
-            return unknown_function("power", z3.RealSort(), base, exponent)
+            return self._free_power(as_real(base), as_real(exponent))
         product = z3.Product([base] * abs(count)) if count else ONE
         return product if count >= 0 else 1 / as_real(product)
+
+    def _free_power(self, base: Term, exponent: Term) -> Term:
+        """Known only to be positive for a positive base, and to lie on the right side of 1 and of the base."""
+        power = unknown_function("power", z3.RealSort(), base, exponent)
+        laws = [power > 0]
+        for mark, landmark in ((0, ONE), (1, base)):
+            is_above = either(both(base > 1, exponent > mark), both(base < 1, exponent < mark))
+            is_level = either(base == 1, exponent == mark)
+            laws += [(power > landmark) == is_above, (power == landmark) == is_level]
+        self._space.laws += [z3.Implies(base > 0, both(*laws)), z3.Implies(both(base == 0, exponent > 0), power == 0)]
+        return power
 
     def _round(self, number: Term, places: Term) -> Term:
         self.faults.append(_is_fraction(places))

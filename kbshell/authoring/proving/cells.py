@@ -41,13 +41,14 @@ class Truth(NamedTuple):
     yes: Term
     no: Term
     grade: Term | None = None
+    never_unknown: bool = False
 
     @property
     def graded(self) -> Term:
         return choose(self.yes, ONE, choose(self.no, -ONE, ZERO)) if self.grade is None else self.grade
 
     def flipped(self) -> "Truth":
-        return Truth(self.no, self.yes, None if self.grade is None else -self.grade)
+        return Truth(self.no, self.yes, None if self.grade is None else -self.grade, self.never_unknown)
 
 
 def sure(certainty: Term | None) -> Term:

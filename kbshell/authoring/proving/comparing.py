@@ -8,6 +8,7 @@ from kbshell.authoring.proving.calendars import calendar_for
 from kbshell.authoring.proving.encoding import Encoding, differ
 from kbshell.authoring.proving.findings import Finding
 from kbshell.authoring.proving.logic import Term, all_of, any_of, both, equal, negated
+from kbshell.authoring.proving.sampling import samples_of
 from kbshell.authoring.proving.search import Search, Undecided
 from kbshell.authoring.proving.space import Case, Space
 from kbshell.authoring.proving.verifier import Progress, inputs_behind
@@ -55,7 +56,7 @@ class _Comparison:
         optional = {name for name in inputs if all(name in plan.model.concluded for plan in self._plans)}
         self._space = Space(inputs, optional, unknowns, calendar_for([old.model, new.model]))
         self._encodings = [Encoding(plan, self._space) for plan in self._plans]
-        self._search = Search(self._space, seconds)
+        self._search = Search(self._space, seconds, samples_of(self._space, [old.model, new.model]))
 
     def differences(self, goal: str) -> Iterator[Finding]:
         """Cases with different pairs of an old and a new value."""
@@ -71,20 +72,31 @@ class _Comparison:
         slots = [(slot, twin) for slot, twin in pairs if twin is not None]
         cells = [(self._encodings[0].cells[slot], self._encodings[1].cells[twin]) for slot, twin in slots]
 
+        shown: list[list[m.Scalar | None]] = []
+
+        def values(states: list[State]) -> list[m.Scalar | None]:
+            return [state.values[slot] for state, slot in zip(states, slots[0], strict=True)]
+
         def confirms(case: Case) -> bool:
-            first, second = self._run(case)
-            return not all(same_outcome(first, second, slot, twin) for slot, twin in slots)
+            first, second = states = self._run(case)
+            return not all(same_outcome(first, second, *pair) for pair in slots) and values(states) not in shown
 
         formula = any_of(differ(*pair) for pair in cells)
         for _ in range(_MOST_CASES_A_GOAL):
-            case = self._search.case(formula, confirms, readable=True)
+            try:
+                case = self._search.case(formula, confirms, readable=True)
+            except Undecided:
+                if shown:
+                    return
+                raise
             if case is None:
                 return
             states = self._run(case)
+            shown.append(values(states))
             yield self._difference(goal, case, states)
             if before not in (m.Kind.CHOICE, m.Kind.BOOLEAN):
                 return
-            again = all_of(self._holds(side, slot, states[side].values[slot]) for side, slot in enumerate(slots[0]))
+            again = all_of(self._holds(side, slot, shown[-1][side]) for side, slot in enumerate(slots[0]))
             formula = both(formula, negated(again))
 
     def _holds(self, side: int, slot: int, value: m.Scalar | None) -> Term:

@@ -1,6 +1,5 @@
 """Conditions and expressions as terms over the cells that they read."""
 
-import math
 from collections.abc import Mapping
 from functools import reduce
 
@@ -13,6 +12,7 @@ from kbshell.authoring.proving.logic import (
     Term,
     all_of,
     any_of,
+    at_least,
     both,
     choose,
     either,
@@ -20,18 +20,13 @@ from kbshell.authoring.proving.logic import (
     greatest,
     least,
     negated,
-    real,
-    solver_term,
     unknown_function,
 )
+from kbshell.authoring.proving.probabilities import beside_zero, probability
 from kbshell.authoring.proving.space import Space
-from kbshell.engine import bayes
-from kbshell.engine.arithmetic import EXACT_COMPARISONS, TOLERANCE
+from kbshell.engine.arithmetic import EXACT_COMPARISONS
 from kbshell.engine.conditions import can_fault, operands
 from kbshell.engine.plan import Plan
-
-# Allows for the rounding of weights, both in the engine's sums and here.
-_LOG_ODDS_SLACK = 1e-11
 
 
 class Inexact(Exception):
@@ -80,9 +75,9 @@ class Reader:
             case m.And() | m.Or() | m.AtLeast():
                 parts = [self.truth(operand) for operand in node.operands]
                 count = node.count if isinstance(node, m.AtLeast) else len(parts) if isinstance(node, m.And) else 1
-                return _at_least(count, parts)
+                return _nth_greatest(count, parts)
             case m.IsEmpty():
-                return _at_least(1, [_signed(self._cells[slot]) for slot in plan.slots[node.attribute]]).flipped()
+                return _nth_greatest(1, [_signed(self._cells[slot]) for slot in plan.slots[node.attribute]]).flipped()
             case m.IsKnown():
                 known = all_of(self._cells[slot].known for slot in plan.slots[node.attribute])
                 return Truth(known, negated(known)) if node.known else Truth(negated(known), known)
@@ -108,13 +103,13 @@ class Reader:
         return _signed(self._outcome(holds, [subject, *(other for _, other in tests)], sums))
 
     def _holds(self, left: m.Expression, comparator: str, right: m.Expression, sums: Arithmetic) -> Term:
-        match left, right:
-            case m.Probability(), m.Constant(int() | float() as limit):
-                below, above = _beside(self._log_odds(left), limit)
-                level = negated(either(below, above))
-                sides = {"<": below, ">": above, "=": level}
-                return negated(level) if comparator == "!=" else any_of(sides[sign] for sign in comparator)
         a, b = self._value(left, sums), self._value(right, sums)
+        chance = next((node for node in (*m.walk(left), *m.walk(right)) if isinstance(node, m.Probability)), None)
+        if chance and (sides := beside_zero(a - b, self._log_odds(chance))):
+            below, above = sides
+            level = negated(either(below, above))
+            signs = {"<": below, ">": above, "=": level}
+            return negated(level) if comparator == "!=" else any_of(signs[sign] for sign in comparator)
         if comparator in ("=", "!="):
             return equal(a, b) if comparator == "=" else negated(equal(a, b))
         return EXACT_COMPARISONS[comparator](a, b)
@@ -138,8 +133,7 @@ class Reader:
             case m.Call():
                 return sums.call(node.function, [self._value(argument, sums) for argument in node.arguments])
             case m.Probability():
-                free = unknown_function("probability", z3.RealSort(), self._log_odds(node))
-                return greatest(ZERO, least(ONE, free))
+                return probability(self._log_odds(node))
             case m.Certainty():
                 return self.truth(node.condition).graded
             case m.Template():
@@ -154,32 +148,18 @@ class Reader:
 def _signed(flag: Cell) -> Truth:
     yes, no = both(flag.known, flag.value), either(both(flag.known, negated(flag.value)), flag.barred)
     if flag.certainty is None:
-        return Truth(yes, no)
+        return Truth(yes, no, never_unknown=flag.known is True)
     unknown = choose(flag.barred, -ONE, ZERO)
     return Truth(yes, no, choose(flag.known, choose(flag.value, flag.certainty, -flag.certainty), unknown))
 
 
-def _at_least(count: int, parts: list[Truth]) -> Truth:
-    yes, no = _count([part.yes for part in parts], count), _count([part.no for part in parts], len(parts) - count + 1)
+def _nth_greatest(count: int, parts: list[Truth]) -> Truth:
+    yes = at_least(count, [part.yes for part in parts])
+    no = at_least(len(parts) - count + 1, [part.no for part in parts])
     if all(part.grade is None for part in parts) or not 0 < count <= len(parts):
-        return Truth(yes, no)
+        return Truth(yes, no, never_unknown=all(part.never_unknown for part in parts))
     grades = [part.graded for part in parts]
     if count in (1, len(parts)):
         return Truth(yes, no, reduce(greatest if count == 1 else least, grades))
-    matched = [choose(_count([other >= grade for other in grades], count), grade, -ONE) for grade in grades]
+    matched = [choose(at_least(count, [other >= grade for other in grades]), grade, -ONE) for grade in grades]
     return Truth(yes, no, reduce(greatest, matched))
-
-
-def _count(terms: list[Term], count: int) -> Term:
-    if count <= 1 or count >= len(terms):
-        return count < 1 or (count <= len(terms) and (any_of(terms) if count == 1 else all_of(terms)))
-    return z3.AtLeast(*map(solver_term, terms), count)
-
-
-def _beside(log_odds: Term, limit: float) -> tuple[Term, Term]:
-    """Where a probability is below the limit and where it is above, said of its log-odds, which are linear."""
-    low, high = limit * (1 - TOLERANCE), limit * (1 + TOLERANCE)
-    below = low >= 1 or (low > 0 and log_odds < real(math.log(low / (1 - low)) - _LOG_ODDS_SLACK))
-    if limit == 0:
-        return False, log_odds > real(-bayes.INFINITE)
-    return below, high < 0 or (high < 1 and log_odds > real(math.log(high / (1 - high)) + _LOG_ODDS_SLACK))

@@ -1,7 +1,8 @@
 """The ranks of `engine.deciding` as terms."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import groupby
 
 import z3
@@ -10,13 +11,15 @@ from kbshell import model as m
 from kbshell.authoring.proving.arithmetic import Arithmetic
 from kbshell.authoring.proving.cells import ONE, ZERO, Cell, Truth, blank, least_certainty, sure
 from kbshell.authoring.proving.conditions import Inexact, Reader
-from kbshell.authoring.proving.logic import Term, any_of, both, choose, either, equal, greatest, negated, real
+from kbshell.authoring.proving.logic import Term, any_of, at_least, both, choose, either, equal, greatest, negated, real
+from kbshell.authoring.proving.search import possible_values
 from kbshell.authoring.proving.space import Space
 from kbshell.engine import bayes
 from kbshell.engine.plan import Clause, Decision, Plan
 from kbshell.engine.state import FIRING_THRESHOLD, HAIR
 
 _WEIGHT_PLACES = 13
+_MOST_GRADES = 64
 
 
 @dataclass
@@ -113,9 +116,11 @@ class Decider:
             if clause.certainty < 1:
                 certainty = real(clause.certainty) if certainty is None else real(clause.certainty) * certainty
             standing = negated(truth.no)
+            # Knowing at once that a rule is never open saves comparing its value with every other's.
+            never_open = truth.never_unknown and fires is truth.yes
             self._trials[clause] = _Trial(
                 _Voice(fires, own.value, certainty),
-                both(standing, negated(fires)),
+                not never_open and both(standing, negated(fires)),
                 both(standing, any_of(reader.faults)),
             )
         return self._trials[clause]
@@ -147,7 +152,11 @@ class Decider:
         value = reduce(
             lambda rest, leader: choose(leader.speaks, leader.value, rest), leaders[-2::-1], leaders[-1].value
         )
-        tie = any_of(both(leader.speaks, negated(equal(leader.value, value))) for leader in leaders[1:])
+        if any(isinstance(key, Clause) for key in camps):
+            tie = any_of(both(leader.speaks, negated(equal(leader.value, value))) for leader in leaders[1:])
+        else:
+            # The constants all differ, and counting spares the solver a long table's arithmetic.
+            tie = at_least(2, [leader.speaks for leader in leaders])
         if certainty is not None and decision.kind is m.Kind.BOOLEAN and len(leaders) > 1:
             against = _combined(list(fired.values()), negated(value))
             certainty = choose(either(tie, against == 0), certainty, (certainty - against) / (1 - against))
@@ -164,14 +173,13 @@ class Decider:
     def _hypotheses(self, decision: Decision, cell: Cell) -> _Voice:
         evidence = bayes.Evidence(decision.hypotheses)
         truths = [self._reader.truth(condition) for condition in evidence.conditions]
-        if any(truth.grade is not None for truth in truths):
-            raise Inexact("uncertain evidence")
+        effects = [self._effects(truth, partial(evidence.weights, index)) for index, truth in enumerate(truths)]
         limit = real(bayes.INFINITE)
         for position, value in enumerate(evidence.values):
             weights = [
-                choose(truth.yes, _weight(yes[position]), choose(truth.no, _weight(no[position]), ZERO))
-                for truth, yes, no in zip(truths, evidence.yes, evidence.no, strict=True)
-                if yes[position] or no[position]
+                reduce(lambda rest, effect: choose(effect[0], _weight(effect[1][position]), rest), of_evidence, ZERO)
+                for of_evidence in effects
+                if any(by_hypothesis[position] for _, by_hypothesis in of_evidence)
             ]
             total = reduce(lambda a, b: a + b, weights, _weight(evidence.priors[position]))
             cell.log_odds[value] = z3.If(total <= -limit, -limit, z3.If(total >= limit, limit, total))
@@ -181,8 +189,17 @@ class Decider:
         for value, leads in leading.items():
             winner = choose(leads, self._space.constant(value), winner)
         informed = any_of(either(truth.yes, truth.no) for truth in truths)
-        tie = len(leading) > 1 and both(informed, z3.AtLeast(*leading.values(), 2))
+        tie = both(informed, at_least(2, list(leading.values())))
         return _Voice(either(negated(informed), best > -limit), winner, None, tie, informed)
+
+    def _effects(self, truth: Truth, weights: Callable[[float], list[float]]) -> list[tuple[Term, list[float]]]:
+        """For each certainty that the evidence can have, where it has it and what it then adds to each hypothesis."""
+        if truth.grade is None:
+            return [(truth.no, weights(-1)), (truth.yes, weights(1))]
+        grades = possible_values(truth.grade, self._space.laws, _MOST_GRADES)
+        if grades is None:
+            raise Inexact("evidence with very many degrees of certainty")
+        return [(truth.grade == grade, weights(float(grade.as_fraction()))) for grade in grades]
 
 
 def _yielding(lower: _Voice, upper: _Voice) -> _Voice:

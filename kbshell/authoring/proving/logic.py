@@ -25,6 +25,12 @@ def either(*terms: Term) -> Term:
     return any_of(terms)
 
 
+def at_least(count: int, terms: list[Term]) -> Term:
+    if count <= 1 or count >= len(terms):
+        return count < 1 or (count <= len(terms) and (any_of(terms) if count == 1 else all_of(terms)))
+    return z3.AtLeast(*map(solver_term, terms), count)
+
+
 def negated(term: Term) -> Term:
     if isinstance(term, bool):
         return not term

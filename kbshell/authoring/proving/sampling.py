@@ -1,37 +1,82 @@
-"""Random cases. Most rules show their worth on a few of them, and then the solver need not be asked."""
+"""Random cases. Most rules show their worth on a few of them, and so does much that the solver cannot follow."""
 
+import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from datetime import date
+from itertools import product
+from typing import NamedTuple
 
 from kbshell import model as m
-from kbshell.authoring.proving.space import Case
+from kbshell.authoring.proving.calendars import FAMILIAR_DATES
+from kbshell.authoring.proving.space import Case, Space
 from kbshell.values import BadValue, read_values
 
+_SAMPLES = 200
+_SPREAD = 12
 
-def sample_cases(model: m.Model, count: int, partial: bool) -> Iterator[Case]:
+
+class Samples(NamedTuple):
+    cases: list[Case]
+    are_all: bool
+
+
+def samples_of(space: Space, models: Sequence[m.Model]) -> Samples:
+    """Every case where there are few, and otherwise some at random."""
+    choices = [[*_few_values(attribute), *[None] * space.partial] for attribute in space.inputs.values()]
+    is_listed = all(choice and choice[0] is not None for choice in choices)
+    if not is_listed or math.prod(map(len, choices)) > _SAMPLES:
+        return Samples(_random_cases(space, models), False)
+    cases = [
+        {name: value for name, value in zip(space.inputs, values, strict=True) if value is not None}
+        for values in product(*choices)
+    ]
+    # A case may also give rows to a relation, or leave an input to its rules.
+    is_whole = space.partial or all(answered is True for answered in space.answered.values())
+    return Samples(cases, is_whole and not any(model.relations for model in models))
+
+
+def _few_values(attribute: m.Attribute) -> Sequence[m.Value]:
+    """All of the attribute's values, or none if they are many."""
+    low, high = attribute.low, attribute.high
+    if attribute.kind is m.Kind.INTEGER and low is not None and high is not None and high - low < _SAMPLES:
+        return range(math.ceil(low), math.floor(high) + 1)
+    return {m.Kind.BOOLEAN: (True, False), m.Kind.CHOICE: attribute.values}.get(attribute.kind, ())
+
+
+def _random_cases(space: Space, models: Sequence[m.Model]) -> list[Case]:
     rng = random.Random(0)
-    mentioned: dict[str, set[m.Scalar]] = {name: set() for name in model.attribute}
-    for node in (node for rule in model.rules if rule.condition for node in m.walk(rule.condition)):
+    mentioned: dict[str, set[m.Scalar]] = {name: set() for name in space.inputs}
+    for node in (node for model in models for rule in model.rules if rule.condition for node in m.walk(rule.condition)):
         if isinstance(node, m.Compare | m.InRange | m.InValues):
             subject, *others = m.children(node)
-            if isinstance(subject, m.Ref):
+            if isinstance(subject, m.Ref) and subject.attribute in mentioned:
                 mentioned[subject.attribute].update(other.value for other in others if isinstance(other, m.Constant))
                 mentioned[subject.attribute].update(getattr(node, "values", ()))
-    pools = {name: _pool(attribute, mentioned[name]) for name, attribute in model.inputs.items()}
-    for _ in range(count):
-        yield {
+    pools = {name: _pool(attribute, mentioned[name], rng) for name, attribute in space.inputs.items()}
+    return [
+        {
             name: frozenset(value for value in attribute.values if rng.random() < 0.5)
             if attribute.kind is m.Kind.MANY
             else rng.choice(pools[name])
-            for name, attribute in model.inputs.items()
-            if not (partial and rng.random() < 0.1)
+            for name, attribute in space.inputs.items()
+            if not (space.partial and rng.random() < 0.1)
         }
+        for _ in range(_SAMPLES)
+    ]
 
 
-def _pool(attribute: m.Attribute, mentioned: set[m.Scalar]) -> list[m.Value]:
-    """The values that the rules mention, and their neighbours."""
-    raws: Sequence[object] = [*attribute.values] or [*sorted(mentioned), "2000-01-01", True, False]
+def _pool(attribute: m.Attribute, mentioned: set[m.Scalar], rng: random.Random) -> list[m.Value]:
+    """The values that the rules mention and their neighbours, and some from all over the range."""
+    named = sorted(mentioned, key=repr)
+    raws: list[object] = [*attribute.values] or [*named, "other text", True, False]
+    if attribute.kind is m.Kind.DATE:
+        raws += [date.fromordinal(rng.randint(*map(date.toordinal, FAMILIAR_DATES))) for _ in range(_SPREAD)]
     if attribute.kind.numeric:
-        numbers = [n for n in (*sorted(mentioned), attribute.low, attribute.high, 0) if isinstance(n, int | float)]
-        raws = [number + step for number in numbers for step in (-1, 0, 1)] + [int(number) + 1 for number in numbers]
+        numbers = [n for n in (*named, attribute.low, attribute.high, 0) if isinstance(n, int | float)]
+        raws = [near for number in numbers for near in (number - 1, number, number + 1, int(number) + 1)]
+        low = min(numbers) if attribute.low is None else attribute.low
+        high = max(numbers) + 100 if attribute.high is None else attribute.high
+        spread = [float(f"{rng.uniform(low, high):.2g}") for _ in range(_SPREAD)]
+        raws += spread if attribute.kind is m.Kind.NUMBER else [number // 1 for number in spread]
     return [value for value in read_values(attribute, raws) if value is not None and not isinstance(value, BadValue)]

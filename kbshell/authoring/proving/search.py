@@ -1,15 +1,17 @@
 """Asking the solver for a case, and the engine whether it is one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import z3
 
 from kbshell.authoring.proving.logic import Term, any_of, equal, negated, solver_term
+from kbshell.authoring.proving.sampling import Samples
 from kbshell.authoring.proving.space import Case, Space
 
 _TRIES = 6
-_POLISH_SECONDS = 1.0
+_SHORT_SECONDS = 1.0
 
 
 class Undecided(Exception):
@@ -17,14 +19,25 @@ class Undecided(Exception):
 
 
 class Search(NamedTuple):
+    """`samples` are what to fall back on where the solver alone gets nowhere."""
+
     space: Space
     seconds: float
+    samples: Samples
 
     def case(self, formula: Term, confirms: Callable[[Case], bool], readable: bool = False) -> Case | None:
         """A case that the engine confirms, or None if the formula cannot hold. A `readable` one has round numbers."""
         if formula is False:
             return None
-        demands = [*self.space.laws, formula]
+        try:
+            return self._solved([*self.space.laws, formula], confirms, readable)
+        except Undecided:
+            case = next(filter(confirms, chain(self.samples.cases, self._near_samples(formula))), None)
+            if case is None and not self.samples.are_all:
+                raise
+            return case
+
+    def _solved(self, demands: list[Term], confirms: Callable[[Case], bool], readable: bool) -> Case | None:
         for attempt in range(_TRIES):
             verdict, solution = _solve(demands, self.seconds)
             if verdict == z3.unsat and not attempt:
@@ -37,14 +50,37 @@ class Search(NamedTuple):
             if not readable and confirms(plain):
                 return plain
             for niceties in filter(None, self.space.niceties):
-                verdict, nicer = _solve(demands + niceties, min(self.seconds, _POLISH_SECONDS))
+                verdict, nicer = _solve(demands + niceties, min(self.seconds, _SHORT_SECONDS))
                 if verdict == z3.sat and confirms(case := self.space.case_in(nicer)):
                     return case
             if readable and confirms(plain):
                 return plain
             variables = [*self.space.values.values(), *map(solver_term, self.space.answered.values())]
             demands.append(any_of(negated(equal(v, solution.eval(v, model_completion=True))) for v in variables))
-        raise Undecided("part of it has no exact encoding, and the engine refuted the cases that the solver offered")
+        raise Undecided("part of it has no exact encoding, and no case that was tried shows it")
+
+    def _near_samples(self, formula: Term) -> Iterator[Case]:
+        """Solutions that keep all of a sample's numbers and dates but one, which leaves the solver far less to do."""
+        for turn, sample in enumerate(self.samples.cases[:_TRIES]):
+            kept = self.space.quantities_as_in(sample)
+            if len(kept) > 1:
+                del kept[turn % len(kept)]
+                verdict, solution = _solve([*self.space.laws, formula, *kept], min(self.seconds, _SHORT_SECONDS))
+                if verdict == z3.sat:
+                    yield self.space.case_in(solution)
+
+
+def possible_values(term: Term, laws: list[Term], most: int) -> list[Term] | None:
+    """Every value that a rational term can take, unless there are too many or the solver cannot tell."""
+    values: list[Term] = []
+    while len(values) <= most:
+        verdict, solution = _solve([*laws, *(term != value for value in values)], _SHORT_SECONDS * _TRIES)
+        if verdict != z3.sat:
+            return values if verdict == z3.unsat else None
+        values.append(solution.eval(term, model_completion=True))
+        if not z3.is_rational_value(values[-1]):
+            break
+    return None
 
 
 def _solve(demands: list[Term], seconds: float) -> tuple[Term, Term]:

@@ -59,6 +59,14 @@ class Space:
                 case[name] = self._decoded(attribute.kind, found(self.values[Slot(name)]))
         return case
 
+    def quantities_as_in(self, case: Case) -> list[Term]:
+        """An equation for each number and date of the case."""
+        return [
+            self.values[Slot(name)] == self.constant(value)
+            for name, value in case.items()
+            if not isinstance(value, bool | str | frozenset)
+        ]
+
     def _decoded(self, kind: m.Kind, term: Term) -> Any:
         if kind is m.Kind.BOOLEAN:
             return z3.is_true(term)

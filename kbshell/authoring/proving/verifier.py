@@ -9,6 +9,7 @@ from kbshell.authoring.proving.calendars import calendar_for
 from kbshell.authoring.proving.encoding import Encoding
 from kbshell.authoring.proving.findings import Finding, FindingKind
 from kbshell.authoring.proving.logic import Term, all_of, any_of, both, either, negated
+from kbshell.authoring.proving.sampling import samples_of
 from kbshell.authoring.proving.search import Search, Undecided
 from kbshell.authoring.proving.space import Case, Space
 from kbshell.authoring.proving.worth import Worth
@@ -18,6 +19,7 @@ from kbshell.engine.plan import Decision, Plan
 from kbshell.engine.state import Conflict, State
 
 _MOST_CONFLICTS_A_SLOT = 10
+_MOST_NAMED = 5
 
 Progress = Callable[[float, float | None], None]
 
@@ -40,16 +42,26 @@ class _Verifier:
             plan.model.inputs, plan.model.inputs.keys() & plan.model.concluded, unknowns, calendar_for([plan.model])
         )
         self._encoding = Encoding(plan, space)
-        self._search = Search(space, seconds)
+        self._search = Search(space, seconds, samples_of(space, [plan.model]))
+        # What a sample meets with is a finding even if the encoding lacks it, as it does overflow.
+        self._contested: dict[str, Case] = {}
+        self._faulty: dict[str, Case] = {}
+        self._blamed: set[str] = set()
 
     def findings(self, progress: Progress | None) -> list[Finding]:
         plan, cells = self._plan, self._encoding.cells
-        free = dict(self._encoding.inexact)
+        free = self._encoding.inexact
         faults: dict[str, tuple[Decision, Term]] = {}
         for decision in plan.decisions:
-            for name, fault in cells[decision.index].faults.items():
+            unencoded = dict.fromkeys((clause.rule.name for clause in decision.clauses), False)
+            for name, fault in (unencoded | cells[decision.index].faults).items():
                 faults[name] = decision, either(faults.get(name, (decision, False))[1], fault)
         worth = Worth(self._encoding, self._evaluator, self._search)
+        for case in self._search.samples.cases:
+            state = self._run(case)
+            worth.observe(state)
+            self._faulty |= {problem.rule: case for problem in state.problems}
+            self._contested |= {conflict.attribute: case for conflict in state.conflicts}
         checks: list[tuple[str, str, Callable[[], Iterator[Finding]]]] = [
             *((d.slot.name, f"{d.slot} can have a conflict", partial(self._conflicts, d)) for d in plan.decisions),
             *((goal, f"{goal} always has a value", partial(self._gap, goal)) for goal in plan.goals),
@@ -62,11 +74,7 @@ class _Verifier:
                 for r in worth.rules
             ),
         ]
-        found = [
-            self._finding("undecided", name, f"{name} rests on {reason}, which the solver cannot follow")
-            for name, reason in {plan.decisions[slot].slot.name: reason for slot, reason in free.items()}.items()
-            if name in plan.model.concluded or name in plan.model.attribute
-        ]
+        found = list(dict.fromkeys(self._left_free()))
         for done, (name, doubt, check) in enumerate(checks):
             try:
                 found += check()
@@ -76,6 +84,16 @@ class _Verifier:
             if progress:
                 progress(done + 1, len(checks))
         return found
+
+    def _left_free(self) -> Iterator[Finding]:
+        model = self._plan.model
+        for step in self._plan.steps:
+            reason = self._encoding.inexact.get(step.decisions[0].index)
+            name, *others = dict.fromkeys(decision.slot.name for decision in step.decisions)
+            if reason and (name in model.concluded or name in model.attribute):
+                listed = ", ".join((name, *others[:_MOST_NAMED])) + (", ..." if others[_MOST_NAMED:] else "")
+                message = f"{listed} rest{'' if others else 's'} on {reason}, which the solver cannot follow"
+                yield self._finding("undecided", name, message)
 
     def _run(self, case: Case) -> State:
         return self._evaluator.evaluate(read_case(self._plan, case))
@@ -91,6 +109,7 @@ class _Verifier:
         formula = cell.conflict
         for _ in range(_MOST_CONFLICTS_A_SLOT):
             case = self._search.case(formula, lambda case: conflict_in(case) is not None, readable=True)
+            case = self._contested.get(name) if case is None and formula is False else case
             conflict = None if case is None else conflict_in(case)
             if conflict is None or conflict.rules in seen:
                 return
@@ -127,10 +146,20 @@ class _Verifier:
         def messages(case: Case) -> list[str]:
             return [problem.message for problem in self._run(case).problems if problem.rule == name]
 
+        if name in self._blamed:
+            return
         case = self._search.case(formula, lambda case: bool(messages(case)), readable=True)
-        if case is not None:
-            rules = (name,) if name in self._plan.model.rule else ()
-            yield self._finding("fault", decision.slot.name, f"{name}: {messages(case)[0]}", rules, case)
+        case = self._faulty.get(name) if case is None else case
+        if case is None:
+            return
+        message, names = messages(case)[0], [name]
+        if decision.is_total:
+            # A total that leaves its range is one fault, though every rule that adds to it is named.
+            adders = {clause.rule.name for clause in decision.clauses}
+            names = [p.rule for p in self._run(case).problems if p.message == message and p.rule in adders] or names
+            self._blamed.update(names)
+        rules = tuple(name for name in names if name in self._plan.model.rule)
+        yield self._finding("fault", decision.slot.name, f"{', '.join(names)}: {message}", rules, case)
 
     def _finding(
         self, kind: FindingKind, name: str, message: str, rules: tuple[str, ...] = (), case: Case | None = None

@@ -8,7 +8,6 @@ from kbshell import model as m
 from kbshell.authoring.proving.encoding import Encoding, differ
 from kbshell.authoring.proving.findings import Finding, FindingKind
 from kbshell.authoring.proving.logic import Term, any_of, either, equal, negated
-from kbshell.authoring.proving.sampling import sample_cases
 from kbshell.authoring.proving.search import Search
 from kbshell.authoring.proving.space import Case
 from kbshell.engine.answers import read_case
@@ -17,7 +16,6 @@ from kbshell.engine.evaluator import Evaluator
 from kbshell.engine.plan import Step
 from kbshell.engine.state import Source, State
 
-_SAMPLES = 200
 _NEVER = m.Compare(m.Constant(0), "=", m.Constant(1))
 
 
@@ -41,9 +39,8 @@ class Worth:
         ]
         self._fired: set[str] = set()
         self._decided: set[str] = set()
-        self._missed: set[str] = set()
-        for case in sample_cases(plan.model, _SAMPLES, search.space.partial):
-            self._observe(case)
+        # A rule that the encoding leaves out is not judged, so no time is spent on trying to do without it.
+        self._missed = plan.model.rule.keys() - {rule.name for rule in self.rules}
 
     def findings(self, rule: m.Rule) -> Iterator[Finding]:
         name, cells = rule.name, self._encoding.cells
@@ -68,7 +65,7 @@ class Worth:
 
     def _ever(self, name: str, seen: set[str], formula: Term) -> bool:
         def confirms(case: Case) -> bool:
-            self._observe(case, name)
+            self.observe(self._evaluator.evaluate(read_case(self._encoding.plan, case)), name)
             return name in seen
 
         return name in seen or self._search.case(formula, confirms) is not None
@@ -81,8 +78,7 @@ class Worth:
             for slot, cell in self._encoding.settled(_without(step, name)).items()
         )
 
-    def _observe(self, case: Case, suspect: str | None = None) -> None:
-        state = self._evaluator.evaluate(read_case(self._encoding.plan, case))
+    def observe(self, state: State, suspect: str | None = None) -> None:
         self._fired.update(f.clause.rule.name for firings in state.firings.values() for f in firings if f.certainty)
         spoken = [v.firings for v in state.verdicts.values() if v.source is not Source.SILENCED]
         self._decided.update(firing.clause.rule.name for firings in spoken for firing in firings)
