@@ -17,7 +17,9 @@ def distinct_cells(column: "pd.Series[Any]") -> tuple[Any, list[Any]]:
         return _by_type(column.tolist())
     if column.dtype != object:
         codes, distinct = pd.factorize(column)
-        return codes, [*(distinct.to_numpy() if distinct.dtype == np.float32 else distinct.tolist()), None]
+        # As a Python float, a 32-bit 0.1 would be 0.10000000149.
+        is_narrow = getattr(column.dtype, "numpy_dtype", column.dtype) == np.float32
+        return codes, [*(distinct.to_numpy(np.float32) if is_narrow else distinct.tolist()), None]
     cells = column.to_numpy()
     try:
         codes, objects = pd.factorize(cells)
