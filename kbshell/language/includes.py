@@ -91,7 +91,8 @@ def gather(text: str, file: str, splitter: Splitter, unsaved: Mapping[str, str])
 
 
 def included_path(statement: Statement) -> str:
-    return str(Path(statement.file).parent / text_of(statement.parsed.words[1]))
+    """A path written on Windows holds elsewhere too."""
+    return str(Path(statement.file).parent / text_of(statement.parsed.words[1]).replace("\\", "/"))
 
 
 def _read_included(path: str, room: int) -> str:

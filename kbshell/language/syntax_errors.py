@@ -82,6 +82,8 @@ def _habit(refusal: Refusal, words: Sequence[str], shape: Shape, text: str) -> N
         return Note("a rule needs a name, as in: rule flat_battery", 0, 1)
     if index == 1 and shape[1:2] == (t.STRING,) and t.WORD in expected:
         return Note("a name goes between backticks, not double quotes", *here)
+    if index == 2 and words[0] == "attribute" and found and ":" not in words:
+        return Note(f"a colon goes after the name, as in: {_EXAMPLES['attribute']}", *here)
     if found == "and" and "certainty" in expected:
         return Note("separate these with a comma, not 'and'", *here)
     if found == "," and "and" in expected:

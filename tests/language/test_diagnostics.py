@@ -185,3 +185,9 @@ def test_analysing_after_an_edit_is_the_same_as_afresh(editions):
         assert again.diagnostics == afresh.diagnostics
         assert again.model == afresh.model
         assert not again.model or [r.place for r in again.model.rules] == [r.place for r in afresh.model.rules]
+
+
+@pytest.mark.parametrize("text", ["attribute age integer", "attribute colour = red | green"])
+def test_a_missing_colon_is_named(text):
+    with pytest.raises(KBError, match="a colon goes after the name"):
+        parse_model(text)

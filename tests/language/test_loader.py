@@ -196,3 +196,8 @@ def test_long_flat_conditions_and_chains_are_ordinary():
     assert len(condition(" + ".join(["x"] * 10_000) + " > 0").left.operands) == 10_000
     chain = "".join(f"attribute a{n}: boolean\nrule r{n} if a{n + 1} is unknown then a{n}\n" for n in range(10_000))
     assert len(parse_model(f"{chain}attribute a10000: boolean").rules) == 10_000
+
+
+def test_an_include_written_on_windows(write):
+    write(parts_shared="attribute x: boolean", main=r'include "parts\\shared.kb"')
+    assert list(load_model("main.kb").attribute) == ["x"]
