@@ -6,11 +6,11 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from kbshell.learners.auto.counting import Tally
 from kbshell.learners.bitsets import bits_of
 from kbshell.learners.dataset import Dataset, Feature, Floats
-from kbshell.learners.rules import InGroup, OneOf, Test, Threshold, Unknown, holds
+from kbshell.learners.rules import AtLeast, InGroup, Not, OneOf, Test, Threshold, Unknown, holds
 
 Places = tuple[int, ...]
 
@@ -99,8 +99,9 @@ class Pool:
             for place, test in enumerate(tests)
         ]
         self.families = np.array(self.family)
-        words = np.stack([_words(rows, (len(data) + 63) // 64) for rows in self.rows], axis=1)
-        self.count = lru_cache(256)(partial(_count, words))
+        known = [bits_of(feature.known) for feature in data.features]
+        wholes = [self.everything if isinstance(test, AtLeast | Not) else known[test.column] for test in tests]
+        self.count = lru_cache(256)(Tally(self.rows, wholes, len(data)).count)
         self.passing = lru_cache(1024)(partial(_passing, self.rows, self.everything))
         self.tie_breaks = [1e-6 * (self._share(rows) - self._share(self.everything ^ rows)) for rows in self.classes]
 
@@ -171,15 +172,3 @@ def _passing(passes: list[int], rows: int, needed: int, tests: Places) -> int:
     for test in tests:
         rows &= passes[test]
     return rows
-
-
-def _words(rows: int, length: int) -> NDArray[np.uint64]:
-    return np.frombuffer(rows.to_bytes(8 * length, "little"), np.uint64)
-
-
-def _count(words: NDArray[np.uint64], rows: int) -> Floats:
-    wanted = _words(rows, len(words))
-    used = wanted.nonzero()[0]
-    both = words.take(used, axis=0)
-    both &= wanted[used, None]
-    return np.asarray(np.bitwise_count(both).sum(axis=0, dtype=np.uint32), np.float64)
