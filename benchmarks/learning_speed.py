@@ -15,7 +15,16 @@ VALUES = np.array(["north", "east", "south", "west"], dtype=object)
 NOISE = 0.05
 CLEAN_ROWS = 100_000
 # The class is yes where any of these holds; each gives a value for some columns.
-CONCEPT = ({0: 0, 1: 1}, {2: 2, 3: 3, 4: 0}, {0: 2, 5: 1, 6: 1}, {1: 3, 7: 0, 8: 2})
+CONCEPT = (
+    {0: 0, 1: 1},
+    {0: 1, 2: 2},
+    {1: 2, 3: 3},
+    {2: 2, 3: 3, 4: 0},
+    {0: 2, 5: 1, 6: 1},
+    {1: 3, 7: 0, 8: 2},
+    {2: 0, 4: 1, 9: 3},
+    {3: 1, 5: 2, 7: 3},
+)
 
 
 def table(rows, noise, seed):
