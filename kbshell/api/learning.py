@@ -99,7 +99,7 @@ def learn(
     if not data.features:
         reasons = (*notes.lines, f"the table has no column to learn {target} from")
         raise KBError(map(Diagnostic, reasons))
-    notes.lines += clash_notes(data, frame.index)
+    notes.lines += clash_notes(data)
     options = replace(options, positive=_positive_class(positive, data))
 
     induce = method_named(method).load()

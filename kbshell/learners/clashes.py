@@ -12,8 +12,7 @@ _MOST_SHOWN = 3
 _MOST_LISTED = 6
 
 
-def clash_notes(data: Dataset, row_names: "pd.Index[int]") -> Iterator[str]:
-    """`row_names` is the table's index."""
+def clash_notes(data: Dataset) -> Iterator[str]:
     kinds = _row_kinds(data)
     some_label = np.empty(kinds.max() + 1, data.labels.dtype)
     some_label[kinds] = data.labels
@@ -23,7 +22,7 @@ def clash_notes(data: Dataset, row_names: "pd.Index[int]") -> Iterator[str]:
         labels, first = np.unique(data.labels[rows], return_index=True)
         # The list must show a row of each side, however many of one come first.
         shown = np.sort(pd.unique(np.concatenate((rows[first], rows[:_MOST_LISTED])))[:_MOST_LISTED])
-        names = listed(row_names[data.rows[shown] - 1], len(rows), _MOST_LISTED)
+        names = listed(map(data.row_name, shown), len(rows), _MOST_LISTED)
         classes = listed(data.classes[label] for label in labels)
         yield f"Rows {names} clash: they are alike but for {data.target.name}, which is {classes}."
     if len(clashing) > _MOST_SHOWN:

@@ -8,6 +8,7 @@ from math import floor
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from kbshell.model import Kind, Scalar
@@ -65,11 +66,16 @@ class Feature:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Rows whose class is known. `rows` holds each one's number among the table's examples, counted from 1."""
+    """Rows whose class is known.
+
+    `rows` holds each one's number among the table's examples, counted from 1, and a trace calls it "example 1". The
+    word "row" goes only with the names in the table's `index`, which for a sheet are its own row numbers.
+    """
 
     features: tuple[Feature, ...]
     target: Feature
     rows: Indices
+    index: pd.Index[Any] | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -83,6 +89,9 @@ class Dataset:
     def classes(self) -> tuple[str, ...]:
         return self.target.values
 
+    def row_name(self, place: int) -> object:
+        return self.rows[place] if self.index is None else self.index[self.rows[place] - 1]
+
     def class_counts(self, rows: Mask | Indices | None = None) -> Indices:
         return np.bincount(self.labels if rows is None else self.labels[rows], minlength=len(self.classes))
 
@@ -94,7 +103,7 @@ class Dataset:
     def subset(self, rows: Mask | Indices) -> Dataset:
         """The same columns and codes, over some of the rows."""
         features = tuple(feature.subset(rows) for feature in self.features)
-        return Dataset(features, self.target.subset(rows), self.rows[rows])
+        return Dataset(features, self.target.subset(rows), self.rows[rows], self.index)
 
 
 def threshold_between(low: float, high: float, reach: float = 0.125) -> float:

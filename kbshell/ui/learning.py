@@ -18,6 +18,7 @@ from kbshell.language.includes import SIZE_LIMIT, read_source
 from kbshell.language.loader import parse_model
 from kbshell.language.source import plain_text
 from kbshell.learners.into.file import rewrite
+from kbshell.learners.methods import Reporter
 from kbshell.learners.notes import counted
 from kbshell.learners.validation import USUAL_FOLDS
 from kbshell.ui.output import FINDINGS, note, progress, say
@@ -65,6 +66,12 @@ def learn_command(
     if saved:
         note(saved)
     return FINDINGS if kb.problems or broke_a_test or not kb.learned else 0
+
+
+def bucket_brigade_command(seed: int, step: bool) -> None:
+    from kbshell.learners.classifier_system.tasks import show_two_step_task
+
+    show_two_step_task(seed, Reporter(_stepper(pause=step)))
 
 
 def _save(kb: LearnedBase, old: KnowledgeBase | None, output: Path | None, dry_run: bool) -> str | None:

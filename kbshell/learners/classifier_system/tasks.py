@@ -6,6 +6,7 @@ from kbshell.learners.classifier_system.holland import Classifier, ClassifierSys
 from kbshell.learners.methods import SILENT, Reporter
 
 TEACHERS = (Classifier("1###1#", "A1"), Classifier("2##3##", "A1"))
+_TRIALS_SHOWN = 12
 
 
 def taught_class(message: Message) -> str:
@@ -34,3 +35,18 @@ def two_step_task(trials: int = 60, seed: int = 0, reporter: Reporter = SILENT) 
     for _ in range(trials):
         system.reinforce("H0", "gold")
     return system
+
+
+def show_two_step_task(seed: int, reporter: Reporter) -> None:
+    """The first and the last trial in full, and the strengths after each of the others."""
+    system = two_step_task(0, seed)
+    reporter.step(
+        "From the hall (H0), enter the left or the right room (L0, R0), then open a box. One box holds gold.",
+        "Only the box is judged, so the choice of room must learn from what the boxes pay it.",
+        *(f"  {classifier}" for classifier in system.classifiers),
+    )
+    for trial in range(1, _TRIALS_SHOWN + 1):
+        system.reporter = reporter if trial in (1, _TRIALS_SHOWN) else SILENT
+        system.reporter.step(f"Trial {trial}")
+        verdict = "found" if system.reinforce("H0", "gold") else "missed"
+        reporter.step(f"Trial {trial} {verdict} the gold: {'; '.join(map(str, system.classifiers))}")

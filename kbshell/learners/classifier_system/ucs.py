@@ -189,7 +189,7 @@ class Evolution:
         unmet = ~self.vocabulary.true_of(row)
         bidders = [c for population in self.by_class for c in population.values() if not c.genes & unmet]
         return [
-            f"Row {self.data.rows[row]}: {show_row(self.data, row)} is {self.data.classes[self.data.labels[row]]}",
+            f"Example {self.data.rows[row]}: {show_row(self.data, row)} is {self.data.classes[self.data.labels[row]]}",
             *(
                 f"  {self._show(bidder)}, bids its fitness {bidder.fitness:.2f}"
                 for bidder in sorted(bidders, reverse=True)[:_BIDS_SHOWN]

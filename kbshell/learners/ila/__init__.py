@@ -78,7 +78,7 @@ class _Induction:
             self.reporter.progress(self.rows_marked, len(self.data))
         if self.unmarked:
             other = "other " * (len(self.rules) > rules_before)
-            merit = "covers an unmarked row and none of another class" if self.exact else "scores above 0"
+            merit = "covers an unmarked example and none of another class" if self.exact else "scores above 0"
             self.reporter.step(f"    No {other}combination {merit}. Unmarked: {self._show(self.unmarked)}")
 
     def _best_first(self, size: int, floor: int) -> Iterator[list[int]]:
@@ -161,7 +161,7 @@ class _Induction:
 
     def _show(self, rows: int) -> str:
         numbers = self.data.rows[mask_of(rows, len(self.data))]
-        return f"row{'s' * (len(numbers) > 1)} {listed(numbers[:_ROWS_SHOWN], len(numbers), _ROWS_SHOWN)}"
+        return f"example{'s' * (len(numbers) > 1)} {listed(numbers[:_ROWS_SHOWN], len(numbers), _ROWS_SHOWN)}"
 
     def notes(self) -> tuple[str, ...]:
         notes = list(self.vocabulary.notes)

@@ -117,8 +117,9 @@ def disagreements(merged: m.Model, cases: pd.DataFrame, data: Dataset) -> Iterat
         unexplained[rows] = False
         if len(rows):
             names = listed(cases.index[rows[:_MOST_ROWS_LISTED]], len(rows), _MOST_ROWS_LISTED)
-            share = f"{len(rows):,} of the {counted(int(decided.sum()), 'row')} that it decides"
-            yield f"The written rule {rule.name} disagrees with {share}: row{'s' * (len(rows) > 1)} {names}."
+            share = f"{len(rows):,} of the {decided.sum():,} rows" if decided.sum() > 1 else "the one row"
+            where = f"row{'s' * (len(rows) > 1)} {names}"
+            yield f"The written rule {rule.name} disagrees with {share} that it decides: {where}."
     right, undecided = np.count_nonzero(verdicts == data.labels), np.count_nonzero(verdicts == UNDECIDED)
     silenced = f", and leaves {undecided:,} undecided" if undecided else ""
     yield f"With its written rules first, the base gets {right:,} of {counted(len(data), 'row')} right{silenced}."

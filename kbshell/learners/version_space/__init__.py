@@ -73,15 +73,15 @@ def _search(space: Space, followed: str, reporter: Reporter) -> _Outcome:
         if traced:
             traced.see(row)
         if reporter.tracing:
-            lines = [f"Row {data.rows[row]}, {_sign(space, row)}: {show_row(data, row)}"]
+            lines = [f"Example {data.rows[row]}, {_sign(space, row)}: {show_row(data, row)}"]
             if "S" in followed:
                 begun = specific.hypotheses or specific.collapsed
-                lines.append(f"  S: {_show(space, specific.hypotheses) if begun else 'no positive row yet'}")
+                lines.append(f"  S: {_show(space, specific.hypotheses) if begun else 'no positive example yet'}")
             reporter.step(*lines, *([f"  G: {_show(space, traced.hypotheses)}"] if traced else []))
         if specific.collapsed:
             return _Outcome(
-                f"{subject} collapsed at row {data.rows[row]} of the examples,"
-                f" the {_sign(space, row)} {show_row(data, row)}: no conjunction fits it and the rows before it."
+                f"{subject} collapsed at example {data.rows[row]} (row {data.row_name(row)} of the table),"
+                f" the {_sign(space, row)} {show_row(data, row)}: no conjunction fits it and the examples before it."
                 " The method ila learns concepts that need an 'or'."
             )
 

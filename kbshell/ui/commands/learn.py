@@ -12,8 +12,8 @@ def _columns(flag: str, name: str, help: str) -> Callable[[Callable[..., None]],
 
 
 @click.command("learn", short_help="Induce rules from a table of examples.")
-@click.argument("table")
-@click.option("-t", "--target", required=True, metavar="COLUMN", help="The column whose values the rules conclude.")
+@click.argument("table", required=False, metavar="TABLE")
+@click.option("-t", "--target", metavar="COLUMN", help="The column whose values the rules conclude. Required.")
 @click.option("-m", "--method", default="auto", metavar="METHOD", help=f"{', '.join(METHODS)}. The default is auto.")
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="Write a new base here, not to standard output.")
 @click.option(
@@ -30,6 +30,7 @@ def _columns(flag: str, name: str, help: str) -> Callable[[Callable[..., None]],
 @click.option("--positive", metavar="CLASS", help="Version spaces: the class to describe.")
 @click.option("--penalty", type=float, help="ila: tolerate noise, at this cost for each wrong row.")
 @click.option("--fitness", type=click.Choice(["accuracy", "strength"]), help="classifier-system: what breeds.")
+@click.option("--bucket-brigade", is_flag=True, help="In place of a TABLE: watch classifiers learn a two-step task.")
 @click.option("--seed", type=int, default=0, help="For methods that draw random numbers.")
 @click.option("--sheet", help="The sheet of TABLE to read.")
 @_columns("--use", "columns", "Learn from these columns only.")
@@ -40,11 +41,20 @@ def _columns(flag: str, name: str, help: str) -> Callable[[Callable[..., None]],
 @_columns("--date", "dates", "Read a column as dates.")
 @_columns("--boolean", "booleans", "Read a column as yes or no, however they are spelt.")
 @click.option("--case", type=click.Choice(["merge", "keep"]), help="Whether Aa and aa are one value or two.")
-def command(**arguments: Any) -> None:
+def command(bucket_brigade: bool, **arguments: Any) -> None:
     """Induce rules that conclude a column of TABLE from its other columns.
 
     TABLE is a file, or the name of a bundled table such as weather. Repeat an option to name several columns.
     """
+    if bucket_brigade:
+        if any(arguments[name] for name in ("table", "target", "output", "into")):
+            raise click.UsageError("--bucket-brigade has a task of its own, and writes no rules.")
+        from kbshell.ui.learning import bucket_brigade_command
+
+        bucket_brigade_command(arguments["seed"], arguments["step"])
+        return
+    if arguments["table"] is None or arguments["target"] is None:
+        raise click.UsageError("Name a TABLE, and with --target the column to conclude.")
     if arguments["output"] and arguments["into"]:
         raise click.UsageError("Give -o for a new base or --into for an existing one, not both.")
     if arguments["dry_run"] and not arguments["into"]:

@@ -27,7 +27,7 @@ def table(text):
 def traced(cases, method, **options):
     steps = []
     kb = kbshell.learn(cases, "wanted", method, trace=steps.append, **options)
-    return kb, [[line.strip() for line in step.splitlines()[1:]] for step in steps if step.startswith("Row")]
+    return kb, [[line.strip() for line in step.splitlines()[1:]] for step in steps if step.startswith("Example")]
 
 
 @pytest.mark.parametrize(("method", "shown"), [*zip(METHODS, [slice(0, 1), slice(1, 2), slice(0, 2)], strict=True)])
@@ -55,7 +55,7 @@ def test_an_open_space_says_yes_inside_s_no_outside_g_and_nothing_between(method
 
 def test_the_first_example_may_be_negative():
     _, steps = traced(table("size,colour,wanted big,red,no small,red,yes"), "candidate-elimination")
-    assert steps[0][0] == "S: no positive row yet"
+    assert steps[0][0] == "S: no positive example yet"
     assert steps[-1] == ["S: (small, red)", "G: (small, any)"]
 
 
@@ -69,7 +69,7 @@ def test_red_and_blue_generalise_to_their_group():
 @pytest.mark.parametrize("method", METHODS)
 def test_a_collapse_names_its_row_and_gives_no_rule(method):
     kb = kbshell.learn(table("a,b,wanted p,p,yes q,q,yes p,q,no q,p,no"), "wanted", method)
-    assert "collapsed at row 3 of the examples, the negative (p, q)" in kb.notes[-1]
+    assert "collapsed at example 3 (row 2 of the table), the negative (p, q)" in kb.notes[-1]
     assert not kb.model.rules
 
 

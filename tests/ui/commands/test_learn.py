@@ -58,3 +58,24 @@ def test_a_bad_cell_is_named_by_its_address_and_is_a_finding(kbshell_cli):
 def test_a_wrong_call_is_refused(kbshell_cli, extra, message):
     outcome = kbshell_cli(*WEATHER, *extra)
     assert (outcome.exit_code, outcome.stdout, message in outcome.stderr) == (2, "", True)
+
+
+def test_a_trace_counts_examples_and_a_row_has_the_number_in_the_sheet(kbshell_cli):
+    Path("t.csv").write_text("Trial\n\na,y\np,yes\n\nq,\np,no\n")
+    told = kbshell_cli("learn", "t.csv", "-t", "y", "-m", "candidate-elimination", "--trace").stderr
+    assert "Example 3, negative" in told
+    assert "Rows 4 and 7 clash" in told
+    assert "collapsed at example 3 (row 7 of the table)" in told
+
+
+def test_the_bucket_brigade_is_shown_without_a_table(kbshell_cli):
+    outcome = kbshell_cli("learn", "--bucket-brigade")
+    assert outcome.exit_code == 0
+    for told in ("L# pays 0.38 to H#", "Trial 1 missed the gold", "Trial 12 found the gold"):
+        assert told in outcome.stderr
+
+
+@pytest.mark.parametrize("arguments", [(), ("weather",), ("-t", "play"), ("weather", "--bucket-brigade")])
+def test_learning_takes_a_table_and_a_target_or_else_the_bucket_brigade(kbshell_cli, arguments):
+    outcome = kbshell_cli("learn", *arguments)
+    assert (outcome.exit_code, "Usage:" in outcome.stderr) == (2, True)
