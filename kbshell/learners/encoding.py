@@ -13,7 +13,6 @@ from kbshell.learners.identifiers import only_identifies
 from kbshell.learners.notes import Notes, counted, listed
 from kbshell.model import Attribute, Kind, Model
 from kbshell.values import cell_text, match_headings
-from kbshell.values.cells import plain
 from kbshell.values.names import name_matcher
 
 MOST_CLASSES = 1000
@@ -60,13 +59,14 @@ def encode(
             identifiers += read
         else:
             features += read
+    notes.lines += (f"Left out column {number}, which has no heading." for number in table.unnamed)
     if empty:
         notes.lines.append(f"Left out {listed(empty)}: no row has a value.")
     for feature in identifiers if features else ():
         job = "counts" if feature.numeric else "names"
         notes.lines.append(f"Left out {feature.name}, which only {job} the rows; --keep brings it back.")
 
-    data = Dataset(tuple(features or identifiers), classes, np.arange(1, len(frame) + 1))
+    data = Dataset(tuple(features or identifiers), classes, np.arange(1, len(frame) + 1), frame.index)
     if (unlabelled := len(data) - int(np.count_nonzero(classes.known))) == 0:
         return data
     notes.lines.append(f"Left out {counted(unlabelled, 'row')} with no {target}.")
@@ -74,14 +74,19 @@ def encode(
 
 
 class Headings:
-    """The attribute that each column stands for."""
+    """The attribute that each column stands for. `unnamed` are the numbers of those with a blank heading."""
 
     def __init__(self, frame: pd.DataFrame, base: Model) -> None:
         inputs, declared = match_headings(base, frame.columns), name_matcher(base.attribute)
         self.heading: dict[str, Hashable] = {}
+        self.unnamed: list[int] = []
         self._names: dict[str, str] = {}
         for number, heading in enumerate(frame.columns, 1):
-            written = " ".join(cell_text(plain(heading)).split()) or f"column {number}"
+            # The engine knows a column by `str(heading)`, so the name must be spelt the same way.
+            written = " ".join(cell_text(str(heading)).split())
+            if not written:
+                self.unnamed.append(number)
+                continue
             name = inputs.get(heading) or declared(written) or written
             if name in self.heading:
                 raise KBError(f"two columns stand for {name}; rename or remove one")

@@ -12,6 +12,13 @@ _HEADING = re.compile(
     r"(?:.* )?(?:id|uuid|no\.|№|#)|(?:№|#|id |номер |mã ).*|no|nr\.?|row|index|unnamed: 0|serial|stt|п/п|номер|ид"
     r"|name|имя|фио|фамилия|название|tên|họ tên|họ và tên"
 )
+# What is measured may well run 1, 2, 3 down a table.
+_QUANTITY = re.compile(
+    r"(?:.*\W)?(?:x\d*|age|years?|months?|hours?|minutes?|time|temp|temperature|size|length|height|weight|distance"
+    r"|speed|price|cost|amount|income|salary|score|level|dose|quantity|value"
+    r"|возраст|год|стаж|часы|время|температура|размер|рост|вес|цена|сумма|доход|балл|уровень|количество"
+    r"|tuổi|năm|giờ|nhiệt độ|kích thước|chiều cao|cân nặng|giá|thu nhập|điểm|số lượng)(?:\W.*)?"
+)
 _CAMEL_ID = re.compile(r"[a-z](?:Id|ID)$")
 # In fewer rows than these, a real attribute too may well have a different value in each.
 _FEWEST_ROWS = 6
@@ -27,7 +34,7 @@ def only_identifies(feature: Feature) -> bool:
     if rows < (_FEWEST_WITH_HEADING if telling else _FEWEST_ROWS):
         return False
     if feature.numeric:
-        return _counts(feature, telling)
+        return (telling or not _QUANTITY.fullmatch(fold_name(feature.name))) and _counts(feature, telling)
     distinct = len(feature.values)
     return distinct == rows or (rows >= _FEWEST_WITH_NAMESAKES and distinct >= rows * (0.5 if telling else 0.9))
 

@@ -43,6 +43,24 @@ def test_a_quantity_stays_though_no_two_rows_share_it(cells):
     assert "age" in learn(beside_a_colour("age", cells)).inputs
 
 
+@pytest.mark.parametrize(("name", "first"), [("x", 0), ("Hours studied", 1), ("year", 2001), ("Стаж, лет", 1)])
+def test_a_quantity_stays_though_it_runs_like_a_counter(name, first):
+    assert name in learn(beside_a_colour(name, range(first, first + 10))).inputs
+    assert learn(beside_a_colour(f"{name} id", range(first, first + 10))).inputs == ("colour",)
+
+
+@pytest.mark.parametrize("heading", [("size", "mean"), 2.0, 7, None, pd.Timestamp("2020-01-01"), " two\nlines "])
+def test_the_engine_finds_a_column_under_any_heading_that_was_learned_from(heading):
+    frame = pd.DataFrame([["p", "A"], ["q", "B"]], columns=pd.Index([heading, "y"], dtype=object))
+    assert learn(frame).run_table(frame)["y"].tolist() == ["A", "B"]
+
+
+def test_a_column_that_no_case_could_name_is_left_out():
+    kb = learn(pd.DataFrame([["p", "p", "p", "A"], ["q", "q", "q", "B"]], columns=["", "a", " ", "y"]))
+    assert kb.inputs == ("a",)
+    assert kb.notes[1] == "Left out column 3, which has no heading."
+
+
 def test_spellings_merge_into_the_commonest():
     kb = learn(pd.DataFrame({"c": ["dark  red", "Dark red", "Dark red ", "Dark red", "blue"], "y": list("AAAAB")}))
     assert kb.model.attribute["c"].values == ("Dark red", "blue")
