@@ -62,7 +62,8 @@ def _one_row_a_line(lines: list[str], dialect: Dialect, after: int, width: int, 
     filler = _SPACES + separator + '"'
     if not all(map(str.lstrip, lines, repeat(filler))):
         used = [bool(line.lstrip(filler)) for line in lines]
-        if any(line.count('"') % 2 or '"""' in line for line in lines):
+        quotes_filler = any('"' in line.replace('""', "") for line in lines if not line.lstrip(filler))
+        if quotes_filler or any(line.count('"') % 2 or '"""' in line for line in lines):
             return None
         lines, numbers = list(compress(lines, used)), numbers[used]
     # A full first line sets the width, so that the parser refuses a longer line rather than taking it for an index.

@@ -2,7 +2,7 @@ import csv
 import io
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kbshell.diagnostics import KBError
@@ -89,6 +89,7 @@ def test_a_broken_file_is_refused_with_its_place(saved, text, message):
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from(",;\t"),
 )
+@example([[","]], csv.QUOTE_MINIMAL, ",")
 def test_chunks_hold_what_was_written(tmp_path_factory, rows, quoting, separator):
     text = io.StringIO()
     csv.writer(text, quoting=quoting, delimiter=separator).writerows([["x", "y", "z"], *rows])
