@@ -17,6 +17,7 @@ _ENCODINGS = (
     "cp866", "koi8-r", "mac-roman", "cp874", "cp932", "cp949", "gb18030", "big5hkscs",
 )  # fmt: skip
 _BLOCK = 1 << 17
+_HEAD_START = 0.005  # A few accents fit several code pages about equally, and then the commonest should win.
 
 
 def decode(data: bytes) -> str:
@@ -40,7 +41,9 @@ def encoding_of(blocks: Iterable[bytes]) -> str:
 
         # Lines of ASCII say nothing of the encoding, and would drown the few that do.
         telling = block if b"\0" in block else b"\n".join(line for line in block.splitlines() if not line.isascii())
-        return chardet.detect(telling, prefer_superset=True, include_encodings=_ENCODINGS)["encoding"] or "utf-8-sig"
+        guesses = chardet.detect_all(telling, ignore_threshold=True, prefer_superset=True, include_encodings=_ENCODINGS)
+        best = max(guesses, key=lambda guess: guess["confidence"] + _HEAD_START * (guess["encoding"] == "Windows-1252"))
+        return best["encoding"] or "utf-8-sig"
     return "utf-8-sig"
 
 
