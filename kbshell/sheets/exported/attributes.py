@@ -40,7 +40,10 @@ def declarations(rows: list[Line], labels: list[Line], draft: Draft) -> dict[str
         if name.text in found:
             draft.report.error(f"'{name.text}' is also at {found[name.text].name.place.cell}", name.place)
         elif draft.name(name) and name.source:
-            found[name.text] = Declaration(name, kind, question, record, dict.fromkeys(texts_in(values.source)))
+            listed = texts_in(values.source)
+            if listed == [values.source] and "," in values.source:
+                draft.report.warning("this is read as one value; put | between values", values.place)
+            found[name.text] = Declaration(name, kind, question, record, dict.fromkeys(listed))
     for record in labels:
         if record[0].text in found:
             found[record[0].text].labels.append(record)

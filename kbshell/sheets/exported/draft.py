@@ -10,6 +10,7 @@ from kbshell.language.writer import write_name, write_value
 from kbshell.sheets.exported.records import Field
 from kbshell.sheets.importing.report import Report
 
+_ON_LINE = re.compile(r"(?<=declared )on line (\d+)$")
 _CURLY_QUOTES = str.maketrans("“”„«»", '"""""')
 
 
@@ -34,8 +35,8 @@ class Draft:
         return write_name(field.text)
 
     def code(self, keyword: str, field: Field, text: str | None = None) -> None:
-        """A cell that is written in the language. A spreadsheet may have curled its quotes."""
-        text = field.source if text is None else text
+        """A cell that is written in the language. It may repeat its keyword, and have had its quotes curled."""
+        text = (field.source if text is None else text).removeprefix(f"{keyword} " if keyword.isalpha() else "")
         if text.strip():
             straight = text if '"' in text or "`" in text else text.translate(_CURLY_QUOTES)
             self.add(f"{keyword} {straight}", field)
@@ -61,6 +62,9 @@ class Draft:
         for error in analysis.errors:
             place = self._fields[error.place.line - 1].place if isinstance(error.place, Place) else None
             if place not in blamed:
-                self.report.error(error.message, place)
+                self.report.error(_ON_LINE.sub(self._at_cell, error.message), place)
         self.report.stop_if_errors()
         return analysis.checked_model()
+
+    def _at_cell(self, line: re.Match[str]) -> str:
+        return f"at {self._fields[int(line[1]) - 1].place.cell}"

@@ -41,13 +41,19 @@ class ExpertSheet:
         outcomes = [name for name in names[max(question, original or 0) + 1 :] if name.source]
         special: dict[str, Line] = {}
         rows = []
+        firsts: dict[str, Field] = {}
         for line in body:
             self._check_strays(line, outcomes, max(question, original or 0))
             if (label := line[evidence].source.capitalize()) in (form.PRIOR, form.LEARNED) and label not in special:
                 special[label] = line
             elif any(field.source for outcome in outcomes for field in line[outcome.column : outcome.column + 2]):
                 exported = None if original is None else line[original]
-                rows.append((self._evidence(line[evidence], line[question], exported), line[evidence], line))
+                condition = self._evidence(line[evidence], line[question], exported)
+                rows.append((condition, line[evidence], line))
+                # A row that was copied to make a new question still has the old one's name.
+                if (first := firsts.setdefault(condition, line[question])).source != line[question].source:
+                    message = f"row {first.row + 1} words this question differently; give a new question its own name"
+                    self._report.error(message, line[evidence].place)
             elif line[evidence].source in self._declared and original is not None:
                 self._reword(self._declared[line[evidence].source], line[question], line[original])
         for outcome in outcomes:

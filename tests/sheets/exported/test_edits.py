@@ -119,3 +119,25 @@ def test_a_lost_column_is_not_taken_for_an_empty_one(edited):
 
 def test_a_later_format_is_refused(edited):
     assert "format 2" in errors(edited("car", {"About!B2": 2}))["B2"]
+
+
+def test_a_row_copied_for_a_new_question_needs_its_own_name(edited):
+    def copy_row(book):
+        book.active.append([cell.value for cell in book.active[4]])
+        book.active["B14"] = "Do you sing?"
+
+    assert "row 4" in errors(edited("music", copy_row))["A14"]
+
+
+def test_a_new_rule_may_repeat_if_and_then(edited):
+    path = edited("car", lambda book: book["Rules"].append(["high", "if volts > 15", "then fault = battery"]))
+    assert "rule high\n    if volts > 15\n    then fault = battery" in kbshell.import_sheet(path).text
+
+
+def test_a_repeated_name_points_to_a_cell(edited):
+    assert errors(edited("car", {"Rules!A3": "weak"}))["A3"].endswith("at A2")
+
+
+def test_values_parted_by_commas_get_a_warning(edited):
+    path = edited("car", lambda book: book["Questions"].append(["colour", "Colour?", "one of", "red, blue"]))
+    assert said(kbshell.import_sheet(path), "warning", "put | between values")
