@@ -35,11 +35,15 @@ def rewrite_part(path, name, change):
 
 def resave(path, suffix):
     """The workbook as LibreOffice saves it."""
+    return resave_all([path], suffix)[0]
+
+
+def resave_all(paths, suffix):
+    """Several files of one folder in one call, since LibreOffice is slow to start."""
     if not shutil.which("soffice") and not os.environ.get("CI"):
         pytest.skip("LibreOffice is not installed")
-    folder = path.parent / "resaved"
-    profile = f"-env:UserInstallation={(path.parent / 'profile').as_uri()}"
-    subprocess.run(
-        ["soffice", profile, "--convert-to", suffix, "--outdir", folder, path], check=True, capture_output=True
-    )
-    return folder / f"{path.stem}.{suffix}"
+    folder = paths[0].parent / "resaved"
+    profile = f"-env:UserInstallation={(folder.parent / 'profile').as_uri()}"
+    command = ["soffice", profile, "--convert-to", suffix, "--outdir", folder, *paths]
+    subprocess.run(command, check=True, capture_output=True)
+    return [folder / f"{path.stem}.{suffix}" for path in paths]

@@ -8,14 +8,14 @@ from kbshell.sheets.expert import captions
 from kbshell.sheets.expert.figures import figures_in, is_missing
 from kbshell.sheets.expert.matrix import Axis, Entry, Line, Matrix
 from kbshell.sheets.expert.pairs import join_pairs
-from kbshell.sheets.expert.spread import with_triples_joined
+from kbshell.sheets.expert.spread import with_triples_joined, with_triples_unpacked
 from kbshell.sheets.importing.view import Cell, Position, View
 
 _MOST_HEADING_LEVELS = 4
 
 
 def matrices_in(view: View) -> list[Matrix]:
-    view = with_triples_joined(view)
+    view = with_triples_unpacked(with_triples_joined(view))
     figures = {at: Entry(cell, found) for at, cell in view.cells.items() if (found := figures_in(cell))}
     across = _numbering(view, figures)
     down = ([at[::-1] for at in line] for line in _numbering(view.transposed, _flipped(figures)))
@@ -91,9 +91,10 @@ class _Sheet:
         parts: list[list[Position]] = []
         previous = None
         for row, columns in columns_of.items():
-            if previous is None or any(
-                self._heads(view, between, columns) for between in self._between(view, previous, row)
-            ):
+            between = [] if previous is None else self._between(view, previous, row)
+            if len(parts) == 1 and parts[0][0][0] == previous:
+                between = [each for each in between if not self._halves(view, each, columns)]
+            if previous is None or any(self._heads(view, each, columns) for each in between):
                 parts.append([])
             parts[-1].extend((row, column) for column in columns)
             previous = row
@@ -109,6 +110,11 @@ class _Sheet:
             return bool(labels) and view.home(labels[0])[1] == columns[0]
         return len({cell.text for cell in labels}) > 1 and len(labels) >= share * len(columns)
 
+    def _halves(self, view: View, row: int, columns: list[int]) -> bool:
+        """Whether the row says only Py and Pn, over and over. A row of priors may stand between it and the names."""
+        texts = [cell.text for column in columns if (cell := self._label(view, row, column))]
+        return len(texts) > 2 == len(set(texts)) and any(map(captions.names_pn, texts))
+
     def _label(self, view: View, row: int, column: int) -> Cell | None:
         cell = view.cells.get((row, column))
         return None if cell is None or cell in self._figures or is_missing(cell) else cell
@@ -117,10 +123,11 @@ class _Sheet:
         view = self._view
         rows, columns = sorted({row for row, _ in block}), sorted({column for _, column in block})
         top, left = self._levels(view, rows[0], columns), self._levels(view.transposed, columns[0], rows)
+        under, after = self._inner_levels(view, rows, columns), self._inner_levels(view.transposed, columns, rows)
         if not left and not any(figures[at].figures.question for at in block):
             left = self._labels_after(view.transposed, columns[-1], rows)
-        by_row = self._lines(view, rows, left, top[-1] if top else rows[0] - 1, columns[0])
-        by_column = self._lines(view.transposed, columns, top, min([*left[-1:], columns[0] - 1]), rows[0])
+        by_row = self._lines(view, rows, left + after, top[-1] if top else rows[0] - 1, columns[0])
+        by_column = self._lines(view.transposed, columns, top + under, min([*left[-1:], columns[0] - 1]), rows[0])
         figured_columns = set(columns)
         for row in rows:
             for column, cell in view.rows[row].items():
@@ -155,6 +162,10 @@ class _Sheet:
             elif levels and any(column in cells for column in columns) and self._variety(view, levels[0], columns) > 2:
                 break
         return levels[-_MOST_HEADING_LEVELS:]
+
+    def _inner_levels(self, view: View, rows: list[int], columns: list[int]) -> list[int]:
+        between = self._between(view, rows[0], rows[1]) if len(rows) > 1 else []
+        return [row for row in between if self._halves(view, row, columns)]
 
     def _variety(self, view: View, row: int, columns: list[int]) -> int:
         return len({cell.text for column in columns if (cell := self._label(view, row, column))})

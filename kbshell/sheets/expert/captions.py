@@ -10,12 +10,18 @@ def _pattern(*choices: str) -> re.Pattern[str]:
 _PROBABILITY = r"(?:probabilit(?:y|ies)|prob\.?|вероятност[ьи]|xác suất|p)"
 _PRIOR = _pattern(
     r"\bpriors?\b(?! (?!prob|p\b|of\b|for\b|table|belief|value|chance)[^\W\d])",
-    r"\ba.?priori|априор|tiên nghiệm|base rate|prevalence|先验",
+    r"\ba.?priori|апр[иі]ор|tiên nghiệm|base rate|prevalence|先验",
     rf"(?:initial|starting|начальн\w+|исходн\w+) {_PROBABILITY}\b|xác suất ban đầu",
     r"^[pр] ?(?:\( ?[hн]\w? ?\)|[0₀])$",
 )
 _BARE_PROBABILITY = _pattern(rf"^(?:{_PROBABILITY}|р|вероятность исхода)\W*$")
 _POSTERIOR = _pattern(r"posterior|апостериор|hậu nghiệm|\bresult|результат|kết quả|итогов|p ?\( ?h ?[|/]")
+_ONLY_POSTERIOR = _pattern(
+    rf"^(?:{_PROBABILITY} )?(?:(?:a )?posteriori?s?|апостериорн\w+|hậu nghiệm)(?: {_PROBABILITY})?\W*$",
+    r"^p ?\( ?h ?\| ?e ?\)$",
+)
+_ANSWERS = _pattern(r"^(?:(?:your |user )?answers?|ответы?(?: пользователя)?|(?:câu )?trả lời)\W*$")
+_ANY_PROBABILITY = _pattern(r"probab|wahrscheinlichk|prawdopodob|вероятност|мовірн|xác suất|olasılı|概率|確率|확률")
 _PN = _pattern(
     r"\b[pр] ?[(_]? ?(?:n|no|н|нет|không)(?![^\W\d])|^[pр] ?[-−–]$",
     r"[|/] ?(?:not|не|không|[¬~!-]) ?[hн]|^(?:if )?(?:no|нет|không|false|absent)$",
@@ -24,10 +30,8 @@ _PY = _pattern(
     r"\b[pр] ?[(_]? ?(?:y|yes|у|да|có)(?![^\W\d])|^[pр] ?\+$",
     r"[eе] ?[|/] ?[hн]|^(?:if )?(?:yes|да|có|true|present)$",
 )
-_TOTAL = _pattern(
-    r"^(?:(?:grand |check ?)?(?:totals?|sum)|average|mean|итого?|всего|сумма|среднее|tổng|cộng|trung bình|[Σ∑])"
-    r"(?: (?:cộng|số|значение))?\W*$"
-)
+_TOTAL = _pattern(r"^(?:(?:grand |check ?)?(?:totals?|sum)|итого?|всего|сумма|tổng|cộng|[Σ∑])(?: (?:cộng|số))?\W*$")
+_AVERAGE = _pattern(r"^(?:average|mean|среднее|trung bình)\b")
 _QUESTION = _pattern(
     r"\b(?:questions?|symptoms?|evidences?|signs?|features?|frage|pregunta)(?![^\W\d])|^[qe] ?\d+$",
     r"вопрос|симптом|признак|свидетельств|питання|\bcâu\b|triệu chứng|dấu hiệu|bằng chứng",
@@ -52,6 +56,19 @@ def names_posteriors(text: str) -> bool:
     return _POSTERIOR.search(text) is not None
 
 
+def is_posterior(text: str) -> bool:
+    """As `names_posteriors`, but not for words such as `Test result`, which may well be a question."""
+    return _ONLY_POSTERIOR.search(text) is not None
+
+
+def names_answers(text: str) -> bool:
+    return _ANSWERS.search(text) is not None
+
+
+def mentions_probability(text: str) -> bool:
+    return _ANY_PROBABILITY.search(text) is not None
+
+
 def names_pn(text: str) -> bool:
     return _PN.search(text) is not None
 
@@ -67,6 +84,10 @@ def is_py_or_pn(text: str) -> bool:
 
 def names_total(text: str) -> bool:
     return _TOTAL.search(text) is not None
+
+
+def names_average(text: str) -> bool:
+    return _AVERAGE.search(text) is not None
 
 
 def names_questions(text: str) -> bool:

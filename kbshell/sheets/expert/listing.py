@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from kbshell.sheets.cells import column_letters
 from kbshell.sheets.expert import captions
@@ -56,6 +56,10 @@ def list_in(view: View, insist: bool = False) -> Matrix | None:
         return None
     rows, heading = _extent(view)
     present = sorted({column for row in rows for column in view.rows[row]})
+    # What stands after the figures and an empty column is another table, such as the priors.
+    last = _py_column(view, rows)
+    beside = next((column for before, column in pairwise(present) if before >= last and column > before + 1), None)
+    present = present if beside is None else present[: present.index(beside)]
     if len(rows) < 2 or len(present) > _MOST_COLUMNS:
         return None
     sampled = rows[:_ROWS_SAMPLED]

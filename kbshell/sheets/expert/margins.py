@@ -1,10 +1,11 @@
-"""Rows and columns at the edge of a table that are no part of it: totals, averages and stray figures."""
+"""Rows and columns at the edge of a table that are no part of it: totals, averages, working and stray figures."""
 
 import math
+from collections.abc import Callable
 
 from kbshell.sheets.expert import captions
 from kbshell.sheets.expert.blocks import label_shape
-from kbshell.sheets.expert.matrix import Line, Matrix, reads_as_question
+from kbshell.sheets.expert.matrix import Axis, Line, Matrix, reads_as_question
 from kbshell.sheets.importing.report import Report
 
 _ROUNDING = 0.0051
@@ -12,21 +13,28 @@ _ROUNDING = 0.0051
 
 def trim(matrix: Matrix, report: Report) -> None:
     for axis in matrix.axes:
-        for line in [line for line in axis.lines if any(map(captions.names_total, line.texts))]:
-            report.skipped(f"{line.shown}, a total.")
-            axis.remove(line)
+        _drop_captioned(axis, captions.names_total, "a total", report)
     if matrix.is_list:
         return
     for axis in (*matrix.axes, *matrix.axes):
-        for lines in (axis.lines, [line for line in axis.lines if not line.apart]):
+        close = [line for line in axis.lines if not line.apart or any(map(captions.names_average, line.texts))]
+        for lines in (axis.lines, close):
             if len(lines) > 2 and (kind := _summary(lines)):
                 report.skipped(f"{lines[-1].shown}, which holds the {kind} of the other figures.")
                 axis.remove(lines[-1])
                 break
 
 
-def drop_strays(matrix: Matrix, report: Report) -> None:
-    """A figure or two beside the table, in a note. Priors have been taken out by now."""
+def _drop_captioned(axis: Axis, names: Callable[[str], bool], what: str, report: Report) -> None:
+    for line in [line for line in axis.lines if any(map(names, line.texts))]:
+        report.skipped(f"{line.shown}, {what}.")
+        axis.remove(line)
+
+
+def drop_strays(matrix: Matrix, outcomes: Axis, report: Report) -> None:
+    """A consultation that the sheet works out, or a figure or two in a note. Priors have been taken out by now."""
+    _drop_captioned(outcomes, captions.names_answers, "the answers of a consultation", report)
+    _drop_captioned(matrix.other(outcomes), captions.is_posterior, "the results of a consultation", report)
     for axis in matrix.axes:
         crossing = len(matrix.other(axis).lines)
         for line in [line for line in axis.lines if line.entries and not reads_as_question(line)]:
@@ -62,4 +70,5 @@ def _agrees(last: Line, lines: list[Line], averaged: bool) -> bool:
             return False
         # Small tables of round figures agree by chance now and then.
         telling += 3 if entry.number > 1 or not math.isclose(expected, round(expected, 1)) else 1
-    return telling >= 5
+    # `Average` may also be an outcome, so that caption counts only with figures that bear it out.
+    return telling >= 5 or any(map(captions.names_average, last.texts))

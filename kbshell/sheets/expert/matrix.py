@@ -110,7 +110,8 @@ class Axis:
 class Matrix:
     """`priors` is a line that the layout itself marks as the priors of the lines that it crosses.
 
-    `repeats` are the cells in which a list gives its names and priors, again and again.
+    `repeats` are the cells in which a list gives its names and priors, again and again. `trimmed` are
+    those of its totals and averages.
     """
 
     view: View
@@ -121,6 +122,7 @@ class Matrix:
     priors: Line | None = None
     assumptions: list[str] = field(default_factory=list)
     repeats: set[Cell] = field(default_factory=set)
+    trimmed: set[Cell] = field(default_factory=set)
     faults: list[tuple[Cell, str]] = field(default_factory=list)
 
     @property

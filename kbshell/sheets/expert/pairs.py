@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from kbshell.sheets.expert import captions
 from kbshell.sheets.expert.figures import Figures
@@ -19,6 +19,7 @@ def join_pairs(matrix: Matrix, axis: Axis) -> bool:
     """Makes one line of each pair, if the axis is made of pairs."""
     if matrix.has_pn:
         return False
+    _interleave(axis)
     for compare in (_subheadings, _worded_alike):
         neighbours = [(a, b, found) for a, b in pairwise(axis.lines) if (found := compare(a, b))]
         if not neighbours:
@@ -40,6 +41,15 @@ def join_pairs(matrix: Matrix, axis: Axis) -> bool:
             matrix.assumptions.append("the first of each pair is Py and the second Pn. If not, head them Py and Pn.")
         return True
     return False
+
+
+def _interleave(axis: Axis) -> None:
+    """All of Py under one wide heading, and all of Pn under another, are brought together name by name."""
+    lines = [line for line in axis.lines if len(line.texts) > 1]
+    bands = [band for band, _ in groupby(line.texts[0] for line in lines)]
+    if len(bands) == 2 and captions.names_pn(bands[0]) != captions.names_pn(bands[1]):
+        place = {name: at for at, name in enumerate(dict.fromkeys(line.texts[-1] for line in lines))}
+        axis.lines.sort(key=lambda line: place.get(line.texts[-1], -1) if line.texts else -1)
 
 
 def join(first: Line, second: Line, swapped: bool = False) -> None:

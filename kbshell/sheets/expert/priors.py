@@ -40,8 +40,21 @@ class Priors:
         return [entry.cell for entry in self.entries.values()]
 
     @property
+    def is_whole(self) -> bool:
+        return all(line in self.entries for line in self.outcomes.lines if line.label)
+
+    @property
     def weight(self) -> int:
         return self.sureness + (self.sureness > Sureness.SUMS_TO_ONE and _sums_to_one(self.entries))
+
+    def take_out_of(self, matrix: Matrix) -> None:
+        """Removes their own line, and any nameless lines that they made by standing near the table."""
+        cells = set(self.cells)
+        for axis in matrix.axes:
+            for line in list(axis.lines):
+                nameless = line.label is None or line.label in cells
+                if line is self.line or (nameless and line not in self.entries and cells.issuperset(line.cells)):
+                    axis.remove(line)
 
     def address(self, matrix: Matrix) -> str:
         grid = self.cells[0].grid
@@ -64,6 +77,10 @@ def candidates(matrix: Matrix, views: list[View]) -> list[Priors]:
                 found += _beside_names(turned, matrix, axis, own)
     if not any(priors.sureness >= Sureness.SHAPE for priors in found):
         found += [each for view in views for each in _under_caption(view, matrix, own)]
+    if not any(priors.sureness >= Sureness.UNLIKE_THE_REST and priors.is_whole for priors in found):
+        bare = [each for view in views for turned in (view, view.transposed) for each in _bare_runs(turned, matrix)]
+        covered = {cell for each in bare for cell in each.cells}
+        found = bare + [each for each in found if covered.isdisjoint(each.cells)]
     distinct = {(id(each.outcomes), frozenset(each.cells)): each for each in sorted(found, key=lambda p: p.weight)}
     return sorted(distinct.values(), key=lambda priors: -priors.weight)
 
@@ -99,6 +116,7 @@ def _sums_to_one(entries: dict[Line, Entry]) -> bool:
 def _lines_of_table(matrix: Matrix, outcomes: Axis) -> Iterator[Priors]:
     lines = [line for line in matrix.other(outcomes).lines if line.entries]
     shapes = Counter(map(label_shape, lines))
+    mentioning = [line for line in lines if any(map(captions.mentions_probability, line.texts))]
     has_pn = matrix.has_pn
     all_sum_to_one = sum(_sums_to_one(line.entries) for line in lines) > max(2, len(lines) / 2)
     for position, line in enumerate(lines):
@@ -108,7 +126,8 @@ def _lines_of_table(matrix: Matrix, outcomes: Axis) -> Iterator[Priors]:
         at_edge = position in (0, len(lines) - 1)
         unlike = label_shape(line) is None and shapes[None] == 1 and len(lines) > 2
         # A question that has lost its question mark is unlike the rest too, but it is no shorter than they are.
-        unlike = unlike and (_sums_to_one(line.entries) or len(texts[0].split()) < 4)
+        unlike = unlike and (_sums_to_one(line.entries) or len(texts[0].split()) < 4 or not shapes["?"])
+        unlike = unlike or mentioning == [line]
         if any(map(captions.names_priors, texts)) or (line.apart and captions.names_priors(line.caption)):
             sureness = Sureness.CAPTION
         elif any(map(captions.names_posteriors, texts)) or 2 * len(line.entries) < len(outcomes.lines):
@@ -117,7 +136,7 @@ def _lines_of_table(matrix: Matrix, outcomes: Axis) -> Iterator[Priors]:
             sureness = Sureness.SHAPE
         elif not at_edge or reads_as_question(line) or label_shape(line):
             continue
-        elif unlike or (line.apart and _sums_to_one(line.entries)):
+        elif unlike or (line.apart and (_sums_to_one(line.entries) or (line is lines[-1] and not line.caption))):
             sureness = Sureness.UNLIKE_THE_REST
         elif _sums_to_one(line.entries) and not all_sum_to_one:
             sureness = Sureness.SUMS_TO_ONE
@@ -213,6 +232,30 @@ def _judged(axis: Axis, cells: dict[Line, Cell], caption: list[str]) -> Priors |
     if len(entries) < len(axis.lines) or axis.asks or captions.names_pn(caption[0]):
         return None
     return Priors(axis, entries, Sureness.UNLIKE_THE_REST)
+
+
+def _bare_runs(view: View, matrix: Matrix) -> Iterator[Priors]:
+    """As many fractions in a row as there are outcomes, with nothing around them but a caption in any language."""
+    has_pn = matrix.has_pn
+    table = matrix.trimmed | {
+        part.cell
+        for line in matrix.rows.lines
+        for crossing, entry in line.entries.items()
+        if line.label and crossing.label and entry.is_single != has_pn
+        for part in filter(None, (entry, entry.second))
+    }
+    for row, line in view.rows.items():
+        run = {column: cell for column, cell in line.items() if 0 < (cell.number or 0) < 1 and cell not in table}
+        if len(run) < 2 or max(run) - min(run) >= len(run):
+            continue
+        around = {cell for column in run for step in (-1, 1) if (cell := view.cells.get((row + step, column)))}
+        caption = _caption(view, row, min(run), min(run), set(run.values()))
+        if len(around) > 1 or any(cell.number for cell in around) or any(map(captions.names_posteriors, caption)):
+            continue
+        for axis in matrix.axes:
+            named = [each for each in axis.lines if each.label and each.label.number is None]
+            if len(named) == len(run) and not axis.asks:
+                yield Priors(axis, dict(zip(named, map(Entry.of, run.values()), strict=True)), Sureness.UNLIKE_THE_REST)
 
 
 def _under_caption(view: View, matrix: Matrix, own: set[Cell]) -> Iterator[Priors]:

@@ -14,7 +14,7 @@ from kbshell.sheets.importing.view import View, range_of
 def numbered_lines(matrix: Matrix, axis: Axis, report: Report) -> dict[int, Line | None]:
     """The line that labels each question, in numbered order. With triples, a question may have none."""
     labelled = [line for line in axis.lines if line.label]
-    if matrix.has_triples and len(axis.keys) == 1 < len(labelled):
+    if matrix.has_triples and len(axis.keys) == 1 < len(axis.lines):
         labelled = []  # One heading over all the triples names no question.
     stems = {label_shape(line) for line in labelled}
     own = [_own_number(line) if len(stems) == 1 else None for line in labelled]

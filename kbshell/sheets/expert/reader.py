@@ -19,8 +19,9 @@ def read_matrix(matrix: Matrix, views: list[View], options: Options, report: Rep
     taken = set(matrix.cells)
     report.sheets_read.update(cell.grid.sheet for cell in taken)
     margins.trim(matrix, report)
+    matrix.trimmed = taken.difference(matrix.cells)
     outcomes, priors = _outcomes_and_priors(matrix, views, options, report)
-    margins.drop_strays(matrix, report)
+    margins.drop_strays(matrix, outcomes, report)
     if not outcomes.lines or not matrix.other(outcomes).lines:
         raise KBError(Diagnostic("the table has no questions or no outcomes", matrix.view.place(0, 0)))
     own = [cell for cell in matrix.cells if cell.grid is matrix.view.grid]
@@ -66,8 +67,8 @@ def _outcomes_and_priors(
     outcomes = outcome_axis(matrix, found, _hints(matrix, views), options.outcome, report)
     rivals = [each for each in found if each.outcomes is outcomes]
     priors = rivals.pop(0) if rivals else None
-    if priors and priors.line:
-        matrix.other(outcomes).remove(priors.line)
+    if priors:
+        priors.take_out_of(matrix)
     if priors is None or options.priors == NO_PRIORS:
         if options.priors not in (None, NO_PRIORS):
             raise KBError(f"--priors: {options.priors} does not hold one number for each outcome")
@@ -124,7 +125,7 @@ def _goal(matrix: Matrix, outcomes: Axis, views: list[View]) -> str:
     heading = result_heading(outcomes.keys, views, matrix.view) or outcomes.heading
     if heading is None or heading.number is not None or len(heading.text) > 40 or set(heading.text) & set("\\/|"):
         return "outcome"
-    return heading.text
+    return "outcome" if captions.names_questions(heading.text) else heading.text
 
 
 def _remark_on_leftovers(view: View, taken: set[Cell], report: Report) -> None:

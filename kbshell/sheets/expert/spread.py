@@ -1,13 +1,33 @@
-"""Triples that are spread over three cells, as when the lines of a .mkb file are opened in a spreadsheet."""
+"""Triples that are not one to a cell: spread over three cells, or packed several into one."""
+
+import re
 
 from kbshell.sheets.importing.view import Cell, View
+
+_BRACKETED = re.compile(r"\([^()]*\)")
+_PACKED = re.compile(r"(?:\( ?\d+[,; ][^()]*\)[,;. ]*){2,}")
+
+
+def with_triples_unpacked(view: View) -> View:
+    """The sheet with the triples of a packed cell side by side, if that cell ends its row or its column."""
+    packed = [at for at, cell in view.cells.items() if cell.text[0] == "(" and _PACKED.fullmatch(cell.text)]
+    cells = dict(view.cells)
+    for row, column in packed:
+        cell = cells[row, column]
+        down = len(packed) > 1 and packed[0][0] == packed[-1][0]
+        texts = _BRACKETED.findall(cell.text)
+        places = [(row + step, column) if down else (row, column + step) for step in range(len(texts))]
+        if cells.keys().isdisjoint(places[1:]):
+            cells |= {at: Cell(cell.grid, row, column, text, text) for at, text in zip(places, texts, strict=True)}
+    return View(view.grid, cells) if packed else view
 
 
 def with_triples_joined(view: View) -> View:
     """The sheet with each such triple in one cell, if the question numbers show that it is laid out so."""
     found = {row: triples for row, cells in view.rows.items() if (triples := _triples(cells))}
-    counting = sum(len({cells[0].number for cells in triples}) > 1 for triples in found.values())
-    if counting < 2 or 2 * counting < len(found):
+    several = [triples for triples in found.values() if len(triples) > 1]
+    numbers = {cells[0].number for triples in several for cells in triples}
+    if len(several) < 2 or len(numbers) < 2 or 2 * len(several) < len(found):
         return view
     cells = dict(view.cells)
     for triples in found.values():

@@ -2,6 +2,7 @@ import csv
 import io
 import random
 import shutil
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -10,7 +11,7 @@ import kbshell
 from kbshell.sheets.answer_log import append_to_log
 from tests.sheets.expert.layouts import LAYOUTS, random_sample
 from tests.sheets.importing.sketches import SAMPLES, knowledge, said
-from tests.sheets.workbooks import make_workbook, resave
+from tests.sheets.workbooks import make_workbook, resave_all
 
 MUSIC = ["music_triples.xlsx", "music_pairs.xlsx", "music_long.csv", "music.mkb"]
 
@@ -68,12 +69,17 @@ def test_a_sample_saved_as_text(tmp_path, name, separator, encoding):
     assert knowledge(kbshell.import_sheet(tmp_path / "sheet.csv")) == knowledge(kbshell.import_sheet(SAMPLES / name))
 
 
-@pytest.mark.parametrize(
-    ("name", "suffix"), [("music_pairs.xlsx", "xls"), ("music_yes_only.xlsx", "ods"), ("music_triples.xlsx", "xlsx")]
-)
-def test_a_sample_saved_again_by_libreoffice(tmp_path, name, suffix):
-    shutil.copy(SAMPLES / name, tmp_path)
-    assert kbshell.import_sheet(resave(tmp_path / name, suffix)).text == kbshell.import_sheet(SAMPLES / name).text
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_every_sample_saved_again_by_libreoffice(tmp_path, suffix):
+    samples = sorted(path for path in SAMPLES.iterdir() if path.suffix != ".mkb")
+    copies = [Path(shutil.copy(sample, tmp_path)) for sample in samples]
+    for copy in copies:
+        if copy.suffix == ".csv":  # Without its dialog, LibreOffice splits at commas only.
+            rows = list(csv.reader(copy.read_text("utf-8-sig").splitlines(), delimiter=";"))
+            with copy.open("w", encoding="ascii", newline="") as file:
+                csv.writer(file).writerows(rows)
+    for sample, resaved in zip(samples, resave_all(copies, suffix), strict=True):
+        assert kbshell.import_sheet(resaved).text == kbshell.import_sheet(sample).text, sample.name
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

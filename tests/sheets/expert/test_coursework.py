@@ -1,0 +1,72 @@
+"""Sheets as students make them: captions in any language, priors anywhere, and working left in."""
+
+import pytest
+
+from kbshell import import_sheet
+from tests.sheets.importing.sketches import knowledge, said, sketch
+
+PRIORS = {"Grip": 0.2, "Nezle": 0.5, "Alerji": 0.1}
+TRIPLES = "|Grip|Nezle|Alerji\n1. soru|(1,.9,.1)|(1,.3,.2)|(1,.1,.3)\n2. soru|(2,.4,.2)|(2,.8,.1)|(2,.7,.2)"
+ROWS = "{}|.9|.3|.1\n{}|.4|.8|.7\n{}|.7|.2|.6"
+PY = f"|Grip|Nezle|Alerji\n{ROWS.format('Ateş', 'Akıntı', 'Ağrı')}"
+ASKED = f"|Grip|Nezle|Alerji\n{ROWS.format('Ateş?', 'Akıntı?', 'Ağrı?')}"
+WITH_PRIORS = {
+    "above": f"Tablo 1\n|.2|.5|.1\n\nTablo 2\n{TRIPLES}",
+    "below, further left": f"{TRIPLES}\n\nTablo 2\n.2|.5|.1",
+    "below, further right": f"{TRIPLES}\n\nTablo 2\n|||||.2|.5|.1",
+    "in a column": f"{TRIPLES}\n\nTablo 2\n.2\n.5\n.1",
+    "on another sheet": f"{TRIPLES}\n====\nÖnsel\n.2|.5|.1",
+    "after an empty row": f"{PY}\n\nÖnsel|.2|.5|.1",
+    "called a probability": f"{PY}\nÖnsel olasılık|.2|.5|.1",
+    "among numbered questions": f"|Grip|Nezle|Alerji\nHer sonucun ilk değeri|.2|.5|.1\n{ROWS.format('S1', 'S2', 'S3')}",
+    "beside a list": """
+        Hastalık|Soru|E|H||Hastalık|Önsel
+        Grip|Ateş?|.9|.1||Grip|.2
+        Grip|Ağrı?|.4|.2||Nezle|.5
+        Nezle|Ateş?|.3|.2||Alerji|.1
+        Nezle|Ağrı?|.8|.1
+        Alerji|Ateş?|.1|.3
+        Alerji|Ağrı?|.7|.2""",
+}
+PAIRS = {"Flu": (0.2, [(0.9, 0.1), (0.6, 0.3)]), "Cold": (0.3, [(0.4, 0.2), (0.7, 0.5)])}
+SAME_PAIRS = {
+    "priors over the subheadings": "|Flu||Cold\nÖnsel|.2||.3\n|Pn|Py|Pn|Py\nFever|.1|.9|.2|.4\nCough|.3|.6|.5|.7",
+    "two bands": "||Py|Py|Pn|Pn\n|Prior|Fever|Cough|Fever|Cough\nFlu|.2|.9|.6|.1|.3\nCold|.3|.4|.7|.2|.5",
+    "packed in a row": "Outcome|Prior|Triples\nFlu|.2|(1,.9,.1) (2,.6,.3)\nCold|.3|(1,.4,.2); (2,.7,.5)",
+    "packed in a column": "Flu|Cold\n.2|.3\n(1,.9,.1) (2,.6,.3)|(1,.4,.2) (2,.7,.5)",
+    "three columns each": "|Flu|||Cold\nPrior|.2|||.3\nFever|1|.9|.1|1|.4|.2\nCough|2|.6|.3|2|.7|.5",
+}
+
+
+@pytest.mark.parametrize("where", WITH_PRIORS)
+def test_priors_need_no_known_caption(tmp_path, where):
+    kb = import_sheet(sketch(tmp_path, WITH_PRIORS[where]))
+    assert {name: prior for name, (prior, _) in knowledge(kb).items()} == PRIORS
+    assert not said(kb, "warning")
+
+
+@pytest.mark.parametrize("layout", SAME_PAIRS)
+def test_pairs_and_triples_in_other_arrangements(tmp_path, layout):
+    found = knowledge(import_sheet(sketch(tmp_path, SAME_PAIRS[layout])))
+    assert {name: (prior, list(triples.values())) for name, (prior, triples) in found.items()} == PAIRS
+
+
+def test_a_question_after_an_unused_one_is_not_the_priors(tmp_path):
+    kb = import_sheet(sketch(tmp_path, f"{PY}\nKaşıntı\nÖksürük|.2|.5|.1"), outcome="Grip")
+    assert "Öksürük" in kb.inputs
+
+
+def test_a_consultation_worked_out_on_the_sheet_is_left_out(tmp_path):
+    text = "|Flu|Cold|Answer\nFever?|.9|.2|1\nCough?|.6|.7|0\nPosterior|.8|.1"
+    kb = import_sheet(sketch(tmp_path, text))
+    assert (list(knowledge(kb)), kb.inputs) == (["Flu", "Cold"], ("Fever?", "Cough?"))
+    assert said(kb, "Skipped", "'Answer'") and said(kb, "Skipped", "'Posterior'")
+
+
+@pytest.mark.parametrize("name", ["Average", "Trung bình", "Posterior"])
+def test_an_outcome_may_be_named_like_a_margin(tmp_path, name):
+    assert name in knowledge(import_sheet(sketch(tmp_path, ASKED.replace("Alerji", name))))
+
+
+def test_the_goal_is_not_named_after_the_questions(tmp_path):
+    assert import_sheet(sketch(tmp_path, "Question|Fever?|Cough?\nFlu|.9|.6\nCold|.2|.7")).goals == ("outcome",)
