@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 
 from kbshell import model as m
 from kbshell.sheets.decision.entries import Entry, Term
@@ -16,6 +17,7 @@ from kbshell.values.names import fold
 from kbshell.values.numbers import readings as number_readings
 
 _CODE = re.compile(r"0\d+|\(.*")
+_ROUND_THOUSANDS = re.compile(r"[.,]000")
 _ONE_COMMA = re.compile(r"[1-9]\d*,\d{1,2}")
 
 
@@ -37,25 +39,30 @@ class Usage:
         entries = (entry for _, entry in (*self.allowed, *self.tested))
         return [term for _, term in self.concluded] + [term for entry in entries for _, term in entry.tests]
 
+    @cached_property
+    def spelling(self) -> Spelling:
+        # A bare `2,5` may be a list, so it cannot show that the column has decimal commas.
+        sure = [term.text for _, term in self.concluded if term.raw is None] + [
+            term.text
+            for _, entry in (*self.allowed, *self.tested)
+            for comparator, term in entry.tests
+            if term.raw is None and (comparator != "=" or not _ONE_COMMA.fullmatch(term.text))
+        ]
+        return Spelling(_kind(self), sure)
+
 
 class Domain:
     """An attribute, and the way from a term to one of its values."""
 
-    def __init__(self, usage: Usage, report: Report) -> None:
+    def __init__(self, usage: Usage, marks: set[str], report: Report) -> None:
+        """`marks` are the decimal marks that all the tables' columns show."""
         self._usage = usage
         self._report = report
-        kind = _kind(usage)
-        # A bare `2,5` may be a list, so it cannot show that the column has decimal commas.
-        sure = [term.text for _, term in usage.concluded] + [
-            term.text
-            for _, entry in (*usage.allowed, *usage.tested)
-            for comparator, term in entry.tests
-            if term.raw is None and (comparator != "=" or not _ONE_COMMA.fullmatch(term.text))
-        ]
-        self._ways = Spelling(kind, sure).ways
+        kind, self._ways = usage.spelling.kind, usage.spelling.ways
         self._spellings: dict[str, str] = {}
         self.attribute = m.Attribute(usage.heading.text, kind)
         if kind is m.Kind.NUMBER:
+            self._ways = self._ways or self._likely_marks(marks)
             self._bound()
         elif kind in (m.Kind.CHOICE, m.Kind.MANY):
             self._list_values()
@@ -78,6 +85,23 @@ class Domain:
         if fold(term.text) not in self._spellings:
             raise BadValue(f"'{term.text}' is not among the values allowed: {quoted(attribute.values)}")
         return self._spellings[fold(term.text)]
+
+    def _likely_marks(self, marks: set[str]) -> frozenset[str]:
+        """For a column that does not itself show what `30.000` is: the other columns do, or else its zeros."""
+        texts = [term.text for term in self._usage.terms if term.raw is None]
+        doubtful = [text for text in texts if len(set(number_readings(text).values())) > 1]
+        if not doubtful:
+            return frozenset()
+        shown = next((text for text in doubtful if _ROUND_THOUSANDS.search(text)), doubtful[0])
+        if len(marks) != 1:
+            thousands = _ROUND_THOUSANDS.search(shown)
+            marks = {"." if "," in shown else ","} if thousands else {"."} if "." in shown else set()
+        if marks:
+            self._report.assumed(
+                f"'{shown}' under '{self.attribute.name}' is {read_number(shown, marks):.15g}. "
+                "If not, write it without thousands separators or needless zeros."
+            )
+        return frozenset(marks)
 
     def _bound(self) -> None:
         """The range of the allowed values. An open end is kept as a closed one, which is all that a range can be."""

@@ -23,6 +23,7 @@ _DASHED_INTERVAL = re.compile(r"((?:0|[1-9]\d*)(?:[.,]\d+)*%?) ?[-–—] ?((?:0
 _AND_UP = re.compile(rf"({_NUMBER}) ?\+")
 _BOUND = re.compile(rf"({_SIGN}) ?(.*)")
 _BOTH = re.compile(rf" (?:and|и|và|&&?) (?={_SIGN})", re.IGNORECASE)
+_OF_UNKNOWN = re.compile(rf"(?:({_NUMBER}) ?(<=?|≤) ?)?[x?] ?((?:{_SIGN}) ?{_NUMBER})")
 _NEGATED = re.compile(r"(?:not|не|không) ?\((.*)\)", re.IGNORECASE)
 _PIECE = re.compile(
     rf" ?((?:{_INTERVAL.pattern}) ?(?=[,;]|$)|(?:{_QUOTED}|\([^()]*\)|(?<=\d),(?=\d)|[^,;])*)(?:[,;]|$)"
@@ -116,6 +117,9 @@ def _alternative(text: str) -> tuple[Test, ...]:
         return tuple(end for end in ends if end[1].text.lstrip("+-−").casefold() not in ("∞", "inf"))
     if match := _BARE_INTERVAL.fullmatch(text) or _DASHED_INTERVAL.fullmatch(text):
         return (">=", _term(match[1])), ("<=", _term(match[2]))
+    if match := _OF_UNKNOWN.fullmatch(text):
+        lower: tuple[Test, ...] = ((">" if match[2] == "<" else ">=", _term(match[1])),) if match[1] else ()
+        return lower + _alternative(match[3])
     if match := _AND_UP.fullmatch(text):
         return ((">=", _term(match[1])),)
     if _BOUND.fullmatch(text):

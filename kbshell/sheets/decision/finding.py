@@ -6,7 +6,15 @@ from itertools import pairwise
 
 from kbshell.sheets.decision.entries import is_any, is_test
 from kbshell.sheets.decision.parts import table_at
-from kbshell.sheets.decision.table import Table, is_rule_number, policy_in
+from kbshell.sheets.decision.table import (
+    Table,
+    heads_annotations,
+    heads_conclusions,
+    heads_conditions,
+    is_rule_number,
+    policy_in,
+    stated_policy,
+)
 from kbshell.sheets.importing.view import Cell, View
 from kbshell.values.names import fold_name
 
@@ -88,8 +96,10 @@ def _may_lead(cell: Cell) -> bool:
 def _is_heading(view: View, rows: list[int]) -> bool:
     row, *below = rows
     names = _names(view, row)
-    if not names or not below:
+    if not names or not below or _is_band(view, rows):
         return False
+    if len(names) == 2 and any(stated_policy(list(view.rows[each].values())) for each in rows[:3]):
+        return False  # What is said of the table: its name, its author, its hit policy.
     if _policy_column(view, rows) is not None:
         return True
     if len(names) == 2 and policy_in(names[max(names)].text) and _contrasts(view, below[0], below[1:]):
@@ -103,6 +113,17 @@ def _is_heading(view: View, rows: list[int]) -> bool:
     return 3 * len(used & names.keys()) >= 2 * len(used) and not (
         _names(view, below[0]).keys() >= used and (below[0] > row + 1 or _contrasts(view, below[0], below[1:]))
     )
+
+
+def _is_band(view: View, rows: list[int]) -> bool:
+    """Whether a row such as `When, And, Then` stands over the headings. `If` and `Then` may also be the headings."""
+    row, *below = rows
+    cells = _names(view, row).values()
+    if not all(heads_conditions(cell) or heads_conclusions(cell) or heads_annotations(cell) for cell in cells):
+        return False
+    repeats = len({cell.text for cell in cells}) < len(cells)
+    unnumbered = min(view.rows[below[0]]) > min(view.rows[below[-1]])
+    return bool(_names(view, below[0])) and (repeats or unnumbered or _contrasts(view, below[0], below[2:]))
 
 
 def _contrasts(view: View, row: int, others: list[int]) -> bool:

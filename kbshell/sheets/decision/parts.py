@@ -18,7 +18,7 @@ def table_at(view: View, above: list[int], heading: int, body: list[int], conclu
     body = [row for row in body if [cell.text for cell in view.rows[row].values()] != _texts(view, heading)]
     policy, numbering = _policy_and_numbering(view, headings, body)
     headings.pop(-1 if numbering is None else numbering, None)
-    if len(headings) < 2 or not body:
+    if not headings or not body:
         return None
     captions = [list(dict.fromkeys(view.rows[row].values())) for row in above]
     policy = policy or next(filter(None, map(marks.stated_policy, captions)), None)
@@ -26,9 +26,19 @@ def table_at(view: View, above: list[int], heading: int, body: list[int], conclu
     beside_title = (cell for cells in captions[-1:] if len(cells) < 3 for cell in cells)
     policy = policy or next(filter(None, (marks.policy_in(cell.text) for cell in beside_title)), None)
     title = next((cell for cell in lone if isinstance(cell.raw, str) and not marks.policy_in(cell.text)), None)
+    last = max(headings)
+    if title and view.double_after(body[-1], last) and all((row, last + 1) in view.cells for row in body):
+        headings[last + 1] = title  # DMN lets a table's only conclusion go by the table's name.
+    if len(headings) < 2:
+        return None
     table = Table(view, title, policy)
     first, end = _conclusion_span(view, heading, headings, body[0], conclusions, table.remarks)
     columns = list(headings)
+    if numbering is None and _only_counts(view, body, columns[:first]):
+        numbering, first, end = columns.pop(0), first - 1, end - 1
+        table.remarks.append(
+            f"'{headings[numbering].text}' only numbers the rules. If it is an input, put a column headed # before it."
+        )
     allowed = body.pop(0) if _lists_allowed(view, body, columns[:end], columns[first:end], numbering) else None
     rows = _rule_rows(table, heading, body, columns, columns[first:end], numbering)
     if not rows:
@@ -61,6 +71,10 @@ def _policy_and_numbering(view: View, headings: dict[int, Cell], body: list[int]
         counts = 2 * len(numbers) > len(cells) and len(set(numbers)) >= 0.8 * len(numbers) and "0" not in numbers
         return counts or (may_be_empty and not cells)
 
+    # DMN puts the policy of a table with a rule in each column last, beside the rules' numbers.
+    last = max(headings)
+    if view.is_transposed and (policy := marks.policy_in(headings[last].text)) and _counts(view, body, last):
+        return policy, last
     labels = [cell.text for row in body if (cell := view.cells.get((row, column)))]
     lettered = any(len(cell.text) == 1 for cell in headings.values() if cell is not corner)
     names_rules = not lettered and len(set(labels)) == len(labels) and all(text[0].isalpha() for text in labels)
@@ -69,6 +83,19 @@ def _policy_and_numbering(view: View, headings: dict[int, Cell], body: list[int]
     if marks.heads_numbering(corner) and (len(headings) > 2 or numbers_rules(column, may_be_empty=False)):
         return None, column
     return None, column - 1 if numbers_rules(column - 1, may_be_empty=False) else None
+
+
+def _counts(view: View, body: list[int], column: int) -> list[Cell]:
+    """The column's rule numbers, if it has nothing but 1, 2, 3 or R1, R2, R3 in order."""
+    cells = [cell for row in body if (cell := view.cells.get((row, column))) and view.home(cell) == (row, column)]
+    numbers = [re.sub(r"\D", "", cell.text).lstrip("0") for cell in cells if marks.is_rule_number(cell)]
+    return cells if numbers == [str(count) for count in range(1, len(cells) + 1)] else []
+
+
+def _only_counts(view: View, body: list[int], inputs: list[int]) -> bool:
+    """Whether the first input is a numbering under a heading in any language: it would leave the others no work."""
+    cells = _counts(view, body, inputs[0]) if inputs else []
+    return len(cells) == len(body) > 2 and len(inputs) > (1 if cells[0].number is None else 2)
 
 
 def _conclusion_span(
@@ -87,11 +114,11 @@ def _conclusion_span(
     if len(borders) in (1, 2):
         return borders[0], borders[1] if len(borders) == 2 else len(cells)
     end = len(cells)
-    while end > 2 and marks.heads_annotations(cells[end - 1]):
+    bands = [view.cells.get((heading - 1, column), cell) for column, cell in headings.items()]
+    while end > 2 and (marks.heads_annotations(cells[end - 1]) or marks.heads_annotations(bands[end - 1])):
         end -= 1
-    for at, column in enumerate(columns[1:end], 1):
-        band = view.cells.get((heading - 1, column))
-        if band and band is not cells[at] and marks.heads_conclusions(band):
+    for at in range(1, end):
+        if bands[at] is not cells[at] and marks.heads_conclusions(bands[at]):
             return at, end
     last = "the last column" if end == len(cells) else "the last column before the annotations"
     remarks.append(
@@ -144,7 +171,7 @@ def _rule_rows(
     view = table.view
     rules: list[int] = []
     headed = {*columns, numbering}
-    spaced = False
+    spaced = ended = False
     for previous, row in zip([heading, *body], body, strict=False):
         cells = view.rows[row]
         inside = list(dict.fromkeys(cells[column] for column in columns if column in cells))
@@ -152,12 +179,13 @@ def _rule_rows(
         numbered = number is not None and (marks.is_rule_number(number) or (number not in inside and len(inside) > 1))
         concludes = not all(is_nothing(cells.get(column)) for column in outputs)
         parted = row > previous + 1 and bool(rules)
+        ended |= parted
         banner = len(inside) == 1 and len(cells) > 1 and not numbered and view.home(inside[0])[1] < outputs[0]
-        total = any(names_total(cell.text) for cell in list(cells.values())[:1]) and row == body[-1]
+        total = any(names_total(cell.text) for cell in list(cells.values())[:1]) and row == body[-1] and not numbered
         stray = parted and not spaced and not numbered and len(inside) == 1 and not is_any(inside[0])
         units = numbering is not None and not (rules or numbered) and all(is_any(cells.get(at)) for at in columns[:-1])
         if concludes and not (banner or total or stray or units):
-            spaced |= parted
+            spaced, ended = spaced or parted, False
             rules.append(row)
             for column, cell in cells.items():
                 if column not in headed and view.home(cell)[1] == column:
@@ -165,7 +193,7 @@ def _rule_rows(
                         table.faults.append((cell, "this cell's column has no heading"))
                     else:
                         table.notes.append(cell)
-        elif inside and not (concludes or parted) and (numbered or len(inside) > 1 or is_test(inside[0])):
+        elif inside and not (concludes or ended) and (numbered or len(inside) > 1 or is_test(inside[0])):
             table.faults.append((inside[-1], "this rule concludes nothing"))
         else:
             table.notes += [cell for cell in dict.fromkeys(cells.values()) if inside or not numbered]

@@ -75,7 +75,9 @@ class _Reader:
         self._expressions: dict[Term, m.Expression] = {}
         for table in tables:
             self._survey(table)
-        self.domains = {key: Domain(usage, report) for key, usage in self.usages.items()}
+        spellings = [usage.spelling for usage in self.usages.values()]
+        marks = {mark for spelling in spellings if spelling.kind.numeric for mark in spelling.ways}
+        self.domains = {key: Domain(usage, marks, report) for key, usage in self.usages.items()}
 
     def attribute(self, heading: str) -> m.Attribute:
         return self.domains[fold_name(heading)].attribute

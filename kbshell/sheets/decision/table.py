@@ -20,7 +20,8 @@ _NUMBERING = re.compile(
 _ANNOTATION = re.compile(
     r"(?:annotation|comment|remark)s?|notes|because|примечани[ея]|комментари[йи]|ghi chú|chú thích", re.IGNORECASE
 )
-_CONCLUSIONS = re.compile(r"outputs?|then|actions?|conclusions?|то|действия|выходы?|thì|kết luận", re.IGNORECASE)
+_CONDITIONS = re.compile(r"inputs?|if|when|and|conditions?|если|и|услови[ея]|входы?|nếu|và|điều kiện", re.IGNORECASE)
+_CONCLUSIONS = re.compile(r"outputs?|then|actions?|conclusions?|то|действи[ея]|выходы?|thì|kết luận", re.IGNORECASE)
 
 
 @dataclass(eq=False)
@@ -66,8 +67,8 @@ def policy_in(text: str) -> str | None:
 
 
 def stated_policy(cells: list[Cell]) -> str | None:
-    """The policy in a row such as `Hit policy: F`, in one cell or two."""
-    match = _STATED_POLICY.fullmatch(" ".join(cell.text for cell in cells))
+    """The policy in a row such as `Hit policy: F`, in one cell or two, perhaps after the title."""
+    match = _STATED_POLICY.search(" ".join(cell.text for cell in cells))
     return policy_in(match[1]) if match else None
 
 
@@ -81,6 +82,10 @@ def heads_numbering(cell: Cell) -> bool:
 
 def heads_annotations(cell: Cell) -> bool:
     return _ANNOTATION.fullmatch(cell.text) is not None
+
+
+def heads_conditions(cell: Cell) -> bool:
+    return _CONDITIONS.fullmatch(cell.text) is not None
 
 
 def heads_conclusions(cell: Cell) -> bool:

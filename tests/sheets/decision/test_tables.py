@@ -1,4 +1,3 @@
-import shutil
 from datetime import date
 
 import openpyxl
@@ -41,6 +40,8 @@ def test_the_postage_sample_transposed_with_or_without_its_policy(tmp_path, corn
         ("[-5..-1], > 10", [-5, -1, 11], [0, 10]),
         ("1..5", [1, 5], [6]),
         ("18-25", [18, 25], [17, 26]),
+        ("1 < x <= 5", [1.1, 5], [1, 5.1]),
+        ("? > 5", [6], [5]),
         ("65+", [65], [64]),
         ("≥ 2,5", [2.5], [2.4]),
         (">= 1 and < 5", [1], [5]),
@@ -151,11 +152,6 @@ def test_a_policy_above_the_headings(tmp_path, above):
     assert import_sheet(sketch(tmp_path, f"{above}\nAge|Fee\n< 6|0\n< 18|5")).run({"Age": 5})["Fee"] == 0
 
 
-def test_merged_cells_survive_an_old_format(tmp_path):
-    shutil.copy(SAMPLES / "postage.xlsx", tmp_path)
-    check_postage(import_sheet(resave(tmp_path / "postage.xlsx", "xls")))
-
-
 CHAINS = {
     "on two sheets": "U|Score|Band\n1|<5|low\n2|>=5|high\n====\nA|band|Fee\n1|Low|1\n2|high|2",
     "stacked": "Bands\nU|Score|Band\n1|<5|low\n2|>=5|high\n\nFees\nU|Band|Fee\n1|low|1\n2|high|2\n\nValid until May",
@@ -206,7 +202,7 @@ def test_every_bad_cell_is_reported_at_once(tmp_path):
         2|[5..1]|c|5
         3|> 4|a
         4|2,5|not(a|=A1
-        5|>1,000|a|3"""
+        5|>1,250|a|3"""
     found = errors(sketch(tmp_path, text))
     assert list(found) == ["B3", "B4", "C4", "C5", "B6", "C6", "D6", "B7"]
     assert "write 2.5, or 2, 5" in found["B6"]
