@@ -1,10 +1,12 @@
 """Finding the decision tables on a sheet: each heading row, and the rows of rules under it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
 from kbshell.sheets.decision.entries import is_any, is_test
+from kbshell.sheets.decision.operators import with_operators_joined
 from kbshell.sheets.decision.parts import table_at
 from kbshell.sheets.decision.table import (
     Table,
@@ -19,16 +21,18 @@ from kbshell.sheets.importing.view import Cell, View
 from kbshell.values.names import fold_name
 
 _ROWS_SAMPLED = 6
+_SAYS_SO = re.compile(r"policy|^DecisionTable", re.IGNORECASE)
 
 
 def has_marks(view: View) -> bool:
     """Whether any cell could be a hit policy or a test. Without one, a table on the sheet is only a plain one."""
     texts = {cell.text: cell for cell in view.cells.values() if cell.number is None}
-    return any(is_test(cell) or policy_in(text) or "policy" in text.lower() for text, cell in texts.items())
+    return any(is_test(cell) or policy_in(text) or _SAYS_SO.search(text) for text, cell in texts.items())
 
 
 def tables_in(view: View, conclusions: tuple[str, ...]) -> list[Table]:
     """A table may be transposed, with a rule in each column."""
+    view = with_operators_joined(view)
     straight = list(_tables(view, conclusions))
     if any(table.policy for table in straight):
         return straight

@@ -46,6 +46,21 @@ def test_a_lone_conclusion_may_go_by_the_name_of_its_table(tmp_path):
     check_discounts(import_sheet(sketch(tmp_path, f"Discount\nU|Buyer|Size\n{numbered()}", adjust)))
 
 
+def test_operators_in_cells_of_their_own(tmp_path):
+    def adjust(sheet):
+        for span in ("A1:F1", "A2:B2", "C2:D2", "E2:F2", "A3:B3", "C3:D3", "E3:F3"):
+            sheet.merge_cells(span)
+
+    text = """
+        DecisionTable Discounts
+        Condition||Condition||Conclusion
+        Buyer||Size||Discount
+        Is|firm|<|10|Is|5
+        Is One Of|firm, school|>=|10|Is|10
+        Is Not One Of|firm, school|||Is|0"""
+    check_discounts(import_sheet(sketch(tmp_path, text, adjust)))
+
+
 def test_if_and_then_may_be_the_headings_themselves(tmp_path):
     assert import_sheet(sketch(tmp_path, "If|And|Then\nrain|cold|coat\nsun|hot|hat")).inputs == ("If", "And")
 
