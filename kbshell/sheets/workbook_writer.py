@@ -35,6 +35,7 @@ _FIRST_DATE = date(1900, 3, 1)
 _LONGEST_NUMBER = 10**15
 _ROWS_MEASURED = 200
 _NARROWEST, _WIDEST = 8, 60
+_PRINTED_WIDTH = 240  # As many characters as can still be read across a page.
 
 
 @dataclass(frozen=True)
@@ -198,6 +199,10 @@ def _lay_out(page: Any, sheet: Sheet, widths: dict[int, float]) -> None:
     for column in sheet.hidden_columns:
         page.column_dimensions[column_letters(column)].hidden = True
     page.freeze_panes = address(sheet.heading_rows, sheet.frozen_columns)
+    shown = sum(width for column, width in widths.items() if column not in sheet.hidden_columns)
+    page.sheet_properties.pageSetUpPr.fitToPage = True
+    page.page_setup.orientation = "landscape"
+    page.page_setup.fitToWidth, page.page_setup.fitToHeight = math.ceil(shown / _PRINTED_WIDTH), 0
     page.sheet_state = "hidden" if sheet.hidden else "visible"
     for span in sheet.merged:
         page.merged_cells.add(str(span))

@@ -27,6 +27,7 @@ def edited(tmp_path):
 
 def test_the_expert_sheet_is_fit_to_edit(edited):
     sheet = openpyxl.load_workbook(edited("music", {})).active
+    assert (sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToWidth) == (True, 1)
     assert [cell.value for cell in sheet[4]][:5] == ["dances", *["Do you like to dance at parties?"] * 2, 0.6, 0.4]
     assert sheet.freeze_panes == "C3"
     assert sheet.column_dimensions["B"].width > 40
