@@ -10,6 +10,9 @@ import pandas as pd
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.engine.table.arithmetic import same_number
 from kbshell.sheets.answer_log import read_log
+from kbshell.values import match_headings
+
+_MOST_PROBLEMS_SHOWN = 5
 
 
 class Change(NamedTuple):
@@ -21,13 +24,32 @@ class Change(NamedTuple):
     new: Any
 
 
-def changed_rows(old: KnowledgeBase, new: KnowledgeBase, path: Path) -> tuple[list[Change], int]:
-    """The changes in the order of the rows, and the number of rows."""
+class ChangedRows(NamedTuple):
+    """`changes` are in the order of the rows. `notes` name what may have hidden a change."""
+
+    changes: list[Change]
+    row_count: int
+    notes: list[str]
+
+
+def changed_rows(old: KnowledgeBase, new: KnowledgeBase, path: Path) -> ChangedRows:
     cases = read_log(path, expected=new.model).frame
     before, after = old.run_table(cases), new.run_table(cases)
     goals = [goal for goal in new.goals if goal in old.goals]
     changes = [change for goal in goals for change in _changes(goal, before[goal], after[goal])]
-    return sorted(changes, key=lambda change: change.row), len(cases)
+    present = {name for kb in (old, new) for name in match_headings(kb.model, cases.columns).values()}
+    absent = [name for name in dict.fromkeys((*new.inputs, *old.inputs)) if name not in present]
+    notes = [f"no column for {', '.join(absent)}; taken as unknown"] if absent else []
+    notes += _problems(before.iloc[:, -1], after.iloc[:, -1])
+    return ChangedRows(sorted(changes, key=lambda change: change.row), len(cases), notes)
+
+
+def _problems(before: "pd.Series[str]", after: "pd.Series[str]") -> Iterator[str]:
+    problems = after.where(after != "", before)
+    problems = problems[problems != ""]
+    yield from (f"row {row}: {text}" for row, text in problems.head(_MOST_PROBLEMS_SHOWN).items())
+    if len(problems) > _MOST_PROBLEMS_SHOWN:
+        yield f"{len(problems) - _MOST_PROBLEMS_SHOWN:,} more rows have problems, which 'kbshell run' lists"
 
 
 def _changes(goal: str, before: "pd.Series[Any]", after: "pd.Series[Any]") -> Iterator[Change]:

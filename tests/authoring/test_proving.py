@@ -202,3 +202,16 @@ def test_diff_does_not_pass_over_answers_that_only_one_base_allows(kbshell_cli):
     Path("new.kb").write_text(kbshell.load("car").text.replace("0..16", "0..24"))
     outcome = kbshell_cli("diff", "car", "new.kb")
     assert outcome.exit_code == 1 and "undecided: volts allows other answers" in outcome.stdout
+
+
+def test_diff_names_what_it_could_not_read_in_the_rows(kbshell_cli):
+    Path("cases.csv").write_text("engine,fuel_litres\ncranks,lots\n")
+    notes = kbshell_cli("diff", "car", "car", "--cases", "cases.csv").stderr
+    assert "no column for lights_dim" in notes and "row 2: fuel_litres: 'lots' is not a number" in notes
+
+
+def test_a_long_scorecard_is_seen_to_stay_whole():
+    text = "".join(
+        f"attribute q{i}: boolean\nrule p{i}\n if q{i}\n then score += {i * 7 % 31 + 1}\n" for i in range(40)
+    )
+    assert found(text + "attribute score: integer") == []

@@ -90,7 +90,8 @@ class Arithmetic:
         if count is None:
             return unknown_function("round", z3.RealSort(), number, places)
         scale = real(float(f"1e{count}"))
-        size = z3.ToReal(z3.ToInt(z3.Abs(number) * scale + real(0.5))) / scale
+        units = z3.ToInt(z3.Abs(number) * scale + real(0.5))
+        size = z3.ToReal(units) / scale if count else units
         return z3.If(number >= 0, size, -size)
 
 

@@ -65,5 +65,5 @@ def sort_of(kind: m.Kind | None) -> Term:
 
 
 def blank(kind: m.Kind | None) -> Term:
-    """Any value of the kind, to stand where there is none."""
-    return False if kind is m.Kind.BOOLEAN else ZERO if kind and kind.numeric else z3.IntVal(0)
+    """Any value of the kind, to stand where there is none. An Int, so that whole numbers are seen to stay whole."""
+    return False if kind is m.Kind.BOOLEAN else z3.IntVal(0)

@@ -164,7 +164,7 @@ class Decider:
 
     def _total(self, decision: Decision, fired: dict[Clause, _Voice]) -> _Voice:
         assert decision.attribute
-        addends = [choose(voice.speaks, voice.value, ZERO) for voice in fired.values()]
+        addends = [choose(voice.speaks, voice.value, blank(decision.kind)) for voice in fired.values()]
         total, sums = z3.Sum(self._space.constant(decision.default or 0), *addends), Arithmetic(self._space)
         sums.fit(decision.attribute, total)
         doubts = [choose(voice.speaks, voice.certainty, ONE) for voice in fired.values() if voice.certainty is not None]

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kbshell.ui.output import FINDINGS, progress, say, say_json
+from kbshell.ui.output import FINDINGS, note, progress, say, say_json
 from kbshell.ui.proofs import proof_options, say_findings, scope
 from kbshell.values import show_value
 
@@ -29,7 +29,9 @@ def command(old_source: str, new_source: str, as_json: bool, unknowns: bool, sec
     if table:
         from kbshell.authoring.changed_rows import changed_rows
 
-        changes, row_count = changed_rows(old, new, locate(table, (".csv", ".xlsx")))
+        changes, row_count, notes = changed_rows(old, new, locate(table, (".csv", ".xlsx")))
+        for text in notes:
+            note(f"{table}: {text}")
     with progress("Comparing") as advance:
         findings = compare(old.engine.plan, new.engine.plan, unknowns, seconds, advance)
     if as_json:
