@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kbshell import model as m
 from kbshell.authoring.possibilities import Possibilities
 from kbshell.diagnostics import Diagnostic, Place
-from kbshell.engine.plan import Plan
+from kbshell.engine.plan import Decision, Plan
 from kbshell.language.writer import write_condition, write_name, write_value
 
 _Finding = tuple[str, Place | None, str]
@@ -64,13 +64,17 @@ def _values_never_concluded(plan: Plan) -> Iterator[_Finding]:
 
 
 def _never_false(plan: Plan, possibilities: Possibilities) -> Iterator[_Finding]:
-    for rule in plan.model.rules:
-        for node in _denied(rule.condition) if rule.condition else ():
+    model = plan.model
+    conditions = [(rule.place, rule.condition) for rule in model.rules]
+    conditions += [(attribute.place, attribute.ask_if) for attribute in model.attributes]
+    conditions += [(hypothesis.place, t.evidence) for hypothesis in model.hypotheses for t in hypothesis.triples]
+    for place, condition in conditions:
+        for node in _denied(condition) if condition else ():
             decision = plan.decisions[plan.reads(node)[0]]
             if decision.fact is None and False not in possibilities.truths(node):
                 text = write_condition(node)
                 advice = f"conclude 'not {text}' somewhere" if decision.default is False else "give it 'default no'"
-                yield "never-false", rule.place, f"'not {text}' is never true: nothing can make it false; {advice}"
+                yield "never-false", place, f"'not {text}' is never true: nothing can make it false; {advice}"
 
 
 def _denied(node: m.Condition, negated: bool = False) -> Iterator[m.Flag | m.Has]:
@@ -102,9 +106,22 @@ def _idle_defaults(plan: Plan, possibilities: Possibilities) -> Iterator[_Findin
                 if rule.condition is None
                 else "is never ruled out, as nothing makes its condition false"
             )
+        elif all(map(_has_opposite_rules, decisions)):
+            reason = "one rule's condition is the opposite of another's, so they are never both ruled out"
+        elif any(map(_always_stands, decisions[0].hypotheses)):
+            reason = "it waits for every hypothesis to be ruled out, which takes a probability of 0 or 1"
         else:
             continue
         yield "idle-default", attribute.place, f"the default of {write_name(attribute.name)} never applies: {reason}"
+
+
+def _has_opposite_rules(decision: Decision) -> bool:
+    conditions = {c.rule.condition for c in decision.clauses if c.written and c.constant != decision.default}
+    return any(isinstance(condition, m.Not) and condition.operand in conditions for condition in conditions)
+
+
+def _always_stands(hypothesis: m.Hypothesis) -> bool:
+    return hypothesis.prior > 0 and all(0 < triple.py < 1 for triple in hypothesis.triples)
 
 
 def _idle_triples(model: m.Model) -> Iterator[_Finding]:

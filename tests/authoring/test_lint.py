@@ -70,3 +70,21 @@ def test_errors_in_every_file_are_reported(kbshell_cli):
     outcome = kbshell_cli("check", "nowhere.kb", "t.kb")
     assert outcome.exit_code == 2 and "nowhere.kb" in outcome.stderr
     assert "t.kb:4:5" in outcome.stderr and "'age'" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("statements", "codes"),
+    [
+        ("rule r\n if a\n then y = p\nrule s\n if not a\n then y = q", ["idle-default"]),
+        ("rule r\n if a\n then y = p\nrule s\n if not a\n then y = z\nrule t\n if a\n then y = q", []),
+        ("hypothesis y = p\n prior 0.1\n (a, 0.9, 0.1)\nhypothesis y = q\n prior 0.1\n (a, 1, 0.1)", ["idle-default"]),
+        ("hypothesis y = p\n prior 0.1\n (a, 1, 0.2)\nhypothesis y = q\n prior 0.1\n (a, 1, 0.1)", []),
+        (
+            "attribute b: boolean\nrule r\n if a\n then b, y = q\nhypothesis y = p\n prior 0.1\n (not b, 1, 0.2)",
+            ["never-false"],
+        ),
+    ],
+)
+def test_opposite_rules_and_hypotheses(statements, codes):
+    kb = kbshell.parse(f"attribute a: boolean\nattribute y: p | q | z\n default z\n{statements}")
+    assert [warning.code for warning in lint(kb.engine.plan)] == codes
