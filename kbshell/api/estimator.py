@@ -1,5 +1,6 @@
 """The learners as a scikit-learn classifier."""
 
+from collections import Counter
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,8 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from kbshell.api.learning import Names, learn
 from kbshell.learners.cases import conclusions
 from kbshell.learners.columns import Case
-from kbshell.values import cell_text, read_value
+from kbshell.values import cell_text, is_blank, read_value
+from kbshell.values.names import fold
 
 
 class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -33,7 +35,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         keep: Names = (),
         symbols: Names = (),
         case: Case | None = None,
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.method = method
         self.prune = prune
@@ -64,7 +66,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._commonest = counts.argmax()
         options = self.get_params()
         seed = options.pop("random_state") or 0
-        spellings = pd.Index(map(cell_text, self.classes_))
+        if isinstance(seed, np.random.RandomState):
+            seed = seed.randint(2**31)
+        spellings = pd.Index(_spellings(self.classes_))
         frame[target] = pd.Categorical.from_codes(labels, spellings)
         self.kb_ = learn(frame, target, seed=seed, **options)
         attribute = self.kb_.model.attribute[self.kb_.target]
@@ -89,3 +93,13 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", [f"x{place}" for place in range(self.n_features_in_)])
         frame: pd.DataFrame = X.set_axis(list(names), axis=1)
         return frame
+
+
+def _spellings(classes: NDArray[Any]) -> list[str]:
+    """Every label is a class of its own. One that a table would take for a gap, or for another, gets its number too."""
+    texts = list(map(cell_text, classes))
+    uses = Counter(map(fold, texts))
+    return [
+        f"{text} (class {label})".strip() if is_blank(text) or uses[fold(text)] > 1 else text
+        for label, text in enumerate(texts)
+    ]

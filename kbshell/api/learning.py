@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import fields, replace
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 
 import pandas as pd
@@ -100,7 +101,7 @@ def learn(
         reasons = (*notes.lines, f"the table has no column to learn {target} from")
         raise KBError(map(Diagnostic, reasons))
     notes.lines += clash_notes(data)
-    options = replace(options, positive=_positive_class(positive, data))
+    options = replace(options, seed=int(seed), positive=_positive_class(positive, data))
 
     induce = method_named(method).load()
     rule_list = induce(data, options, Reporter(trace, progress and partial(progress, "Learning")))
@@ -142,9 +143,9 @@ def _check(method: str, options: Options, folds: int) -> None:
             raise KBError(f"the option {option.name} is for {listed(users)}, not for {method}")
     if options.penalty is not None and not 0 < options.penalty < math.inf:
         raise KBError("the penalty must be a number above 0")
-    if options.seed not in range(2**32):
+    if not isinstance(options.seed, Integral) or not 0 <= int(options.seed) < 2**32:
         raise KBError(f"the seed must be a whole number from 0 to {2**32 - 1}")
-    if folds < 0 or folds == 1:
+    if not isinstance(folds, Integral) or int(folds) < 0 or folds == 1:
         raise KBError("cross-validation takes 2 folds or more; 0 turns it off")
 
 

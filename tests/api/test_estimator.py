@@ -33,3 +33,15 @@ def test_an_undecided_row_gets_the_commonest_class():
     unsure = pd.DataFrame({"size": ["small"], "colour": ["blue"]})
     assert classifier.kb_.run_table(unsure)["class"].isna().all()
     assert classifier.predict(unsure).tolist() == ["no"]
+
+
+@pytest.mark.parametrize("labels", [("?", "b"), ("", "b"), ("Cat", "cat"), ("A", "a"), ("a", "a ")])
+def test_every_label_is_a_class_however_it_is_spelt(labels):
+    cases = pd.DataFrame({"colour": ["red", "blue"] * 2})
+    assert RuleClassifier("id3").fit(cases, labels * 2).predict(cases).tolist() == [*labels * 2]
+
+
+@pytest.mark.parametrize("state", [None, np.int64(2**31), np.random.RandomState(0)])
+def test_it_takes_any_random_state_that_scikit_learn_does(state):
+    classifier = RuleClassifier("classifier-system", random_state=state).fit([["a"], ["b"]] * 9, [0, 1] * 9)
+    assert classifier.predict([["b"], ["a"]]).tolist() == [1, 0]

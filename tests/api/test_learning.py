@@ -148,6 +148,9 @@ def test_cross_validation_stops_when_its_time_is_spent_and_says_so():
         ({"method": "candidate-elimination", "positive": "maybe"}, "not one of no, yes"),
         ({"folds": 1}, "2 folds or more"),
         ({"seed": -1}, "the seed must be"),
+        ({"seed": None}, "the seed must be"),
+        ({"seed": 0.5}, "the seed must be"),
+        ({"folds": None}, "2 folds or more"),
     ],
 )
 def test_bad_options_are_refused(options, message):
