@@ -5,6 +5,7 @@ from math import log2
 import numpy as np
 
 from kbshell.learners.dataset import Floats, Indices
+from kbshell.learners.trees.splits import n_log_n
 
 MOST_VALUES = 40
 
@@ -36,5 +37,4 @@ def leaders(counts: Indices) -> list[int] | None:
 
 
 def _spreads(counts: Floats) -> Floats:
-    sizes = counts.sum(axis=-1)
-    return np.asarray(sizes * np.log2(sizes) - (counts * np.log2(np.maximum(counts, 1))).sum(axis=-1))
+    return np.asarray(n_log_n(counts.sum(axis=-1)) - n_log_n(counts).sum(axis=-1))

@@ -72,6 +72,10 @@ def run_starts(ordered: NDArray[Any]) -> Indices:
     return np.flatnonzero(starts)
 
 
+def n_log_n(counts: Floats) -> Floats:
+    return counts * np.log2(np.maximum(counts, 1))
+
+
 class Splitter:
     """Holds what the levels of one tree share. Each frontier must lie inside the one before."""
 
@@ -79,7 +83,7 @@ class Splitter:
         self._data = data
         self._classes = len(data.classes)
         counts = np.arange(len(data) + 1, dtype=np.float64)
-        self.n_log_n: Floats = counts * np.log2(np.maximum(counts, 1))
+        self.n_log_n: Floats = n_log_n(counts)
         self._offsets: dict[int, NDArray[Any]] = {}
         self._orders: dict[int, Indices] = {}
         for column, feature in enumerate(data.features):

@@ -6,14 +6,12 @@ nothing in G covers, and nothing in between, so each search works out its other 
 
 from dataclasses import dataclass
 
-from kbshell.diagnostics import KBError
 from kbshell.learners.dataset import Dataset
 from kbshell.learners.methods import Options, Reporter
 from kbshell.learners.rules import AtLeast, Not, Rule, RuleList
-from kbshell.learners.showing import show_row
+from kbshell.learners.showing import show_row, show_tuple
 from kbshell.learners.version_space.boundaries import BoundaryTooLarge, General, Hypothesis, Space, Specific
-from kbshell.model import Attribute, Kind
-from kbshell.values import read_value
+from kbshell.values import read_boolean
 
 _HYPOTHESES_SHOWN = 12
 _SIGNS_OF_YES = ("+", "pos", "positive")
@@ -54,10 +52,7 @@ def _learn(data: Dataset, options: Options, reporter: Reporter, followed: str) -
 def _is_positive(name: str, chosen: str | None) -> bool:
     if chosen is not None:
         return name == chosen
-    try:
-        return name.casefold() in _SIGNS_OF_YES or read_value(Attribute(name, Kind.BOOLEAN), name) is True
-    except KBError:
-        return False
+    return name.casefold() in _SIGNS_OF_YES or read_boolean(name) is True
 
 
 def _search(space: Space, followed: str, reporter: Reporter) -> _Outcome:
@@ -67,7 +62,7 @@ def _search(space: Space, followed: str, reporter: Reporter) -> _Outcome:
         return _Outcome(f"{subject} is open: no row is positive.")
     specific = Specific(space)
     traced = General(space) if reporter.tracing and "G" in followed else None
-    reporter.step(f"{subject}, over ({', '.join(feature.title for feature in data.features)})")
+    reporter.step(f"{subject}, over {show_tuple(feature.title for feature in data.features)}")
     for row in range(len(data)):
         specific.see(row)
         if traced:

@@ -15,6 +15,7 @@ from kbshell.diagnostics import KBError
 from kbshell.learners.bitsets import bits_of, lowest
 from kbshell.learners.dataset import Dataset
 from kbshell.learners.rules import Test
+from kbshell.learners.showing import show_tuple
 from kbshell.learners.version_space.constraints import Constraint, Hierarchy, Intervals
 
 BOUNDARY_LIMIT = 100_000
@@ -77,9 +78,7 @@ class Space:
 
     def show(self, hypothesis: Hypothesis) -> str:
         pairs = zip(self.columns, hypothesis, strict=True)
-        return (
-            f"({', '.join('any' if constraint is None else column.show(constraint) for column, constraint in pairs)})"
-        )
+        return show_tuple("any" if constraint is None else column.show(constraint) for column, constraint in pairs)
 
 
 class Specific:
