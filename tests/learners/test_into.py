@@ -168,3 +168,12 @@ def test_text_that_the_files_encoding_cannot_hold_is_refused(kbshell_cli):
     outcome = kbshell_cli("learn", "fruit", "--target", "Độc", "--method", "id3", "--into", "play.kb")
     assert (outcome.exit_code, "save it as UTF-8" in outcome.stderr) == (2, True)
     assert Path("play.kb").read_bytes() == BASE.encode("cp1251")
+
+
+@pytest.mark.parametrize(
+    ("method", "told"), [("id3", "will never decide. Delete the fallback"), ("specific-to-general", "where none fires")]
+)
+def test_it_says_what_is_left_for_written_hypotheses(method, told):
+    base = kbshell.load("music")
+    cases = pd.DataFrame({"loud": [True, False], "genre": ["rock", "folk"]})
+    assert told in " ".join(kbshell.learn(cases, "genre", method, into=base).notes)

@@ -163,10 +163,15 @@ def change_notes(base: m.Model, merged: m.Model, target: str) -> Iterator[str]:
             yield f"Added {listed(map(quoted, values))} to the values of {attribute.name}."
     learned = learned_for(merged, target)
     written = [it.value for it in base.hypotheses if it.attribute == target]
+    always_fires = any(isinstance(statement, m.Rule) and statement.condition is None for statement in learned)
     if written and any(isinstance(statement, m.Hypothesis) for statement in learned):
         yield f"Kept the written hypotheses for {listed(map(show_value, written))}."
+    elif written and always_fires:
+        yield (
+            f"Learned rules outrank hypotheses and the fallback always fires, so the base's hypotheses for {target} "
+            "will never decide. Delete the fallback rule to leave them the other cases, or learn with --method bayes."
+        )
     elif written:
         yield f"Learned rules outrank hypotheses, so the base's hypotheses for {target} decide only where none fires."
-    always_fires = any(isinstance(statement, m.Rule) and statement.condition is None for statement in learned)
     if always_fires and merged.attribute[target].default is not None:
         yield f"The learned fallback rule outranks the default of {target}."
