@@ -1,9 +1,10 @@
 """The facts of one relation, with the indexes that rules have asked of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain
 from math import isqrt
 from operator import itemgetter
 from random import Random
@@ -54,10 +55,16 @@ class Facts:
         return frozenset(self.members)
 
     @classmethod
-    def finished(cls, width: int, rows: list[m.Row]) -> "Facts":
+    def finished(cls, width: int, batches: Iterable[list[m.Row]]) -> "Facts":
         """Facts that will not grow, so that their one set can be handed out."""
-        facts = cls(width, rows)
-        facts.members = frozenset(rows)
+        facts = cls(width, [])
+
+        def listing(batch: list[m.Row]) -> list[m.Row]:
+            facts.listed += batch
+            return batch
+
+        # Each batch is hashed as it comes, while it is still in the processor's cache.
+        facts.members = frozenset(chain.from_iterable(map(listing, batches)))
         return facts
 
     def refresh(self) -> None:

@@ -1,6 +1,7 @@
 """Semi-naive evaluation: a recursive rule is tried once for each new fact, until there is none."""
 
 from collections import defaultdict, deque
+from collections.abc import Iterator
 from itertools import chain, islice
 
 from kbshell import model as m
@@ -34,7 +35,9 @@ def saturate(attempts: list[Attempt], carried: int | None, state: State, room: i
     if carried is None:
         return room - _exhaust(followers, left)
     ((seeds, workers),) = followers.items()
-    facts = state.values[attempts[0].derivation.slot] = _in_batches(seeds, carried, workers, left)
+    facts = state.values[attempts[0].derivation.slot] = Facts.finished(
+        seeds.width, _in_batches(seeds, carried, workers, left)
+    )
     for attempt in attempts:
         attempt.facts = facts
     return room - left + len(facts.rows) - len(seeds.rows)
@@ -57,19 +60,17 @@ def _exhaust(followers: dict[Facts, list[Worker]], room: int) -> int:
     return room
 
 
-def _in_batches(seeds: Facts, column: int, workers: list[Worker], room: int) -> Facts:
+def _in_batches(seeds: Facts, column: int, workers: list[Worker], room: int) -> Iterator[list[m.Row]]:
     """Finishes a few values of the carried column at a time, which spares a look into one huge set for each match."""
     by_value = defaultdict(list)
     for row in seeds.rows:
         by_value[row[column]].append(row)
     groups = iter(by_value.values())
-    rows: list[m.Row] = []
     size = 1
     while (batch := Facts(seeds.width, list(chain.from_iterable(islice(groups, size))))).rows:
         for worker in workers:
             worker.attempt.facts = batch
             worker.follow(batch.rows)
         room = _exhaust({batch: workers}, room)
-        rows += batch.rows
+        yield batch.rows
         size = max(1, min(2 * size, size * _FACTS_A_BATCH // len(batch.rows)))
-    return Facts.finished(seeds.width, rows)
