@@ -97,7 +97,7 @@ class FactExplainer:
     def failure(self, clause: Clause, row: m.Row, depth: int) -> Draft:
         """What stopped a rule from giving this row, or without one, from giving anything."""
         parts = [] if clause.rule.condition is None else [clause.rule.condition]
-        cells = zip(m.computed(clause.conclusion), row, strict=False)
+        cells = ((t, cell) for t, cell in zip(m.computed(clause.conclusion), row, strict=False) if cell is not None)
         parts += [
             m.Compare(t, "=", m.Constant(cell)) for t, cell in cells if not isinstance(t, m.Variable | m.Constant)
         ]
@@ -243,7 +243,8 @@ class FactExplainer:
         return rule_step(clause, status, remark, self._plan.model, self._explainer.phrase)
 
     def _spelt(self, name: str, row: m.Row) -> str:
-        return self._explainer.phrase(m.Pattern(name, tuple(map(m.Constant, row))), self._plan.model)
+        terms = tuple(None if cell is None else m.Constant(cell) for cell in row)
+        return self._explainer.phrase(m.Pattern(name, terms), self._plan.model)
 
     def _name(self, slot: int) -> str:
         return self._plan.decisions[slot].slot.name

@@ -4,6 +4,7 @@ import csv
 import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from itertools import chain
 from operator import countOf, itemgetter
@@ -61,9 +62,17 @@ def read_fact(model: m.Model, name: str, raw: object) -> tuple[str, m.Row] | Non
         return (relation.name, read_rows(relation, [raw])[0]) if raw is not None else None
     for cut in (position for position, letter in enumerate(name) if letter == "(" and name.rstrip().endswith(")")):
         if relation := relation_named(model, name[:cut].strip().strip("`")):
-            cells = csv.reader([" ".join(name.rstrip()[cut + 1 : -1].splitlines())], skipinitialspace=True)
-            return relation.name, read_rows(relation, cells)[0]
+            (cells,) = csv.reader([" ".join(name.rstrip()[cut + 1 : -1].splitlines())], skipinitialspace=True)
+            return relation.name, _read_pattern(relation, cells)
     return None
+
+
+def _read_pattern(relation: m.Relation, cells: list[str]) -> tuple[Any, ...]:
+    """A row with None for each `_`."""
+    blanks = {column for column, cell in enumerate(cells) if cell.strip() == "_"}
+    columns = tuple(m.Column(c.name, m.Kind.TEXT) if at in blanks else c for at, c in enumerate(relation.columns))
+    (row,) = read_rows(replace(relation, columns=columns), [cells])
+    return tuple(None if column in blanks else cell for column, cell in enumerate(row))
 
 
 def _listed(relation: m.Relation, raw: Any) -> list[Any]:

@@ -88,10 +88,13 @@ class Prover:
         return scan.slot, self.as_held(scan.node.relation, row)
 
     def as_held(self, relation: str, row: m.Row) -> m.Row:
-        """The row with its numbers as the relation spells them."""
+        """The row with its numbers as the relation spells them. If it has blanks, the least fact that fits it."""
         facts = self._state.values[self._plan.slot(relation)]
         if row in facts.members:
             return row
+        if None in row:
+            fitting = (f for f in facts.rows if all(a is None or same_value(a, b) for a, b in zip(row, f, strict=True)))
+            return min(fitting, default=row)
         key = self.compiler.key(relation, facts, tuple(range(len(row))), row)
         return key if len(row) > 1 else (key,)
 
@@ -150,6 +153,8 @@ def head_bindings(clause: Clause, row: m.Row) -> Bindings | None:
     """The values that a fact gives the variables which stand alone in a conclusion; None if it cannot fit."""
     bindings: Bindings = {}
     for term, cell in zip(m.computed(clause.conclusion), row, strict=True):
+        if cell is None:
+            continue
         if isinstance(term, m.Variable):
             bindings.setdefault(term.name, cell)
         if isinstance(term, m.Variable | m.Constant) and not same_value(cell_of(term, bindings), cell):

@@ -81,3 +81,16 @@ def test_every_row_of_a_random_program_can_be_explained(seed, answers):
     for name, width in program.widths.items():
         for row in product(range(2), repeat=width):
             assert (result.how(name, row).steps[0].kind == "fact") == (row in (result[name] or ()))
+
+
+def test_a_blank_in_a_named_fact_stands_for_anything():
+    kb = kbshell.parse(
+        "relation link(a, n: integer)\nrelation far(a, n: integer)\nfact link(x, 1)\nfact link(y, 9)\n"
+        "rule high if link(?a, ?n) and ?n > 5 then far(?a, ?n + 1)"
+    )
+    result = kb.run()
+    assert str(result.how("far(y, _)")).startswith("far(y, 10)\n")
+    assert str(result.why_not("far(_, 10)")).startswith("It is so: far(y, 10)")
+    refusal = str(result.why_not("far(x, _)"))
+    assert refusal.startswith("Why not far(x, _)\n")
+    assert "1 > 5 is false, with link(x, 1)" in refusal
