@@ -1,12 +1,14 @@
 """`count`, `sum`, `min`, `max` and `mean`, over the distinct matches that share the values bound outside them."""
 
 from collections.abc import Callable
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
 from kbshell import model as m
 from kbshell.engine import arithmetic
 from kbshell.engine.relations.bound import BoundCompiler, Nothing, Unknown, reading, under
+from kbshell.engine.relations.branches import with_cells_named
 from kbshell.engine.relations.joins import Output, Shape
 from kbshell.engine.relations.parts import Splitter, scope_of, variables_in
 from kbshell.engine.relations.query import Outcome, Query, outputs_of
@@ -43,12 +45,13 @@ class Aggregation:
     def _query(self, group: tuple[str, ...]) -> Query:
         if group not in self._queries:
             node = self.node
-            own = scope_of([node.condition, node.operand])
+            condition = with_cells_named(node.condition, frozenset(group))
+            own = scope_of([condition, node.operand])
             splitter = Splitter(self._compiler.plan, own.union(group), itemised=True)
-            alternatives = splitter.alternatives(node.condition)
+            alternatives = splitter.alternatives(condition)
             outputs = outputs_of([*sorted(own.difference(group)), *splitter.wildcards])
             operand = () if node.operand is None else (Output(node.operand),)
-            self._queries[group] = Query(self._compiler, alternatives, operand + outputs)
+            self._queries[group] = Query(self._compiler, alternatives, operand + outputs, origin=node.condition)
         return self._queries[group]
 
 
@@ -58,6 +61,7 @@ class _Groups(dict[tuple[Any, ...], Any]):
         self._function = node.function
         self._query = query
         self._group = group
+        self._room = query.room(state)
         # A twin, because a state that held itself would keep its facts alive until the next full collection.
         self._state = state = state.twin()
         self._faults: dict[tuple[Any, ...], tuple[type[arithmetic.Fault], tuple[str, ...]]] = {}
@@ -84,9 +88,13 @@ class _Groups(dict[tuple[Any, ...], Any]):
             raise Unknown
         if joins := self._joins:
             try:
-                return list(joins[0](key) if len(joins) == 1 else {found for join in joins for found in join(key)})
+                matches = joins[0](key) if len(joins) == 1 else chain.from_iterable(join(key) for join in joins)
+                found = list(islice(matches, self._room + 1))
             except arithmetic.Fault:
                 pass  # The matcher tells whether the fault counts.
+            else:
+                self._query.check_room(found, self._room)
+                return found if len(joins) == 1 else list(set(found))
         bindings = dict(zip(self._group, key, strict=True))
         truths, faults = under(bindings, lambda state: self._query.outcomes(state, bindings), self._state)
         outcomes = [outcome for outcome, truth in truths.items() if truth >= 0]

@@ -1,8 +1,9 @@
 """A condition with variables, and the values that its matches give."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from kbshell import model as m
@@ -11,6 +12,7 @@ from kbshell.engine.conditions import can_fault
 from kbshell.engine.relations.bound import Bindings, BoundCompiler, under
 from kbshell.engine.relations.facts import Columns
 from kbshell.engine.relations.joins import Join, Output, RepeatedKey, Rows, Shape, Sink, join_of
+from kbshell.engine.relations.limit import too_many_matches
 from kbshell.engine.relations.matching import Match, Matcher
 from kbshell.engine.relations.ordering import join_order
 from kbshell.engine.relations.parts import Conjunction, Scan
@@ -25,7 +27,7 @@ _ALL_BUT_FALSE = HAIR - 1
 
 
 class Query:
-    """`growing` are the relations that may gain facts while it runs."""
+    """`growing` are the relations that may gain facts while it runs. `origin` is its condition as written."""
 
     def __init__(
         self,
@@ -33,7 +35,9 @@ class Query:
         alternatives: list[Conjunction],
         outputs: tuple[Output, ...],
         growing: frozenset[int] = frozenset(),
+        origin: m.Condition | None = None,
     ) -> None:
+        self._origin = origin
         self._growing = growing
         self._repeated: set[tuple[int, Columns]] = set()
         self.compiler = compiler
@@ -84,8 +88,10 @@ class Query:
                 return self._joined(state)
         found: dict[Outcome, float] = {}
         faults: set[str] = set()
+        room = self.room(state)
         for outcome, match in self.matched(state, bindings, _ALL_BUT_FALSE):
             found[outcome] = max(match.truth, found.get(outcome, -1.0))
+            self.check_room(found, room)
             if match.truth >= 0:
                 faults.update(match.faults)
             if match.truth == 1 and not (self.outputs or self.can_fault):
@@ -98,6 +104,14 @@ class Query:
             ) is not None:
                 found[guess] = 0.0
         return found
+
+    def room(self, state: State) -> int:
+        """The most outcomes that may be held. One for each fact that is read comes free."""
+        return self.compiler.plan.max_facts + sum(len(state.values[slot].listed) for slot in self._relations)
+
+    def check_room(self, outcomes: Sized, room: int) -> None:
+        if len(outcomes) > room:
+            raise too_many_matches(self.compiler.plan, self._origin)
 
     def matched(
         self, state: State, bindings: Bindings, floor: float, guessing: bool = False
@@ -138,7 +152,10 @@ class Query:
             if join is None:
                 raise arithmetic.Fault
             if self.outputs or self.can_fault:
-                found |= dict.fromkeys(join(()), 1.0)
+                outcomes, room = join(()), self.room(state)
+                while batch := dict.fromkeys(islice(outcomes, room + 1), 1.0):
+                    found |= batch
+                    self.check_room(found, room)
             elif next(join(()), None) is not None:
                 return {(): 1.0}
         return found

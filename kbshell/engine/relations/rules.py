@@ -5,12 +5,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from kbshell import model as m
-from kbshell.diagnostics import Diagnostic, KBError
 from kbshell.engine.arithmetic import Fault
 from kbshell.engine.plan import Clause
 from kbshell.engine.relations.bound import BoundCompiler
 from kbshell.engine.relations.facts import Facts
 from kbshell.engine.relations.joins import Output, Shape, Sink
+from kbshell.engine.relations.limit import too_many_facts
 from kbshell.engine.relations.matching import Match, Matcher
 from kbshell.engine.relations.parts import Conjunction, Scan, Splitter, replaced, scan_of, scope_of
 from kbshell.engine.relations.query import Query, some_of
@@ -126,7 +126,8 @@ class Worker:
             rows += islice(self._matched(islice(self._news, self._read, None)), room + 1 - len(rows) + before)
         self._read = len(self._news)
         if len(rows) - before > room:
-            raise self._refusal()
+            derivation = self.attempt.derivation
+            raise too_many_facts(derivation.query.compiler.plan, derivation.clause)
         return len(rows) - before
 
     def _matched(self, news: Iterable[m.Row]) -> Iterator[m.Row]:
@@ -142,14 +143,3 @@ class Worker:
                 if (row := outcome[: attempt.derivation.width]) not in members:
                     members.add(row)
                     yield row
-
-    def _refusal(self) -> KBError:
-        derivation = self.attempt.derivation
-        rule, limit = derivation.clause.rule, derivation.query.compiler.plan.max_facts
-        return KBError(
-            Diagnostic(
-                f"rule {rule.name} was still adding to {m.target(derivation.clause.conclusion)} at the limit of "
-                f"{limit:,} derived facts; if it does end, raise the limit with --max-facts (max_facts= in Python)",
-                rule.place,
-            )
-        )

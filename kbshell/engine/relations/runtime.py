@@ -86,7 +86,9 @@ class Relations:
         scope = scope_of(clause.nodes())
         computed = [node for conclusion in (clause.conclusion, *clause.siblings) for node in m.computed(conclusion)]
         names = sorted(scope.intersection(name for node in computed for name in variables_in(node)))
-        query = Query(self.compiler, Splitter(self._plan, scope).alternatives(clause.rule.condition), outputs_of(names))
+        condition = clause.rule.condition
+        alternatives = Splitter(self._plan, scope).alternatives(condition)
+        query = Query(self.compiler, alternatives, outputs_of(names), origin=condition)
 
         def each(state: State) -> Iterator[Firing | None]:
             truths, faults = under({}, lambda state: query.outcomes(state, {}), state)

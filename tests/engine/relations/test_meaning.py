@@ -123,10 +123,49 @@ def test_the_least_of_nothing_gives_no_fact_and_no_value():
     assert (result["r"], result.certainty("r"), result["a"], result.problems) == (ones(3), 1, None, ())
 
 
-def test_aggregates_nest_and_count_a_value_once_across_branches():
+def test_aggregates_nest_and_count_the_facts_of_every_branch():
     rules = "rule n then a = count(p(?x) or q(?x)), b = max(count(q(?y) and ?y < ?x) where p(?x))"
     result = run(rules, p=[2, 9], q=[1, 2, 3])
-    assert (result["a"], result["b"]) == (4, 3)
+    assert (result["a"], result["b"]) == (5, 3)
+
+
+@pytest.mark.parametrize("certainty", [1, 0.5])
+@pytest.mark.parametrize(
+    ("aggregate", "expected"),
+    [
+        ("sum(?w where paid(ann, bob, ?w) or paid(bob, cy, ?w))", 10),
+        ("sum(?w where paid(ann, _, ?w) or paid(_, ann, ?w))", 12),
+        ("sum(?w where paid(ann, _, ?w) or paid(ann, ann, ?w))", 12),
+        ("sum(?w where paid(?x, _, ?w) and (paid(?x, ann, 7) or paid(?x, bob, 5)))", 12),
+        ("count(paid(ann, bob, 5) or paid(bob, cy, 5) or paid(cy, cy, 5))", 2),
+        ("count(paid(ann, _, _) or paid(_, _, 5))", 3),
+        ("count((paid(ann, _, _) or paid(bob, _, _)) and (paid(_, cy, _) or paid(_, bob, _)))", 6),
+        ("count(paid(ann, _, 2 + 3) or (paid(_, bob, _) and not paid(cy, _, _)))", 1),
+    ],
+)
+def test_a_fact_counts_once_however_many_branches_find_it(aggregate, expected, certainty):
+    gated = aggregate.replace("where ", "where flag and (").replace("count(", "count(flag and (") + ")"
+    rules = f"relation paid(payer, payee, amount: number)\nrule n then a = {gated}"
+    paid = [("ann", "bob", 5), ("bob", "cy", 5), ("ann", "ann", 7)]
+    assert run(rules, paid=paid, flag=Answer(True, certainty))["a"] == expected
+
+
+@pytest.mark.parametrize("certainty", [1, 0.5])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "then a = count(flag and p(?x) and p(?y) and p(?z))",
+        "if flag and p(?x) and p(?y) and p(?z) then a = ?x + ?y * ?z",
+    ],
+)
+def test_a_cross_product_that_derives_no_facts_meets_the_limit_too(rule, certainty):
+    kb = kbshell.parse(f"{NUMBERS}rule crossed {rule}", max_facts=100)
+    with pytest.raises(KBError, match="rule crossed has more matches than the limit of 100"):
+        kb.run({"p": range(3000), "flag": Answer(True, certainty)})
+
+
+def test_an_aggregate_may_go_over_more_given_facts_than_the_limit():
+    assert kbshell.parse(f"{NUMBERS}rule n then a = count(p(_))", max_facts=10).run({"p": range(50)})["a"] == 50
 
 
 def test_a_cycle_may_mix_attributes_and_relations():
