@@ -45,8 +45,7 @@ def changed_rows(old: KnowledgeBase, new: KnowledgeBase, path: Path) -> ChangedR
 
 
 def _problems(before: "pd.Series[str]", after: "pd.Series[str]") -> Iterator[str]:
-    problems = after.where(after != "", before)
-    problems = problems[problems != ""]
+    problems = after.where(after != "", "in the old base, " + before)[(before != "") | (after != "")]
     yield from (f"row {row}: {text}" for row, text in problems.head(_MOST_PROBLEMS_SHOWN).items())
     if len(problems) > _MOST_PROBLEMS_SHOWN:
         yield f"{len(problems) - _MOST_PROBLEMS_SHOWN:,} more rows have problems, which 'kbshell run' lists"
