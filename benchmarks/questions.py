@@ -10,6 +10,7 @@ import numpy as np
 import kbshell
 from benchmarks import workloads
 from benchmarks.measure import print_table, timed
+from kbshell.collector import spare_from_collector
 
 Case = dict[str, object]
 
@@ -94,9 +95,10 @@ def question_counts(samples: int) -> Iterator[list[object]]:
 
 
 def waits(text: str, cases: list[Case]) -> list[object]:
-    """Milliseconds from an answer to the next question. The first question also prepares the base."""
+    """Milliseconds from an answer to the next question. The base is prepared as `consult` prepares it."""
     kb = kbshell.parse(text)
     first, _ = timed(kb.consult().next_question)
+    spare_from_collector()
     times = []
     for case in cases:
         consultation = kb.consult()

@@ -15,3 +15,12 @@ def collector_paused() -> Iterator[None]:
     finally:
         if enabled:
             gc.enable()
+
+
+def spare_from_collector() -> None:
+    """Keeps all that exists now out of later collections. Only a command may do this, since it owns its process."""
+    if gc.get_freeze_count():
+        # What was spared before, such as a base that has since been read again, may be garbage by now.
+        gc.unfreeze()
+        gc.collect()
+    gc.freeze()

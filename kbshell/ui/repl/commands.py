@@ -166,6 +166,7 @@ def _resume(session: Session, file: str) -> None:
 def _reload(session: Session, _: str) -> None:
     """read the base's file again, keeping the answers"""
     notes = session.consultation.reload()
+    session.prepare()
     note("\n".join([*notes, f"Reloaded, keeping {_counted(session)}."]))
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from kbshell.api.consultation import Consultation, Question
+from kbshell.collector import spare_from_collector
 from kbshell.diagnostics import KBError
 from kbshell.engine.answers import Answer
 from kbshell.engine.result import Result
@@ -54,11 +55,17 @@ class Session:
 
     def run(self) -> None:
         with suppress(EOFError):
+            self.prepare()
             self.begin()
             while True:
                 self._turn()
         self.consultation.finish()
         self._conclude()
+
+    def prepare(self) -> None:
+        """Compiles the base, and sees that no later question waits for the collector to walk over it."""
+        self.consultation.next_question()
+        spare_from_collector()
 
     def begin(self) -> None:
         self._shown = self._logged = None

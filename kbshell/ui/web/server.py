@@ -10,6 +10,7 @@ from pathlib import Path
 import uvicorn
 
 from kbshell.api.knowledge_base import KnowledgeBase
+from kbshell.collector import spare_from_collector
 from kbshell.diagnostics import KBError
 from kbshell.ui.output import note, say
 from kbshell.ui.web.app import create_app
@@ -23,6 +24,7 @@ def serve(kb: KnowledgeBase, host: str, port: int, log: Path | None, names: tupl
         address, machine = ip_address(bound), socket.gethostname()
         own_names = () if address.is_loopback else (machine, f"{machine}.local")
         app = create_app(kb, log, (host, *own_names, *names), ask_all)
+        spare_from_collector()
         shown = machine if address.is_unspecified else f"[{host}]" if ":" in host else host
         say(f"http://{shown}:{port}/")
         if not address.is_loopback:
