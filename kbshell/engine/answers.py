@@ -25,11 +25,16 @@ class Answer:
 
 def read_case(plan: Plan, case: Mapping[str, object]) -> Answers:
     """The answers by slot. Raises one error with every wrong name and value."""
+    if not hasattr(case, "items"):
+        raise TypeError(f"a case is a mapping from inputs to values, not {type(case).__name__}")
+    facts = {fact.attribute: fact.value for fact in plan.model.facts}
     answers: Answers = {}
     spelt: dict[str, str] = {}
     mistakes: list[Diagnostic] = []
     for name, raw in case.items():
         try:
+            if name in facts and read_value(plan.model.attribute[name], raw) in (None, facts[name]):
+                continue
             attribute = relation_named(plan.model, name) or input_named(plan.model, name)
             if spelt.setdefault(attribute.name, name) != name:
                 raise KBError(f"{attribute.name} is given twice, as '{spelt[attribute.name]}' and as '{name}'")

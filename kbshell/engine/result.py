@@ -62,7 +62,7 @@ class Engine:
                 values, troubled = sieve.goal_values(case)
                 return Result(self, values, sieve.goal_positions, troubled, dict(case))
             answers = sieve.answers(case)
-        except (KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, TypeError, ValueError):
             answers = None  # Reading the case in full takes other spellings, and reports every mistake.
         return self.run_answers(read_case(self.plan, case) if answers is None else answers)
 

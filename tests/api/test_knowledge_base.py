@@ -38,6 +38,18 @@ def test_a_remembered_answer_does_not_let_a_wrong_one_through():
             SMALL.run({"n": wrong})
 
 
+def test_a_case_may_repeat_a_fact_but_not_change_it():
+    kb = kbshell.load("loan")
+    assert kb.run({"least_income": "800,80"})["least_income"] == 800.8
+    with pytest.raises(KBError, match="a fact fixes it"):
+        kb.run({"least_income": 1})
+
+
+def test_a_case_is_a_mapping():
+    with pytest.raises(TypeError, match="not list"):
+        SMALL.run([1])
+
+
 def test_a_certainty_is_from_0_to_1():
     with pytest.raises(KBError, match="from 0 to 1"):
         Answer(1, certainty=1.5)
