@@ -125,6 +125,20 @@ def comparison_of(
     return lambda x: x in members or any(arithmetic.same_value(x, member) for member in members), (node.subject,)
 
 
+def spelt_out(
+    node: m.Compare | m.InValues | m.InRange | m.InGroup, model: m.Model
+) -> tuple[m.Expression, list[tuple[str, m.Expression]], bool]:
+    """A comparison as its subject, the plain comparisons that it stands for, and whether any one of them will do."""
+    match node:
+        case m.Compare():
+            return node.left, [(node.comparator, node.right)], False
+        case m.InRange():
+            return node.subject, [(">=", node.low), ("<=", node.high)], False
+        case m.InGroup():
+            return spelt_out(m.InValues(m.Ref(node.attribute), model.group[node.attribute, node.group].values), model)
+    return node.subject, [("=", m.Constant(value)) for value in node.values], True
+
+
 def operands(node: m.Node, plan: Plan) -> Iterator[int]:
     """The slots whose values an expression is computed from; it is as certain as the least certain of them."""
     if isinstance(node, m.Ref):

@@ -44,7 +44,8 @@ class _Comparison:
     """`limits` name what the comparison leaves out."""
 
     def __init__(self, old: Plan, new: Plan, unknowns: bool, seconds: float) -> None:
-        self._plans = self._old, self._new = old, new
+        self._plans = old, new
+        self._new = new
         self._evaluators = [Evaluator(plan) for plan in self._plans]
         inputs = old.model.inputs | new.model.inputs
         self.limits = list(_stepping_changes(old.model, new.model))

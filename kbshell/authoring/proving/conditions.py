@@ -25,7 +25,7 @@ from kbshell.authoring.proving.logic import (
 from kbshell.authoring.proving.probabilities import beside_zero, probability
 from kbshell.authoring.proving.space import Space
 from kbshell.engine.arithmetic import EXACT_COMPARISONS
-from kbshell.engine.conditions import can_fault, operands
+from kbshell.engine.conditions import can_fault, operands, spelt_out
 from kbshell.engine.plan import Plan
 
 
@@ -81,22 +81,11 @@ class Reader:
             case m.IsKnown():
                 known = all_of(self._cells[slot].known for slot in plan.slots[node.attribute])
                 return Truth(known, negated(known)) if node.known else Truth(negated(known), known)
-            case m.Compare():
-                return self._comparison(node.left, [(node.comparator, node.right)])
-            case m.InRange():
-                return self._comparison(node.subject, [(">=", node.low), ("<=", node.high)])
-            case m.InValues():
-                return self._comparison(
-                    node.subject, [("=", m.Constant(value)) for value in node.values], any_will_do=True
-                )
-            case m.InGroup():
-                values = plan.model.group[node.attribute, node.group].values
-                return self._truth(m.InValues(m.Ref(node.attribute), values))
+            case m.Compare() | m.InRange() | m.InValues() | m.InGroup():
+                return self._comparison(*spelt_out(node, plan.model))
         raise Inexact("relations")
 
-    def _comparison(
-        self, subject: m.Expression, tests: list[tuple[str, m.Expression]], any_will_do: bool = False
-    ) -> Truth:
+    def _comparison(self, subject: m.Expression, tests: list[tuple[str, m.Expression]], any_will_do: bool) -> Truth:
         sums = Arithmetic(self._space)
         outcomes = [self._holds(subject, comparator, other, sums) for comparator, other in tests]
         holds = any_of(outcomes) if any_will_do else all_of(outcomes)

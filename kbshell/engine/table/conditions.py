@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kbshell import model as m
-from kbshell.engine.conditions import can_fault, operands
+from kbshell.engine.conditions import can_fault, operands, spelt_out
 from kbshell.engine.plan import Plan
 from kbshell.engine.table import arithmetic
 from kbshell.engine.table.columns import Bits, Codec, Column, Crisp, Floats, Rows, Truth
@@ -99,27 +99,17 @@ class Block:
                 known = reduce(rows.both, [self.columns[slot].known for slot in self.plan.slots[node.attribute]])
                 truth = Crisp(known, rows.without(rows.all, known))
                 return truth if node.known else _negated(truth)
-            case m.Compare():
-                return self._comparison(node.left, [(node.comparator, node.right)])
-            case m.InRange():
-                return self._comparison(node.subject, [(">=", node.low), ("<=", node.high)])
-            case m.InValues():
-                return self._comparison(
-                    node.subject, [("=", m.Constant(value)) for value in node.values], np.logical_or
-                )
-            case m.InGroup():
-                values = self.plan.model.group[node.attribute, node.group].values
-                return self._truth(m.InValues(m.Ref(node.attribute), values))
+            case m.Compare() | m.InRange() | m.InValues() | m.InGroup():
+                return self._comparison(*spelt_out(node, self.plan.model))
         raise NotVectorised
 
-    def _comparison(
-        self, subject: m.Expression, tests: list[tuple[str, m.Expression]], join: Any = np.logical_and
-    ) -> Truth:
+    def _comparison(self, subject: m.Expression, tests: list[tuple[str, m.Expression]], any_will_do: bool) -> Truth:
         known, inapplicable, certainty = self.sureness([subject, *(other for _, other in tests)])
         values = self._values(subject) if isinstance(subject, m.Ref) else self.numbers(subject)
         if can_fault(subject):
             known = self.less_faults(known, values)
-        holds = join.identity
+        join = np.logical_or if any_will_do else np.logical_and
+        holds: Any = not any_will_do
         for position, (comparator, other) in enumerate(tests):
             against = self.codec.encode(other.value) if isinstance(other, m.Constant) else self.numbers(other)
             if can_fault(other):
