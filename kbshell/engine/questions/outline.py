@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import chain
@@ -49,7 +49,7 @@ class Part:
     """A condition; equal tests share one part. A junction holds when `count` of its operands do.
 
     A match is a condition over relations, which is taken whole: its operands are the plain tests joined to it by `and`,
-    and its `count` is 1 if one match that holds is all that is wanted of it.
+    its `core` is what the rest of it reads, and its `count` is 1 if one match that holds is all that is wanted of it.
     """
 
     node: m.Condition
@@ -57,6 +57,7 @@ class Part:
     reads: tuple[Key, ...] = ()
     operands: tuple[Part, ...] = ()
     count: int = 0
+    core: tuple[Key, ...] = ()
     # The truths that a test of one slot has been found to take, by the values that the slot might have.
     tried: dict[frozenset[Any], tuple[float, float]] | None = None
 
@@ -79,6 +80,7 @@ class Outline:
         self._parts: dict[int, Part] = {}
         self._sketches: dict[int, tuple[list[Sketch], tuple[Claim, ...]]] = {}
         self._scales: dict[int, Scales] = {}
+        self._sources: dict[Part, frozenset[int] | None] = {}
         # All that the goals need is prepared now, so that no later question keeps anyone waiting.
         for slot in plan.needed:
             self.sketches(plan.decisions[slot])
@@ -127,6 +129,20 @@ class Outline:
             return None
         return slots.pop()
 
+    def sources(self, match: Part) -> frozenset[int] | None:
+        """The attributes that a match reads through its relations' rules. None if it can tell that one is unknown."""
+        if match not in self._sources:
+            decisions = self.plan.decisions
+            slots = [slot for slot in map(slot_of, match.core) if decisions[slot].attribute is None]
+            seen, nodes = set(slots), list[m.Node]([match.node])
+            for slot in slots:
+                nodes += (node for clause in decisions[slot].clauses for node in clause.nodes())
+                slots += (read for read in decisions[slot].reads if read not in seen and not decisions[read].attribute)
+                seen.update(decisions[slot].reads)
+            can_tell = any(isinstance(part, _SEES_UNKNOWN) for node in nodes for part in m.walk(node))
+            self._sources[match] = None if can_tell else frozenset(seen.difference(slots))
+        return self._sources[match]
+
     def _sketch(self, clause: Clause) -> Sketch:
         condition = clause.rule.condition
         if clause.constant is not None and not clause.siblings:
@@ -139,17 +155,18 @@ class Outline:
     def _whole(self, node: m.Condition, every_match: bool = False) -> Part:
         if not (self.plan.model.relations and _is_relational(node)):
             return self._plain(node)
-        guards = (
-            [operand for operand in node.operands if not _is_relational(operand)] if isinstance(node, m.And) else []
-        )
-        return Part(node, Shape.MATCH, self._keys([node]), tuple(map(self._plain, guards)), int(not every_match))
+        if isinstance(node, m.And | m.Or | m.AtLeast | m.Not) and not any(
+            isinstance(part, m.Variable) for part in m.outside_aggregates(node)
+        ):
+            return _joined(node, self._whole)
+        joined = node.operands if isinstance(node, m.And) else (node,)
+        guards = tuple(self._plain(operand) for operand in joined if not _is_relational(operand))
+        core = self._keys(filter(_is_relational, joined))
+        return Part(node, Shape.MATCH, self._keys([node]), guards, int(not every_match), core)
 
     def _plain(self, node: m.Condition) -> Part:
-        if isinstance(node, m.And | m.Or | m.AtLeast):
-            count = node.count if isinstance(node, m.AtLeast) else len(node.operands) if isinstance(node, m.And) else 1
-            return Part(node, Shape.JUNCTION, (), tuple(map(self._plain, node.operands)), count)
-        if isinstance(node, m.Not):
-            return Part(node, Shape.NOT, (), (self._plain(node.operand),))
+        if isinstance(node, m.And | m.Or | m.AtLeast | m.Not):
+            return _joined(node, self._plain)
         part = self._tests.get(node)
         if part is None:
             part = self._tests[node] = self._test(node)
@@ -177,7 +194,15 @@ class Outline:
         return self._keys(children) if (children := m.children(node)) else self.plan.reads(node)
 
 
+_SEES_UNKNOWN = m.IsKnown | m.Certainty | m.Probability
 _RELATIONAL = m.Pattern | m.Variable | m.Aggregate
+
+
+def _joined(node: m.And | m.Or | m.AtLeast | m.Not, part_of: Callable[[m.Condition], Part]) -> Part:
+    if isinstance(node, m.Not):
+        return Part(node, Shape.NOT, (), (part_of(node.operand),))
+    count = node.count if isinstance(node, m.AtLeast) else len(node.operands) if isinstance(node, m.And) else 1
+    return Part(node, Shape.JUNCTION, (), tuple(map(part_of, node.operands)), count)
 
 
 def _is_relational(node: m.Node) -> bool:

@@ -9,7 +9,7 @@ from weakref import proxy
 from kbshell import model as m
 from kbshell.engine import arithmetic
 from kbshell.engine.conditions import operands
-from kbshell.engine.questions.outline import Key, Odds, Part, Shape
+from kbshell.engine.questions.outline import Key, Odds, Part, Shape, slot_of
 from kbshell.engine.questions.ranks import Values
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Spans(dict[Part, Span]):
         elif shape is _NOT:
             low, high = self[part.operands[0]]
             span = -high, -low
-        elif live := list(filter(self._survey.is_live, part.reads)):
+        elif live := self._moving(part) if shape is _MATCH else list(filter(self._survey.is_live, part.reads)):
             self._live_reads[part] = live
             span = self._of_match(part, live) if shape is _MATCH else self._of_test(part, live)
         else:
@@ -82,14 +82,20 @@ class Spans(dict[Part, Span]):
         state.faults.clear()
         return truth
 
+    def _moving(self, match: Part) -> list[Key]:
+        """The live keys of a match, less those that its plain tests can do without."""
+        needed = set(match.core).union(*(self.needs(guard, -1.0, 1.0) for guard in match.operands))
+        return [key for key in match.reads if key in needed and self._survey.is_live(key)]
+
     def _of_match(self, part: Part, live: list[Key]) -> Span:
         """What is sure while attributes are unknown stays so when they are known, unless it tests for just that."""
-        decisions, certainties = self._outline.plan.decisions, self._survey.state.certainties
-        if all(isinstance(key, int) and decisions[key].attribute and not certainties[key] for key in live):
-            now = self._now(part)
-            is_decided = now == -1 or (now == 1 and part.count)
-            if is_decided and not any(isinstance(node, m.IsKnown | m.Certainty) for node in m.walk(part.node)):
-                return now, now
+        survey, decisions = self._survey, self._outline.plan.decisions
+        if (sources := self._outline.sources(part)) is not None:
+            slots = (*map(slot_of, live), *filter(survey.is_live, sources))
+            if not any(decisions[slot].attribute and survey.state.certainties[slot] for slot in slots):
+                now = self._now(part)
+                if now == -1 or (now == 1 and part.count):
+                    return now, now
         return -1.0, min((self[guard][1] for guard in part.operands), default=1.0)
 
     def _of_test(self, part: Part, live: list[Key]) -> Span:

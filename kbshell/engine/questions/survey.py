@@ -116,6 +116,9 @@ class Survey:
             holding = [decision.attribute is None or sketch.clause.written for sketch in sketches]
             if decision.attribute and any(h and fate is _STUCK for h, fate in zip(holding, fates, strict=True)):
                 return [], None
+            if decision.attribute is None and (_MAY_FIRE in fates or self.state.values[decision.index].listed):
+                # A rule that stays open leaves its relation complete if its fact turns out to hold anyway.
+                fates = tuple(max(f, _MAY_FIRE) if f and s.reads else f for s, f in zip(sketches, fates, strict=True))
             every = [(position, holding[position]) for position, fate in enumerate(fates) if fate]
             return self._of_clauses(sketches, fates, every, spans, by_rank=False), None
         is_sure = not decision.hypotheses and (decision.default is not None or not may_lapse)

@@ -121,6 +121,23 @@ def test_a_relation_asks_for_what_its_rules_read():
 
 
 @pytest.mark.parametrize(
+    ("rules", "case", "expected"),
+    [
+        # A fact that is found stays, however incomplete its relation is.
+        ("rule p; if a; then n(1)\nrule q; if b; then n(2)\nrule r; if n(1); then x = one", {"a": 1}, "a"),
+        ("rule p; if a is unknown; then n(1)\nrule r; if n(1); then x = one", {"a": 1}, "a"),
+        ("fact n(1)\nrule r; if n(?v) and (a or b) and c; then x = one", {"a": 1}, "a c"),
+        ("fact n(1)\nrule r; if (a and n(1)) or (b and n(2)); then x = one", {}, "a"),
+        # The open rule adds nothing if k is 1, and then the count is known.
+        ("fact n(1)\nrule p; if a; then n(k)\nrule r; if count(n(_)) = 1; then x = one", {"k": 1}, "a k"),
+        ("rule p; if a; then n(k)\nrule r; if count(n(_)) = 1; then x = one", {"k": 1}, "a"),
+    ],
+)
+def test_rules_over_relations(rules, case, expected):
+    assert asked(f"{FLAGS}{GOAL}relation n(v: integer)\nattribute k: integer\n{rules}", **case) == expected
+
+
+@pytest.mark.parametrize(
     ("user", "folder", "count"), [("ada", "billing", 2), ("ben", "billing", 2), ("cam", "payroll", 3)]
 )
 def test_a_rule_over_relations_asks_no_more_once_its_matches_decide_it(user, folder, count):
