@@ -106,6 +106,9 @@ class Session:
         if asked < total:
             others = "could not change the conclusion" if consultation.is_settled else "might change the conclusion"
             say(f"Stopped after {asked} of {total} question{'s' * (total > 1)}: the rest {others}.")
+        answers = consultation.answers
+        if unknown := [name for name in consultation.result.missing if name in answers and answers[name] is None]:
+            note(f"If you can find out {' or '.join(unknown)}, go on with {MARK}change {unknown[0]}.")
 
     def _record(self) -> None:
         """Logs a result at once, since the prompt may then stand open for hours and be ended without warning."""

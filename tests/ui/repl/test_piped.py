@@ -117,3 +117,8 @@ def test_a_base_of_rules_is_consulted_without_the_heavy_libraries():
     )
     finished = subprocess.run([sys.executable, "-c", code], input=FLAT, capture_output=True, text=True, check=True)
     assert finished.stdout.endswith("set()\n")
+
+
+def test_an_undecided_goal_points_to_the_answer_that_was_not_known(kbshell_cli):
+    assert "If you can find out signs, go on with :change signs." in kbshell_cli("consult", "car", stdin="?\n").stderr
+    assert "find out" not in kbshell_cli("consult", "car", stdin=FLAT).stderr
