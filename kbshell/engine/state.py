@@ -13,6 +13,8 @@ FIRING_THRESHOLD = 0.2 - HAIR
 # Held as the certainty of a question that does not apply, which is then the truth of any comparison that reads it.
 INAPPLICABLE = -1.0
 
+_MOST_LISTED = 12
+
 Answers = dict[int, tuple[Any, float]]
 
 
@@ -67,8 +69,9 @@ class Conflict:
     values: tuple[str, ...]
 
     def __str__(self) -> str:
-        cause = f"rules {', '.join(self.rules)} give" if self.rules else "the most probable are"
-        return f"conflict on {self.attribute}: {cause} {' and '.join(self.values)}"
+        named = f"rule {self.rules[0]} gives" if len(self.rules) == 1 else f"rules {_listed(self.rules, ', ')} give"
+        cause = named if self.rules else "the most probable are"
+        return f"conflict on {self.attribute}: {cause} {_listed(self.values, ' and ')}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,3 +120,8 @@ class State:
         twin = State(0, self.answers)
         twin.values, twin.certainties, twin.beliefs = self.values, self.certainties, self.beliefs
         return twin
+
+
+def _listed(words: tuple[str, ...], separator: str) -> str:
+    more = f" and {len(words) - _MOST_LISTED:,} more" if len(words) > _MOST_LISTED else ""
+    return separator.join(words[:_MOST_LISTED]) + more

@@ -116,6 +116,13 @@ def test_formulas_that_disagree_in_a_cycle_conflict():
     assert not kb.run({"kelvin": 273.151}).conflicts
 
 
+def test_a_wide_conflict_is_told_briefly():
+    (conflict,) = (
+        base("attribute x: integer\n" + "".join(f"rule r{i}\n then x = {i}\n" for i in range(500))).run().conflicts
+    )
+    assert len(conflict.rules) == 500 and str(conflict).endswith("and 488 more") and len(str(conflict)) < 300
+
+
 def test_a_partly_decided_set_holds_what_is_known_present():
     kb = kbshell.load("loan")
     result = kb.run({"born": "2020-01-01", "today": "2026-01-01"})
