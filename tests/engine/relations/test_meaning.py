@@ -106,7 +106,7 @@ def test_a_fact_is_certain_once_its_rule_fires(certainty, facts):
 
 def test_matches_with_different_values_conflict():
     assert run("rule pick if p(?x) then a = abs(?x)", p=[-2, 2])["a"] == 2
-    assert str(run("rule pick if p(?x) then a = ?x", p=[1, 2]).conflicts[0]) == "conflict on a: rules pick give 1 and 2"
+    assert str(run("rule pick if p(?x) then a = ?x", p=[1, 2]).conflicts[0]) == "conflict on a: rule pick gives 1 and 2"
 
 
 def test_the_same_conclusion_from_many_matches_counts_once():
