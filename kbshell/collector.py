@@ -8,8 +8,10 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """For work that makes many objects and no garbage cycles, which the collector would walk over and over."""
+    # Only a thread that will switch it on again may switch it off, or two that overlap could leave it off for good.
     enabled = gc.isenabled()
-    gc.disable()
+    if enabled:
+        gc.disable()
     try:
         yield
     finally:
