@@ -83,7 +83,8 @@ class _Verifier:
                     found.append(self._finding("undecided", name, f"whether {doubt}: {undecided}"))
             if progress:
                 progress(done + 1, len(checks))
-        return found
+        # The solver finds an attribute's conflicts in an order of its own.
+        return sorted(found, key=lambda f: (0, f.attribute, f.rules) if f.kind == "conflict" else (1,))
 
     def _left_free(self) -> Iterator[Finding]:
         model = self._plan.model
