@@ -97,6 +97,14 @@ def entry_in(cell: Cell) -> Entry:
     return Entry(tuple(map(_alternative, pieces)), negated is not None)
 
 
+def tests_in(cell: Cell | None) -> list[Test]:
+    """Empty for a bad cell, which is reported when its rule is read."""
+    try:
+        return entry_in(cell).tests if cell else []
+    except BadValue:
+        return []
+
+
 def is_test(cell: Cell) -> bool:
     """Whether the cell could only come from a decision table: a comparison with a number, a range, or `not(...)`."""
     if not isinstance(cell.raw, str) or cell.text[0].isdigit():

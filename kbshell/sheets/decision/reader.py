@@ -4,6 +4,7 @@ from functools import partial
 
 from kbshell import model as m
 from kbshell.sheets.decision.attributes import Domain, Usage
+from kbshell.sheets.decision.bands import join_ends
 from kbshell.sheets.decision.conditions import condition_of
 from kbshell.sheets.decision.entries import Entry, Term, entry_in, is_any, is_nothing, term_in
 from kbshell.sheets.decision.formulas import Formulas
@@ -17,6 +18,8 @@ from kbshell.values.names import fold_name
 
 
 def read_tables(tables: list[Table], report: Report) -> tuple[m.Model, Origins]:
+    for table in tables:
+        join_ends(table)
     reader = _Reader(tables, report)
     rules: list[m.Rule] = []
     origins: Origins = {}

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from kbshell.sheets.decision.entries import is_test
+from kbshell.sheets.decision.entries import is_any, is_test
 from kbshell.sheets.importing.view import Cell, View, range_of
 
 POLICY_NAMES = {
@@ -12,6 +12,7 @@ POLICY_NAMES = {
 }  # fmt: skip
 _POLICY_OF = {name.upper(): letter for letter, name in POLICY_NAMES.items()} | {each: each for each in POLICY_NAMES}
 _LATIN = str.maketrans("АСРО", "ACPO")
+_WORDS = re.compile(r"[^\W\d]+(?: [^\W\d]+)*")
 _STATED_POLICY = re.compile(r"hit.?policy\W*(.*)", re.IGNORECASE)
 _RULE_NUMBER = re.compile(r"(?:r|rule|правило|luật|#|№)? ?\d+\.?", re.IGNORECASE)
 _NUMBERING = re.compile(
@@ -54,6 +55,17 @@ class Table:
         """Whether it shows that it is a decision table, and not just any table."""
         cells = (cell for column in self.inputs for cell in column.cells if cell)
         return self.policy is not None or any(map(is_test, cells))
+
+    def are_apart(self, one: int, other: int) -> bool:
+        """Whether the rules at these positions plainly never match together: they ask for different words."""
+        for column in self.inputs:
+            cells = (column.cells[one], column.cells[other])
+            words = {
+                cell.text.casefold() for cell in cells if cell and not is_any(cell) and _WORDS.fullmatch(cell.text)
+            }
+            if len(words) > 1:
+                return True
+        return False
 
     @property
     def where(self) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kbshell import model as m
 from kbshell.sheets.cells import refusal
+from kbshell.sheets.decision.bands import has_bands
 from kbshell.sheets.decision.finding import has_marks, tables_in
 from kbshell.sheets.decision.reader import read_tables
 from kbshell.sheets.decision.table import Table
@@ -40,6 +41,7 @@ def import_file(path: Path, options: Options, report: Report) -> tuple[m.Model, 
     suspects = [] if options.wants_expert_sheet else filter(has_marks, chosen)
     found = {view: tables_in(view, options.conclusions) for view in suspects}
     marked = [view for view, tables in found.items() if any(table.is_marked for table in tables)]
+    marked += [] if options.wants_expert_sheet else filter(has_bands, chosen)
     if not options.wants_decision_table:
         attempt = Report()
         matrix = expert_matrix([view for view in chosen if view not in marked], options.layout, attempt)

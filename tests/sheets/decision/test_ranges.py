@@ -1,0 +1,53 @@
+"""Conditions as people write them who have never heard of DMN."""
+
+import pytest
+
+from kbshell import import_sheet
+from tests.sheets.importing.sketches import errors, said, sketch
+
+
+def fees(kb, name, values, **others):
+    return [kb.run({name: value, **others})["Fee"] for value in values]
+
+
+@pytest.mark.parametrize(
+    ("headings", "name"),
+    [
+        ("Age from|Age to", "Age"),
+        ("min_age|max_age", "age"),
+        ("MinAge|MaxAge", "Age"),
+        ("Age (min)|Age (max)", "Age"),
+        ("Вес от, кг|Вес до, кг", "Вес, кг"),
+        ("Tuổi từ|đến", "Tuổi"),
+    ],
+)
+def test_from_and_to_are_one_range(tmp_path, headings, name):
+    kb = import_sheet(sketch(tmp_path, f"{headings}|Fee\n0|6|0.1\n6|18|0.5\n18||0.9"))
+    assert kb.inputs == (name,)
+    assert fees(kb, name, [0, 5.9, 6, 18, 99]) == [0.1, 0.1, 0.5, 0.9, 0.9]
+    assert said(kb, "share an end", "at 6")
+
+
+def test_a_band_keeps_an_end_that_only_another_group_starts_at(tmp_path):
+    text = "Zone|Kg from|Kg to|Fee\nnear|0|5|1\nnear|5|10|2\nfar|0|10|3\nfar|10|20|4"
+    kb = import_sheet(sketch(tmp_path, text))
+    assert fees(kb, "Kg", [5, 10], Zone="near") + fees(kb, "Kg", [10, 20], Zone="far") == [2, 2, 4, 4]
+
+
+def test_a_merged_heading_names_the_quantity(tmp_path):
+    path = sketch(tmp_path, "Age||Fee\nfrom|to\n0|17|1\n18|65|2", lambda sheet: sheet.merge_cells("A1:B1"))
+    assert fees(import_sheet(path), "Age", [17, 18]) == [1, 2]
+
+
+def test_bands_of_dates(tmp_path):
+    kb = import_sheet(sketch(tmp_path, "Day from|Day to|Fee\n2020-01-01|2020-06-01|1\n2020-06-01|2020-12-31|2"))
+    assert fees(kb, "Day", ["2020-05-31", "2020-06-01"]) == [1, 2]
+
+
+def test_ends_that_cannot_be_read_are_refused(tmp_path):
+    assert "name its quantity" in errors(sketch(tmp_path, "From|To|Fee\n0|6|1\n6|18|2"))["A1"]
+    assert "no end of a range" in errors(sketch(tmp_path, "Age from|Age to|Fee\n0|6|1\n6|older|2"))["B3"]
+
+
+def test_from_and_to_may_be_places(tmp_path):
+    assert import_sheet(sketch(tmp_path, "From|To|Fee\nHue|Vinh|1\nVinh|Hue|2")).inputs == ("From", "To")
