@@ -8,6 +8,7 @@ from kbshell.sheets.decision.bands import join_ends
 from kbshell.sheets.decision.conditions import condition_of
 from kbshell.sheets.decision.entries import Entry, Term, entry_in, is_any, is_nothing, term_in
 from kbshell.sheets.decision.formulas import Formulas
+from kbshell.sheets.decision.phrases import read_phrases
 from kbshell.sheets.decision.rules import ADDING, COLLECTING, Row, rules_of
 from kbshell.sheets.decision.table import POLICY_NAMES, Column, Table
 from kbshell.sheets.importing.checking import Origins
@@ -20,6 +21,7 @@ from kbshell.values.names import fold_name
 def read_tables(tables: list[Table], report: Report) -> tuple[m.Model, Origins]:
     for table in tables:
         join_ends(table)
+    read_phrases(tables, report)
     reader = _Reader(tables, report)
     rules: list[m.Rule] = []
     origins: Origins = {}
@@ -97,9 +99,7 @@ class _Reader:
                 self._survey_output(table, column, usage)
 
     def _survey_input(self, table: Table, column: Column, usage: Usage) -> None:
-        # Where the first match wins, a dash under named values stands for all the others.
-        has_catch_all = any(all(is_any(each.cells[at]) for each in table.inputs) for at in range(len(table.firsts)))
-        usage.falls_through |= (table.policy in ("F", "P") or has_catch_all) and any(map(is_any, column.cells))
+        usage.falls_through |= table.falls_through(column)
         for cell in dict.fromkeys(column.cells):
             if cell and not is_any(cell):
                 with self._report.reading(cell):

@@ -56,6 +56,11 @@ class Table:
         cells = (cell for column in self.inputs for cell in column.cells if cell)
         return self.policy is not None or any(map(is_test, cells))
 
+    def falls_through(self, column: Column) -> bool:
+        """Whether an input provides for values that it does not name, as a dash does where the first match wins."""
+        has_catch_all = any(all(is_any(each.cells[at]) for each in self.inputs) for at in range(len(self.firsts)))
+        return (self.policy in ("F", "P") or has_catch_all) and any(map(is_any, column.cells))
+
     def are_apart(self, one: int, other: int) -> bool:
         """Whether the rules at these positions plainly never match together: they ask for different words."""
         for column in self.inputs:

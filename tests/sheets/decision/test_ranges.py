@@ -51,3 +51,32 @@ def test_ends_that_cannot_be_read_are_refused(tmp_path):
 
 def test_from_and_to_may_be_places(tmp_path):
     assert import_sheet(sketch(tmp_path, "From|To|Fee\nHue|Vinh|1\nVinh|Hue|2")).inputs == ("From", "To")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("under 3", "[3..10]", "Over 10"),
+        ("up to 3", "3-10", "more than 10"),
+        ("до 3", "от 3 до 10", "> 10"),
+        ("< 3", "between 3 and 10", "свыше 10"),
+        ("Dưới 3", "3..10", "Trên 10"),
+    ],
+)
+def test_phrases_among_numeric_tests_are_ranges(tmp_path, cells):
+    kb = import_sheet(sketch(tmp_path, "Kg|Fee\n{}|5\n{}|7\n{}|9".format(*cells)))
+    assert fees(kb, "Kg", [2.9, 3, 10, 10.1]) == [5, 7, 7, 9]
+
+
+def test_phrases_over_a_fallback_are_ranges(tmp_path):
+    assert fees(import_sheet(sketch(tmp_path, "Kg|Fee\nup to 3|5\n-|9")), "Kg", [3, 4]) == [5, 9]
+
+
+def test_phrases_alone_are_the_answers(tmp_path):
+    kb = import_sheet(sketch(tmp_path, "Доход|Fee\nОт 0 до 15|5\nОт 15 до 35|7\nСвыше 35|9"))
+    assert fees(kb, "Доход", ["Свыше 35"]) == [9]
+    assert said(kb, "'Доход' is answered in words")
+
+
+def test_a_unit_in_a_phrase_is_not_dropped(tmp_path):
+    assert "has a unit" in errors(sketch(tmp_path, "Pay|Fee\n< 5000|5\nover 5 thousand|9"))["A3"]
