@@ -9,6 +9,7 @@ from kbshell.sheets.importing.view import Cell
 from kbshell.values import BadValue
 
 _ANY = frozenset({"-", "--", "–", "—", "−", "*", "any", "любой", "любая", "любое", "bất kỳ", "bất kì"})
+_OTHERWISE = re.compile(r"(?:otherwise|else|иначе|в (?:остальных|других|прочих) случаях|còn lại|ngược lại)[.:]?", re.I)
 _COMPARATORS: dict[str, m.Comparator] = {
     "<=": "<=", "=<": "<=", "≤": "<=", ">=": ">=", "=>": ">=", "≥": ">=",
     "!=": "!=", "<>": "!=", "≠": "!=", "==": "=", "<": "<", ">": ">", "=": "=",
@@ -68,7 +69,12 @@ class Entry(NamedTuple):
 
 
 def is_any(cell: Cell | None) -> bool:
-    return cell is None or cell.text.casefold() in _ANY
+    """Whether the cell has no test of its own."""
+    return cell is None or cell.text.casefold() in _ANY or is_otherwise(cell)
+
+
+def is_otherwise(cell: Cell | None) -> bool:
+    return cell is not None and _OTHERWISE.fullmatch(cell.text) is not None
 
 
 def is_nothing(cell: Cell | None) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from kbshell import model as m
 from kbshell.sheets.decision.conditions import negation
+from kbshell.sheets.decision.entries import is_any, is_otherwise
 from kbshell.sheets.decision.table import Table
 from kbshell.sheets.importing.names import unused
 from kbshell.sheets.importing.report import Report
@@ -28,6 +29,7 @@ def rules_of(
 ) -> Iterator[tuple[m.Rule, Cell]]:
     """Each rule, with the first cell of its row. Its name joins those `taken`."""
     stem = re.sub(r"\W+", "_", table.outputs[0].heading.text).strip("_")[:40] or "rule"
+    rows = _with_otherwise(table, rows)
     priorities = _priorities(table, rows, attribute, report)
     silent: dict[str, list[Row]] = {name: [] for row in rows for name in row.values}
     for position, row in enumerate(rows):
@@ -41,6 +43,28 @@ def rules_of(
         if table.policy == "F":
             for name in silent.keys() - row.values.keys():
                 silent[name].append(row)
+
+
+def _with_otherwise(table: Table, rows: list[Row]) -> list[Row]:
+    """A row that says `otherwise` rules out the others. Of two such rows, the one that says it further left yields."""
+    marks = [[is_otherwise(column.cells[at]) for column in table.inputs] for at in range(len(rows))]
+    overlaps = table.policy not in (None, "U", "A")
+    # A lone row with no conditions needs none: it becomes the fallback.
+    has_fallback = table.policy is None and sum(not row.conditions for row in rows) == 1
+    narrowed = list(rows)
+    for at, row in enumerate(rows):
+        columns = [column for column, marked in zip(table.inputs, marks[at], strict=True) if marked]
+        if not columns or (has_fallback and not row.conditions):
+            continue
+        rivals = (
+            m.all_of([each for each in rival.conditions if each not in row.conditions])
+            for other, rival in enumerate(rows)
+            if marks[other] < marks[at] and not table.are_apart(at, other)
+            # Where rows are meant to overlap, only those that test the same column are its alternatives.
+            if not (overlaps and row.conditions and all(is_any(column.cells[other]) for column in columns))
+        )
+        narrowed[at] = Row([*row.conditions, *(negation(each) for each in dict.fromkeys(rivals) if each)], row.values)
+    return narrowed
 
 
 def _parts(row: Row, silent: dict[str, list[Row]]) -> Iterator[tuple[list[m.Condition], dict[str, m.Expression]]]:

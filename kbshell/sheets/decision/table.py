@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from kbshell.sheets.decision.entries import is_any, is_test
+from kbshell.sheets.decision.entries import is_any, is_otherwise, is_test
 from kbshell.sheets.importing.view import Cell, View, range_of
 
 POLICY_NAMES = {
@@ -59,7 +59,8 @@ class Table:
     def falls_through(self, column: Column) -> bool:
         """Whether an input provides for values that it does not name, as a dash does where the first match wins."""
         has_catch_all = any(all(is_any(each.cells[at]) for each in self.inputs) for at in range(len(self.firsts)))
-        return (self.policy in ("F", "P") or has_catch_all) and any(map(is_any, column.cells))
+        stands_for_others = is_any if self.policy in ("F", "P") or has_catch_all else is_otherwise
+        return any(map(stands_for_others, column.cells))
 
     def are_apart(self, one: int, other: int) -> bool:
         """Whether the rules at these positions plainly never match together: they ask for different words."""

@@ -80,3 +80,17 @@ def test_phrases_alone_are_the_answers(tmp_path):
 
 def test_a_unit_in_a_phrase_is_not_dropped(tmp_path):
     assert "has a unit" in errors(sketch(tmp_path, "Pay|Fee\n< 5000|5\nover 5 thousand|9"))["A3"]
+
+
+@pytest.mark.parametrize("policy", ["#", "U", "F", "C+"])
+def test_otherwise_takes_what_no_other_row_does(tmp_path, policy):
+    rules = "1|near|иначе|2\n2|near|< 5|1\n3|Otherwise|-|9\n4|far|< 3|3"
+    kb = import_sheet(sketch(tmp_path, f"{policy}|Zone|Kg|Fee\n{rules}"))
+    assert fees(kb, "Kg", [4, 5], Zone="near") == [1, 2]
+    assert fees(kb, "Kg", [2, 4], Zone="far") == [3, 9]
+    assert fees(kb, "Kg", [2], Zone="moon") == [9]
+    assert fees(kb, "Kg", [None], Zone="near") == [None]
+
+
+def test_else_under_plain_numbers(tmp_path):
+    assert fees(import_sheet(sketch(tmp_path, "Seats|Fee\n2|5\n4|7\nelse|9")), "Seats", [2, 3]) == [5, 9]
