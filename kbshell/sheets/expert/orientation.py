@@ -64,9 +64,15 @@ def _signs(matrix: Matrix, axis: Axis, priors: list[Priors]) -> int:
         score -= _DECISIVE
     score += 6 * other.asks + _heading(matrix, axis)
     score += 3 * _mostly_outcomes(axis.lines)
-    score += 2 * sum(label_shape(line) is not None for line in other.lines) > len(other.lines)
+    score += 2 * sum(map(_is_labelled_as_question, other.lines)) > len(other.lines)
     score += _length(other) >= max(3.0, 2 * _length(axis))
     return score
+
+
+def _is_labelled_as_question(line: Line) -> bool:
+    """A serial number beside a name is no sign: outcomes are counted off as often as questions are."""
+    worded = [cell for cell in line.labels if cell and cell.number is None]
+    return label_shape(Line(line.place, [*worded]) if worded else line) is not None
 
 
 def _repeats(axis: Axis) -> int:

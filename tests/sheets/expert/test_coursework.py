@@ -3,7 +3,7 @@
 import pytest
 
 from kbshell import import_sheet
-from tests.sheets.importing.sketches import knowledge, said, sketch
+from tests.sheets.importing.sketches import errors, knowledge, said, sketch
 
 PRIORS = {"Grip": 0.2, "Nezle": 0.5, "Alerji": 0.1}
 TRIPLES = "|Grip|Nezle|Alerji\n1. soru|(1,.9,.1)|(1,.3,.2)|(1,.1,.3)\n2. soru|(2,.4,.2)|(2,.8,.1)|(2,.7,.2)"
@@ -70,3 +70,9 @@ def test_an_outcome_may_be_named_like_a_margin(tmp_path, name):
 
 def test_the_goal_is_not_named_after_the_questions(tmp_path):
     assert import_sheet(sketch(tmp_path, "Question|Fever?|Cough?\nFlu|.9|.6\nCold|.2|.7")).goals == ("outcome",)
+
+
+def test_serial_numbers_do_not_show_which_side_holds_the_outcomes(tmp_path):
+    path = sketch(tmp_path, "Sıra|Ad|Ateş|Akıntı\n1|Grip|.9|.3\n2|Nezle|.4|.8\n3|Alerji|.2|.6")
+    assert "nothing shows which are the outcomes" in str(errors(path))
+    assert list(knowledge(import_sheet(path, outcome="Grip"))) == list(PRIORS)
