@@ -107,7 +107,7 @@ def _extent(view: View) -> tuple[list[int], int]:
             break
         elif len(distinct) > 1 or figured or _opens_group(view, row):
             texts = [cell.text for cell in distinct]
-            if not any(map(captions.names_total, texts)) and texts != _texts(view, heading):
+            if not _is_total(distinct) and texts != _texts(view, heading):
                 rows.append(row)
     last = _py_column(view, rows)
     adjoining = len(rows)
@@ -116,6 +116,13 @@ def _extent(view: View) -> tuple[list[int], int]:
     while 0 < adjoining < len(rows) and rows[adjoining] == rows[adjoining - 1] + 1:
         adjoining += 1
     return rows[:adjoining], heading
+
+
+def _is_total(cells: list[Cell]) -> bool:
+    """A row of totals, and not one of an outcome named `Total`, which has its question beside it."""
+    texts = [cell.text for cell in cells if cell.number is None]
+    is_outcome = len(texts) > 1 and (captions.names_total(texts[0]) or any(map(captions.asks, texts)))
+    return any(map(captions.names_total, texts)) and not is_outcome
 
 
 def _py_column(view: View, rows: list[int]) -> int:

@@ -13,7 +13,9 @@ _ROUNDING = 0.0051
 
 def trim(matrix: Matrix, report: Report) -> None:
     for axis in matrix.axes:
-        _drop_captioned(axis, captions.names_total, "a total", report)
+        for line in [line for line in axis.lines if _is_total(line, axis)]:
+            report.skipped(f"{line.shown}, a total.")
+            axis.remove(line)
     if matrix.is_list:
         return
     for axis in (*matrix.axes, *matrix.axes):
@@ -25,6 +27,16 @@ def trim(matrix: Matrix, report: Report) -> None:
                 break
 
 
+def _is_total(line: Line, axis: Axis) -> bool:
+    """`Total` may also be an outcome, so the caption counts only over sums, or over what cannot be probabilities."""
+    if not any(map(captions.names_total, line.texts)):
+        return False
+    if not all(entry.figures.values and max(entry.figures.values) <= 1 for entry in line.entries.values()):
+        return True
+    others = [each for each in axis.lines if each is not line]
+    return any(_agrees(line, lines, averaged=False) for lines in (others, others[1:], others[:-1]))
+
+
 def _drop_captioned(axis: Axis, names: Callable[[str], bool], what: str, report: Report) -> None:
     for line in [line for line in axis.lines if any(map(names, line.texts))]:
         report.skipped(f"{line.shown}, {what}.")
@@ -33,6 +45,7 @@ def _drop_captioned(axis: Axis, names: Callable[[str], bool], what: str, report:
 
 def drop_strays(matrix: Matrix, outcomes: Axis, report: Report) -> None:
     """A consultation that the sheet works out, or a figure or two in a note. Priors have been taken out by now."""
+    _drop_captioned(matrix.other(outcomes), captions.names_total, "a total", report)
     _drop_captioned(outcomes, captions.names_answers, "the answers of a consultation", report)
     _drop_captioned(matrix.other(outcomes), captions.is_posterior, "the results of a consultation", report)
     for axis in matrix.axes:
@@ -71,4 +84,4 @@ def _agrees(last: Line, lines: list[Line], averaged: bool) -> bool:
         # Small tables of round figures agree by chance now and then.
         telling += 3 if entry.number > 1 or not math.isclose(expected, round(expected, 1)) else 1
     # `Average` may also be an outcome, so that caption counts only with figures that bear it out.
-    return telling >= 5 or any(map(captions.names_average, last.texts))
+    return telling >= 5 or any(captions.names_average(text) or captions.names_total(text) for text in last.texts)

@@ -120,7 +120,7 @@ def _lines_of_table(matrix: Matrix, outcomes: Axis) -> Iterator[Priors]:
     has_pn = matrix.has_pn
     all_sum_to_one = sum(_sums_to_one(line.entries) for line in lines) > max(2, len(lines) / 2)
     for position, line in enumerate(lines):
-        if not line.is_single or len(lines) < 2:
+        if not line.is_single or len(lines) < 2 or any(map(captions.names_total, line.texts)):
             continue
         texts = line.texts or [line.caption]
         at_edge = position in (0, len(lines) - 1)

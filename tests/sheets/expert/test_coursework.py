@@ -76,3 +76,20 @@ def test_serial_numbers_do_not_show_which_side_holds_the_outcomes(tmp_path):
     path = sketch(tmp_path, "Sıra|Ad|Ateş|Akıntı\n1|Grip|.9|.3\n2|Nezle|.4|.8\n3|Alerji|.2|.6")
     assert "nothing shows which are the outcomes" in str(errors(path))
     assert list(knowledge(import_sheet(path, outcome="Grip"))) == list(PRIORS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "|None|Partial|Total\nDark?|.1|.5|.9\nCold?|.2|.4|.7",
+        "Eclipse|Question|Py\nNone|Dark?|.1\nNone|Cold?|.2\nPartial|Dark?|.5\nTotal|Dark?|.9\nTotal|Cold?|.7",
+    ],
+)
+def test_an_outcome_may_be_named_total(tmp_path, text):
+    assert knowledge(import_sheet(sketch(tmp_path, text)))["Total"][1] == {"Dark?": (0.9, 0.1), "Cold?": (0.7, 0.3)}
+
+
+@pytest.mark.parametrize("text", ["|A|B|Total\nX?|.1|.5|.6\nY?|.2|.1|.3", "|A|B\nX?|.1|.5\nY?|.2|.1\nTotal|.4|.6"])
+def test_small_or_stale_totals_are_still_left_out(tmp_path, text):
+    kb = import_sheet(sketch(tmp_path, text))
+    assert (kb.inputs, [prior for prior, _ in knowledge(kb).values()]) == (("X?", "Y?"), [0.5, 0.5])
