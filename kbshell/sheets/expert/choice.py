@@ -18,6 +18,8 @@ def expert_matrix(views: list[View], layout: str | None, report: Report) -> Matr
         return None
     ranks = {matrix: _rank(matrix) for matrix in found}
     best = max(found, key=lambda matrix: ranks[matrix])
+    if layout is None:
+        _refuse_if_also_a_list(best)
     before = set(found[: found.index(best)])
     for rival in (matrix for matrix in found if matrix is not best):
         where = _where(rival)
@@ -38,6 +40,21 @@ def _matrices(view: View, layout: str | None) -> list[Matrix]:
             if listed := list_in(turned, insist=layout == "list"):
                 return [listed]
     return [] if layout == "list" else matrices_in(view)
+
+
+def _refuse_if_also_a_list(matrix: Matrix) -> None:
+    """Two columns of names and two or three of figures: a short list, or a matrix whose rows are in groups."""
+    if matrix.is_list or (matrix.has_pn and not matrix.assumptions):
+        return
+    for view, axis in ((matrix.view, matrix.columns), (matrix.view.transposed, matrix.rows)):
+        has_priors = any(captions.names_priors(text) for line in matrix.other(axis).lines for text in line.texts)
+        listed = None if axis.asks or has_priors else list_in(view, insist=True)
+        if listed and set(listed.cells).issuperset(entry.cell for entry in matrix.entries):
+            message = (
+                f"{_where(matrix)} could have a line for each outcome and question, or outcomes against questions: "
+                "pass --layout list, or --layout matrix"
+            )
+            raise KBError(Diagnostic(message, SheetPlace(view.grid.file)))
 
 
 def _is_plausible(matrix: Matrix) -> bool:

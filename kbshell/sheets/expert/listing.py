@@ -193,7 +193,7 @@ def _follows(column: _Column, key: _Column, rows: list[int]) -> bool:
     names = key.filled(rows)
     figures = {(fold_name(names[row].text), cell.number) for row, cell in column.cells.items() if row in names}
     kinds = len({name for name, _ in figures})
-    return kinds > 0 and len(figures) <= kinds + (len(rows) - kinds) // 10
+    return 0 < kinds < len(rows) and len(figures) <= kinds + (len(rows) - kinds) // 10
 
 
 def _roles(

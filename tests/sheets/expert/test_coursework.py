@@ -93,3 +93,10 @@ def test_an_outcome_may_be_named_total(tmp_path, text):
 def test_small_or_stale_totals_are_still_left_out(tmp_path, text):
     kb = import_sheet(sketch(tmp_path, text))
     assert (kb.inputs, [prior for prior, _ in knowledge(kb).values()]) == (("X?", "Y?"), [0.5, 0.5])
+
+
+@pytest.mark.parametrize("rest", ["Nezle|Akıntı|.7|.3", "Nezle|Ateş|.7|.3\nNezle|Ağrı|.4|.6"])
+def test_a_short_list_with_unknown_captions_is_not_taken_for_a_matrix(tmp_path, rest):
+    path = sketch(tmp_path, f"Hastalık|Belirti|Var|Yok\nGrip|Ateş|.9|.1\nGrip|Ağrı|.8|.2\n{rest}")
+    assert "pass --layout list" in str(errors(path))
+    assert knowledge(import_sheet(path, layout="list", outcome="Grip"))["Grip"][1]["Ağrı"] == (0.8, 0.2)
