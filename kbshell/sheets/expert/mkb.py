@@ -17,6 +17,7 @@ from kbshell.sheets.importing.view import number_in
 _END_OF_LIST = "999"
 _ENCODING = "cp1251"
 _QUOTED_NAME = re.compile(r'\s*"([^"]*)"\s*(?:,|$)')
+_FIGURES = re.compile(r"[\d., ]+")
 _LOOKS_LIKE_OUTCOME = re.compile(r"[^,].*?,\s*[\d.]+\s*(?:,\s*\d+\s*,\s*[\d.]+\s*,\s*[\d.]+.*|,?\s*)")
 
 Lines = list[tuple[int, str]]
@@ -31,7 +32,7 @@ def read_mkb(path: Path, report: Report) -> m.Model:
     description, (_, *asked), listed = _parts(read_source(path), str(path))
     questions = [_question(position, text) for position, (_, text) in enumerate(asked, 1)]
     outcomes: dict[str, Outcome] = {}
-    for number, line in listed:
+    for number, line in _unwrapped(listed):
         place = Place(str(path), number)
         if outcome := _outcome(line, questions, place, report):
             if outcome.name in outcomes:
@@ -54,12 +55,33 @@ def _parts(text: str, file: str) -> tuple[Lines, Lines, Lines]:
             parts.append([])
     parts = [part for part in parts if part]
     outcomes = parts.pop() if parts else []
-    while len(parts) > 1 and all(_LOOKS_LIKE_OUTCOME.fullmatch(line) for _, line in parts[-1]):
+    while len(parts) > 1 and all(_LOOKS_LIKE_OUTCOME.fullmatch(line) for _, line in _unwrapped(parts[-1])):
         outcomes[:0] = parts.pop()
     if not parts or len(parts[-1]) < 2:
         message = "expected a description, a caption over the questions, and the outcomes, parted by empty lines"
         raise KBError(Diagnostic(message, SheetPlace(file)))
     return [line for part in parts[:-1] for line in part], parts[-1], outcomes
+
+
+def _unwrapped(lines: Lines) -> Lines:
+    """A line of nothing but figures continues the one above, unless it is an outcome whose name is a number."""
+    joined: Lines = []
+    for number, line in lines:
+        if joined and _FIGURES.fullmatch(line) and not (_is_whole(joined[-1][1]) and _is_numbered_outcome(line)):
+            joined[-1] = joined[-1][0], f"{joined[-1][1].rstrip(', ')},{line.lstrip(',')}"
+        else:
+            joined.append((number, line))
+    return joined
+
+
+def _is_whole(line: str) -> bool:
+    name, fields = _name_and_fields(line)
+    return bool(name) and len(fields) % 3 == 1
+
+
+def _is_numbered_outcome(line: str) -> bool:
+    """Triples that break off after a Py have as many figures, but their third is no question number."""
+    return _is_whole(line) and all(text.isdecimal() for text in _name_and_fields(line)[1][1::3])
 
 
 def _question(position: int, text: str) -> Question:
@@ -71,8 +93,6 @@ def _question(position: int, text: str) -> Question:
 
 def _outcome(line: str, questions: list[Question], place: Place, report: Report) -> Outcome | None:
     name, fields = _name_and_fields(line)
-    if len(fields) % 3 == 2 and fields[-1] == _END_OF_LIST:
-        fields.pop()
     if not name or len(fields) % 3 != 1:
         report.error("expected a name, a prior, and then a question number, Py and Pn for each triple", place)
         return None
@@ -110,6 +130,8 @@ def _name_and_fields(line: str) -> tuple[str, list[str]]:
         name, fields = ",".join(pieces[:first]), pieces[first:]
     fields = [field.replace(" ", "") for field in fields]
     while fields and not fields[-1]:
+        fields.pop()
+    if len(fields) % 3 == 2 and fields[-1] == _END_OF_LIST:
         fields.pop()
     return name.strip(), fields
 

@@ -69,3 +69,11 @@ def test_a_base_that_does_not_fit_is_refused(tmp_path, base, reason):
     with pytest.raises(kbshell.KBError, match=reason):
         export(kbshell.load(base), tmp_path / "out.mkb")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_outcome_may_run_over_several_lines(tmp_path):
+    kb = imported(tmp_path, "T\n\nQ:\nA?\nB?\n\nFlu,0.1,\n1,0.9,0.1,2,0.8,\n0.3\n999\n404,0.2,1,0.5,0.4\n2,0.6,0.7")
+    assert knowledge(kb) == {
+        "Flu": (0.1, {"A?": (0.9, 0.1), "B?": (0.8, 0.3)}),
+        "404": (0.2, {"A?": (0.5, 0.4), "B?": (0.6, 0.7)}),
+    }
