@@ -13,6 +13,7 @@ from kbshell.sheets.expert.captions import is_py_or_pn
 from kbshell.sheets.expert.choice import expert_matrix
 from kbshell.sheets.expert.listing import list_in
 from kbshell.sheets.expert.mkb import read_mkb
+from kbshell.sheets.expert.percentages import as_percentages
 from kbshell.sheets.expert.reader import read_matrix
 from kbshell.sheets.exported.reader import is_exported, read_exported
 from kbshell.sheets.grid import read_grids
@@ -45,6 +46,14 @@ def import_file(path: Path, options: Options, report: Report) -> tuple[m.Model, 
     if not options.wants_decision_table:
         attempt = Report()
         matrix = expert_matrix([view for view in chosen if view not in marked], options.layout, attempt)
+        if matrix is None and not marked:
+            scaled = {view.grid.sheet: each for view in chosen if (each := as_percentages(view))}
+            matrix = expert_matrix(list(scaled.values()), options.layout, attempt)
+            if matrix and (options.wants_expert_sheet or any(axis.asks for axis in matrix.axes)):
+                views = [scaled.get(view.grid.sheet, view) for view in views]
+                matrix.assumptions.append("the figures run from 0 to 100, so they are percentages.")
+            else:
+                matrix = None
         if matrix and (not marked or matrix.has_pn or any(axis.asks for axis in matrix.axes)):
             report.understood += attempt.understood
             around = [matrix.view if view.grid is matrix.view.grid and options.cells else view for view in views]
@@ -122,7 +131,7 @@ def _check_other_readings(tables: list[Table], path: Path, report: Report) -> No
             raise refusal(
                 path,
                 f"{table.where} could be an expert sheet or a decision table: for the first, write its probabilities "
-                "from 0 to 1 or with %, and pass --layout matrix; for the second, pass --layout decision",
+                "all from 0 to 1 or all to 100, and pass --layout matrix; for the second, pass --layout decision",
             )
         fractions = sum(0 < (cell.number or 0) < 1 for cell in cells)
         if any(is_py_or_pn(column.heading.text) for column in rest) or (len(rest) > 2 and fractions > 0.6 * len(cells)):

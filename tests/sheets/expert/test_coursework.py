@@ -100,3 +100,16 @@ def test_a_short_list_with_unknown_captions_is_not_taken_for_a_matrix(tmp_path, 
     path = sketch(tmp_path, f"Hastalık|Belirti|Var|Yok\nGrip|Ateş|.9|.1\nGrip|Ağrı|.8|.2\n{rest}")
     assert "pass --layout list" in str(errors(path))
     assert knowledge(import_sheet(path, layout="list", outcome="Grip"))["Grip"][1]["Ağrı"] == (0.8, 0.2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#||Flu|Cold\n|Prior|10|30\n1|Fever?|90|91\n2|Cough?|1|40",
+        "Outcome|Prior|Question|Py\nFlu|10|Fever?|90\nFlu|10|Cough?|1\nCold|30|Fever?|91\nCold|30|Cough?|40",
+    ],
+)
+def test_percentages_without_their_sign(tmp_path, text):
+    kb = import_sheet(sketch(tmp_path, text))
+    assert knowledge(kb)["Flu"] == (0.1, {"Fever?": (0.9, 0.1), "Cough?": (0.01, 0.99)})
+    assert said(kb, "Assumed", "percentages")

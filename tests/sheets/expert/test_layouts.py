@@ -252,4 +252,4 @@ def test_two_tables_are_both_named(tmp_path):
 
 
 def test_percentages_without_their_sign_are_not_a_decision_table(tmp_path):
-    assert "with %" in errors(sketch(tmp_path, "Question|Flu|Cold|Pox\nFever?|90|20|70\nCough?|60|80|10"))[None]
+    assert "--layout matrix" in errors(sketch(tmp_path, "Name|Flu|Cold|Pox\nFever|90|20|70\nCough|60|80|10"))[None]
