@@ -8,6 +8,7 @@ from kbshell.sheets.expert.blocks import matrices_in
 from kbshell.sheets.expert.listing import list_in
 from kbshell.sheets.expert.matrix import Axis, Matrix
 from kbshell.sheets.expert.pairs import paired
+from kbshell.sheets.expert.spread import with_triples_split
 from kbshell.sheets.importing.report import Report
 from kbshell.sheets.importing.view import View, range_of
 
@@ -37,9 +38,19 @@ def expert_matrix(views: list[View], layout: str | None, report: Report) -> Matr
 def _matrices(view: View, layout: str | None) -> list[Matrix]:
     if layout != "matrix":
         for turned in (view, view.transposed):
-            if listed := list_in(turned, insist=layout == "list"):
+            if listed := list_in(turned, insist=layout == "list") or _list_of_triples(turned):
                 return [listed]
     return [] if layout == "list" else matrices_in(view)
+
+
+def _list_of_triples(view: View) -> Matrix | None:
+    split = with_triples_split(view)
+    listed = list_in(split, insist=True) if split else None
+    if listed is None:
+        return None
+    # The triples' own numbers must be what tells the questions apart.
+    places = {entry.cell.place for entry in listed.entries}
+    return listed if any(cell.place in places for cell in listed.repeats) else None
 
 
 def _refuse_if_also_a_list(matrix: Matrix) -> None:

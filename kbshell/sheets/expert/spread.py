@@ -2,6 +2,7 @@
 
 import re
 
+from kbshell.sheets.expert.figures import figures_in
 from kbshell.sheets.importing.view import Cell, View
 
 _BRACKETED = re.compile(r"\([^()]*\)")
@@ -20,6 +21,20 @@ def with_triples_unpacked(view: View) -> View:
         if cells.keys().isdisjoint(places[1:]):
             cells |= {at: Cell(cell.grid, row, column, text, text) for at, text in zip(places, texts, strict=True)}
     return View(view.grid, cells) if packed else view
+
+
+def with_triples_split(view: View) -> View | None:
+    """The sheet with a column each for the number, Py and Pn, if its only triples are in its last column."""
+    last = max((column for _, column in view.cells), default=0)
+    cells = dict(view.cells)
+    for (row, column), cell in view.cells.items():
+        figures = figures_in(cell) if cell.number is None else None
+        if figures and (column != last or not figures.question):
+            return None
+        if figures:
+            for at, raw in enumerate((figures.question or 0, *figures.values), last):
+                cells[row, at] = Cell(cell.grid, cell.row, cell.column, raw, str(raw))
+    return View(view.grid, cells, view.is_transposed) if len(cells) > len(view.cells) else None
 
 
 def with_triples_joined(view: View) -> View:

@@ -113,3 +113,12 @@ def test_percentages_without_their_sign(tmp_path, text):
     kb = import_sheet(sketch(tmp_path, text))
     assert knowledge(kb)["Flu"] == (0.1, {"Fever?": (0.9, 0.1), "Cough?": (0.01, 0.99)})
     assert said(kb, "Assumed", "percentages")
+
+
+@pytest.mark.parametrize("questions", [("Question|", "Cough?|", "Fever?|"), ("", "", "")])
+def test_a_list_with_a_triple_in_each_row(tmp_path, questions):
+    text = "Outcome|Prior|{0}Triple\nFlu|.1|{1}(2,.8,.3)\nFlu|.1|{2}(1,.9,.1)\nCold|.3|{2}(1,.2,.4)".format(*questions)
+    kb = import_sheet(sketch(tmp_path, text))
+    assert kb.inputs == (("Fever?", "Cough?") if questions[0] else ("q1", "q2"))
+    found = {name: (prior, sorted(triples.values())) for name, (prior, triples) in knowledge(kb).items()}
+    assert found == {"Flu": (0.1, [(0.8, 0.3), (0.9, 0.1)]), "Cold": (0.3, [(0.2, 0.4)])}
