@@ -24,11 +24,15 @@ def has_bands(view: View) -> bool:
     """Whether from and to head figures that are no probabilities, so that rates beside them are no expert sheet."""
     for (row, column), cell in view.cells.items():
         after = view.cells.get((row, column + 1))
-        if after and cell.number is None and _FROM.search(_spaced(cell)) and _TO.search(_spaced(after)):
+        if after and cell.number is None and heads_lower_ends(cell) and _TO.search(_spaced(after)):
             under = view.cells.get((row + 1, column + 1))
             if under and (under.number or 0) > 1:
                 return True
     return False
+
+
+def heads_lower_ends(cell: Cell) -> bool:
+    return _FROM.search(_spaced(cell)) is not None
 
 
 def _spaced(cell: Cell) -> str:

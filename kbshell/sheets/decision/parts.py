@@ -3,6 +3,7 @@
 import re
 
 from kbshell.sheets.decision import table as marks
+from kbshell.sheets.decision.bands import heads_lower_ends
 from kbshell.sheets.decision.entries import entry_in, is_any, is_nothing, is_test
 from kbshell.sheets.decision.table import Column, Table
 from kbshell.sheets.expert.captions import names_total
@@ -34,7 +35,7 @@ def table_at(view: View, above: list[int], heading: int, body: list[int], conclu
     table = Table(view, title, policy)
     first, end = _conclusion_span(view, heading, headings, body[0], conclusions, table.remarks)
     columns = list(headings)
-    if numbering is None and _only_counts(view, body, columns[:first]):
+    if numbering is None and not heads_lower_ends(headings[columns[0]]) and _only_counts(view, body, columns[:first]):
         numbering, first, end = columns.pop(0), first - 1, end - 1
         table.remarks.append(
             f"'{headings[numbering].text}' only numbers the rules. If it is an input, put a column headed # before it."

@@ -94,3 +94,8 @@ def test_otherwise_takes_what_no_other_row_does(tmp_path, policy):
 
 def test_else_under_plain_numbers(tmp_path):
     assert fees(import_sheet(sketch(tmp_path, "Seats|Fee\n2|5\n4|7\nelse|9")), "Seats", [2, 3]) == [5, 9]
+
+
+def test_lower_ends_are_not_rule_numbers(tmp_path):
+    kb = import_sheet(sketch(tmp_path, "Qty from|Qty to|Kind|Fee\n1|1|a|5\n2|2|b|4\n3|9|c|3"))
+    assert fees(kb, "Qty", [5], Kind="c") == [3]
