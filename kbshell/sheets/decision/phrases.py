@@ -56,6 +56,10 @@ def read_phrases(tables: list[Table], report: Report) -> None:
             )
 
 
+def is_phrase(cell: Cell) -> bool:
+    return _phrase(cell) is not None
+
+
 def _phrase(cell: Cell) -> tuple[str, str | None] | None:
     """The test that the cell puts in words, and any unit after its number."""
     for pattern, test in _PHRASES if cell.number is None else ():

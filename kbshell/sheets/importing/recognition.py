@@ -7,11 +7,13 @@ from kbshell import model as m
 from kbshell.sheets.cells import refusal
 from kbshell.sheets.decision.bands import has_bands
 from kbshell.sheets.decision.finding import has_marks, tables_in
+from kbshell.sheets.decision.phrases import is_phrase
 from kbshell.sheets.decision.reader import read_tables
 from kbshell.sheets.decision.table import Table
-from kbshell.sheets.expert.captions import is_py_or_pn
+from kbshell.sheets.expert.captions import asks, is_py_or_pn
 from kbshell.sheets.expert.choice import expert_matrix
 from kbshell.sheets.expert.listing import list_in
+from kbshell.sheets.expert.matrix import Matrix
 from kbshell.sheets.expert.mkb import read_mkb
 from kbshell.sheets.expert.percentages import as_percentages
 from kbshell.sheets.expert.reader import read_matrix
@@ -20,7 +22,7 @@ from kbshell.sheets.grid import read_grids
 from kbshell.sheets.importing.checking import checked
 from kbshell.sheets.importing.options import Options
 from kbshell.sheets.importing.report import Report, quoted
-from kbshell.sheets.importing.view import View, read_range
+from kbshell.sheets.importing.view import View, range_of, read_range
 from kbshell.values import match_name
 from kbshell.values.names import fold_name
 
@@ -49,12 +51,14 @@ def import_file(path: Path, options: Options, report: Report) -> tuple[m.Model, 
         if matrix is None and not marked:
             scaled = {view.grid.sheet: each for view in chosen if (each := as_percentages(view))}
             matrix = expert_matrix(list(scaled.values()), options.layout, attempt)
-            if matrix and (options.wants_expert_sheet or any(axis.asks for axis in matrix.axes)):
+            if matrix and (options.wants_expert_sheet or any(asks(cell.text) for cell in matrix.cells)):
                 views = [scaled.get(view.grid.sheet, view) for view in views]
                 matrix.assumptions.append("the figures run from 0 to 100, so they are percentages.")
             else:
                 matrix = None
         if matrix and (not marked or matrix.has_pn or any(axis.asks for axis in matrix.axes)):
+            if not options.wants_expert_sheet:
+                _refuse_if_rates(matrix, path)
             report.understood += attempt.understood
             around = [matrix.view if view.grid is matrix.view.grid and options.cells else view for view in views]
             model = read_matrix(matrix, views if options.priors else around, options, report)
@@ -67,6 +71,19 @@ def import_file(path: Path, options: Options, report: Report) -> tuple[m.Model, 
     tables = _decision_tables(found, options, path, report)
     model, origins = read_tables(tables, report)
     return checked(model, path, origins)
+
+
+def _refuse_if_rates(matrix: Matrix, path: Path) -> None:
+    if matrix.has_pn or any(axis.asks for axis in matrix.axes):
+        return
+    for axis in matrix.axes:
+        ranges = [line.label for line in axis.lines if line.label and is_phrase(line.label)]
+        if 2 * len(ranges) > len(axis.lines):
+            raise refusal(
+                path,
+                f"the ranges in {range_of(ranges)} of {matrix.view.name} could be a decision table's conditions or "
+                "an expert sheet's labels: pass --layout decision, or --layout matrix",
+            )
 
 
 def _chosen(views: list[View], options: Options, path: Path) -> list[View]:

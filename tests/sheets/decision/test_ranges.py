@@ -99,3 +99,13 @@ def test_else_under_plain_numbers(tmp_path):
 def test_lower_ends_are_not_rule_numbers(tmp_path):
     kb = import_sheet(sketch(tmp_path, "Qty from|Qty to|Kind|Fee\n1|1|a|5\n2|2|b|4\n3|9|c|3"))
     assert fees(kb, "Qty", [5], Kind="c") == [3]
+
+
+def test_rates_by_ranges_in_words_are_not_taken_for_probabilities(tmp_path):
+    path = sketch(tmp_path, "Kg|Tax|Fee\nup to 3|0.1|0.2\n3-10|0.2|0.4\nover 10|0.3|0.5")
+    assert "A2:A4" in errors(path)[None]
+    assert fees(import_sheet(path, layout="decision", conclusions=["Tax", "Fee"]), "Kg", [11]) == [0.5]
+
+
+def test_prices_are_not_taken_for_percentages(tmp_path):
+    assert import_sheet(sketch(tmp_path, "Plan|Feature limit|Feature fee\nbasic|10|20\npro|50|40")).model.rules
