@@ -15,6 +15,7 @@ from kbshell.values.numbers import readings
 
 Position = tuple[int, int]
 
+_ERRORS_SAVED_AS_TEXT = frozenset(("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"))
 _BROKEN_FRACTION = re.compile(r"0 ?[.,] ?\d+")
 _ADDRESSES = re.compile(r"(?:'?(.+?)'?!)?([A-Z]{1,3})([1-9]\d{0,6})(?::([A-Z]{1,3})([1-9]\d{0,6}))?", re.IGNORECASE)
 
@@ -46,7 +47,8 @@ class Cell:
 
     @property
     def fault(self) -> str | None:
-        return self.raw.reason if isinstance(self.raw, Fault) else None
+        raw = Fault(self.text) if self.text in _ERRORS_SAVED_AS_TEXT else self.raw
+        return raw.reason if isinstance(raw, Fault) else None
 
 
 @lru_cache(maxsize=4096)

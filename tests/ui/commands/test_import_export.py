@@ -94,3 +94,9 @@ def test_an_exported_log_replays_and_takes_more_answers(kbshell_cli):
     assert [row[0] for row in openpyxl.load_workbook("music.xlsx")["Answers"].values][1:] == ["=Ann", "=Ann"]
     assert "classical" in kbshell_cli("run", "music", "music.xlsx").stdout.splitlines()[2]
     assert kbshell_cli("import", "music.xlsx").stdout == before
+
+
+def test_an_error_cell_that_was_saved_in_a_csv_file_is_refused(kbshell_cli):
+    Path("rates.csv").write_text("Zone,Weight,Price\nHome,<= 2,4\nHome,> 2,#DIV/0!\nFar,-,19\n")
+    outcome = kbshell_cli("import", "rates.csv")
+    assert outcome.exit_code == 2 and "C3: the cell holds the error #DIV/0!" in outcome.stderr
