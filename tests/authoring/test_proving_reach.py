@@ -89,4 +89,4 @@ def test_a_total_out_of_range_is_one_fault():
 def test_a_long_cycle_is_named_once_and_its_conflict_still_shown():
     text = "attribute x: boolean\ngoal x\nrule seed\n if x\n then a0\nrule rival\n if x\n then not a0\n"
     text += "".join(f"attribute a{i}: boolean\nrule r{i}\n if a{(i - 1) % 80}\n then a{i}\n" for i in range(80))
-    assert found(text) == [("undecided", "a0"), ("conflict", "rival", "seed")]
+    assert found(text) == [("conflict", "rival", "seed"), ("undecided", "a0")]
