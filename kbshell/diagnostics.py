@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -71,6 +71,21 @@ class KBError(ValueError):
 def printable(text: str) -> str:
     """The text with whatever could steer a terminal replaced."""
     return UNPRINTABLE.sub("\ufffd", text)
+
+
+def xml_printable(text: str) -> str:
+    """XML also has no way to hold the last two code points of the basic plane."""
+    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"
+
+
+def abridged(words: Sequence[str], most: int, separator: str = ", ") -> str:
+    """The first few words, and how many more there are."""
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return separator.join(words[:most]) + more
 
 
 def nearest(word: str, candidates: Iterable[str]) -> str | None:

@@ -4,6 +4,7 @@ import codecs
 import errno
 import glob
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", *(f"cp{page}" for page in range(1250, 1259)),
     "cp866", "koi8-r", "mac-roman", "cp874", "cp932", "cp949", "gb18030", "big5hkscs",
 )  # fmt: skip
+LINE_END = re.compile(r"\r\n|\r|\n")
 _BLOCK = 1 << 17
 _HEAD_START = 0.005  # A few accents fit several code pages about equally, and then the commonest should win.
 

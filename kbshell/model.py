@@ -401,6 +401,11 @@ class Model:
         return {(group.attribute, group.name): group for group in self.groups}
 
     @cached_property
+    def fact(self) -> dict[str, Value]:
+        """The fixed values, by attribute."""
+        return {fact.attribute: fact.value for fact in self.facts}
+
+    @cached_property
     def relation(self) -> dict[str, Relation]:
         return {relation.name: relation for relation in self.relations}
 
@@ -417,11 +422,10 @@ class Model:
     @cached_property
     def inputs(self) -> dict[str, Attribute]:
         """The attributes that a case may give, in written order."""
-        fixed = {fact.attribute for fact in self.facts}
         return {
             attribute.name: attribute
             for attribute in self.attributes
-            if attribute.name not in fixed and (attribute.ask is not None or attribute.name not in self.concluded)
+            if attribute.name not in self.fact and (attribute.ask is not None or attribute.name not in self.concluded)
         }
 
 
@@ -430,6 +434,10 @@ Node = Condition | Expression
 
 def target(conclusion: Conclusion) -> str:
     return conclusion.relation if isinstance(conclusion, Derive) else conclusion.attribute
+
+
+def is_for_next_step(conclusion: Conclusion) -> bool:
+    return isinstance(conclusion, Derive) and conclusion.next_step
 
 
 def computed(conclusion: Conclusion) -> tuple[Expression, ...]:

@@ -1,6 +1,5 @@
 """Everything that `kbshell check` has to say about one file."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from kbshell.api.facts import with_loaded_facts
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.authoring.lint import lint
 from kbshell.diagnostics import Diagnostic, KBError, Place
+from kbshell.files import LINE_END
 from kbshell.language.analysis import analyse_file
 
 
@@ -20,7 +20,7 @@ def check(path: Path) -> list[Diagnostic]:
         warnings = lint(KnowledgeBase(with_loaded_facts(analysis.model), path=path).engine.plan)
     except KBError as error:
         return list(error.diagnostics)
-    lines = {file: re.split(r"\r\n|\r|\n", text) for file, text in analysis.texts.items()}
+    lines = {file: LINE_END.split(text) for file, text in analysis.texts.items()}
     placed = [(found.place, found) for found in (*analysis.diagnostics, *warnings) if isinstance(found.place, Place)]
     placed.sort(key=lambda pair: (pair[0].file, pair[0].line, pair[0].column))
     return [replace(found, source_line=lines[place.file][place.line - 1]) for place, found in placed]

@@ -31,7 +31,7 @@ def _unused(plan: Plan) -> Iterator[_Finding]:
     # What only a question's wording or a rule for the next step reads has no place in the plan's dependencies.
     nodes: list[m.Node] = [attribute.ask for attribute in model.attributes if attribute.ask]
     for rule in model.rules:
-        if any(isinstance(conclusion, m.Derive) and conclusion.next_step for conclusion in rule.conclusions):
+        if any(m.is_for_next_step(conclusion) for conclusion in rule.conclusions):
             nodes += [rule.condition] if rule.condition else []
             nodes += [term for conclusion in rule.conclusions for term in m.computed(conclusion)]
     needed |= {plan.decisions[slot].slot.name for slot in plan.ancestry(s for node in nodes for s in plan.reads(node))}

@@ -1,12 +1,11 @@
 """What a run of tests shows beyond passing and failing: why, which rules it reached, and its JUnit form."""
 
-import re
 from collections.abc import Iterable, Iterator
 from xml.etree import ElementTree
 
 from kbshell import model as m
 from kbshell.authoring.testing import Outcome
-from kbshell.diagnostics import printable
+from kbshell.diagnostics import xml_printable
 from kbshell.engine.explain.steps import Explanation
 from kbshell.engine.missing import truth_of
 from kbshell.engine.result import Result
@@ -42,7 +41,7 @@ def junit(suites: Iterable[tuple[str, list[tuple[str, str]]]]) -> str:
                 ElementTree.SubElement(case, "failure", message=failure.partition("\n")[0]).text = failure
     ElementTree.indent(root)
     text = ElementTree.tostring(root, encoding="unicode")
-    return '<?xml version="1.0" encoding="utf-8"?>\n' + re.sub("[\ufffe\uffff]", "\ufffd", printable(text)) + "\n"
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + xml_printable(text) + "\n"
 
 
 def _reasons(check: m.Condition, result: Result) -> Iterator[Explanation]:

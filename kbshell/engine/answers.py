@@ -27,7 +27,7 @@ def read_case(plan: Plan, case: Mapping[str, object]) -> Answers:
     """The answers by slot. Raises one error with every wrong name and value."""
     if not hasattr(case, "items"):
         raise TypeError(f"a case is a mapping from inputs to values, not {type(case).__name__}")
-    facts = {fact.attribute: fact.value for fact in plan.model.facts}
+    facts = plan.model.fact
     answers: Answers = {}
     spelt: dict[str, str] = {}
     mistakes: list[Diagnostic] = []
@@ -70,7 +70,6 @@ def input_named(model: m.Model, name: str) -> m.Attribute:
     if match is None:
         raise KBError(f"there is no input called '{name}'{suggestion(str(name), [*model.inputs, *model.relation])}")
     if match not in model.inputs:
-        fixed = any(fact.attribute == match for fact in model.facts)
-        reason = "a fact fixes it" if fixed else "the base concludes it, and it has no 'ask'"
+        reason = "a fact fixes it" if match in model.fact else "the base concludes it, and it has no 'ask'"
         raise KBError(f"{match} cannot be given: {reason}")
     return model.inputs[match]

@@ -1,6 +1,6 @@
 """Which unanswered inputs keep a goal undecided."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from kbshell import model as m
 from kbshell.engine.conditions import has_variables
@@ -8,13 +8,12 @@ from kbshell.engine.evaluator import Evaluator
 from kbshell.engine.state import FIRING_THRESHOLD, Source, State
 
 
-def missing_inputs(evaluator: Evaluator, state: State, names: Iterable[str] | None = None) -> tuple[str, ...]:
-    """The inputs, in written order, that the named attributes wait for; by default, that the goals wait for."""
+def missing_inputs(evaluator: Evaluator, state: State) -> tuple[str, ...]:
+    """The inputs that the goals wait for, in written order."""
     plan = evaluator.plan
-    pending = [slot for name in (plan.goals if names is None else names) for slot in plan.slots[name]]
-    if names is None:
-        # A learned rule that is still open may overturn an estimate that a goal rests on.
-        pending += [slot for slot in plan.needed if state.certainties[slot] > 0 and state.verdicts[slot].waiting]
+    pending = [slot for goal in plan.goals for slot in plan.slots[goal]]
+    # A learned rule that is still open may overturn an estimate that a goal rests on.
+    pending += [slot for slot in plan.needed if state.certainties[slot] > 0 and state.verdicts[slot].waiting]
     seen = set(pending)
     missing: set[str] = set()
     while pending:

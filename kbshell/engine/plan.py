@@ -158,14 +158,13 @@ class Plan:
         return reads
 
     def _declare(self) -> None:
-        facts = {fact.attribute: fact.value for fact in self.model.facts}
         for attribute in self.model.attributes:
             is_input = attribute.name in self.model.inputs
             default = attribute.default
             if default is None and attribute.kind is m.Kind.MANY and not is_input:
                 default = frozenset()
             for slot in slots_of(attribute):
-                fact = share_of(slot, facts.get(attribute.name))
+                fact = share_of(slot, self.model.fact.get(attribute.name))
                 self._add(Decision(len(self.decisions), slot, attribute, is_input, fact, share_of(slot, default)))
         for relation in self.model.relations:
             self._add(Decision(len(self.decisions), Slot(relation.name), None))
@@ -178,7 +177,7 @@ class Plan:
     def _gather(self) -> None:
         for rule in self.model.rules:
             for conclusion in rule.conclusions:
-                if not (isinstance(conclusion, m.Derive) and conclusion.next_step):
+                if not m.is_for_next_step(conclusion):
                     self.decisions[self.index[slot_concluded(conclusion)]].clauses.append(clause_of(rule, conclusion))
         for hypothesis in self.model.hypotheses:
             self.decisions[self.slot(hypothesis.attribute)].hypotheses.append(hypothesis)

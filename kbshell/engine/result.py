@@ -72,13 +72,13 @@ class Engine:
             return self.result_of(self.evaluator.evaluate(answers))
         state, troubled = self.sieve.evaluate(answers)
         result = Result(self, state.values, self.scalar_slots, troubled, {})
-        result._summary = state
+        result.state = state
         return result
 
     def result_of(self, record: State) -> "Result":
         """The result of a case that the evaluator has run."""
         result = Result(self, record.values, self.scalar_slots, False, {})
-        result._summary = result.record = record
+        result.state = result.record = record
         return result
 
 
@@ -98,7 +98,7 @@ class Result:
             return self._values[self._positions[name]]
         except KeyError:
             pass
-        return value_of(self._declared(name), self.engine.plan, self._summary)
+        return value_of(self._declared(name), self.engine.plan, self.state)
 
     # Without this, `in` and loops would try the names 0, 1, 2 and so on.
     __iter__ = None
@@ -115,7 +115,7 @@ class Result:
 
         For a `many of`, it is that of the one member named, or else of the least sure among those present.
         """
-        plan, state = self.engine.plan, self._summary
+        plan, state = self.engine.plan, self.state
         name = self._declared(name)
         slots = plan.slots[name] if member is None else (plan.slot(name, member),)
         present = [slot for slot in slots if state.values[slot] is True] or slots
@@ -125,11 +125,11 @@ class Result:
         """For each value of a `many of`, whether it is present, or None while that is undecided."""
         plan = self.engine.plan
         decisions = (plan.decisions[slot] for slot in plan.slots[self._declared(name)])
-        return {d.slot.member: self._summary.values[d.index] for d in decisions if d.slot.member is not None}
+        return {d.slot.member: self.state.values[d.index] for d in decisions if d.slot.member is not None}
 
     def probabilities(self, name: str) -> dict[m.Scalar, float]:
         """The probability of each of the attribute's hypotheses, most probable first."""
-        belief = self._summary.beliefs.get(self.engine.plan.slots[self._declared(name)][0])
+        belief = self.state.beliefs.get(self.engine.plan.slots[self._declared(name)][0])
         ranked = sorted(belief.log_odds.items(), key=lambda pair: -pair[1]) if belief else []
         return {value: bayes.probability(log_odds) for value, log_odds in ranked}
 
@@ -144,7 +144,7 @@ class Result:
     @cached_property
     def missing(self) -> tuple[str, ...]:
         """The unanswered inputs that keep a goal undecided, in written order."""
-        plan, state = self.engine.plan, self._summary
+        plan, state = self.engine.plan, self.state
         slots = (slot for goal in plan.goals for slot in plan.slots[goal])
         if plan.input_slots <= state.answers.keys() or (
             not plan.has_learned_rules and all(map(state.certainties.__getitem__, slots))
@@ -195,10 +195,10 @@ class Result:
         """The whole record of the case: what fired, what is open, and what decided each slot."""
         return self.engine.evaluator.evaluate(self._answers)
 
-    @property
+    @cached_property
     def state(self) -> State:
         """Every value, certainty and belief. It is quicker to come by than `record`, but may hold no more than that."""
-        return self._summary
+        return self.engine.sieve.evaluate(self._answers)[0]
 
     @property
     def _explainer(self) -> Explainer:
@@ -207,15 +207,11 @@ class Result:
     @property
     def _troubles(self) -> State | None:
         """A state that holds every conflict and problem. The sieve only says whether its own slots have any."""
-        return self.record if self._troubled else self.__dict__.get("_summary")
-
-    @cached_property
-    def _summary(self) -> State:
-        return self.engine.sieve.evaluate(self._answers)[0]
+        return self.record if self._troubled else self.__dict__.get("state")
 
     @cached_property
     def _answers(self) -> Answers:
-        return self._summary.answers if "_summary" in self.__dict__ else read_case(self.engine.plan, self._case)
+        return self.state.answers if "state" in self.__dict__ else read_case(self.engine.plan, self._case)
 
     def _fact(self, name: str, row: object) -> tuple[str, m.Row] | None:
         plan = self.engine.plan

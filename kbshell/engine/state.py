@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from kbshell import model as m
+from kbshell.diagnostics import abridged
 from kbshell.engine.plan import Clause
 
 # Certainties this close are equal.
@@ -69,9 +70,10 @@ class Conflict:
     values: tuple[str, ...]
 
     def __str__(self) -> str:
-        named = f"rule {self.rules[0]} gives" if len(self.rules) == 1 else f"rules {_listed(self.rules, ', ')} give"
+        rules = abridged(self.rules, _MOST_LISTED)
+        named = f"rule {rules} gives" if len(self.rules) == 1 else f"rules {rules} give"
         cause = named if self.rules else "the most probable are"
-        return f"conflict on {self.attribute}: {cause} {_listed(self.values, ' and ')}"
+        return f"conflict on {self.attribute}: {cause} {abridged(self.values, _MOST_LISTED, ' and ')}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,8 +122,3 @@ class State:
         twin = State(0, self.answers)
         twin.values, twin.certainties, twin.beliefs = self.values, self.certainties, self.beliefs
         return twin
-
-
-def _listed(words: tuple[str, ...], separator: str) -> str:
-    more = f" and {len(words) - _MOST_LISTED:,} more" if len(words) > _MOST_LISTED else ""
-    return separator.join(words[:_MOST_LISTED]) + more

@@ -88,7 +88,7 @@ def _edges(statement: Statement, model: m.Model) -> Edges:
 def _readings(item: object, model: m.Model) -> Iterator[tuple[Slot, m.Node]]:
     if isinstance(item, m.Rule):
         for conclusion in item.conclusions:
-            if not (isinstance(conclusion, m.Derive) and conclusion.next_step):
+            if not m.is_for_next_step(conclusion):
                 nodes = (item.condition, *m.computed(conclusion))
                 yield from ((slot_concluded(conclusion), node) for node in nodes if node is not None)
     elif isinstance(item, m.Hypothesis):

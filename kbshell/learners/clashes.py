@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from kbshell.diagnostics import counted
 from kbshell.learners.dataset import Dataset, Indices
-from kbshell.learners.notes import counted, listed
+from kbshell.learners.notes import listed
 
 _MOST_SHOWN = 3
 _MOST_LISTED = 6

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kbshell.diagnostics import Diagnostic, KBError
+from kbshell.diagnostics import Diagnostic, KBError, counted
 from kbshell.learners.dataset import MISSING, Feature
-from kbshell.learners.notes import Notes, counted, listed
+from kbshell.learners.notes import Notes, listed
 from kbshell.model import Attribute, Kind, Value
 from kbshell.values import BadValue, Fault, cell_text, dates, is_blank, numbers, read_boolean, read_values
 from kbshell.values.cells import plain, quoted

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from kbshell.diagnostics import KBError, suggestion
+from kbshell.diagnostics import KBError, counted, suggestion
 from kbshell.learners.columns import Case, Column
 from kbshell.learners.dataset import Dataset, Feature
 from kbshell.learners.identifiers import only_identifies
-from kbshell.learners.notes import Notes, counted, listed
+from kbshell.learners.notes import Notes, listed
 from kbshell.model import Attribute, Kind, Model
 from kbshell.values import cell_text, match_headings
 from kbshell.values.names import name_matcher

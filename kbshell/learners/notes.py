@@ -33,10 +33,6 @@ def listed(items: Iterable[object], total: int | None = None, most: int = _MOST_
     return " and ".join(filter(None, (", ".join(texts[:-1]), *texts[-1:])))
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"
-
-
 def percent(share: float) -> str:
     """Only all is 100%, however few the misses."""
     return f"{share if share == 1 else min(share, 0.999):.1%}"

@@ -10,11 +10,11 @@ import pandas as pd
 
 from kbshell import model as m
 from kbshell.dependencies import goals_of
-from kbshell.diagnostics import KBError
+from kbshell.diagnostics import KBError, counted
 from kbshell.engine.plan import Plan
 from kbshell.engine.table import run_table
 from kbshell.learners.columns import cells_in_order
-from kbshell.learners.notes import Notes, counted, listed
+from kbshell.learners.notes import Notes, listed
 from kbshell.values import BadValue, Fault, cell_text, read_values, show_value
 from kbshell.values.names import name_matcher
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kbshell.diagnostics import counted
 from kbshell.learners.cases import engine_labels
 from kbshell.learners.dataset import Dataset
 from kbshell.learners.methods import Reporter
-from kbshell.learners.notes import counted, percent
+from kbshell.learners.notes import percent
 from kbshell.learners.rules import UNDECIDED
 from kbshell.model import Model
 

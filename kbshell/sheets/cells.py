@@ -87,3 +87,11 @@ def address(row: int, column: int) -> str:
 
 def refusal(path: str | Path, reason: str, sheet: str | None = None, cell: str | None = None) -> KBError:
     return KBError(Diagnostic(reason, SheetPlace(str(path), sheet, cell)))
+
+
+def column_number(letters: str) -> int:
+    """The place of a column, from 0, by its capital letters."""
+    number = 0
+    for letter in letters:
+        number = number * 26 + ord(letter) - ord("A") + 1
+    return number - 1

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 from defusedxml.ElementTree import fromstring, iterparse
 
-from kbshell.sheets.cells import Grid, refusal
+from kbshell.sheets.cells import Grid, column_number, refusal
 from kbshell.sheets.formats import MOST_CELLS, TOO_WIDE
 from kbshell.values import Fault
 
@@ -79,7 +79,7 @@ def _cells(archive: ZipFile, part: str) -> Iterator[tuple[int, int, Element]]:
             column = -1
             for cell in element:
                 found = _ADDRESS.fullmatch(cell.get("r", ""))
-                column = _column_number(found[1]) if found else column + 1
+                column = column_number(found[1]) if found else column + 1
                 yield row, column, cell
             element.clear()
 
@@ -117,13 +117,6 @@ def _put(grid: Grid, faults: dict[tuple[int, int], Fault]) -> None:
         cells.extend([""] * (width - len(cells)))
     for (row, column), fault in faults.items():
         grid.rows[row][column] = fault
-
-
-def _column_number(letters: str) -> int:
-    number = 0
-    for letter in letters:
-        number = number * 26 + ord(letter) - ord("A") + 1
-    return number - 1
 
 
 def _local(element: Element) -> str:

@@ -12,14 +12,13 @@ from kbshell.api.examples import locate_table
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.api.learning import LearnedBase, Progress, learn
 from kbshell.authoring.testing import run_tests
-from kbshell.diagnostics import Diagnostic, KBError, SheetPlace
+from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, counted
 from kbshell.files import check_output, write_text
 from kbshell.language.includes import SIZE_LIMIT, read_source
 from kbshell.language.loader import parse_model
 from kbshell.language.source import plain_text
 from kbshell.learners.into.file import rewrite
 from kbshell.learners.methods import Reporter
-from kbshell.learners.notes import counted
 from kbshell.learners.validation import USUAL_FOLDS
 from kbshell.ui.output import FINDINGS, note, progress, say
 

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable
 
 from kbshell.authoring.graphs.graph import Graph, Role
-from kbshell.diagnostics import KBError, printable
+from kbshell.diagnostics import KBError, xml_printable
 
 _LINE_WIDTH, _MOST_LINES = 36, 12
 # Graphviz's layout time grows much faster than the graph.
@@ -73,10 +73,8 @@ BY_SUFFIX: dict[str, Callable[[Graph], str]] = {
 
 
 def _lines(label: str) -> list[str]:
-    # XML, and so SVG, has no way to hold the last two code points of the basic plane.
-    label = re.sub("[\ufffe\uffff]", "\ufffd", printable(label))
     return [
         wrapped
-        for line in label.split("\n")
+        for line in xml_printable(label).split("\n")
         for wrapped in textwrap.wrap(line, _LINE_WIDTH, max_lines=_MOST_LINES, break_on_hyphens=False) or [" "]
     ]

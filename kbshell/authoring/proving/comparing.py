@@ -167,7 +167,7 @@ def _shared(old: m.Attribute, new: m.Attribute) -> m.Attribute:
 
 def _stepping_changes(old: m.Model, new: m.Model) -> Iterator[Finding]:
     def stepping(model: m.Model) -> list[m.Rule]:
-        return [r for r in model.rules if any(isinstance(c, m.Derive) and c.next_step for c in r.conclusions)]
+        return [r for r in model.rules if any(m.is_for_next_step(c) for c in r.conclusions)]
 
     if (rules := stepping(old) + stepping(new)) and replace(old, tests=()) != replace(new, tests=()):
         relation = m.target(rules[0].conclusions[0])

@@ -17,7 +17,7 @@ def next_clauses(model: m.Model) -> list[Clause]:
         clause_of(rule, conclusion)
         for rule in model.rules
         for conclusion in rule.conclusions
-        if isinstance(conclusion, m.Derive) and conclusion.next_step
+        if m.is_for_next_step(conclusion)
     ]
 
 

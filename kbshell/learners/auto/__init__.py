@@ -6,13 +6,13 @@ large table, or made-up cases that the contest's lists classify together.
 
 import numpy as np
 
+from kbshell.diagnostics import counted
 from kbshell.learners.auto.contest import PLENTY, contest, folds_of
 from kbshell.learners.auto.finishing import finish
 from kbshell.learners.auto.pool import DraftList, Pool, candidate_tests
 from kbshell.learners.auto.stages import extend, follow_closely, imitate, with_exact_cuts
 from kbshell.learners.dataset import Dataset
 from kbshell.learners.methods import Options, Reporter
-from kbshell.learners.notes import counted
 from kbshell.learners.rules import RuleList, Test
 from kbshell.learners.wording import show_rule
 

@@ -4,6 +4,7 @@ from math import sqrt
 
 import numpy as np
 
+from kbshell.diagnostics import counted
 from kbshell.learners.auto.committee import verdicts
 from kbshell.learners.auto.contest import MOST_ROWS, PLENTY, PRICES, VOTES, Entrant, Fold, sample, score
 from kbshell.learners.auto.lists import cover, polish
@@ -12,7 +13,6 @@ from kbshell.learners.auto.thresholds import exact, moved
 from kbshell.learners.dataset import Dataset
 from kbshell.learners.methods import Reporter
 from kbshell.learners.nearby import with_nearby_cases
-from kbshell.learners.notes import counted
 from kbshell.learners.rules import AtLeast, Not, OneOf, Test, Threshold
 
 _NEGLIGIBLE = 0.001

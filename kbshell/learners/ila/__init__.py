@@ -9,11 +9,12 @@ from itertools import count
 
 import numpy as np
 
+from kbshell.diagnostics import counted
 from kbshell.learners.bitsets import bits_of, mask_of, members
 from kbshell.learners.dataset import Dataset, Mask
 from kbshell.learners.ila.search import OutOfWork, Search
 from kbshell.learners.methods import Options, Reporter
-from kbshell.learners.notes import counted, listed
+from kbshell.learners.notes import listed
 from kbshell.learners.rules import Rule, RuleList, deciders
 from kbshell.learners.vocabulary import Vocabulary
 from kbshell.learners.wording import show_rule

@@ -9,12 +9,12 @@ import pandas as pd
 
 from kbshell import model as m
 from kbshell.dependencies import goals_of
-from kbshell.diagnostics import KBError
+from kbshell.diagnostics import KBError, counted
 from kbshell.engine.plan import Plan
 from kbshell.learners.cases import as_labels, conclusions
 from kbshell.learners.columns import cells_in_order
 from kbshell.learners.dataset import Dataset
-from kbshell.learners.notes import Notes, counted, listed
+from kbshell.learners.notes import Notes, listed
 from kbshell.learners.rules import UNDECIDED
 from kbshell.values import BadValue, read_values, show_value
 from kbshell.values.cells import quoted

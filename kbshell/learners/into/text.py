@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from kbshell import model as m
 from kbshell.diagnostics import Diagnostic, KBError, Place
+from kbshell.files import LINE_END
 from kbshell.language.source import Splitter, Statement
 from kbshell.language.writer import write_model, write_name, write_statement, write_value
 from kbshell.learners.into.base import learned_for
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def edited_text(text: str, file: str, old: m.Model, merged: m.Model, target: str) -> str:
     """What `merged` has learned for the target goes where the earlier learning stood in `old`, or at the end."""
     lines: list[str] = _LINE.findall(text)
     statements = {statement.first_line: statement for statement in Splitter().split(text, file)}
-    line_end = found[0] if (found := _LINE_END.search(text)) else "\n"
+    line_end = found[0] if (found := LINE_END.search(text)) else "\n"
 
     def statement_at(place: Place | None, job: str) -> Statement:
         assert place is not None

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from kbshell.diagnostics import counted
 from kbshell.learners.dataset import MISSING, Dataset, Indices, threshold_between
 from kbshell.learners.methods import Reporter
-from kbshell.learners.notes import counted
 from kbshell.learners.rules import Test
 from kbshell.learners.trees.growth import LEAF, Criterion, Level, Scores, branch_codes, score
 from kbshell.learners.trees.paths import branch_test, children_of, codes_of, extended

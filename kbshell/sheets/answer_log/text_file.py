@@ -5,6 +5,7 @@ import io
 import re
 from pathlib import Path
 
+from kbshell.files import LINE_END
 from kbshell.sheets.answer_log.page import Addition, Page
 from kbshell.sheets.cells import refusal
 from kbshell.sheets.delimited import Delimited, Dialect, csv_reader, spell_cells
@@ -12,7 +13,6 @@ from kbshell.sheets.formats import open_source
 from kbshell.values import cell_text
 from kbshell.values.numbers import TWO_WAYS
 
-_LINE_END = re.compile(r"\r\n|\r|\n")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 
 
@@ -30,7 +30,7 @@ def extended_text(path: Path, page: Page, addition: Addition) -> bytes:
         text = _widened(text, dialect, page, addition.headings) if addition.headings else text
     else:
         text = dialect.separator.join(spell_cells([*page.headings, *addition.headings]))
-    end = found[0] if (found := _LINE_END.search(text)) and data else "\n"
+    end = found[0] if (found := LINE_END.search(text)) and data else "\n"
     if not text.endswith(("\r", "\n")):
         text += end
     commas = {

@@ -3,6 +3,7 @@
 from functools import partial
 
 from kbshell import model as m
+from kbshell.diagnostics import counted
 from kbshell.sheets.decision.attributes import Domain, Usage
 from kbshell.sheets.decision.bands import join_ends
 from kbshell.sheets.decision.conditions import condition_of
@@ -12,7 +13,7 @@ from kbshell.sheets.decision.phrases import read_phrases
 from kbshell.sheets.decision.rules import ADDING, COLLECTING, Row, rules_of
 from kbshell.sheets.decision.table import POLICY_NAMES, Column, Table
 from kbshell.sheets.importing.checking import Origins
-from kbshell.sheets.importing.report import Report, counted, quoted, some
+from kbshell.sheets.importing.report import Report, quoted, some
 from kbshell.sheets.importing.view import Cell
 from kbshell.values import read_value
 from kbshell.values.names import fold_name

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from kbshell import model as m
+from kbshell.diagnostics import counted
 from kbshell.sheets.importing.names import unused
-from kbshell.sheets.importing.report import Report, counted, quoted
+from kbshell.sheets.importing.report import Report, quoted
 
 
 @dataclass(eq=False)

@@ -5,13 +5,13 @@ from decimal import Decimal
 from pathlib import Path
 
 from kbshell import model as m
-from kbshell.diagnostics import Diagnostic, KBError, Place, SheetPlace
+from kbshell.diagnostics import Diagnostic, KBError, Place, SheetPlace, counted
 from kbshell.files import decode, replacing
 from kbshell.language.includes import read_source
 from kbshell.sheets.expert.captions import numbered
 from kbshell.sheets.expert.expertise import Expertise, Outcome, Question
 from kbshell.sheets.importing.names import tidy
-from kbshell.sheets.importing.report import Report, counted, quoted
+from kbshell.sheets.importing.report import Report, quoted
 from kbshell.sheets.importing.view import number_in
 
 _END_OF_LIST = "999"

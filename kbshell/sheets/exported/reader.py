@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kbshell import model as m
-from kbshell.diagnostics import Diagnostic, KBError, suggestion
+from kbshell.diagnostics import Diagnostic, KBError, counted, suggestion
 from kbshell.language.tokens import quote
 from kbshell.language.writer import write_name
 from kbshell.sheets.cells import Grid, refusal
@@ -14,7 +14,7 @@ from kbshell.sheets.exported.format import Form, texts_in
 from kbshell.sheets.exported.hypotheses import ExpertSheet
 from kbshell.sheets.exported.records import Field, Line, records
 from kbshell.sheets.importing.names import unused
-from kbshell.sheets.importing.report import Report, counted, quoted
+from kbshell.sheets.importing.report import Report, quoted
 
 _ROWS_SEARCHED = 20
 

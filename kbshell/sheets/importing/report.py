@@ -69,10 +69,6 @@ def _position(error: Diagnostic) -> tuple[int, int, str]:
     return error.place.line if isinstance(error.place, Place) else 0, 0, ""
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def some(items: Iterable[str]) -> str:
     """The first few of the items, and how many more there are."""
     rest = iter(items)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from kbshell.diagnostics import KBError, SheetPlace
+from kbshell.sheets.cells import column_number
 from kbshell.sheets.grid import Grid, Span
 from kbshell.sheets.importing.names import tidy
 from kbshell.values import Fault, cell_text
@@ -145,12 +146,8 @@ def read_range(text: str, option: str) -> tuple[str | None, Span]:
     if match is None:
         raise KBError(f"{option} takes cells such as B2 or B2:I20, not '{text}'")
     top, bottom = sorted(int(digits) - 1 for digits in (match[3], match[5] or match[3]))
-    left, right = sorted(_column_number(letters) for letters in (match[2], match[4] or match[2]))
+    left, right = sorted(column_number(letters.upper()) for letters in (match[2], match[4] or match[2]))
     return match[1], Span(top, left, bottom, right)
-
-
-def _column_number(letters: str) -> int:
-    return int(sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters.upper())))) - 1
 
 
 def _holds(span: Span, at: Position) -> bool:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from kbshell.diagnostics import KBError
+from kbshell.diagnostics import KBError, abridged
 from kbshell.ui.output import COULD_NOT_RUN, FINDINGS, note, say
 
 _MOST_RULES_NAMED = 50
@@ -51,6 +51,5 @@ def _run(source: str) -> list[tuple[str, str]]:
     coverage = f"; {len(reached)} of {len(kb.model.rules)} rules reached" if kb.model.rules else ""
     say(f"{source}: {len(tests) - failed} passed, {failed} failed{coverage}" if tests else f"{source}: no tests")
     if tests and unreached:
-        more = f" and {len(unreached) - _MOST_RULES_NAMED:,} more" if len(unreached) > _MOST_RULES_NAMED else ""
-        say(f"    not reached: {', '.join(unreached[:_MOST_RULES_NAMED])}{more}")
+        say(f"    not reached: {abridged(unreached, _MOST_RULES_NAMED)}")
     return tests
