@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Protocol
 
 from kbshell.diagnostics import Diagnostic, KBError, Place, SheetPlace
+from kbshell.sheets.importing.view import Cell, range_of, sheet_name
 from kbshell.values import BadValue
 
 _MOST_LISTED = 6
@@ -23,6 +24,7 @@ class Report:
     remarks: list[str] = field(default_factory=list)
     sheets_read: set[str | None] = field(default_factory=set)
     errors: dict[Diagnostic, None] = field(default_factory=dict)
+    _claimed: set[tuple[str | None, int, int]] = field(default_factory=set)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -33,6 +35,19 @@ class Report:
 
     def assumed(self, message: str) -> None:
         self.remarks.append(f"Assumed: {message}")
+
+    def read(self, cells: Iterable[Cell | None]) -> None:
+        """Claims cells that went into the base. What nobody claims is named at the end, and may stop the import."""
+        self._claimed.update((cell.grid.sheet, cell.row, cell.column) for cell in cells if cell)
+
+    def skip(self, cells: Iterable[Cell | None], reason: str) -> None:
+        """Claims cells of one sheet that are left out on purpose. The reason follows their range and a comma."""
+        if left_out := [cell for cell in cells if cell]:
+            self.read(left_out)
+            self.skipped(f"{range_of(left_out)} of {sheet_name(left_out[0].grid)}, {reason}.")
+
+    def has_claimed(self, cell: Cell) -> bool:
+        return (cell.grid.sheet, cell.row, cell.column) in self._claimed
 
     def skipped(self, message: str) -> None:
         self.remarks.append(f"Skipped: {message}")

@@ -106,7 +106,7 @@ class View:
 
     @property
     def name(self) -> str:
-        return f"sheet '{self.grid.sheet}'" if self.grid.sheet else "the file"
+        return sheet_name(self.grid)
 
     def home(self, cell: Cell) -> Position:
         """Where a cell is written, which for a merged range is its first position."""
@@ -130,6 +130,10 @@ class View:
             if not others and isinstance(cell.raw, str) and cell.number is None:
                 return cell
         return None
+
+
+def sheet_name(grid: Grid) -> str:
+    return f"sheet '{grid.sheet}'" if grid.sheet else "the file"
 
 
 def range_of(cells: Iterable[Cell]) -> str:
