@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace
-from kbshell.values import Fault
+from kbshell.values import Fault, cell_text
 
 Cell = str | bool | int | float | date | time | timedelta | Fault
 """An empty cell is the empty text."""
+Runs = list[tuple[str, bool | None]]
+"""A cell's text in stretches, each with whether it is struck out. None leaves that to the cell's style."""
 
 
 class Span(NamedTuple):
@@ -28,7 +30,9 @@ class Span(NamedTuple):
 class Grid:
     """`rows` are equally long. A text file has no sheet name, and its cells are all text.
 
-    `double_right` and `double_below` hold the cells with a double border on that side, whichever neighbour drew it.
+    The fields after `hidden` are filled only when formatting is read. `double_right` and `double_below` hold the cells
+    with a double border on that side, whichever neighbour drew it. `struck` holds the struck-out text of a cell, which
+    is then gone from `rows`. The cells of hidden rows and columns stay in `rows`.
     """
 
     file: str
@@ -38,6 +42,9 @@ class Grid:
     hidden: bool = False
     double_right: set[tuple[int, int]] = field(default_factory=set)
     double_below: set[tuple[int, int]] = field(default_factory=set)
+    struck: dict[tuple[int, int], str] = field(default_factory=dict)
+    hidden_rows: set[int] = field(default_factory=set)
+    hidden_columns: set[int] = field(default_factory=set)
 
     @property
     def height(self) -> int:
@@ -70,6 +77,15 @@ class Grid:
             self.double_right.add((row, column - (side == "left")))
         else:
             self.double_below.add((row - (side == "top"), column))
+
+    def strike(self, row: int, column: int, runs: Runs, *, by_style: bool) -> None:
+        """Takes what is struck out from a cell. A cell of one font needs no runs."""
+        if not (by_style or runs) or is_empty(cell := self.cell(row, column)):
+            return
+        stretches = [(text, by_style if own is None else own) for text, own in runs or [(cell_text(cell), None)]]
+        if removed := "".join(text for text, struck in stretches if struck).strip():
+            self.struck[row, column] = removed
+            self.rows[row][column] = "".join(text for text, struck in stretches if not struck).strip()
 
 
 def is_empty(cell: object) -> bool:

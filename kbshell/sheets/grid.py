@@ -9,8 +9,8 @@ from kbshell.sheets.formats import Format, Source, open_source
 __all__ = ["Cell", "Grid", "Span", "read_grids"]
 
 
-def read_grids(path: str | Path, sheet: str | None = None, *, borders: bool = False) -> list[Grid]:
-    """Every sheet, hidden ones too, or only the named one. Double borders are read when asked for."""
+def read_grids(path: str | Path, sheet: str | None = None, *, formatting: bool = False) -> list[Grid]:
+    """Every sheet, hidden ones too, or only the named one. `formatting` adds borders and what is struck or hidden."""
     with open_source(path) as source:
         check_sheet(source, sheet)
         if source.format is Format.TEXT:
@@ -22,7 +22,7 @@ def read_grids(path: str | Path, sheet: str | None = None, *, borders: bool = Fa
         else:
             from kbshell.sheets.workbook_reader import read_sheets
 
-            return read_sheets(source, sheet, borders=borders)
+            return read_sheets(source, sheet, formatting=formatting)
     width = max(map(len, rows), default=0)
     return [Grid(source.name, None, [row + [""] * (width - len(row)) for row in rows])]
 

@@ -1,37 +1,48 @@
-"""What only the XML of an .xlsx file tells: formulas that were never calculated, and double borders."""
+"""What only the XML of an .xlsx file tells: formulas that were never calculated, and formatting."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
 from defusedxml.ElementTree import fromstring, iterparse
 
-from kbshell.sheets.cells import Grid, column_number, refusal
+from kbshell.sheets.cells import Grid, Runs, column_number, refusal
 from kbshell.sheets.formats import MOST_CELLS, TOO_WIDE
 from kbshell.values import Fault
 
 _FORMULA_ENDS = (rb"/f>", rb":f>", rb'si="\d+"\s*/>')
 _ADDRESS = re.compile(r"\$?([A-Z]+)\$?(\d+)")
 _SIDES = {"left": "left", "start": "left", "right": "right", "end": "right", "top": "top", "bottom": "bottom"}
+_TRUE = ("1", "true")
 
 
-def add_marks(path: Path, grids: list[Grid], *, borders: bool) -> None:
+class _Formatting(NamedTuple):
+    """The cell styles that draw double borders or strike out, and the shared texts in several fonts, by number."""
+
+    double_sides: dict[str, list[str]]
+    striking: set[str]
+    runs: dict[str | None, Runs]
+
+
+def add_marks(path: Path, grids: list[Grid], *, formatting: bool) -> None:
     with ZipFile(path) as archive:
         part_named = {name.lower(): name for name in archive.namelist()}
         book = fromstring(archive.read(part_named["xl/workbook.xml"]))
         parts = _sheet_parts(book, fromstring(archive.read(part_named["xl/_rels/workbook.xml.rels"])))
-        styles = part_named.get("xl/styles.xml")
-        double_sides = _double_sides(fromstring(archive.read(styles))) if borders and styles else {}
+        styles = _formatting(archive, part_named) if formatting else None
         # A program that cannot calculate stores 0 for every formula, and asks the spreadsheet to do it on opening.
-        zero_is_a_stand_in = any(it.get("fullCalcOnLoad") in ("1", "true") for it in book.iterfind("{*}calcPr"))
+        zero_is_a_stand_in = any(it.get("fullCalcOnLoad") in _TRUE for it in book.iterfind("{*}calcPr"))
         for grid in grids:
             part = part_named[parts[grid.sheet].lower()]
-            if double_sides or _may_lack_values(archive, part, zero_is_a_stand_in):
-                _mark(grid, _cells(archive, part), double_sides, zero_is_a_stand_in)
+            if _may_lack_values(archive, part, zero_is_a_stand_in):
+                _mark_uncalculated(grid, _elements(archive, part), zero_is_a_stand_in)
+            if styles:
+                _mark_formatting(grid, _elements(archive, part), styles)
 
 
 def _sheet_parts(book: Element, links: Element) -> dict[str | None, str]:
@@ -44,14 +55,39 @@ def _sheet_parts(book: Element, links: Element) -> dict[str | None, str]:
     }
 
 
-def _double_sides(styles: Element) -> dict[str, list[str]]:
-    """The sides that each cell style draws double, for the styles that draw any."""
-    borders = [
-        [_SIDES[name] for side in border if side.get("style") == "double" and (name := _local(side)) in _SIDES]
-        for border in styles.iterfind("{*}borders/{*}border")
+def _formatting(archive: ZipFile, part_named: dict[str, str]) -> _Formatting:
+    styles, texts = (
+        fromstring(archive.read(part_named[name]) if name in part_named else "<none/>")
+        for name in ("xl/styles.xml", "xl/sharedstrings.xml")
+    )
+    borders = {
+        str(number): [
+            _SIDES[_local(side)] for side in border if side.get("style") == "double" and _local(side) in _SIDES
+        ]
+        for number, border in enumerate(styles.iterfind("{*}borders/{*}border"))
+    }
+    fonts = {str(number) for number, font in enumerate(styles.iterfind("{*}fonts/{*}font")) if _strikes(font)}
+    formats = {str(number): style for number, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))}
+    return _Formatting(
+        {number: borders.get(style.get("borderId", "0"), []) for number, style in formats.items()},
+        {number for number, style in formats.items() if style.get("fontId", "0") in fonts},
+        {str(number): runs for number, text in enumerate(texts.iterfind("{*}si")) if (runs := _runs(text))},
+    )
+
+
+def _strikes(font: Element) -> bool:
+    return any(strike.get("val", "1") in _TRUE for strike in font.iterfind("{*}strike"))
+
+
+def _runs(text: Element) -> Runs:
+    if len(text) == 1 and _local(text[0]) == "t":
+        return []
+    from openpyxl.utils.escape import unescape
+
+    return [
+        (unescape(run.findtext("{*}t", "")), None if (font := run.find("{*}rPr")) is None else _strikes(font))
+        for run in text.iterfind("{*}r")
     ]
-    formats = enumerate(styles.iterfind("{*}cellXfs/{*}xf")) if any(borders) else ()
-    return {str(number): sides for number, style in formats if (sides := borders[int(style.get("borderId", 0))])}
 
 
 def _may_lack_values(archive: ZipFile, part: str, zero_is_a_stand_in: bool) -> bool:
@@ -69,29 +105,46 @@ def _may_lack_values(archive: ZipFile, part: str, zero_is_a_stand_in: bool) -> b
     return False
 
 
-def _cells(archive: ZipFile, part: str) -> Iterator[tuple[int, int, Element]]:
+def _elements(archive: ZipFile, part: str) -> Iterator[tuple[int, int, Element]]:
+    """Each `col`, `row` and `c` of a sheet, with the row and column reached."""
     row = -1
     with archive.open(part) as file:
         for _, element in iterparse(file):
-            if not element.tag.endswith("}row"):
-                continue
-            row = int(element.get("r", row + 2)) - 1
-            column = -1
-            for cell in element:
-                found = _ADDRESS.fullmatch(cell.get("r", ""))
-                column = column_number(found[1]) if found else column + 1
-                yield row, column, cell
-            element.clear()
+            if element.tag.endswith("}col"):
+                yield row, int(element.get("min", 1)) - 1, element
+            elif element.tag.endswith("}row"):
+                row, column = int(element.get("r", row + 2)) - 1, -1
+                yield row, column, element
+                for cell in element:
+                    found = _ADDRESS.fullmatch(cell.get("r", ""))
+                    column = column_number(found[1]) if found else column + 1
+                    yield row, column, cell
+                element.clear()
 
 
-def _mark(
-    grid: Grid, cells: Iterator[tuple[int, int, Element]], double_sides: dict[str, list[str]], zero_is_a_stand_in: bool
-) -> None:
+def _mark_formatting(grid: Grid, elements: Iterator[tuple[int, int, Element]], formatting: _Formatting) -> None:
+    for row, column, element in elements:
+        if (kind := _local(element)) == "c":
+            style = element.get("s", "0")
+            for side in formatting.double_sides.get(style, ()):
+                grid.draw_double(row, column, side)
+            runs = []
+            if element.get("t") == "s" and formatting.runs:
+                runs = formatting.runs.get(element.findtext("{*}v"), [])
+            elif element.get("t") == "inlineStr":
+                runs = [run for text in element.iterfind("{*}is") for run in _runs(text)]
+            grid.strike(row, column, runs, by_style=style in formatting.striking)
+        elif element.get("hidden") in _TRUE or float(element.get("ht" if kind == "row" else "width", 1)) == 0:
+            if kind == "col":
+                grid.hidden_columns.update(range(column, min(int(element.get("max", 0)), grid.width)))
+            elif row < grid.height:
+                grid.hidden_rows.add(row)
+
+
+def _mark_uncalculated(grid: Grid, elements: Iterator[tuple[int, int, Element]], zero_is_a_stand_in: bool) -> None:
     uncalculated: dict[tuple[int, int], Fault] = {}
     zeros: dict[tuple[int, int], Fault] = {}
-    for row, column, cell in cells:
-        for side in double_sides.get(cell.get("s", "0"), ()):
-            grid.draw_double(row, column, side)
+    for row, column, cell in elements:
         if len(cell) and _local(cell[0]) == "f":
             stored = cell.findtext("{*}v")
             fault = Fault(f"={cell[0].text or '...'}")

@@ -25,8 +25,10 @@ from kbshell.values import Fault, match_name
 _EXACT_WHOLE = 2.0**53
 
 
-def read_sheets(source: Source, sheet: str | None = None, *, borders: bool = False) -> list[Grid]:
+def read_sheets(source: Source, sheet: str | None = None, *, formatting: bool = False) -> list[Grid]:
     """Every worksheet, or only the named one."""
+    if formatting and source.format is Format.XLSB:
+        raise refusal(source.name, "what is hidden or struck out in an .xlsb workbook cannot be told; save it as .xlsx")
     with _explained(source), source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         hidden = {
             about.name: about.visible != SheetVisibleEnum.Visible
@@ -36,11 +38,11 @@ def read_sheets(source: Source, sheet: str | None = None, *, borders: bool = Fal
         names = list(hidden) if sheet is None else [_named(source, sheet, list(hidden))]
         grids = [_grid(source, book, name, hidden[name]) for name in names]
         if source.format is Format.XLSX:
-            marks_xlsx.add_marks(source.path, grids, borders=borders)
+            marks_xlsx.add_marks(source.path, grids, formatting=formatting)
         elif source.format is Format.ODS:
-            marks_ods.add_marks(source.path, grids, borders=borders)
-        elif source.format is Format.XLS and borders:
-            marks_xls.add_borders(source.path, grids)
+            marks_ods.add_marks(source.path, grids, formatting=formatting)
+        elif source.format is Format.XLS and formatting:
+            marks_xls.add_formatting(source.path, grids)
         return grids
 
 

@@ -3,7 +3,9 @@ import struct
 from datetime import date
 
 import pytest
-from openpyxl.styles import Border, Side
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.styles import Border, Font, NamedStyle, Side
 
 from kbshell.diagnostics import KBError
 from kbshell.sheets.grid import Span, read_grids
@@ -52,12 +54,45 @@ def test_every_format_gives_values_errors_merges_and_borders(tmp_path_factory, s
         [None, None, 2],
     ]
     book = make_workbook(tmp_path_factory.getbasetemp() / "formats.xlsx", Лист=rows, adjust=adjust)
-    (grid,) = read_grids(resave(book, suffix), borders=True)
+    (grid,) = read_grids(resave(book, suffix), formatting=True)
     assert grid.sheet == "Лист"
     assert grid.rows[1:3] == [["", "007", 3, date(2020, 1, 2)], ["", Fault("#DIV/0!"), 0, ""]]
     assert grid.merged == [Span(3, 1, 4, 1)]
     assert [row[1] for row in grid.filled()[3:]] == ["both", "both"]
     assert (grid.double_right, grid.double_below) == ({(1, 2), (2, 2)}, {(1, 3)})
+
+
+@pytest.mark.parametrize("saved_as", [None, "xlsx", "xls", "ods"])
+def test_every_format_tells_what_is_struck_out_or_hidden(tmp_path_factory, saved_as):
+    def adjust(sheet):
+        struck, live = InlineFont(strike=True), InlineFont(strike=False, b=True)
+        sheet["A1"] = CellRichText("😀 < ", TextBlock(struck, "16  or 17"), " 18")
+        sheet["B1"] = CellRichText(TextBlock(live, "new"), TextBlock(struck, "\nold"))
+        sheet["C1"] = CellRichText(TextBlock(live, "bold"), " plain")
+        sheet["A2"].style = NamedStyle("Withdrawn", font=Font(strike=True))
+        sheet["B1"].font = Font(strike=True, size=9)
+        sheet["B2"].font = sheet["D2"].font = Font(strike=True)
+        sheet.row_dimensions[3].hidden = True
+        sheet.column_dimensions.group("B", "C", hidden=True)
+
+    rows = [[], ["gone", 0.5, "kept"], ["unseen"], [1, 2, 3, 4]]
+    book = make_workbook(tmp_path_factory.getbasetemp() / "struck.xlsx", S=rows, adjust=adjust)
+    book = resave(book, saved_as) if saved_as else book
+    (grid,) = read_grids(book, formatting=True)
+    assert grid.rows[:3] == [["😀 <  18", "new", "bold plain", ""], ["", "", "kept", ""], ["unseen", "", "", ""]]
+    assert grid.struck == {(0, 0): "16  or 17", (0, 1): "old", (1, 0): "gone", (1, 1): "0.5"}
+    assert (grid.hidden_rows, grid.hidden_columns) == ({2}, {1, 2})
+    assert read_grids(book)[0].rows[1] == ["gone", 0.5, "kept", ""]
+
+
+@pytest.mark.parametrize("formatting", [False, True])
+def test_a_text_box_is_no_part_of_the_cell_that_it_is_anchored_to(tmp_path_factory, formatting):
+    box = b"<draw:frame><draw:text-box><text:p>Ask first</text:p></draw:text-box></draw:frame>"
+    note = b"<office:annotation><text:p>Checked</text:p></office:annotation>"
+    book = resave(make_workbook(tmp_path_factory.getbasetemp() / "box.xlsx", S=[["a  b\nc", 2, "d"]]), "ods")
+    rewrite_part(book, "content.xml", lambda xml: xml.replace(b"</table:table-cell>", box + b"</table:table-cell>"))
+    rewrite_part(book, "content.xml", lambda xml: xml.replace(b"<text:p>d", note + b"<text:p>d"))
+    assert read_grids(book, formatting=formatting)[0].rows == [["a  b\nc", 2, "d"]]
 
 
 def test_a_text_file_is_one_grid(tmp_path):

@@ -45,7 +45,7 @@ def test_a_workbook_fit_to_hand_over(tmp_path):
     assert (page.freeze_panes, page["A1"].font.b) == ("B2", True)
     assert page.column_dimensions["A"].width > 32
     assert [(str(rule.sqref), rule.formula2) for rule in page.data_validations.dataValidation] == [("B2:B10", "1")]
-    first, second = read_grids(path, borders=True)
+    first, second = read_grids(path, formatting=True)
     assert first.rows[2:] == [["1850-01-02", str(10**17)], [True, ""]]
     assert (1, 0) in first.double_right
     assert second.hidden

@@ -36,7 +36,7 @@ def import_file(path: Path, options: Options, report: Report) -> tuple[m.Model, 
         if options != Options():
             raise refusal(path, "a .mkb file has one reading, so it takes no options")
         return checked(read_mkb(path, report), path, {})
-    grids = read_grids(path, borders=True)
+    grids = read_grids(path, formatting=True)
     if options == Options() and is_exported(grids):
         return checked(read_exported(grids, report), path, {})
     views = [View.of(grid) for grid in grids]
