@@ -22,6 +22,10 @@ class Span(NamedTuple):
     bottom: int
     right: int
 
+    @property
+    def size(self) -> int:
+        return (self.bottom - self.top + 1) * (self.right - self.left + 1)
+
     def __str__(self) -> str:
         return f"{address(self.top, self.left)}:{address(self.bottom, self.right)}"
 
@@ -30,7 +34,9 @@ class Span(NamedTuple):
 class Grid:
     """`rows` are equally long. A text file has no sheet name, and its cells are all text.
 
-    The fields after `hidden` are filled only when formatting is read. `double_right` and `double_below` hold the cells
+    `strays` are the few filled cells that lie so far from the others that `rows` leaves them out.
+
+    The fields after `strays` are filled only when formatting is read. `double_right` and `double_below` hold the cells
     with a double border on that side, whichever neighbour drew it. `struck` holds the struck-out text of a cell, which
     is then gone from `rows`. The cells of hidden rows and columns stay in `rows`.
     """
@@ -40,6 +46,7 @@ class Grid:
     rows: list[list[Cell]]
     merged: list[Span] = field(default_factory=list)
     hidden: bool = False
+    strays: list[tuple[int, int]] = field(default_factory=list)
     double_right: set[tuple[int, int]] = field(default_factory=set)
     double_below: set[tuple[int, int]] = field(default_factory=set)
     struck: dict[tuple[int, int], str] = field(default_factory=dict)
@@ -59,6 +66,12 @@ class Grid:
 
     def place(self, row: int, column: int) -> SheetPlace:
         return SheetPlace(self.file, self.sheet, address(row, column))
+
+    @property
+    def notes(self) -> list[str]:
+        """What whoever reads the sheet must tell the user."""
+        far = ", ".join(address(*position) for position in self.strays)
+        return [f"Skipped: {far} of sheet '{self.sheet}', far from all its other cells."] if far else []
 
     def filled(self, *, across: bool = True) -> list[list[Cell]]:
         """The rows with each merged cell's value repeated over its range; without `across`, only downwards."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
-from pathlib import Path
+from typing import IO
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
@@ -42,14 +42,14 @@ class _Styles:
                 self.double_sides[name] = sides
 
 
-def add_marks(path: Path, grids: list[Grid], *, formatting: bool) -> None:
-    if not formatting and not _may_have_marks(path):
+def add_marks(workbook: IO[bytes], grids: list[Grid], *, formatting: bool) -> None:
+    if not formatting and not _may_have_marks(workbook):
         return
     grid_named = {grid.sheet: grid for grid in grids}
     styles = _Styles()
     column_styles: list[str | None] = []
     grid, row = None, 0
-    with ZipFile(path) as archive, archive.open("content.xml") as file:
+    with ZipFile(workbook) as archive, archive.open("content.xml") as file:
         if formatting and "styles.xml" in archive.namelist():
             for style in fromstring(archive.read("styles.xml")).iter(f"{_STYLE}style"):
                 styles.add(style)
@@ -75,12 +75,13 @@ def add_marks(path: Path, grids: list[Grid], *, formatting: bool) -> None:
                 styles.add(element)
 
 
-def _may_have_marks(path: Path) -> bool:
+def _may_have_marks(workbook: IO[bytes]) -> bool:
     """A quick look at the bytes, which spares a plain table from being parsed twice."""
     tail = b""
-    with ZipFile(path) as archive, archive.open("content.xml") as file:
+    with ZipFile(workbook) as archive, archive.open("content.xml") as file:
         while block := file.read(1 << 20):
-            if any(word in tail + block for word in (b"-spanned", b":formula", b"<draw:")):
+            block = tail + block
+            if any(word in block for word in (b"-spanned", b":formula", b"<draw:")):
                 return True
             tail = block[-8:]
     return False

@@ -4,8 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from itertools import chain
-from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
@@ -29,37 +28,43 @@ class _Formatting(NamedTuple):
     runs: dict[str | None, Runs]
 
 
-def add_marks(path: Path, grids: list[Grid], *, formatting: bool) -> None:
-    with ZipFile(path) as archive:
-        part_named = {name.lower(): name for name in archive.namelist()}
-        book = fromstring(archive.read(part_named["xl/workbook.xml"]))
-        parts = _sheet_parts(book, fromstring(archive.read(part_named["xl/_rels/workbook.xml.rels"])))
-        styles = _formatting(archive, part_named) if formatting else None
+def add_marks(file: IO[bytes], grids: list[Grid], *, formatting: bool) -> None:
+    with ZipFile(file) as archive:
+        book, parts = _part(archive, "xl/workbook.xml"), sheet_parts(archive)
+        styles = _formatting(archive) if formatting else None
         # A program that cannot calculate stores 0 for every formula, and asks the spreadsheet to do it on opening.
         zero_is_a_stand_in = any(it.get("fullCalcOnLoad") in _TRUE for it in book.iterfind("{*}calcPr"))
         for grid in grids:
-            part = part_named[parts[grid.sheet].lower()]
+            part = parts[grid.sheet or ""]
             if _may_lack_values(archive, part, zero_is_a_stand_in):
                 _mark_uncalculated(grid, _elements(archive, part), zero_is_a_stand_in)
             if styles:
                 _mark_formatting(grid, _elements(archive, part), styles)
 
 
-def _sheet_parts(book: Element, links: Element) -> dict[str | None, str]:
-    targets = {link.get("Id"): posixpath.normpath(posixpath.join("/xl", link.get("Target", ""))) for link in links}
+def sheet_parts(archive: ZipFile) -> dict[str, str]:
+    """The member of the archive that holds each sheet."""
+    member = {f"/{name.lower()}": name for name in archive.namelist()}
+    targets = {
+        link.get("Id"): posixpath.normpath(posixpath.join("/xl", link.get("Target", ""))).lower()
+        for link in _part(archive, "xl/_rels/workbook.xml.rels")
+    }
     return {
-        sheet.get("name"): targets[value].lstrip("/")
-        for sheet in book.iterfind("{*}sheets/{*}sheet")
+        sheet.get("name", ""): member[targets[value]]
+        for sheet in _part(archive, "xl/workbook.xml").iterfind("{*}sheets/{*}sheet")
         for key, value in sheet.items()
-        if key.endswith("}id")
+        if key.endswith("}id") and targets.get(value) in member
     }
 
 
-def _formatting(archive: ZipFile, part_named: dict[str, str]) -> _Formatting:
-    styles, texts = (
-        fromstring(archive.read(part_named[name]) if name in part_named else "<none/>")
-        for name in ("xl/styles.xml", "xl/sharedstrings.xml")
-    )
+def _part(archive: ZipFile, name: str) -> Element:
+    """Empty if the archive lacks it."""
+    found = (fromstring(archive.read(member)) for member in archive.namelist() if member.lower() == name)
+    return next(found, Element("missing"))
+
+
+def _formatting(archive: ZipFile) -> _Formatting:
+    styles, texts = _part(archive, "xl/styles.xml"), _part(archive, "xl/sharedstrings.xml")
     borders = {
         str(number): [
             _SIDES[_local(side)] for side in border if side.get("style") == "double" and _local(side) in _SIDES

@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -20,7 +21,10 @@ from kbshell.diagnostics import KBError
 from kbshell.sheets import marks_ods, marks_xls, marks_xlsx
 from kbshell.sheets.cells import Cell, Grid, Span, address, refusal
 from kbshell.sheets.formats import DAMAGED, ENCRYPTED, MOST_CELLS, TOO_WIDE, Format, Source
+from kbshell.sheets.strays import without_strays
 from kbshell.values import Fault, match_name
+
+LARGEST_IMPORT = 200 * 1000**2
 
 _EXACT_WHOLE = 2.0**53
 
@@ -29,21 +33,36 @@ def read_sheets(source: Source, sheet: str | None = None, *, formatting: bool = 
     """Every worksheet, or only the named one."""
     if formatting and source.format is Format.XLSB:
         raise refusal(source.name, "what is hidden or struck out in an .xlsb workbook cannot be told; save it as .xlsx")
-    with _explained(source), source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-        hidden = {
-            about.name: about.visible != SheetVisibleEnum.Visible
-            for about in book.sheets_metadata
-            if about.typ == SheetTypeEnum.WorkSheet
-        }
-        names = list(hidden) if sheet is None else [_named(source, sheet, list(hidden))]
-        grids = [_grid(source, book, name, hidden[name]) for name in names]
+    with _explained(source), source.path.open("rb") as original:
+        if formatting and _unzipped_size(source) > LARGEST_IMPORT:
+            limit = f"{LARGEST_IMPORT // 1000**2} MB"
+            raise refusal(source.name, f"import takes workbooks of up to {limit} unzipped; copy the rules to a new one")
+        file, strays = without_strays(source, original)
+        with CalamineWorkbook.from_filelike(file) as book:
+            hidden = {
+                about.name: about.visible != SheetVisibleEnum.Visible
+                for about in book.sheets_metadata
+                if about.typ == SheetTypeEnum.WorkSheet
+            }
+            names = list(hidden) if sheet is None else [_named(source, sheet, list(hidden))]
+            grids = [
+                replace(_grid(source, book, name), hidden=hidden[name], strays=strays.get(name, [])) for name in names
+            ]
         if source.format is Format.XLSX:
-            marks_xlsx.add_marks(source.path, grids, formatting=formatting)
+            marks_xlsx.add_marks(file, grids, formatting=formatting)
         elif source.format is Format.ODS:
-            marks_ods.add_marks(source.path, grids, formatting=formatting)
-        elif source.format is Format.XLS and formatting:
+            marks_ods.add_marks(file, grids, formatting=formatting)
+        elif formatting:
             marks_xls.add_formatting(source.path, grids)
         return grids
+
+
+def _unzipped_size(source: Source) -> int:
+    """Pictures do not count."""
+    if source.format is Format.XLS:
+        return source.path.stat().st_size
+    with zipfile.ZipFile(source.path) as archive:
+        return sum(part.file_size for part in archive.infolist() if part.filename.endswith(".xml"))
 
 
 def _named(source: Source, sheet: str, names: list[str]) -> str:
@@ -53,7 +72,7 @@ def _named(source: Source, sheet: str, names: list[str]) -> str:
     return name
 
 
-def _grid(source: Source, book: CalamineWorkbook, name: str, hidden: bool) -> Grid:
+def _grid(source: Source, book: CalamineWorkbook, name: str) -> Grid:
     has_merges = source.format is not Format.ODS
     sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
     if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MOST_CELLS:
@@ -62,7 +81,7 @@ def _grid(source: Source, book: CalamineWorkbook, name: str, hidden: bool) -> Gr
     for row in rows:
         row[:] = [cell if type(cell) is str else _typed(cell) for cell in row]
     merged = [Span(*start, *end) for start, end in sheet.merged_cell_ranges] if has_merges else []
-    return Grid(source.name, name, rows, merged, hidden)
+    return Grid(source.name, name, rows, merged)
 
 
 def _typed(cell: Cell | CellError) -> Cell:

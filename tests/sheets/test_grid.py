@@ -101,9 +101,9 @@ def test_a_text_file_is_one_grid(tmp_path):
     assert read_grids(path)[0].rows == [["title", "", ""], ["", "a", "b"], ["q", "(1,0.6,0.4)", "(1,0.5,0.5)"]]
 
 
-def claim_three_gigabytes(data):
-    size = data.rindex(b"PK\1\2") + 24
-    return data[:size] + struct.pack("<I", 3 * 10**9) + data[size + 4 :]
+def claim_size(data, size):
+    at = data.rindex(b"PK\1\2") + 24
+    return data[:at] + struct.pack("<I", size) + data[at + 4 :]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def claim_three_gigabytes(data):
         (lambda data: data[:200] + bytes(len(data) - 900) + data[-700:], "damaged or incomplete"),
         (lambda data: b"\xd0\xcf\x11\xe0" + bytes(600) + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
         (lambda data: b"\xd0\xcf\x11\xe0" + bytes(600), "damaged or incomplete"),
-        (claim_three_gigabytes, "the limit is 2 GB"),
+        (lambda data: claim_size(data, 3 * 10**9), "the limit is 2 GB"),
         (lambda data: b"", "empty"),
         (lambda data: b"a,b\n", "not a workbook"),
         (lambda data: b"<html><table>", "web page"),
@@ -131,12 +131,44 @@ def test_a_sheet_cut_short(book):
         read_grids(book)
 
 
-@pytest.mark.parametrize("rows", [[], [[1]]])
-@pytest.mark.parametrize("stray", [1, "=1+1"])
-def test_a_stray_cell_in_the_far_corner(book, rows, stray):
-    make_workbook(book, S=rows, adjust=lambda sheet: sheet.cell(1_048_576, 16_384, stray))
-    with pytest.raises(KBError, match="limit of 100,000,000 cells"):
+@pytest.mark.parametrize("stray", ["note", "=1+1"])
+@pytest.mark.parametrize("far", ["Z1048576", "XFD1048576", "XFD2"])
+def test_a_stray_cell_is_left_out_and_named(book, far, stray):
+    make_workbook(book, S=[["a", "b"], [1, 2]], adjust=lambda sheet: setattr(sheet[far], "value", stray))
+    (grid,) = read_grids(book, formatting=True)
+    assert grid.rows == [["a", "b"], [1, 2]]
+    assert grid.notes == [f"Skipped: {far} of sheet 'S', far from all its other cells."]
+
+
+@pytest.mark.parametrize("height", [3, 4000])
+@pytest.mark.parametrize("suffix", ["xlsx", "ods"])
+def test_stray_cells_beside_a_short_or_long_table(tmp_path_factory, suffix, height):
+    def adjust(sheet):
+        sheet["XFD2"] = sheet["Z1048576"] = "x"
+
+    rows = [[number, "same"] for number in range(height)]
+    book = make_workbook(tmp_path_factory.getbasetemp() / "far.xlsx", adjust=adjust, **{"A & B": rows, "C": [[1]]})
+    first, second = read_grids(resave(book, suffix))
+    assert (first.rows, first.strays) == (rows, [(1, 16_383), (1_048_575, 25)])
+    assert (second.rows, second.strays) == ([[1]], [])
+
+
+def test_a_table_far_below_its_title_is_no_stray(book):
+    make_workbook(book, S=[["Title"], *[[]] * 2000, ["a", "b"], [1, 2]])
+    (grid,) = read_grids(book)
+    assert (grid.rows[-1], grid.strays) == ([1, 2], [])
+
+
+def test_a_vast_and_nearly_empty_sheet(book):
+    make_workbook(book, S=[], adjust=lambda sheet: sheet.cell(1_048_576, 26, 1))
+    with pytest.raises(KBError, match=r"S, Z1048576: .* 5,000,000 empty cells"):
         read_grids(book)
+
+
+def test_a_workbook_too_large_to_import(book):
+    book.write_bytes(claim_size(make_workbook(book, S=[[1]]).read_bytes(), 3 * 10**8))
+    with pytest.raises(KBError, match="up to 200 MB"):
+        read_grids(book, formatting=True)
 
 
 def test_a_missing_sheet(book):
