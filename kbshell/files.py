@@ -5,19 +5,21 @@ import errno
 import glob
 import os
 import re
-import shutil
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from kbshell.access import copy_access
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace
 
-_KEPT_WITHOUT_FORCE = frozenset((".kb", ".mkb", ".xlsx", ".xlsm", ".xls", ".ods"))
 _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", *(f"cp{page}" for page in range(1250, 1259)),
     "cp866", "koi8-r", "mac-roman", "cp874", "cp932", "cp949", "gb18030", "big5hkscs",
 )  # fmt: skip
 LINE_END = re.compile(r"\r\n|\r|\n")
+DENIED = "it is read-only, or open in another program"
+_PAUSES = (0.01, 0.05, 0.2)
 _BLOCK = 1 << 17
 _HEAD_START = 0.005  # A few accents fit several code pages about equally, and then the commonest should win.
 
@@ -61,39 +63,54 @@ def encoded_like(old: bytes, old_text: str, new_text: str) -> bytes | None:
 
 
 @contextmanager
-def replacing(path: str | Path) -> Iterator[Path]:
-    """A path beside the target to write to. When the block ends well, it takes the target's place."""
+def replacing(path: str | Path, like: Path | None = None) -> Iterator[Path]:
+    """A path beside the target to write to. When the block ends well, it takes the target's place.
+
+    It is open to the same people as the file `like`, or else as the old target.
+    """
     if Path(path).is_fifo() or Path(path).is_char_device():
         yield Path(path)
         return
     target = Path(os.path.realpath(path))
+    like = like or target
     draft = target.with_name(f"{_draft_prefix(target)}{os.urandom(4).hex()}.tmp")
     try:
         if target.is_dir():
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         if target.exists() and not os.access(target, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-        draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
+        draft.touch(0o600 if like.exists() else 0o666, exist_ok=False)
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
-        if target.exists():
-            _copy_access(target, draft)
-        os.replace(draft, target)
+        if like.exists():
+            copy_access(like, draft)
+        rename(draft, target)
         _sync_folder(target.parent)
     except OSError as error:
         if error.errno and error.filename in (None, draft, str(draft)):
-            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+            is_denied = isinstance(error, PermissionError) and os.path.exists(target)
+            raise OSError(error.errno, DENIED if is_denied else os.strerror(error.errno), str(path)) from error
         raise
     finally:
         with suppress(OSError):
             draft.unlink()
 
 
+def rename(source: Path, target: Path) -> None:
+    """Windows denies this while either file is open, and a virus scanner opens every new file for a moment."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    return os.replace(source, target)
+
+
 def remove_drafts(target: Path) -> None:
     """Removes what killed writers left beside the target. The caller must be its only writer."""
     for draft in target.parent.glob(f"{glob.escape(_draft_prefix(target))}{'[0-9a-f]' * 8}.tmp"):
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def write_text(path: str | Path, text: str) -> None:
@@ -101,34 +118,15 @@ def write_text(path: str | Path, text: str) -> None:
         draft.write_bytes(text.encode("utf-8"))
 
 
-def check_output(path: str | Path, inputs: Iterable[str | Path], force: bool) -> None:
-    """Refuses an output that is one of the inputs, or, unless forced, an existing base or workbook."""
-    path = Path(path)
-    if path.is_dir():
-        reason = "this is a folder; name a file"
-    elif not path.exists():
-        reason = "" if path.parent.is_dir() else f"there is no folder {path.parent}"
-    elif any(os.path.exists(source) and path.samefile(source) for source in inputs):
-        reason = "this file is an input, so it cannot be the output too; choose another name"
-    elif not force and path.suffix.lower() in _KEPT_WITHOUT_FORCE:
-        reason = "this file exists; add --force to replace it"
-    else:
-        reason = ""
-    if reason:
+def check_target(path: Path) -> None:
+    """Refuses a path at which there can be no file."""
+    if path.is_dir() or not path.parent.is_dir():
+        reason = "this is a folder; name a file" if path.is_dir() else f"there is no folder {path.parent}"
         raise KBError(Diagnostic(reason, SheetPlace(str(path))))
 
 
 def _draft_prefix(target: Path) -> str:
     return f".{target.name[-55:]}."  # Even at four bytes a letter, the draft's name stays within 255.
-
-
-def _copy_access(source: Path, copy: Path) -> None:
-    if hasattr(os, "chown"):
-        status = source.stat()
-        for owner in (-1, status.st_uid):  # Anyone may keep the group; only root may keep the owner.
-            with suppress(OSError):
-                os.chown(copy, owner, status.st_gid)
-    shutil.copymode(source, copy)
 
 
 def _sync_folder(folder: Path) -> None:

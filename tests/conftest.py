@@ -10,6 +10,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_settings_folder(tmp_path_factory):
+    """Keeps the fingerprints of outputs out of the developer's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("settings")))
+        yield
+
+
 @pytest.fixture
 def kbshell_cli(tmp_path, monkeypatch):
     """Runs a command in an empty folder. The outcome has `exit_code`, `stdout` and `stderr`."""

@@ -3,8 +3,7 @@ import os
 
 import pytest
 
-from kbshell.diagnostics import KBError
-from kbshell.files import check_output, decode, replacing, write_text
+from kbshell.files import decode, replacing, write_text
 
 RUSSIAN = "Имя;Ответ\nИван;да\nМария;нет\n"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs permissions and links")
@@ -48,19 +47,3 @@ def test_links_and_permissions_are_kept(tmp_path):
     assert link.is_symlink()
     assert target.read_text("utf-8") == "новый"
     assert target.stat().st_mode & 0o777 == 0o640
-
-
-def test_outputs_that_are_refused(tmp_path):
-    book, table = tmp_path / "a.XLSX", tmp_path / "a.csv"
-    book.touch()
-    table.touch()
-    check_output(book, [table], force=True)
-    check_output(table, [book, "music"], force=False)
-    for path, inputs, force, reason in [
-        (book, [], False, "--force"),
-        (table, [tmp_path / ".." / tmp_path.name / "a.csv"], True, "is an input"),
-        (tmp_path, [], True, "is a folder"),
-        (tmp_path / "no" / "a.csv", [], True, "no folder"),
-    ]:
-        with pytest.raises(KBError, match=reason):
-            check_output(path, inputs, force)

@@ -7,7 +7,7 @@ from pathlib import Path
 from kbshell.diagnostics import KBError
 from kbshell.engine.answers import Answer
 from kbshell.engine.json_form import json_value
-from kbshell.files import check_output, decode, write_text
+from kbshell.files import check_target, decode, write_text
 from kbshell.sheets.cells import refusal
 
 _FORMAT = "kbshell consultation"
@@ -16,7 +16,7 @@ _LARGEST = 64 << 20
 
 
 def save(path: Path, answers: Mapping[str, object]) -> None:
-    check_output(path, (), force=True)
+    check_target(path)
     if path.exists():
         try:
             restore(path)

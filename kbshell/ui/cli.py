@@ -1,7 +1,6 @@
 """The `kbshell` command: it finds the subcommand, and turns every failure into a message and a status."""
 
 import io
-import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import click
 
 from kbshell.diagnostics import KBError
-from kbshell.ui.output import COULD_NOT_RUN, describe, note
+from kbshell.ui.output import COULD_NOT_RUN, Pipe, describe, note
 
 _COMMANDS = (
     "consult", "run", "serve", "check", "test", "verify", "diff", "fmt", "graph", "lsp",
@@ -39,9 +38,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except KBError as error:
             note(str(error))
-        except BrokenPipeError:
-            # Python flushes standard output once more as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:  # The file after -o is a pipe.
             ctx.exit(0)
         except OSError as error:
             note(describe(error))
@@ -68,4 +65,5 @@ def main() -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    sys.stdout, sys.stderr = (stream and Pipe(stream) for stream in (sys.stdout, sys.stderr))
     cli()

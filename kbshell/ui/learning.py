@@ -13,7 +13,7 @@ from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.api.learning import LearnedBase, Progress, learn
 from kbshell.authoring.testing import run_tests
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, counted
-from kbshell.files import check_output, write_text
+from kbshell.files import write_text
 from kbshell.language.includes import SIZE_LIMIT, read_source
 from kbshell.language.loader import parse_model
 from kbshell.language.source import plain_text
@@ -21,6 +21,7 @@ from kbshell.learners.into.file import rewrite
 from kbshell.learners.methods import Reporter
 from kbshell.learners.validation import USUAL_FOLDS
 from kbshell.ui.output import FINDINGS, note, progress, say
+from kbshell.ui.output_file import check_output, remember_output
 
 _VALIDATION_SECONDS = 10
 
@@ -80,6 +81,7 @@ def _save(kb: LearnedBase, old: KnowledgeBase | None, output: Path | None, dry_r
         raise KBError(f"the rules pass the limit of {SIZE_LIMIT >> 20} MB on a base; use --prune, or the method auto")
     if output:
         write_text(output, kb.text)
+        remember_output(output)
         return f"Wrote {output}."
     if old is None or old.path is None or dry_run:
         say(plain_text(kb.text).removesuffix("\n"))

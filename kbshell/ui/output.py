@@ -1,10 +1,11 @@
 """How commands speak: results on standard output, all else on standard error, and users' text kept harmless."""
 
+import errno
 import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -15,6 +16,36 @@ if TYPE_CHECKING:
 
 FINDINGS = 1
 COULD_NOT_RUN = 2
+
+
+class Pipe:
+    """A standard stream that outlives its reader, since the command may have a file to write and a status to give."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self.is_broken = False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        self._attempt(self._stream.write, text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt(self._stream.flush)
+
+    def _attempt(self, action: Callable[..., object], *arguments: str) -> None:
+        try:
+            action(*arguments)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # The second is Windows's word for the first.
+                raise
+            self.is_broken = True
+
+
+def nobody_reads() -> bool:
+    return isinstance(sys.stdout, Pipe) and sys.stdout.is_broken
 
 
 def say(text: str = "") -> None:

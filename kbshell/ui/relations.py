@@ -17,7 +17,6 @@ from kbshell.diagnostics import KBError, display_width, suggestion
 from kbshell.engine.answers import read_case, relation_named
 from kbshell.engine.explain.wording import count_of_facts
 from kbshell.engine.result import Result
-from kbshell.files import check_output
 from kbshell.ui.output import note, say
 from kbshell.ui.settings import split_setting
 from kbshell.values import show_value
@@ -47,9 +46,8 @@ def read_fact_tables(tables: list[tuple[m.Relation, Path]]) -> dict[str, object]
     return facts
 
 
-def check_target(kb: KnowledgeBase, output: Path, tables: list[tuple[m.Relation, Path]], force: bool) -> None:
-    sources = [kb.path, *map(source_of, kb.model.relations), *(path for _, path in tables)]
-    check_output(output, filter(None, sources), force)
+def files_read(kb: KnowledgeBase, tables: list[tuple[m.Relation, Path]]) -> list[str | Path | None]:
+    return [kb.path, *map(source_of, kb.model.relations), *(path for _, path in tables)]
 
 
 def declared(model: m.Model, name: str) -> m.Relation:

@@ -15,7 +15,6 @@ import pandas as pd
 
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, printable
-from kbshell.files import check_output
 from kbshell.model import Attribute
 from kbshell.sheets.answer_log import pending_note
 from kbshell.sheets.cells import refusal
@@ -23,7 +22,7 @@ from kbshell.sheets.columns import ColumnReader, Values
 from kbshell.sheets.formats import Format
 from kbshell.sheets.table import MOST_REPORTED, Table, TableReader, open_table
 from kbshell.sheets.writer import check_table_name, text_blocks, write_table
-from kbshell.ui.output import FINDINGS, note, progress
+from kbshell.ui.output import FINDINGS, nobody_reads, note, progress
 from kbshell.values import CERTAINTY, BadValue, Fault, cell_text, match_certainties, match_headings
 from kbshell.values.names import concluded_headings
 
@@ -37,13 +36,11 @@ def run_table_file(
     output: Path | None,
     sheet: str | None,
     details: bool,
-    force: bool,
     given: dict[str, object],
     steps: int,
 ) -> int:
     """Writes the results to `output`, or as CSV to standard output, and gives the exit status."""
     if output is not None:
-        check_output(output, [table, *([kb.path] if kb.path else [])], force)
         check_table_name(output)
     rows_on_screen = output is None and sys.stdout.isatty()
     with open_table(table, sheet, kb.model) as reader:
@@ -62,6 +59,8 @@ def run_table_file(
             if output is None:
                 for block in text_blocks(headings, chain([first], frames)):
                     sys.stdout.write(printable(block) if rows_on_screen else block)
+                    if nobody_reads():
+                        return 0
                 sys.stdout.flush()
             else:
                 write_table(output, headings, chain([first], frames), sheet="Results", bom=_is_from_excel(reader))

@@ -127,7 +127,6 @@ def test_workbook_to_workbook(run):
     assert written[1][2:] == ("x", "big", True, 0.05, None)
     assert "#N/A (B3)" in written[2][-1]
     assert [row[3] for row in written[2:]] == [None, "small", None]
-    assert "--force" in run(None, "-o", "out.xlsx", table="cases.xlsx").stderr
     assert "is an input" in run(None, "-o", "cases.xlsx", "--force", table="cases.xlsx").stderr
 
 

@@ -1,6 +1,5 @@
 """Saves a base's new text in the file's own encoding, and keeps the old file beside it."""
 
-import shutil
 from itertools import count
 from pathlib import Path
 
@@ -23,7 +22,6 @@ def rewrite(path: Path, old_text: str, new_text: str) -> Path:
         if backup.exists() and backup.read_bytes() != old:
             older = (path.with_name(f"{backup.name}{number}") for number in count(1))
             backup.rename(next(name for name in older if not name.exists()))
-        with replacing(backup) as copy:
-            shutil.copymode(path, copy)
+        with replacing(backup, like=path) as copy:
             copy.write_bytes(old)
     return backup

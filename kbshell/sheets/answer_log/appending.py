@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from kbshell.diagnostics import KBError
 from kbshell.engine.result import Result
-from kbshell.files import check_output, replacing
+from kbshell.files import check_target, replacing
 from kbshell.model import Model
 from kbshell.sheets.answer_log.fields import Record, record_of
 from kbshell.sheets.answer_log.page import Page, find_page
@@ -30,7 +30,7 @@ _queues: dict[tuple[Path, int], list[tuple[Record, Future[list[str]]]]] = defaul
 def check_log(path: str | Path, model: Model) -> None:
     """Raises `KBError` for a log that could take no row, so that this is known before the first question."""
     path = Path(path)
-    check_output(path, (), force=True)
+    check_target(path)
     suffix = path.suffix.lower()
     if suffix not in (*_TEXT_SUFFIXES, *_WORKBOOK_SUFFIXES) or (suffix == ".xlsm" and not path.exists()):
         raise refusal(path, "a log is a .xlsx, .csv or .tsv file")

@@ -14,9 +14,10 @@ def command(source: str, output: Path, log: Path | None, force: bool) -> None:
     """Write KB as a workbook that an expert can edit and kbshell import reads back, or for Mini Expert System."""
     from kbshell.api.importing import export
     from kbshell.api.knowledge_base import load
-    from kbshell.files import check_output
+    from kbshell.ui.output_file import check_output, remember_output
 
     kb = load(source)
-    check_output(output, [path for path in (kb.path, log) if path], force)
+    check_output(output, [kb.path, log], force)
     notes = export(kb, output, log=log)
+    remember_output(output)
     note(" ".join((f"Wrote {output}.", *notes)))

@@ -9,6 +9,7 @@ from kbshell.ui.output import say
 @click.argument("source", metavar="KB")
 @click.argument("pairs", metavar="", nargs=-1)
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="A .svg, .dot, .mmd or .md file.")
+@click.option("--force", is_flag=True, help="Replace an existing file.")
 @click.option("--of", "subject", metavar="NAME", help="Draw only what bears on this attribute.")
 @click.option("--rules", "with_rules", is_flag=True, help="Show each rule in the dependency graph.")
 @click.option("--tree", is_flag=True, help="Draw the learned rules as a tree.")
@@ -17,6 +18,7 @@ def command(
     source: str,
     pairs: tuple[str, ...],
     output: Path | None,
+    force: bool,
     subject: str | None,
     with_rules: bool,
     tree: bool,
@@ -25,7 +27,8 @@ def command(
     """Draw what depends on what in KB. Without -o, print it as Mermaid."""
     from kbshell.api.knowledge_base import load
     from kbshell.authoring.graphs import formats, views
-    from kbshell.files import check_output, write_text
+    from kbshell.files import write_text
+    from kbshell.ui.output_file import check_output, remember_output
     from kbshell.ui.settings import read_name, read_settings
 
     if pairs and not settings:
@@ -36,6 +39,8 @@ def command(
     if render is None:
         raise click.UsageError(f"The output's name must end in one of {', '.join(formats.BY_SUFFIX)}.")
     kb = load(source)
+    if output:
+        check_output(output, [kb.path], force)
     plan = kb.engine.plan
     name = None if subject is None else read_name(kb.model, subject)
     if settings:
@@ -45,5 +50,5 @@ def command(
     if output is None:
         say(render(graph).rstrip("\n"))
     else:
-        check_output(output, [kb.path or source], force=False)
         write_text(output, render(graph))
+        remember_output(output)

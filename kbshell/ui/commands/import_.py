@@ -35,7 +35,8 @@ def command(source: str, output: Path | None, force: bool, **options: Any) -> No
     """
     from kbshell.api.bundled import locate
     from kbshell.api.importing import SHEET_SUFFIXES, import_sheet
-    from kbshell.files import check_output, write_text
+    from kbshell.files import write_text
+    from kbshell.ui.output_file import check_output, remember_output
 
     path = locate(source, SHEET_SUFFIXES)
     if output:
@@ -47,6 +48,7 @@ def command(source: str, output: Path | None, force: bool, **options: Any) -> No
         note(line)
     if output:
         write_text(output, kb.text)
+        remember_output(output)
         note(f"Wrote {output}.")
     else:
         say(kb.text.removesuffix("\n"))

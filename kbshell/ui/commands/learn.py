@@ -22,7 +22,7 @@ def _columns(flag: str, name: str, help: str) -> Callable[[Callable[..., None]],
     help="Put the rules into this base, in place of those learned earlier for the target.",
 )
 @click.option("--dry-run", is_flag=True, help="With --into: print the new text and leave the file alone.")
-@click.option("--force", is_flag=True, help="Let -o replace an existing base.")
+@click.option("--force", is_flag=True, help="Replace an existing file.")
 @click.option("--trace", is_flag=True, help="Show the working, on standard error.")
 @click.option("--step", is_flag=True, help="Show the working, and wait for Enter after each step.")
 @click.option("--folds", type=int, help="Folds of cross-validation; 0 for none. Unless stated, 10, cut short if slow.")

@@ -31,7 +31,7 @@ from kbshell.ui.output import FINDINGS, say, say_json
 @click.option(
     "--details", is_flag=True, help="Add certainties, probabilities and missing answers to a table's results."
 )
-@click.option("--force", is_flag=True, help="Replace an existing workbook.")
+@click.option("--force", is_flag=True, help="Replace an existing file.")
 def command(
     source: str,
     rest: tuple[str, ...],
@@ -51,9 +51,11 @@ def command(
     force: bool,
 ) -> None:
     """Run one case given with --set, or every row of TABLE. With both, --set holds for every row."""
+    from kbshell.api.bundled import locate
     from kbshell.api.knowledge_base import load
     from kbshell.engine.plan import MAX_FACTS
     from kbshell.ui import relations
+    from kbshell.ui.output_file import check_output, remember_output
     from kbshell.ui.settings import names_fact, read_name, read_settings, read_wish, with_goals
 
     # One --set may be followed by several pairs, which click hands over as arguments.
@@ -69,17 +71,16 @@ def command(
         raise click.UsageError("Choose between --json and --draw.")
     kb = with_goals(load(source, max_facts=max_facts or MAX_FACTS), shown)
     fact_tables = relations.fact_tables(kb.model, facts)
+    table = locate(tables[0], (".csv", ".xlsx")) if tables else None
     if output:
-        relations.check_target(kb, output, fact_tables, force)
+        check_output(output, [table, *relations.files_read(kb, fact_tables)], force)
     case = relations.read_fact_tables(fact_tables) | read_settings(kb.model, [*settings, *pairs])
-    if tables:
-        from kbshell.api.bundled import locate
+    if table:
         from kbshell.ui.table_run import run_table_file
 
-        table = locate(tables[0], (".csv", ".xlsx"))
-        status = run_table_file(
-            kb, table, output=output, sheet=sheet, details=details, force=force, given=case, steps=steps
-        )
+        status = run_table_file(kb, table, output=output, sheet=sheet, details=details, given=case, steps=steps)
+        if output:
+            remember_output(output)
         raise SystemExit(status)
     from kbshell.ui.results import explanation_text, result_lines
 
@@ -87,6 +88,7 @@ def command(
     result = relations.draw(kb, case, drawn, steps) if drawn else kb.run(case, steps)
     if output:
         relations.write_relations(result, written, output)
+        remember_output(output)
     how = [result.how()] if explain else []
     proved = {text: result.how(text if names_fact(kb, text) else read_name(kb.model, text)) for text in proofs}
     why_not = {wish: result.why_not(*read_wish(kb, wish)) for wish in wishes}

@@ -11,13 +11,15 @@ _MOST_RULES_NAMED = 50
 @click.command("test", short_help="Run a base's test blocks.")
 @click.argument("sources", metavar="KB...", nargs=-1, required=True)
 @click.option("--junit", "junit_path", type=click.Path(path_type=Path), help="Also write the outcome as JUnit XML.")
-def command(sources: tuple[str, ...], junit_path: Path | None) -> None:
+@click.option("--force", is_flag=True, help="Replace an existing file.")
+def command(sources: tuple[str, ...], junit_path: Path | None, force: bool) -> None:
     """Run the test blocks of each KB, explain any failure, and name the rules that fire in no test."""
     from kbshell.authoring.outcomes import junit
-    from kbshell.files import check_output, write_text
+    from kbshell.files import write_text
+    from kbshell.ui.output_file import check_output, remember_output
 
     if junit_path:
-        check_output(junit_path, sources, force=False)
+        check_output(junit_path, sources, force)
     suites, status = [], 0
     for source in sources:
         try:
@@ -28,6 +30,7 @@ def command(sources: tuple[str, ...], junit_path: Path | None) -> None:
         suites.append((source, tests))
     if junit_path:
         write_text(junit_path, junit(suites))
+        remember_output(junit_path)
     if any(failure for _, tests in suites for _, failure in tests):
         raise SystemExit(status or FINDINGS)
 
