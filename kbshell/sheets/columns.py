@@ -49,7 +49,7 @@ class ColumnReader:
     def _spelling(self, label: str, cells: list[Any]) -> Spelling:
         """Only a chunk that cannot speak for itself costs a pass over the whole table."""
         if self._spellings is None:
-            spelling = Spelling(self._attributes[label].kind)
+            spelling = Spelling(self._attributes[label].kind, table_mark=self._reader.decimal_mark)
             if not spelling.matters_to(cells):
                 return spelling
             spelling.observe(cells)
@@ -59,13 +59,13 @@ class ColumnReader:
         return self._spellings[label]
 
     def _survey(self) -> dict[str, Spelling]:
-        spellings = {label: Spelling(attribute.kind) for label, attribute in self._attributes.items()}
+        spellings = {
+            label: Spelling(attribute.kind, table_mark=self._reader.decimal_mark)
+            for label, attribute in self._attributes.items()
+        }
         for chunk in self._reader.chunks():
             for label, spelling in spellings.items():
                 spelling.observe(distinct_cells(chunk.frame[label])[1])
-        marks = {way for spelling in spellings.values() if spelling.kind.numeric for way in spelling.ways}
-        for spelling in spellings.values():
-            spelling.follow(marks)
         return spellings
 
 

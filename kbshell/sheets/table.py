@@ -17,11 +17,13 @@ from kbshell.sheets.formats import Format, Source, open_source
 from kbshell.sheets.grid import check_sheet
 from kbshell.sheets.header import Expected, Header, Matcher, find_header, matcher_for
 from kbshell.values import cell_text
+from kbshell.values.spelling import decimal_mark_of
 
 MOST_REPORTED = 20
 
 _CHUNK_CELLS = 400_000
 _FEWEST_CHUNK_ROWS = 2_000
+_ROWS_SAMPLED = 200
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class TableReader:
         self.sheet: str | None = None
         self.dialect: Dialect | None = None
         self.notes: list[str] = []
+        self.decimal_mark = ""
         self.header_row = 0
         self.share_read = 0.0
         self._text: Delimited | None = None
@@ -82,7 +85,11 @@ class TableReader:
         else:
             self._open_workbook(sheet, match)
         rows = self._text.rows() if self._text else self._rows
-        headings = [cell_text(cell) for cell in next(islice(rows, self.header_row, None))]
+        top, *first_rows = islice(rows, self.header_row, self.header_row + _ROWS_SAMPLED)
+        # Spreadsheets part cells with semicolons where the comma is the decimal mark.
+        semicolons = self.dialect is not None and self.dialect.separator == ";"
+        self.decimal_mark = decimal_mark_of(first_rows) or ("," if semicolons else "")
+        headings = list(map(cell_text, top))
         self._width = len(headings)
         unused = self._unused({position for position, heading in enumerate(headings) if is_empty(heading)})
         self.columns = _columns({place: heading for place, heading in enumerate(headings) if place not in unused})

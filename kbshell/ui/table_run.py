@@ -24,6 +24,7 @@ from kbshell.sheets.table import MOST_REPORTED, Table, TableReader, open_table
 from kbshell.sheets.writer import check_table_name, text_blocks, write_table
 from kbshell.ui.output import FINDINGS, nobody_reads, note, progress
 from kbshell.values import CERTAINTY, BadValue, Fault, cell_text, match_certainties, match_headings
+from kbshell.values.cells import LONGEST_EXACT
 from kbshell.values.names import concluded_headings
 
 _MOST_NAMES = 12
@@ -136,7 +137,10 @@ class _Run:
         values = [if_bad if type(value) is BadValue else value for value in column.values]
         codes = np.where(chunk.frame.index.isin(chunk.surplus), -1, column.codes) if chunk.surplus else column.codes
         if attribute.kind.numeric:
-            return np.array(values, dtype=np.float64)[codes]
+            numbers = np.array(values, dtype=np.float64)
+            if not (np.abs(numbers) >= LONGEST_EXACT).any():
+                return numbers[codes]
+            return pd.Series(np.fromiter(values, object, len(values))[codes], chunk.frame.index, object)
         merged, categories = pd.factorize(np.fromiter(values, object, len(values)))
         return pd.Categorical.from_codes(merged[codes], pd.Index(categories, dtype=object), validate=False)
 

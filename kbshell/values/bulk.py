@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import date
 from typing import Any, TypeVar
 
+from kbshell.values.cells import LONGEST_EXACT
+
 T = TypeVar("T")
 
 _MOST_AT_ONCE, _FEWEST_AT_ONCE = 2048, 4
@@ -32,7 +34,8 @@ def in_bulk(raws: Sequence[object], quickly: Callable[[Any], list[T]], carefully
     return values
 
 
-def bare_numbers(raws: Sequence[Any], whole: bool, marks: Collection[str], low: float, high: float) -> list[Any]:
+def bare_numbers(raws: Sequence[Any], whole: bool, in_doubt: Collection[str], low: float, high: float) -> list[Any]:
+    """`in_doubt` are the marks that may stand between thousands."""
     if type(raws[0]) is not str:
         if not set(map(type, raws)) <= ({int} if whole else {int, float}):
             raise TypeError
@@ -40,13 +43,17 @@ def bare_numbers(raws: Sequence[Any], whole: bool, marks: Collection[str], low: 
         joined = "".join(raws)
         if joined.translate(_BARE):
             raise ValueError
-        in_doubt = ("." if "," in marks else "") + ("," if set(marks) != {","} else "")
         if any(mark in joined and _BEFORE_THREE_DIGITS[mark].search(" ".join(raws)) for mark in in_doubt):
             raise ValueError
         if "," in joined:
             raws = [raw.replace(",", ".") for raw in raws]
     numbers = list(map(int if whole else float, raws))
-    if math.isnan(sum(numbers)) or min(numbers) < max(low, -1e300) or max(numbers) > min(high, 1e300):
+    least, most = min(numbers), max(numbers)
+    if not whole and max(-least, most) >= LONGEST_EXACT:
+        pairs = zip(raws, numbers, strict=True)
+        numbers = [number if abs(number) < LONGEST_EXACT or type(raw) is float else int(raw) for raw, number in pairs]
+        least, most = min(numbers), max(numbers)
+    if math.isnan(sum(numbers)) or least < max(low, -1e300) or most > min(high, 1e300):
         raise ValueError
     return numbers
 

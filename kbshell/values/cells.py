@@ -9,11 +9,19 @@ from typing import Any
 
 from kbshell.diagnostics import KBError
 
+LONGEST_EXACT = 1e15
+"""A float from here up may be a rounded one: a spreadsheet keeps 15 digits, and puts zeros for the rest."""
+
 _LONGEST_QUOTE = 60
+_MOST_DIGITS = 400
 
 
 class BadValue(KBError):
     """A value that cannot be read, or that its attribute does not allow."""
+
+
+class TwoReadings(BadValue):
+    """A spelling that means one thing to some people, and another to others."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +51,11 @@ def plain(raw: Any) -> object:
         raw = float(str(raw)) if kind.__name__ in ("float16", "float32") else raw.tolist()
     elif kind.__name__ in ("NAType", "NaTType"):
         return None
-    elif isinstance(raw, Decimal | Fraction):
-        raw = float(raw)
+    elif isinstance(raw, Decimal):
+        is_whole = raw.is_finite() and raw.adjusted() < _MOST_DIGITS and raw == raw.to_integral_value()
+        raw = int(raw) if is_whole else float(raw)
+    elif isinstance(raw, Fraction):
+        raw = int(raw) if raw.denominator == 1 else float(raw)
     if isinstance(raw, float) and raw != raw:
         return None
     if isinstance(raw, datetime) and raw.time() == time.min:
@@ -60,5 +71,5 @@ def is_blank(raw: object) -> bool:
 
 def quoted(raw: object) -> str:
     """A cell as it is cited in a message."""
-    text = " ".join(str(raw).split())
+    text = " ".join(str(raw).split(maxsplit=_LONGEST_QUOTE))
     return f"'{text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + '...'}'"

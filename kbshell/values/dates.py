@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import date, datetime
 
-from kbshell.values.cells import BadValue, quoted
+from kbshell.values.cells import BadValue, TwoReadings, quoted
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
@@ -55,7 +55,7 @@ def read_date(raw: object, orders: Collection[str] = ()) -> date:
         return found[next(iter(orders))]
     if not orders and "." in text[:3]:  # Wherever dates are written with dots, the day comes first.
         return found[DAY_FIRST]
-    raise BadValue(f"{quoted(raw)} could be {found[DAY_FIRST]} or {found[MONTH_FIRST]}; write the one that you mean")
+    raise TwoReadings(f"{quoted(raw)} could be {found[DAY_FIRST]} or {found[MONTH_FIRST]}; write the one that you mean")
 
 
 def readings(text: str) -> dict[str, date]:

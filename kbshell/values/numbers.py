@@ -4,15 +4,15 @@ import math
 import re
 from collections.abc import Collection
 
-from kbshell.values.cells import BadValue, Fault, plain, quoted
+from kbshell.values.cells import LONGEST_EXACT, BadValue, Fault, TwoReadings, plain, quoted
 
 # One mark before exactly three digits: a fraction to some, thousands to others.
 TWO_WAYS = r"[1-9]\d{0,2}[.,]\d{3}"
 
-_CURRENCY = r"(?:[$¢£¥₠-⃀]|руб\.?|р\.|đ)"
+CURRENCY = r"(?:[$¢£¥₠-⃀]|руб\.?|р\.|đ)"
 _DRESSED = re.compile(
-    rf"(?P<sign>[-+]?)(?:{_CURRENCY}\s?(?P<late_sign>-?))?(?P<digits>[\d.,](?:[\d.,'’\s]*[\d.,])?)"
-    rf"(?:[eE](?P<exponent>[-+]?\d{{1,4}}))?\s?(?:(?P<percent>%)|{_CURRENCY})?"
+    rf"(?P<sign>[-+]?)(?:{CURRENCY}\s?(?P<late_sign>-?))?(?P<digits>[\d.,](?:[\d.,'’\s]*[\d.,])?)"
+    rf"(?:[eE](?P<exponent>[-+]?\d{{1,4}}))?\s?(?:(?P<percent>%)|{CURRENCY})?"
 )
 _DIGITS = {
     mark: re.compile(
@@ -58,8 +58,10 @@ def readings(text: str) -> dict[str, int | float]:
         parts = pattern.fullmatch(dressed["digits"])
         if parts and (parts["whole"] or parts["fraction"]) and not (parts["gap"] and dressed["exponent"]):
             whole = sign + _NOT_DIGIT.sub("", parts["whole"])
-            inexact = parts["fraction"] or exponent
-            found[mark] = float(f"{whole}.{parts['fraction'] or 0}e{exponent}") if inexact else int(whole)
+            fraction = parts["fraction"] or ""
+            number = float(f"{whole}.{fraction or 0}e{exponent}")
+            is_whole = not exponent and (not fraction or (abs(number) >= LONGEST_EXACT and not int(fraction)))
+            found[mark] = int(whole) if is_whole else number
     return found
 
 
@@ -69,11 +71,15 @@ def _settle(text: str, marks: Collection[str]) -> int | float | None:
         return next(iter(found.values()), None)
     if len(marks) == 1:
         return found[next(iter(marks))]
-    if "." in text:
+    if not marks and "." in text and not re.search(CURRENCY, text):
         return found["."]
-    fraction, thousands = found[","], found["."]
-    raise BadValue(f"{quoted(text)} could be {fraction:.15g} or {thousands:.15g}; write the one that you mean")
+    fraction, thousands = (f"{number:.15g}" for number in sorted(found.values(), key=abs))
+    advice = f"{fraction}0 or {thousands}" if re.fullmatch(f"-?{TWO_WAYS}", fraction) else "the one that you mean"
+    raise TwoReadings(f"{quoted(text)} could be {fraction} or {thousands}; write {advice}")
 
 
 def within(number: float, low: float, high: float) -> bool:
-    return low <= number <= high or any(math.isclose(number, end, rel_tol=1e-12) for end in (low, high))
+    """A float may miss an end by rounding noise."""
+    if low <= number <= high:
+        return True
+    return isinstance(number, float) and any(math.isclose(number, end, rel_tol=1e-12) for end in (low, high))

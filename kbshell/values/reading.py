@@ -1,20 +1,23 @@
 """Reading one cell, or a column of them, as values of an attribute."""
 
 import math
+import re
 from collections.abc import Collection, Sequence
 from datetime import date
 
 from kbshell.model import Attribute, Kind, Value
 from kbshell.values.bulk import bare_numbers, in_bulk, iso_dates
-from kbshell.values.cells import BadValue, Fault, plain, quoted
+from kbshell.values.cells import LONGEST_EXACT, BadValue, Fault, TwoReadings, plain, quoted
 from kbshell.values.choices import choices_of, truth_of
 from kbshell.values.dates import read_date
 from kbshell.values.numbers import exact_number, within
 from kbshell.values.showing import cell_text
-from kbshell.values.spelling import Spelling
+from kbshell.values.spelling import Spelling, mark_in
 
 _NUMBER, _INTEGER = Kind.NUMBER, Kind.INTEGER  # Looking up an enum's member costs as much as reading a number.
 _NO_NUMBER = frozenset(("na", "n/a", "-", "–", "—"))
+_SHORTENED = re.compile(r"\d[.,]\d+E\+1[1-9]")  # How a spreadsheet saves a number of 12 digits or more as text.
+_PER_CENT = re.compile(r"%|per ?cent|процент|phần trăm", re.IGNORECASE)
 
 
 def read_value(attribute: Attribute, raw: object) -> Value | None:
@@ -22,11 +25,9 @@ def read_value(attribute: Attribute, raw: object) -> Value | None:
     kind = attribute.kind
     if (type(raw) is int and (kind is _INTEGER or kind is _NUMBER)) or (type(raw) is float and kind is _NUMBER):
         low, high = attribute.low, attribute.high
-        if -1e300 < raw < 1e300 and (low is None or low <= raw) and (high is None or raw <= high):
+        if -LONGEST_EXACT < raw < LONGEST_EXACT and (low is None or low <= raw) and (high is None or raw <= high):
             return raw if kind is _INTEGER else float(raw)
-    elif type(raw) is str and kind is _INTEGER and "," in raw:
-        return _read(attribute, raw, Spelling(Kind.INTEGER, [raw]).ways)
-    return _read(attribute, raw, ())
+    return _read(attribute, raw, None)
 
 
 def read_values(
@@ -40,17 +41,17 @@ def read_values(
         spelling = Spelling(attribute.kind)
         if spelling.matters_to(raws):
             spelling.observe(raws)
-    ways = spelling.ways
 
     def carefully(raw: object) -> Value | BadValue | None:
         try:
-            return _read(attribute, raw, ways)
+            return _read(attribute, raw, spelling)
         except BadValue as error:
             return BadValue(error.diagnostics)  # Without the traceback, which would keep its frames alive.
 
     if attribute.kind.numeric:
         whole, (low, high) = attribute.kind is Kind.INTEGER, _range(attribute)
-        return in_bulk(raws, lambda stretch: bare_numbers(stretch, whole, ways, low, high), carefully)
+        in_doubt = [mark for mark in ".," if _ways(attribute, spelling, mark) != {mark}]
+        return in_bulk(raws, lambda stretch: bare_numbers(stretch, whole, in_doubt, low, high), carefully)
     if attribute.kind is Kind.DATE:
         return in_bulk(raws, iso_dates, carefully)
     return list(map(carefully, raws))
@@ -61,16 +62,30 @@ def read_boolean(raw: object) -> bool | None:
     return truth_of(plain(raw))
 
 
-def _read(attribute: Attribute, raw: object, ways: Collection[str]) -> Value | None:
+def _read(attribute: Attribute, raw: object, spelling: Spelling | None) -> Value | None:
+    """Without a `spelling`, the cell is a column of its own. A cell that was refused earlier stays refused."""
+    if isinstance(raw, BadValue):
+        raise BadValue(raw.diagnostics)
     raw = plain(raw)
     if raw is None or (isinstance(raw, str) and _says_unknown(attribute, raw.strip())):
         return None
     try:
         if isinstance(raw, Fault):
             raise BadValue(raw.reason)
+        ways: Collection[str] = ()
+        if isinstance(raw, str) and (mark := mark_in(attribute.kind, raw)):
+            ways = _ways(attribute, spelling or Spelling(attribute.kind, [raw]), mark)
         return _read_known(attribute, raw, ways)
     except BadValue as error:
-        raise BadValue(f"{attribute.name}: {error.diagnostics[0].message}") from None
+        cause = spelling.cause_of_doubt() if spelling and isinstance(error, TwoReadings) else ""
+        raise BadValue(f"{attribute.name}: {error.diagnostics[0].message}{cause and f' ({cause})'}") from None
+
+
+def _ways(attribute: Attribute, spelling: Spelling, mark: str) -> frozenset[str]:
+    """A number whose range stops short of 1000 has no dots between thousands."""
+    if mark == "." and attribute.kind is _NUMBER and _range(attribute)[1] < 1000:
+        return frozenset(mark)
+    return spelling.ways_of(mark)
 
 
 def _says_unknown(attribute: Attribute, text: str) -> bool:
@@ -97,18 +112,44 @@ def _read_known(attribute: Attribute, raw: object, ways: Collection[str]) -> Val
         case Kind.TEXT:
             if not isinstance(raw, str | int | float | date):
                 raise BadValue(f"{quoted(raw)} is not text")
+            _check_digits(raw)
             return cell_text(raw).strip()
 
 
 def _read_number(attribute: Attribute, raw: object, marks: Collection[str]) -> float:
     number = exact_number(raw, marks)
-    if attribute.kind is Kind.INTEGER and not math.isclose(number, round(number), rel_tol=1e-15):
-        raise BadValue(f"{quoted(raw)} is not a whole number")
+    if number and isinstance(raw, str) and "%" in raw and _may_count_per_cent(attribute, number * 100):
+        choices = f"{cell_text(number)} or {cell_text(number * 100)}"
+        raise BadValue(f"{quoted(raw)} could be {choices}; write the one that you mean, without the % sign")
+    if attribute.kind is _INTEGER and isinstance(number, float):
+        _check_digits(number, raw)
+        if not math.isclose(number, round(number), rel_tol=1e-15):
+            raise BadValue(f"{quoted(raw)} is not a whole number")
+        number = round(number)
     low, high = _range(attribute)
     if not within(number, low, high):
         span = "..".join(cell_text(end) if math.isfinite(end) else "" for end in (low, high))
         raise BadValue(f"{quoted(raw)} is outside {span}")
-    return round(number) if attribute.kind is Kind.INTEGER else float(number)
+    return number if attribute.kind is _INTEGER or abs(number) >= LONGEST_EXACT else float(number)
+
+
+def _may_count_per_cent(attribute: Attribute, figure: float) -> bool:
+    """Whether the base may want 85 for 85%, to go by the attribute's type and range, or else by its question."""
+    if attribute.kind is _INTEGER:
+        return True
+    if attribute.high is not None:
+        return attribute.high >= 10 or (attribute.high > 1 and figure <= attribute.high)
+    return attribute.ask is not None and any(_PER_CENT.search(it) for it in attribute.ask.parts if isinstance(it, str))
+
+
+def _check_digits(number: object, written: object = None) -> None:
+    """Two long codes that differ only in their last digits must not pass for one."""
+    shortened = isinstance(written, str) and _SHORTENED.search(written)
+    if isinstance(number, float) and (shortened or abs(number) >= LONGEST_EXACT):
+        raise BadValue(
+            f"{quoted(written or number)} may have lost its last digits; "
+            "give them all, as text in a spreadsheet or as an int in Python"
+        )
 
 
 def _range(attribute: Attribute) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date, datetime
+from decimal import Decimal
 
 from kbshell.model import Attribute
 from kbshell.values.cells import plain
@@ -34,6 +35,8 @@ def cell_text(value: object) -> str:
     """A cell or a value as text that `read_value` reads back; empty for unknown."""
     if isinstance(value, str):
         return value
+    if isinstance(value, Decimal) and value.is_finite():
+        return f"{value:f}"
     value = plain(value)
     if value is None:
         return ""
@@ -41,6 +44,8 @@ def cell_text(value: object) -> str:
         return "true" if value else "false"
     if isinstance(value, float):
         return _number(value, 15)
+    if isinstance(value, int) and abs(value) > _EXACT_WHOLE:
+        return f"{Decimal(value):f}"  # `str` refuses more than 4,300 digits.
     if isinstance(value, datetime):
         return value.isoformat(" ")
     if isinstance(value, date):

@@ -1,84 +1,191 @@
-"""How a column writes its numbers or dates, as its unambiguous cells show."""
+"""How a column writes its numbers or dates, as its unambiguous cells show.
+
+A cell such as `1.250` or `03/04/2020` has two readings. Its *mark* is the dot, comma, slash or dash in it, and the
+*witnesses* are the cells that use that mark in only one way. A lone witness may be a slip, so it never overturns what
+the other cells look like.
+"""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from enum import IntEnum, auto
+from itertools import chain
 from typing import Any
 
 from kbshell.model import Kind
 from kbshell.values import dates, numbers
+from kbshell.values.cells import quoted
+from kbshell.values.dates import DAY_FIRST, MONTH_FIRST
 
-_COMMA_OR_TWO_DOTS = re.compile(r",|\.\d{3}\.")
-_MAYBE_TWO_WAYS = {
-    Kind.NUMBER: re.compile(r"[.,]\d{3}(?!\d)"),
-    Kind.INTEGER: re.compile(r"[.,]\d{3}(?!\d)"),
-    Kind.DATE: re.compile(r"\n[^\d\n]*+\d\d?[-/.] ?\d\d?[-/.]"),
+
+class _Use(IntEnum):
+    FRACTION = auto()  # 0.5
+    THOUSANDS = auto()  # 1.000.000
+    ROUND = auto()  # 1.500
+    UNEVEN = auto()  # 1.125
+    MONEY = auto()  # € 1.125
+    DAY_FIRST = auto()  # 13/04/2020
+    MONTH_FIRST = auto()  # 04/13/2020
+    EITHER_FIRST = auto()  # 03/04/2020
+
+
+_OTHER = {".": ",", ",": "."}
+_BOTH_MARKS, _BOTH_ORDERS = frozenset(_OTHER), frozenset((DAY_FIRST, MONTH_FIRST))
+_EXAMPLES_KEPT = 20
+_EARLY_DAYS = 12  # So many dates in a row may all have two readings.
+
+_DRESS = r"[^\d.,\n]*+"
+_TWO_WAY_NUMBER = rf"{_DRESS}[1-9]\d?\d?(?P<mark>MARK)\d\d\d{_DRESS}(?=\n)"
+_NUMBER_SHAPES = {
+    _Use.FRACTION: rf"(?!{_TWO_WAY_NUMBER})(?:[^.,\n]*+OTHER)*+[^.,\n]*+MARK[^.,\n]*+(?=\n)",
+    _Use.THOUSANDS: r"[^.,\n]*+MARK\d\d\d?[.,].*",
+    _Use.ROUND: rf"(?=[^.,\n]*+MARK\d00(?! ?%)){_TWO_WAY_NUMBER}",
+    _Use.UNEVEN: rf"(?![^.,\n]*+MARK\d00(?! ?%)){_TWO_WAY_NUMBER}",
+    _Use.MONEY: rf"(?=[-+−–()\d., ]*+{numbers.CURRENCY}){_TWO_WAY_NUMBER}",
 }
-_BARE_TWO_WAYS = re.compile(numbers.TWO_WAYS)
+_NUMBER_USES = {
+    (mark, use): re.compile("\n" + shape.replace("MARK", f"[{mark}]").replace("OTHER", f"[{other}]"))
+    for mark, other in _OTHER.items()
+    for use, shape in _NUMBER_SHAPES.items()
+}
+_MAYBE_TWO_WAYS = {
+    **dict.fromkeys((Kind.NUMBER, Kind.INTEGER), re.compile(r"(?P<mark>[.,])\d{3}(?!\d)")),
+    Kind.DATE: re.compile(r"\n[^\d\n]*+\d\d?(?P<mark>[-/.]) ?\d\d?[-/.].*"),
+}
 
 
 class Spelling:
-    """The decimal marks, or the orders of day and month, that a column uses. It may be shown the column in parts."""
+    """The decimal marks, or the orders of day and month, that a column uses. It may be shown the column in parts.
 
-    def __init__(self, kind: Kind, cells: Sequence[Any] = ()) -> None:
+    `table_mark` is the decimal mark of the table around the column, if it has one.
+    """
+
+    def __init__(self, kind: Kind, cells: Sequence[Any] = (), table_mark: str = "") -> None:
         self.kind = kind
-        self._seen: set[str] = set()
-        self._has_commas = False
+        self._table_mark = table_mark
+        self._examples: dict[tuple[str, _Use], list[str]] = defaultdict(list)
         self.observe(cells)
 
     @property
     def ways(self) -> frozenset[str]:
-        return frozenset(self._seen)
+        """The decimal marks, or the orders, that have a witness."""
+        return frozenset(self._witnesses())
 
     def matters_to(self, cells: Sequence[Any]) -> bool:
         """Whether the reading of some of these cells may depend on the rest of the column."""
-        pattern = _MAYBE_TWO_WAYS.get(self.kind)
-        return pattern is not None and pattern.search(_joined(cells)) is not None
+        return self.kind in _MAYBE_TWO_WAYS and mark_in(self.kind, _lines(cells)) != ""
 
     def is_enough_for(self, cells: Sequence[Any]) -> bool:
-        """Whether these cells read the same whatever else the column holds: a decimal point, once seen, stands."""
-        return "." in self._seen and "," not in _joined(cells)
+        """Whether these cells read the same whatever else the column holds: a decimal point, seen twice, stands."""
+        return self._count(".", _Use.FRACTION) > 1 and "," not in _lines(cells)
 
     def observe(self, cells: Sequence[Any]) -> None:
         if self.kind is Kind.DATE:
-            self._observe_dates(_texts(cells))
+            self._observe_dates(_lines(cells))
         elif self.kind.numeric:
-            self._observe_numbers(_texts(cells))
+            self._observe_numbers(_lines(cells).replace("руб.", "руб").replace("р.", "₽"))
 
-    def follow(self, marks: set[str]) -> None:
-        """In a table of decimal commas, a column of nothing but `15.000` and `800` has dots between thousands."""
-        if self.kind.numeric and not self._seen and not self._has_commas and marks == {","}:
-            self._seen.add(",")
+    def merge(self, other: "Spelling") -> None:
+        """Takes in what was seen in another part of the column."""
+        for key, texts in other._examples.items():
+            self._keep(key, texts)
 
-    def _observe_dates(self, texts: list[str]) -> None:
-        for text in texts:
-            if _MAYBE_TWO_WAYS[Kind.DATE].match(f"\n{text}") and len(found := dates.readings(text)) == 1:
-                self._seen.update(found)
+    def ways_of(self, mark: str) -> frozenset[str]:
+        """The decimal mark, or the order, by which to read a cell that has two readings. In doubt, both."""
+        if self.kind is Kind.DATE:
+            return frozenset([order]) if (order := self._order(mark)) else _BOTH_ORDERS
+        return frozenset([decimal]) if (decimal := self._decimal_mark(mark)) else _BOTH_MARKS
 
-    def _observe_numbers(self, texts: list[str]) -> None:
-        may_show_comma = _COMMA_OR_TWO_DOTS.search("\n".join(texts))
-        self._has_commas |= bool(may_show_comma)
-        for text in texts:
-            if len(self._seen) == 2 or ("." in self._seen and not may_show_comma):
+    def cause_of_doubt(self) -> str:
+        """What to look at, beside a cell that is left with two readings."""
+        if witnesses := self._witnesses():
+            return f"its column also holds {' and '.join(map(quoted, witnesses.values()))}"
+        return "its table has semicolons or decimal commas" if self._table_mark == "," and self.kind.numeric else ""
+
+    def _witnesses(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for (mark, use), texts in sorted(self._examples.items()):
+            ways = {
+                _Use.FRACTION: mark,
+                _Use.THOUSANDS: _OTHER.get(mark),
+                _Use.DAY_FIRST: DAY_FIRST,
+                _Use.MONTH_FIRST: MONTH_FIRST,
+            }
+            if texts and (way := ways.get(use)):
+                found.setdefault(way, texts[0])
+        return found
+
+    def _count(self, mark: str, use: _Use) -> int:
+        return len(self._examples.get((mark, use), ()))
+
+    def _decimal_mark(self, mark: str) -> str | None:
+        other = _OTHER[mark]
+        fractions, thousands = self._count(mark, _Use.FRACTION), self._count(mark, _Use.THOUSANDS)
+        other_fractions, uneven = self._count(other, _Use.FRACTION), self._count(mark, _Use.UNEVEN)
+        if mark == "." and fractions > 1:
+            return mark
+        if (fractions or self._count(other, _Use.THOUSANDS)) and (thousands or other_fractions):
+            return None
+        whole = self.kind is Kind.INTEGER
+        is_round = self._table_mark != mark and self._count(mark, _Use.ROUND) > 2 * (uneven + fractions)
+        if fractions:
+            return mark if fractions > 1 or not (whole or is_round) else None
+        looks_decimal = mark in (".", self._table_mark) and not (whole or is_round or self._count(mark, _Use.MONEY))
+        if thousands:
+            return other if thousands > 1 or not looks_decimal else None
+        if mark == ".":
+            return mark if looks_decimal and not other_fractions and self._table_mark != other else None
+        in_doubt = chain(self._examples[mark, _Use.ROUND], self._examples[mark, _Use.UNEVEN])
+        cannot_be_whole = whole and any(",000" not in text for text in in_doubt)
+        return other if self._table_mark != mark and (other_fractions > 1 or cannot_be_whole) else None
+
+    def _order(self, mark: str) -> str | None:
+        day_first, month_first = self._count(mark, _Use.DAY_FIRST), self._count(mark, _Use.MONTH_FIRST)
+        if mark == "." and not month_first:  # Wherever dates are written with dots, the day comes first.
+            return DAY_FIRST
+        lone_witness_will_do = mark != "." and self._count(mark, _Use.EITHER_FIRST) <= _EARLY_DAYS
+        if bool(day_first) == bool(month_first) or (day_first + month_first == 1 and not lone_witness_will_do):
+            return None
+        return DAY_FIRST if day_first else MONTH_FIRST
+
+    def _observe_dates(self, lines: str) -> None:
+        for line in _MAYBE_TWO_WAYS[Kind.DATE].finditer(lines):
+            found = dates.readings(line[0])
+            if len(set(found.values())) == 2:
+                self._keep((line["mark"], _Use.EITHER_FIRST), [line[0]])
+            elif len(found) == 1:
+                self._keep((line["mark"], _Use.DAY_FIRST if DAY_FIRST in found else _Use.MONTH_FIRST), [line[0]])
+
+    def _observe_numbers(self, lines: str) -> None:
+        for (mark, use), shape in _NUMBER_USES.items():
+            if mark in lines and (self._count(".", _Use.FRACTION) < 2 or "," in lines):
+                self._keep((mark, use), filter(numbers.readings, (line[0] for line in shape.finditer(lines))))
+
+    def _keep(self, key: tuple[str, _Use], texts: Iterable[str]) -> None:
+        kept = self._examples[key]
+        for text in map(str.strip, texts):
+            if len(kept) == _EXAMPLES_KEPT:
                 return
-            # A cell can show only a mark that it holds, or the other one by using this one for thousands.
-            if "." in self._seen and not _COMMA_OR_TWO_DOTS.search(text):
-                continue
-            if "," in self._seen and "." not in text and text.count(",") < 2:
-                continue
-            if _BARE_TWO_WAYS.fullmatch(text):
-                if self.kind is Kind.INTEGER and "," in text and not text.endswith("000"):
-                    self._seen.add(".")
-            elif ("." in text or "," in text) and len(found := numbers.readings(text)) == 1:
-                self._seen.update(found)
+            if text not in kept:
+                kept.append(text)
 
 
-def _texts(cells: Sequence[Any]) -> list[str]:
-    return [cell for cell in cells if isinstance(cell, str)]
+def mark_in(kind: Kind, text: str) -> str:
+    """The mark by which the text may have two readings, if any."""
+    found = _MAYBE_TWO_WAYS[kind].search(f"\n{text}") if kind in _MAYBE_TWO_WAYS else None
+    return found["mark"] if found else ""
 
 
-def _joined(cells: Sequence[Any]) -> str:
-    """The cells that are text, each after a line break."""
+def decimal_mark_of(rows: Iterable[Sequence[Any]]) -> str:
+    """The decimal mark that most of these cells show, if one does. One decimal point may be a slip."""
+    spelling = Spelling(Kind.NUMBER, list(chain.from_iterable(rows)))
+    points, commas = (spelling._count(mark, _Use.FRACTION) for mark in ".,")
+    return "," if commas and commas >= points else "." if points > 1 else ""
+
+
+def _lines(cells: Sequence[Any]) -> str:
+    """The cells that are text, each between line breaks."""
     try:
-        return "\n" + "\n".join(filter(None, cells))
+        return "\n".join(chain([""], filter(None, cells), [""]))
     except (TypeError, ValueError):
-        return "\n" + "\n".join(_texts(cells))
+        return "\n".join(["", *(cell for cell in cells if isinstance(cell, str)), ""])

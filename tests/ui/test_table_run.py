@@ -101,15 +101,29 @@ def test_certainties_and_common_answers(run):
 
 
 def test_the_last_row_settles_the_spelling_of_the_first(run, tiny_chunks):
-    outcome = run("amount;due;\n" + "1.250;03/04/2020;\n" * 12 + "2,5;04/13/2020;note\n")
+    outcome = run("amount;due;\n" + "1.200;03/04/2020;\n" * 12 + "1.002,5;04/13/2020;note\n")
     assert {(row["size"], row["late"]) for row in outcome.rows[:12]} == {("big", "true")}
     assert outcome.rows[-1][""] == "note"
 
 
-def test_dots_are_thousands_in_a_table_of_decimal_commas(run):
-    assert run("amount;amount (certainty)\n1.500;0,5\n").rows[0]["size"] == "big"
-    assert run("amount;amount (certainty)\n1.500;0.5\n").rows[0]["size"] == "small"
-    assert "could be" in run("amount;amount (certainty)\n1,500;0,5\n").rows[0]["problems"]
+@pytest.mark.parametrize(
+    "text",
+    [
+        'amount,note\n1.125,\n1.250,\n2.375,\n"1,5",\n',
+        'amount,note\n1.125,\n1.250,\n2.375,"1,5"\n',
+        "amount;note\n1.125;\n1.250;\n2.375;\n",
+    ],
+)
+def test_a_sign_of_decimal_commas_puts_dots_in_doubt(run, text):
+    outcome = run(text)
+    assert [row["size"] for row in outcome.rows[:3]] == [""] * 3
+    assert "A2: amount: '1.125' could be 1.125 or 1125" in outcome.stderr
+
+
+@pytest.mark.parametrize("text", ["amount,note\n1.125,\n1.250,\n2.375,\n", "amount;note\n1.125;0.5\n2.000;0.25\n"])
+def test_three_decimals_are_plain_decimals(run, text):
+    outcome = run(text)
+    assert ({row["size"] for row in outcome.rows}, outcome.exit_code) == ({"small"}, 0)
 
 
 def test_more_rows_than_a_sheet_holds(run, monkeypatch):

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kbshell.model import Attribute, Kind
+from kbshell.model import Attribute, Kind, Template
 from kbshell.values import (
     BadValue,
     Fault,
@@ -110,6 +110,11 @@ def test_unknown(attribute):
         (VOLTS, "17", r"volts: '17' is outside 0\.\.16"),
         (INTEGER, "2.5", "not a whole number"),
         (INTEGER, "1,000", "could be 1 or 1000"),
+        (INTEGER, "30.000", "could be 30 or 30000"),
+        *((NUMBER, raw, "could be 1.5 or 1500") for raw in ("€ 1.500", "1.500đ", "1.500 руб.", "1.500")),
+        (NUMBER, "1.125 €", "could be 1.125 or 1125"),
+        *((INTEGER, raw, "lost its last digits") for raw in (4.000123412341235e18, "4.00012E+18", "7,91235E+11")),
+        (TEXT, 4.000123412341235e18, "lost its last digits"),
         (FLAG, "maybe", "yes or no"),
         (FLAG, 2, "yes or no"),
         (choice("red", "Red"), "RED", "not one of red, Red"),
@@ -128,27 +133,111 @@ def test_refusals(attribute, raw, message):
         read_value(attribute, raw)
 
 
-def test_the_column_settles_numbers():
-    assert read_values(NUMBER, ["1,234", "0,5", "NA", "n/a", "-"]) == [1.234, 0.5, None, None, None]
-    assert read_values(NUMBER, ["1,234", "0.5"]) == [1234, 0.5]
-    assert read_values(NUMBER, ["1,234", "1,000,000"]) == [1234, 1e6]
-    assert read_values(NUMBER, ["1.234", "2.500,75"]) == [1234, 2500.75]
-    assert read_values(INTEGER, ["1,000", "1,234"]) == [1000, 1234]
-    for others in (["7"], ["0,5", "0.5"]):
-        assert "could be" in str(read_values(NUMBER, ["1,234", *others])[0])
+@pytest.mark.parametrize(
+    ("attribute", "column", "table_mark", "first"),
+    [
+        (NUMBER, "1.125 1.250 2.375", "", 1.125),
+        (NUMBER, "1.250 1.500 2.000", "", 1.25),
+        (NUMBER, "1.000 2.000", ".", 1),
+        (NUMBER, "1.500 0.5", "", 1.5),
+        (NUMBER, "1.125 0.5 2.25 1,5", ",", 1.125),
+        (NUMBER, "$3.499 $3.50", "", 3.499),
+        (NUMBER, "15.000 250.000 1.200.000", "", 15000),
+        (NUMBER, "1.200 2.500,75", ",", 1200),
+        (NUMBER, "1.234 2.500,75 1.000.000", "", 1234),
+        (NUMBER, "1,234 0,5 NA n/a -", "", 1.234),
+        (NUMBER, "1,234 0.5 12.25", "", 1234),
+        (NUMBER, "1,234 1,000,000", "", 1234),
+        (VOLTS, "12.500 1,5", ",", 12.5),
+        (INTEGER, "1,000 1,234", "", 1000),
+        (INTEGER, "30.000 1.200.000", "", 30000),
+        (INTEGER, "30.000 0.000 1234.000", "", 30),
+        (DAY, "03/04/2020 13/04/2020", "", date(2020, 4, 3)),
+        (DAY, "03/04/2020 04/13/2020", "", date(2020, 3, 4)),
+        (DAY, "03.04.2020 04.13.2020 04.14.2020", "", date(2020, 3, 4)),
+        (DAY, "03.04.2020 04/13/2020", "", date(2020, 4, 3)),
+    ],
+)
+def test_the_column_settles_a_cell(attribute, column, table_mark, first):
+    cells = column.split()
+    assert read_values(attribute, cells, Spelling(attribute.kind, cells, table_mark))[0] == first
 
 
-def test_the_column_settles_dates():
-    assert read_values(DAY, ["03/04/2020", "13/04/2020"])[0] == date(2020, 4, 3)
-    assert read_values(DAY, ["03/04/2020", "04/13/2020"])[0] == date(2020, 3, 4)
-    assert isinstance(read_values(DAY, ["03/04/2020", "13/04/2020", "04/13/2020"])[0], BadValue)
+@pytest.mark.parametrize(
+    ("attribute", "column", "table_mark", "message"),
+    [
+        (NUMBER, "1.125 1.250 2.375 1,5", "", "1.125 or 1125; write 1.1250 or 1125 (its column also holds '1,5')"),
+        (NUMBER, "1.125 1,5 2,25 3,75", ",", "1.125 or 1125"),
+        (NUMBER, "1.125 1.250 2.375 1.000.000", "", "also holds '1.000.000'"),
+        (NUMBER, "1.125 1.250 1.234,5", ",", "also holds '1.234,5'"),
+        (NUMBER, "1.125 1.250 2.375", ",", "decimal commas"),
+        (NUMBER, "1,125 1,250 2,375 1.5", "", "also holds '1.5'"),
+        (NUMBER, "1,200 3,400 12,000 1,5", "", "also holds '1,5'"),
+        (NUMBER, "15.000 250.000 30.500", "", "15 or 15000"),
+        (NUMBER, "15.000 250.000 30.500 0.5", "", "15 or 15000"),
+        (NUMBER, "1,234 7", "", "1.234 or 1234"),
+        (NUMBER, "1,234 0,5 0.5", "", "'0,5' and '0.5'"),
+        (INTEGER, "30.000 2.5", ".", "30 or 30000"),
+        (INTEGER, "2,000 2,500", ",", "2 or 2000"),
+        (DAY, "03/04/2020 13/04/2020 04/13/2020", "", "'13/04/2020' and '04/13/2020'"),
+        (DAY, "03.04.2020 05.06.2020 04.13.2020", "", "also holds '04.13.2020'"),
+        (DAY, "03/04/2020 13.04.2020", "", "2020-04-03 or 2020-03-04"),
+        (DAY, " ".join(f"01/0{m}/202{y}" for m in range(2, 9) for y in (0, 1)) + " 01/13/2020", "", "'01/13/2020'"),
+    ],
+)
+def test_the_column_leaves_a_cell_in_doubt(attribute, column, table_mark, message):
+    cells = column.split()
+    assert message in str(read_values(attribute, cells, Spelling(attribute.kind, cells, table_mark))[0])
+
+
+spelt_numbers = st.builds(
+    str.translate,
+    st.sampled_from(["1.125", "2.375", "1.500", "30.000", "€1.250", "0.5", "2.25", "1.000.000", "1.234,5", "7"]),
+    st.sampled_from([{}, str.maketrans(".,", ",.")]),
+)
+spelt_dates = st.sampled_from([f"{a}{mark}{b}{mark}2020" for mark in "./" for a in (3, 13, 14) for b in (4, 15, 16)])
+
+
+@given(
+    st.tuples(st.sampled_from([NUMBER, INTEGER, VOLTS]), st.lists(spelt_numbers, min_size=2, max_size=6))
+    | st.tuples(st.just(DAY), st.lists(spelt_dates, min_size=2, max_size=6)),
+    st.sampled_from(["", ".", ","]),
+)
+def test_one_more_cell_never_turns_a_value_into_another(column, table_mark):
+    attribute, cells = column
+    before = read_values(attribute, cells[:-1], Spelling(attribute.kind, cells[:-1], table_mark))
+    whole, in_parts = Spelling(attribute.kind, cells, table_mark), Spelling(attribute.kind, cells[:1], table_mark)
+    after = read_values(attribute, cells, whole)
+    assert all(old == new or BadValue in (type(old), type(new)) for old, new in zip(before, after, strict=False))
+    in_parts.merge(Spelling(attribute.kind, cells[1:], table_mark))
+    assert outcomes(read_values(attribute, cells, in_parts)) == outcomes(after)
+
+
+def test_per_cent_where_the_base_may_want_the_bare_figure():
+    asked = Attribute("x", Kind.NUMBER, ask=Template(("Humidity, in per cent?",)))
+    for attribute in (Attribute("x", Kind.NUMBER, low=0, high=100), VOLTS, INTEGER, asked):
+        with pytest.raises(BadValue, match=r"could be 0\.85 or 85"):
+            read_value(attribute, "85%")
+        assert read_value(attribute, "0%") == 0
+    assert read_value(Attribute("x", Kind.NUMBER, low=0, high=1), "0.5%") == 0.005
+    assert read_value(Attribute("x", Kind.NUMBER, low=0, high=2), "150%") == 1.5
+
+
+@pytest.mark.parametrize("attribute", [INTEGER, NUMBER])
+def test_long_whole_numbers_keep_every_digit(attribute):
+    for number in (4000123412341234567, -(10**37) - 1, 4000123412341231):
+        for raw in (number, str(number), f"{number}.00", f"{number:,}", Decimal(number)):
+            for value in (read_value(attribute, raw), read_values(attribute, [raw, raw])[0]):
+                assert (value, type(value), cell_text(value)) == (number, int, str(number))
+    bounded = Attribute("n", attribute.kind, high=10**18)
+    assert "outside" in str(read_values(bounded, [str(10**18 + 1)])[0])
 
 
 cells = st.one_of(
     st.sampled_from(["1,234", "1.234", "-1,000", "0,5", "0.5", "12", "1.234,5", "1,234,567", "17.", ""]),
     st.text("0123456789.,- e%", max_size=10),
     st.dates().map(str),
-    st.sampled_from([None, True, 3, 2.5, float("nan"), float("inf"), "2020010112"]),
+    st.sampled_from([None, True, 3, 2.5, float("nan"), float("inf"), "2020010112", "4000123412341234567", 10**17 + 1]),
 )
 
 

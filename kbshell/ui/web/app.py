@@ -1,6 +1,7 @@
 """The routes. Each request carries all of its answers, so the server holds no consultation."""
 
 from collections.abc import Awaitable, Callable, Iterable
+from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from kbshell.ui.web.page import page_files
 from kbshell.ui.web.refusals import MOST_MISTAKES, BadAnswers, word_refusals
 from kbshell.ui.web.views import base_view, progress_view
 
+_FIRST_YEAR = 1000
 _REFUSED: dict[int | str, dict[str, Any]] = {"default": {"model": messages.Errors, "description": "A refusal"}}
 
 
@@ -87,7 +89,7 @@ def _consultation(kb: KnowledgeBase, request: messages.Answers, ask_all: bool) -
         for name, given in request.answers.items()
     }
     try:
-        consultation = kb.consult(answers, ask_all)
+        consultation = _checked(kb.consult(answers, ask_all))
     except KBError:
         mistakes = filter(None, (_mistake(kb, name, given) for name, given in answers.items()))
         raise BadAnswers(list(islice(mistakes, MOST_MISTAKES))) from None
@@ -96,9 +98,18 @@ def _consultation(kb: KnowledgeBase, request: messages.Answers, ask_all: bool) -
     return consultation
 
 
+def _checked(consultation: Consultation) -> Consultation:
+    """A browser's date picker takes a year typed as 90 at its word, and sends 0090."""
+    for name, given in consultation.answers.items():
+        value = given.value if isinstance(given, Answer) else given
+        if isinstance(value, date) and value.year < _FIRST_YEAR:
+            raise KBError(f"{name}: this date is in the year {value.year}; write the year in full")
+    return consultation
+
+
 def _mistake(kb: KnowledgeBase, name: str, given: object) -> messages.Mistake | None:
     try:
-        kb.consult({name: given})
+        _checked(kb.consult({name: given}))
     except KBError as error:
         return messages.Mistake(message=str(error), attribute=name)
     return None

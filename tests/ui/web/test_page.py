@@ -78,6 +78,14 @@ def test_a_wrong_value_stays_in_its_field_with_the_reason(visit):
     expect(page.get_by_label("leak")).to_be_checked()
 
 
+def test_a_short_year_is_queried_and_a_long_number_keeps_its_digits(visit):
+    page = visit(EVERY_TYPE)
+    keys(page, "1", "Enter", "2", "Enter", *"2", "Enter", *"-4000123412341234567", "Enter", *"020290", "Enter")
+    expect(page.locator("#mistake")).to_contain_text("in the year 90; write the year in full")
+    keys(page, "Escape", "b")
+    expect(page.get_by_role("textbox")).to_have_value("-4000123412341234567")
+
+
 def test_a_grade_moves_the_bars_part_of_the_way(visit):
     page = visit(RUSSIAN)
     expect(page.locator(".figure")).to_have_text(["40 %", "20 %"])

@@ -39,7 +39,9 @@ function valueForm(question, earlier, give, dontKnow) {
   const next = element("button.strong", {}, words.next);
   const long = question.choices.length > MOST_RADIOS;
   const control = { choice: long ? menu : ticks, many: ticks }[question.type] ?? field;
-  const { node, read } = control(question, earlier?.value ?? null, next);
+  // JavaScript rounds a long whole number, so its text stands in for it.
+  const isLong = typeof earlier?.value === "number" && Math.abs(earlier.value) > Number.MAX_SAFE_INTEGER;
+  const { node, read } = control(question, isLong ? earlier.text : (earlier?.value ?? null), next);
   const range = { min: 10, max: 100, step: 10, value: (earlier?.certainty || 1) * 100 };
   const { input, heading } = slider(words.sure, range, (share) => percent(share / 100));
   return form(
