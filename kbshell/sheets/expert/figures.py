@@ -1,13 +1,16 @@
-"""The figures in one cell: a probability, a pair `0.6; 0.4`, or a triple `(5, 0.6, 0.4)`."""
+"""The figures in one cell: a probability, a pair `0.6; 0.4`, or triples such as `(5, 0.6, 0.4)`."""
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from kbshell.sheets.importing.view import Cell, number_in
 
 _MISSING = frozenset({"-", "--", "–", "—", "?", "n/a", "na", "()"})
 _OF_FIGURES = re.compile(r"([(\[{<]?)([\d\s.,;|/%]*\d[\d\s.,;|/%]*)[)\]}>]?[,;.]?")
+_BRACKETED = re.compile(r"\([^()]*\)")
+_PACKED = re.compile(r"(?:\( ?\d+[,; ][^()]*\)[,;. ]*){2,}")
 _LONGEST = 100
 _SEPARATORS = (re.compile(r"[;|/]"), re.compile(r", "), re.compile(r" "))
 _DOTTED = re.compile(r"\d+,[01]?\.\d+,[01]?\.\d+")
@@ -25,23 +28,37 @@ def is_missing(cell: Cell) -> bool:
     return cell.text.casefold() in _MISSING
 
 
-def figures_in(cell: Cell) -> Figures | None:
-    """None for a cell of words."""
-    if cell.fault:
-        return Figures(fault=cell.fault)
+def counts_from_one(numbers: set[float | None]) -> bool:
+    return len(numbers) > 1 and numbers == set(range(1, len(numbers) + 1))
+
+
+def figures_in(cell: Cell) -> tuple[Figures, ...]:
+    """Nothing for a cell of words. Only triples come several to a cell."""
     if cell.number is not None:
-        return Figures((cell.number,))
-    match = _OF_FIGURES.fullmatch(cell.text) if len(cell.text) <= _LONGEST else None
-    if match is None or ".." in cell.text:
+        return (Figures((cell.number,)),)
+    return (Figures(fault=cell.fault),) if cell.fault else _figures_in_text(cell.text)
+
+
+@lru_cache(maxsize=4096)
+def _figures_in_text(text: str) -> tuple[Figures, ...]:
+    if not _PACKED.fullmatch(text):
+        return (found,) if (found := _written(text)) else ()
+    triples = tuple(_written(part) or Figures(fault=f"'{part}' is not a triple") for part in _BRACKETED.findall(text))
+    return tuple(each for each in triples if each.fault)[:1] or triples
+
+
+def _written(text: str) -> Figures | None:
+    match = _OF_FIGURES.fullmatch(text) if len(text) <= _LONGEST else None
+    if match is None or ".." in text:
         return None
     readings = _readings(match[2].strip(" ,;"))
     if len(readings) == 1:
         return readings[0]
     if readings:
         choices = " or ".join(str((each.question, *each.values)[each.question is None :]) for each in readings)
-        return Figures(fault=f"'{cell.text}' could be {choices}; put semicolons between its numbers")
+        return Figures(fault=f"'{text}' could be {choices}; put semicolons between its numbers")
     if match[1] and not match[2].strip().isdigit():
-        return Figures(fault=f"'{cell.text}' is not a triple (question number, Py, Pn) with Py and Pn from 0 to 1")
+        return Figures(fault=f"'{text}' is not a triple (question number, Py, Pn) with Py and Pn from 0 to 1")
     return None
 
 

@@ -1,158 +1,258 @@
-"""Figures at the crossings of two labelled axes, before it is known which axis holds the outcomes."""
+"""Finding the layouts that set outcomes against questions: blocks of figures, and the headings beside each."""
 
-from __future__ import annotations
-
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
-from kbshell.diagnostics import SheetPlace
 from kbshell.sheets.expert import captions
-from kbshell.sheets.expert.figures import Figures, figures_in
-from kbshell.sheets.importing.view import Cell, View, range_of
+from kbshell.sheets.expert.captions import Half
+from kbshell.sheets.expert.figures import counts_from_one, figures_in, is_missing
+from kbshell.sheets.expert.table import Axis, Entry, Line, Table
+from kbshell.sheets.importing.view import Cell, Position, View
 from kbshell.values.names import fold_name
 
+_MOST_LEVELS = 4
 
-class Entry(NamedTuple):
-    """What stands at one crossing. `second` is the cell of Pn, where Pn has a cell of its own."""
-
-    cell: Cell
-    figures: Figures
-    second: Entry | None = None
-
-    @classmethod
-    def of(cls, cell: Cell) -> Entry:
-        return cls(cell, figures_in(cell) or Figures(fault=f"'{cell.text}' is not a probability"))
-
-    @property
-    def is_single(self) -> bool:
-        return self.second is None and len(self.figures.values) < 2
-
-    @property
-    def number(self) -> float | None:
-        return self.figures.values[0] if len(self.figures.values) == 1 else None
+Labels = dict[int, list[Cell | None]]
+"""For each row of a block, its cell at each level of headings, outermost first."""
 
 
-@dataclass(eq=False)
-class Line:
-    """A row or a column. `labels` has a cell, or None, for each level of headings, outermost first.
+class _Side(NamedTuple):
+    """An axis, with the line of each row or column and the half of a pair that it holds."""
 
-    A line is `apart` when empty cells part it from the bulk of the table; a `caption` may stand in that gap.
+    axis: Axis
+    lines: dict[int, tuple[Line, Half | None]]
+    frame: list[Cell]
+    guessed: bool
+
+
+def matrices_in(view: View) -> list[Table]:
+    sheet = _Sheet(view)
+    return [sheet.table(block) for block in sheet.blocks()]
+
+
+class _Sheet:
+    """Each method is written for rows, and serves for columns when it is given the transposed view."""
+
+    def __init__(self, view: View) -> None:
+        self._spread = _spread_triples(view) or _spread_triples(view.transposed)
+        halves = {cell for pair in self._spread.values() for cell in pair}
+        self._view = View(view.grid, {at: cell for at, cell in view.cells.items() if cell not in halves})
+        self._filled = {turned: list(turned.rows) for turned in (self._view, self._view.transposed)}
+        self._figures = {cell for cell in self._view.cells.values() if figures_in(cell)}
+        lines = (list(cells.values()) for turned in self._filled for cells in turned.rows.values())
+        for cells in sorted(lines, key=len, reverse=True):
+            numbers = [cell for cell in dict.fromkeys(cells) if cell in self._figures and cell not in self._spread]
+            counted = {cell.number for cell in numbers}
+            if counts_from_one(counted) and len(numbers) <= 2 * len(counted):  # Labels, twice each over pairs.
+                self._figures.difference_update(numbers)
+
+    def blocks(self) -> Iterator[list[Position]]:
+        positions = [at for at, cell in self._view.cells.items() if cell in self._figures]
+        pending = [positions] if positions else []
+        while pending:
+            parts = self._cut(self._view, pending.pop())
+            if len(parts) == 1:
+                parts = [_flipped(part) for part in self._cut(self._view.transposed, _flipped(parts[0]))]
+            if len(parts) > 1:
+                pending += reversed(parts)
+            else:
+                block = self._under_names(self._view, parts[0])
+                yield _flipped(self._under_names(self._view.transposed, _flipped(block)))
+
+    def _cut(self, view: View, block: list[Position]) -> list[list[Position]]:
+        """Parts a block at a row of headings, and at a gap after which the rows name nothing new."""
+        columns_of: dict[int, list[int]] = {}
+        for row, column in sorted(block):
+            columns_of.setdefault(row, []).append(column)
+        first = min(columns_of)
+        parts = [[(first, column) for column in columns_of[first]]]
+        named = {fold_name(cell.text) for row in self._before(view, first) for cell in view.rows[row].values()}
+        for previous, row in pairwise(columns_of):
+            named.update(fold_name(cell.text) for cell in view.rows[previous].values())
+            columns = columns_of[row]
+            stale = row > previous + 1 and self._is_stale(view, row, columns[0], named, min(view.rows[first]))
+            if stale or any(self._heads(view, each, columns) for each in self._between(view, previous, row)):
+                parts.append([])
+            parts[-1] += [(row, column) for column in columns]
+        return parts
+
+    def _is_stale(self, view: View, row: int, first: int, named: set[str], margin: int) -> bool:
+        """A row whose labels start further in, as Pn does under a name, goes on with the row above."""
+        labels = {at: cell for at in range(first) if (cell := self._label(view, row, at))}
+        goes_on = min(labels, default=margin) > margin or view.cells[row, first] in self._spread
+        return not goes_on and all(fold_name(cell.text) in named for cell in labels.values())
+
+    def _under_names(self, view: View, block: list[Position]) -> list[Position]:
+        """A first row with no headings over it, and mostly words or large numbers in it, is the headings itself."""
+        first = min(row for row, _ in block)
+        rest = [at for at in block if at[0] != first]
+        columns = sorted({column for _, column in rest})
+        cells = [cell for column in columns if (cell := view.cells.get((first, column))) and not is_missing(cell)]
+        naming = sum(cell not in self._figures or (cell.number or 0) > 1 for cell in cells)
+        if 2 * naming <= max(len(columns), 2) or self._levels(view, first, columns):
+            return block
+        self._figures -= {view.cells[at] for at in block if at[0] == first}
+        return rest
+
+    def table(self, block: list[Position]) -> Table:
+        view, turned = self._view, self._view.transposed
+        rows, columns = (sorted(set(each)) for each in zip(*block, strict=True))
+        top, left = self._levels(view, rows[0], columns), self._levels(turned, columns[0], rows)
+        down = self._side(view, rows, left, top, columns[0], "down")
+        across = self._side(turned, columns, top, left, rows[0], "across")
+        pairs: dict[tuple[Line, Line], list[Cell | None]] = {}
+        for row, (row_line, row_half) in down.lines.items():
+            for column in sorted(view.rows[row].keys() & across.lines.keys()):
+                cell, (column_line, column_half) = view.rows[row][column], across.lines[column]
+                if not is_missing(cell) and cell not in (
+                    pair := pairs.setdefault((row_line, column_line), [None, None])
+                ):
+                    pair[Half.PN in (row_half, column_half)] = cell
+        entries = [
+            Entry(lines, *self._spread[py], number=py) if py in self._spread else Entry(lines, py, pn)
+            for lines, (py, pn) in pairs.items()
+        ]
+        corner = [view.cells[row, column] for column in left for row in reversed(top) if (row, column) in view.cells]
+        down.axis.heading = next((cell for cell in corner if any(map(str.isalpha, cell.text))), None)
+        guess = "the first of each pair is Py and the second Pn" if down.guessed or across.guessed else None
+        frame = corner + down.frame + across.frame
+        return Table(view, min(top + rows), (down.axis, across.axis), entries, frame, guess)
+
+    def _side(self, view: View, rows: list[int], levels: list[int], top: list[int], first: int, way: str) -> _Side:
+        labels = self._labels(view, rows, levels, top[-1] if top else rows[0])
+        frame = [cell for cells in labels.values() for cell in cells if cell]
+        captioned = _captioned_halves(labels)
+        halves = captioned or _uncaptioned_halves(labels)
+        _drop_groupings(labels)
+        lines: dict[int, tuple[Line, Half | None]] = {}
+        unpaired: dict[tuple[str, ...], tuple[Line, Half]] = {}
+        for row, cells in labels.items():
+            line = Line(view.place(row, levels[-1] if levels else first), [cell for cell in cells if cell])
+            name = tuple(fold_name(cell.text) for cell in line.labels)
+            if (half := halves.get(row)) and name in unpaired and unpaired[name][1] is not half:
+                line, _ = unpaired.pop(name)
+            elif half:
+                unpaired[name] = line, half
+            lines[row] = line, half
+        gaps = [later > earlier + 1 for earlier, later in pairwise(lines)]
+        if gaps and 2 * sum(gaps) <= len(gaps):
+            lines[min(lines)][0].apart, lines[max(lines)][0].apart = gaps[0], gaps[-1]
+        axis = Axis(list(dict.fromkeys(line for line, _ in lines.values())), way)
+        return _Side(axis, lines, frame if halves else [], bool(halves) and not captioned)
+
+    def _labels(self, view: View, rows: list[int], levels: list[int], heading: int) -> Labels:
+        """With those of the questions that have no figure, which are labelled like the others."""
+
+        def labels_of(row: int) -> list[Cell | None]:
+            return [self._label(view, row, level) for level in levels]
+
+        def shapes_of(row: int) -> set[str | None]:
+            return {captions.shape(cell.text) for cell in labels_of(row) if cell} - {None}
+
+        shapes, end = set().union(*map(shapes_of, rows)), rows[-1] + 1
+        while shapes_of(end) & shapes and self._figures.isdisjoint(view.rows[end].values()):
+            end += 1
+        idle = (row for row in self._between(view, heading, end) if shapes_of(row) & shapes)
+        return {row: labels_of(row) for row in sorted({*rows, *idle})}
+
+    def _levels(self, view: View, first: int, columns: list[int]) -> list[int]:
+        """The rows of headings over the columns, outermost first."""
+        levels: list[int] = []
+        for row in reversed(self._before(view, first)):
+            if any(view.cells.get((row, column)) in self._figures for column in columns):
+                break
+            if self._heads(view, row, columns, share=4):
+                levels.insert(0, row)
+        return levels
+
+    def _heads(self, view: View, row: int, columns: list[int], share: int = 2) -> bool:
+        """Whether more than one in `share` of the columns has a heading in the row. A lone caption heads nothing."""
+        cells = [cell for column in columns if (cell := self._label(view, row, column))]
+        return share * len(cells) > len(columns) and (len(set(cells)) > 1 or len(columns) == 1)
+
+    def _label(self, view: View, row: int, column: int) -> Cell | None:
+        cell = view.cells.get((row, column))
+        return None if cell is None or cell in self._figures or is_missing(cell) else cell
+
+    def _before(self, view: View, row: int) -> list[int]:
+        end = bisect_left(self._filled[view], row)
+        return self._filled[view][max(0, end - _MOST_LEVELS) : end]
+
+    def _between(self, view: View, after: int, before: int) -> list[int]:
+        filled = self._filled[view]
+        return filled[bisect_right(filled, after) : bisect_left(filled, before)]
+
+
+def _flipped(block: list[Position]) -> list[Position]:
+    return [(column, row) for row, column in block]
+
+
+def _spread_triples(view: View) -> dict[Cell, tuple[Cell, Cell]]:
+    """Py and Pn by the cell of their question's number, if rows end in several such threes."""
+    triples: dict[Cell, tuple[Cell, Cell]] = {}
+    rows = 0
+    for cells in view.rows.values():
+        end = max(cells)
+        while (first := cells.get(end - 2)) and (py := cells.get(end - 1)) and (pn := cells.get(end)):
+            number, *halves = (-1 if cell.number is None else cell.number for cell in (first, py, pn))
+            if number < 1 or number % 1 or not 0 <= min(halves) <= 1:
+                break
+            triples[first], end = (py, pn), end - 3
+        rows += end < max(cells) - 3
+    numbers = {cell.number or 0 for cell in triples}
+    return triples if rows > 1 and 1 < max(numbers) <= 2 * len(numbers) else {}
+
+
+def _captioned_halves(labels: Labels) -> dict[int, Half]:
+    """The rows captioned Py or Pn. Each is left with its name alone.
+
+    The caption may stand under a name that two rows share, over a band of names, or in the name, as in `Fever Py`.
     """
-
-    place: SheetPlace
-    labels: list[Cell | None]
-    entries: dict[Line, Entry] = field(default_factory=dict, repr=False)
-    apart: bool = False
-    caption: str = ""
-
-    @property
-    def texts(self) -> list[str]:
-        return [cell.text for cell in self.labels if cell]
-
-    @property
-    def label(self) -> Cell | None:
-        """The outermost label that is more than a number."""
-        cells = [cell for cell in self.labels if cell]
-        worded = (cell for cell in cells if cell.number is None)
-        return next(worded, cells[0] if cells else None)
-
-    @property
-    def key(self) -> str:
-        return fold_name(self.label.text) if self.label else ""
-
-    @property
-    def cells(self) -> list[Cell]:
-        return [each.cell for entry in self.entries.values() for each in (entry, entry.second) if each]
-
-    @property
-    def is_single(self) -> bool:
-        return bool(self.entries) and all(entry.is_single for entry in self.entries.values())
-
-    @property
-    def shown(self) -> str:
-        """The line as a message names it."""
-        where = range_of(self.cells) if self.entries else self.place.cell
-        return f"{where} ('{self.label.text}')" if self.label else f"{where}"
-
-    def cross(self, other: Line, entry: Entry) -> None:
-        self.entries[other] = other.entries[self] = entry
-
-    def uncross(self) -> None:
-        """Takes the line's figures out of the lines that it crosses, and keeps them itself."""
-        for other in self.entries:
-            other.entries.pop(self, None)
+    halves: dict[int, Half] = {}
+    names: Labels = {}
+    above: list[Cell | None] = []
+    for row, own in labels.items():
+        shared = next((level for level, cell in enumerate(own) if cell), 0) if above else 0
+        above = above[:shared] + own[shared:]
+        for level, cell in enumerate(above):
+            if cell and (parts := captions.half(cell.text)):
+                halves[row], name = parts
+                names[row] = [*above[:level], replace(cell, raw=name, text=name) if name else None, *above[level + 1 :]]
+    if not all(map(any, names.values())):  # With no name beside them, yes and no are outcomes.
+        return {}
+    labels |= names
+    return halves
 
 
-@dataclass(eq=False)
-class Axis:
-    """`heading` says what the labels are, as `Genre` does over a column of genres."""
-
-    lines: list[Line]
-    direction: str
-    heading: Cell | None = None
-
-    def remove(self, line: Line) -> None:
-        self.lines.remove(line)
-        line.uncross()
-
-    @property
-    def keys(self) -> set[str]:
-        return {line.key for line in self.lines if line.label}
-
-    @property
-    def asks(self) -> bool:
-        """Whether most labels read as questions."""
-        return 2 * sum(map(reads_as_question, self.lines)) > len(self.lines)
+def _uncaptioned_halves(labels: Labels) -> dict[int, Half]:
+    """The same for rows that all come in twos under one name, but for one of priors."""
+    names = {row: cells[:-1] or cells for row, cells in labels.items()}
+    pairs = [
+        (first, second)
+        for first, second in pairwise(labels)
+        if any(names[first]) and (not any(names[second]) or _texts(names[second]) == _texts(names[first]))
+    ]
+    halves = {row: half for pair in pairs for row, half in zip(pair, Half, strict=True)}
+    subheadings = {_texts(labels[second][len(names[second]) :]) for _, second in pairs}
+    if len(pairs) < 2 or len(halves) < max(2 * len(pairs), len(labels) - 1) or len(subheadings) > 1:
+        return {}
+    for first, second in pairs:
+        labels[first] = labels[second] = [*names[first], None][: len(labels[first])]
+    return halves
 
 
-@dataclass(eq=False)
-class Matrix:
-    """`priors` is a line that the layout itself marks as the priors of the lines that it crosses.
-
-    `repeats` are the cells in which a list gives its names and priors, again and again. `trimmed` are
-    those of its totals and averages.
-    """
-
-    view: View
-    rows: Axis
-    columns: Axis
-    title: Cell | None = None
-    is_list: bool = False
-    priors: Line | None = None
-    assumptions: list[str] = field(default_factory=list)
-    repeats: set[Cell] = field(default_factory=set)
-    trimmed: set[Cell] = field(default_factory=set)
-    faults: list[tuple[Cell, str]] = field(default_factory=list)
-
-    @property
-    def axes(self) -> tuple[Axis, Axis]:
-        return self.rows, self.columns
-
-    def other(self, axis: Axis) -> Axis:
-        return self.columns if axis is self.rows else self.rows
-
-    @property
-    def entries(self) -> Iterator[Entry]:
-        return (entry for line in self.rows.lines for entry in line.entries.values())
-
-    @property
-    def cells(self) -> list[Cell]:
-        labels = [cell for axis in self.axes for line in axis.lines for cell in line.labels if cell]
-        figures = [cell for line in (*self.rows.lines, self.priors) if line for cell in line.cells]
-        return [*labels, *figures, *self.repeats]
-
-    @property
-    def has_triples(self) -> bool:
-        """Whether the cells carry their own question numbers. A row of priors is not counted against that."""
-        compound = [entry.figures.question is not None for entry in self.entries if not entry.is_single]
-        return 2 * sum(compound) >= max(len(compound), 1) and self.has_pn
-
-    @property
-    def has_pn(self) -> bool:
-        singles = [entry.is_single for entry in self.entries if not entry.figures.fault]
-        return 3 * singles.count(False) >= max(len(singles), 1)
+def _texts(cells: list[Cell | None]) -> tuple[str | None, ...]:
+    return tuple(cell.text if cell else None for cell in cells)
 
 
-def reads_as_question(line: Line) -> bool:
-    return any(captions.asks(text) or captions.names_questions(text) for text in line.texts)
+def _drop_groupings(labels: Labels) -> None:
+    """A level that sorts rows into groups names none of them, but a row with no other label keeps it."""
+    levels = [{cell.text for cell in level if cell} for level in zip(*labels.values(), strict=True)]
+    most = max((len(texts) for texts in levels if not all(map(captions.placeholder, texts))), default=0)
+    naming = [len(texts) >= most or all(map(captions.placeholder, texts)) for texts in levels]
+    for row, cells in labels.items():
+        if any(kept := [cell if names else None for cell, names in zip(cells, naming, strict=True)]):
+            labels[row] = kept

@@ -1,273 +1,214 @@
-"""Where the priors are: a row or column of the table, a block of their own, or nowhere."""
+"""Where the priors are: in the outcomes' names, in a line of the table, or in a run of figures outside it."""
 
-import math
 import re
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from enum import IntEnum
+from typing import NamedTuple
 
-from kbshell.diagnostics import KBError
+from kbshell.diagnostics import Diagnostic, KBError
 from kbshell.sheets.expert import captions
-from kbshell.sheets.expert.blocks import label_shape
-from kbshell.sheets.expert.figures import Figures
-from kbshell.sheets.expert.matrix import Axis, Entry, Line, Matrix, reads_as_question
+from kbshell.sheets.expert.table import Axis, Line, Table, captions_above
+from kbshell.sheets.importing.options import NO_PRIORS, Options
 from kbshell.sheets.importing.view import Cell, View, number_in, range_of, read_range
 from kbshell.values.names import fold_name
 
-_IN_LABEL = re.compile(r"(.+?) ?\((?:[^\d()]{0,12}= ?)?([\d.,]+ ?%?)\)")
+_IN_NAME = re.compile(r"(.+?) ?\((?:[^\d()]{0,12}= ?)?([\d.,]+ ?%?)\)")
 _REACH = 3
+_ROUNDING = 0.011
+
+ByOutcome = list[tuple[Line, Cell]]
 
 
 class Sureness(IntEnum):
-    SUMS_TO_ONE = 2
-    UNLIKE_THE_REST = 3
-    SHAPE = 6
-    CAPTION = 8
+    RESULTS = 0
+    DOUBTFUL = 1
+    LIKELY = 2
+    STATED = 3
 
 
-@dataclass(eq=False)
-class Priors:
-    """One figure for each line of `outcomes`. `line` is set when they are a row or column of the table itself."""
+class Priors(NamedTuple):
+    """A figure for each outcome. `frame` is their caption and the names beside them; `line` is theirs in the table."""
 
-    outcomes: Axis
-    entries: dict[Line, Entry]
+    figures: ByOutcome
     sureness: Sureness
+    frame: list[Cell]
     line: Line | None = None
 
     @property
     def cells(self) -> list[Cell]:
-        return [entry.cell for entry in self.entries.values()]
+        return [cell for _, cell in self.figures]
 
     @property
-    def is_whole(self) -> bool:
-        return all(line in self.entries for line in self.outcomes.lines if line.label)
+    def numbers(self) -> set[tuple[Line, float | None]]:
+        return {(line, cell.number) for line, cell in self.figures}
 
-    @property
-    def weight(self) -> int:
-        return self.sureness + (self.sureness > Sureness.SUMS_TO_ONE and _sums_to_one(self.entries))
-
-    def take_out_of(self, matrix: Matrix) -> None:
-        """Removes their own line, and any nameless lines that they made by standing near the table."""
-        cells = set(self.cells)
-        for axis in matrix.axes:
-            for line in list(axis.lines):
-                nameless = line.label is None or line.label in cells
-                if line is self.line or (nameless and line not in self.entries and cells.issuperset(line.cells)):
-                    axis.remove(line)
-
-    def address(self, matrix: Matrix) -> str:
+    def address(self, table: Table) -> str:
         grid = self.cells[0].grid
-        return ("" if grid is matrix.view.grid else f"{grid.sheet}!") + range_of(self.cells)
+        return range_of(self.cells) if grid is table.view.grid else f"{grid.sheet}!{range_of(self.cells)}"
 
 
-def candidates(matrix: Matrix, views: list[View]) -> list[Priors]:
-    """Everything that could be the priors, likeliest first."""
-    if matrix.priors and matrix.priors.entries:
-        axis = next(axis for axis in matrix.axes if not matrix.priors.entries.keys().isdisjoint(axis.lines))
-        return [Priors(axis, matrix.priors.entries, Sureness.CAPTION)]
-    found = [*_under_the_table(matrix)]
-    own = {cell for line in matrix.rows.lines for cell in line.cells}
-    for axis in matrix.axes:
-        found += _in_labels(axis)
-        if not matrix.is_list:
-            found += _lines_of_table(matrix, axis)
-        for view in views:
-            for turned in (view, view.transposed):
-                found += _beside_names(turned, matrix, axis, own)
-    if not any(priors.sureness >= Sureness.SHAPE for priors in found):
-        found += [each for view in views for each in _under_caption(view, matrix, own)]
-    if not any(priors.sureness >= Sureness.UNLIKE_THE_REST and priors.is_whole for priors in found):
-        bare = [each for view in views for turned in (view, view.transposed) for each in _bare_runs(turned, matrix)]
-        covered = {cell for each in bare for cell in each.cells}
-        found = bare + [each for each in found if covered.isdisjoint(each.cells)]
-    distinct = {(id(each.outcomes), frozenset(each.cells)): each for each in sorted(found, key=lambda p: p.weight)}
-    return sorted(distinct.values(), key=lambda priors: -priors.weight)
+def priors_of(
+    table: Table, outcomes: Axis, searched: list[View], views: list[View], options: Options
+) -> tuple[Priors | None, list[Priors]]:
+    """The priors, and the other figures for each outcome that cannot be a question's."""
+    found = candidates(table, outcomes, views)
+    if options.priors == NO_PRIORS:
+        priors = None
+    elif options.priors is None:
+        priors = _likeliest(table, found, searched if options.cells else views, views)
+    elif not (priors := next(iter(chosen(options.priors, table, outcomes, views, found)), None)):
+        raise KBError(f"--priors: the numbers in {options.priors} are not one for each outcome")
+    others = (it for it in found if not priors or it.cells != priors.cells)
+    return priors, [it for it in others if not it.line or table.has_pn or it.sureness is Sureness.STATED]
 
 
-def chosen(address: str, matrix: Matrix, views: list[View], found: list[Priors]) -> list[Priors]:
-    """The priors at the cells that the user names, for each axis that they fit."""
+def _likeliest(table: Table, found: list[Priors], searched: list[View], views: list[View]) -> Priors | None:
+    """Outside the cells that are searched, only captioned priors count, and only if there are none inside."""
+    inside = {cell.place for view in searched for cell in view.cells.values()}
+    found = [it for it in found if it.sureness is not Sureness.RESULTS]
+    found = [it for it in found if it.cells[0].place in inside] or [
+        it for it in found if it.sureness > Sureness.DOUBTFUL
+    ]
+    if not found:
+        for caption in (cell for view in views for cell in view.cells.values() if captions.is_prior(cell.text)):
+            message = f"no figures for these priors match the outcomes: pass --priors CELLS, or --priors {NO_PRIORS}"
+            raise KBError(Diagnostic(message, caption.place))
+        return None
+    best = max(found, key=lambda priors: priors.sureness)
+    where = best.address(table)
+    for rival in found:
+        if rival.sureness is best.sureness and rival.numbers != best.numbers:
+            there = rival.address(table)
+            raise table.refusal(f"the priors could be {where} or {there}: pass --priors {where}, or --priors {there}")
+    if best.sureness is Sureness.DOUBTFUL:
+        raise table.refusal(f"{where} could be the priors: pass --priors {where} if so, or --priors {NO_PRIORS} if not")
+    return best
+
+
+def candidates(table: Table, outcomes: Axis, views: list[View]) -> list[Priors]:
+    turned = [*views, *(view.transposed for view in views)]
+    found = [*_in_names(outcomes), *(_in_column if table.is_list else _in_lines)(table, outcomes)]
+    found += [priors for view in turned for priors in _beside_names(view, table, outcomes)]
+    taken = table.cells.union(*(each.cells for each in found))
+    return found + [priors for view in turned for priors in _bare_runs(view, table, outcomes, taken)]
+
+
+def chosen(address: str, table: Table, outcomes: Axis, views: list[View], found: list[Priors]) -> list[Priors]:
+    """The priors in the cells that the user names, if they fit these outcomes."""
     sheet, span = read_range(address, "--priors")
-    view = next((each for each in views if each.grid.sheet == sheet), None) if sheet else matrix.view
+    view = next((it for it in views if it.grid.sheet == (sheet or table.view.grid.sheet)), None)
     if view is None:
         raise KBError(f"--priors: there is no sheet '{sheet}'")
     cells = [cell for cell in dict.fromkeys(view.within(span).cells.values()) if cell.number is not None or cell.fault]
-    known = [each for each in found if set(each.cells) == set(cells)]
-    for axis in matrix.axes:
-        lines = (line for line in matrix.other(axis).lines if cells and set(line.cells) == set(cells))
-        known += [Priors(axis, line.entries, Sureness.CAPTION, line) for line in lines]
-    fitting = known or [
-        Priors(axis, dict(zip(axis.lines, map(Entry.of, cells), strict=True)), Sureness.CAPTION)
-        for axis in matrix.axes
-        if len(axis.lines) == len(cells)
+    known = found + [_of_line(table, line) for line in table.other(outcomes).lines]
+    if len(cells) == len(outcomes.lines) and table.cells.isdisjoint(cells):
+        known.append(Priors(list(zip(outcomes.lines, cells, strict=True)), Sureness.STATED, []))
+    return [each._replace(sureness=Sureness.STATED) for each in known if cells and set(each.cells) == set(cells)][:1]
+
+
+def name_and_prior(label: str) -> tuple[str, float] | None:
+    """The parts of a name such as `Jazz (0.1)`."""
+    match = _IN_NAME.fullmatch(label)
+    return (match[1], prior) if match and 0 < (prior := number_in(match[2]) or 0) < 1 else None
+
+
+def _in_names(outcomes: Axis) -> Iterator[Priors]:
+    labels = ((line, label) for line in outcomes.lines if (label := line.label))
+    figures = [(line, replace(label, raw=parts[1])) for line, label in labels if (parts := name_and_prior(label.text))]
+    if 2 * len(figures) > len(outcomes.lines):
+        yield Priors(figures, Sureness.STATED, [])
+
+
+def _in_column(table: Table, outcomes: Axis) -> Iterator[Priors]:
+    lines = set(outcomes.lines)
+    if figures := [(line, cell) for line, cell in table.priors if line in lines]:
+        yield _judged(table, figures, [table.priors_heading] if table.priors_heading else [])
+
+
+def _of_line(table: Table, line: Line) -> Priors:
+    figures = [(entry.across(line), cell) for entry in table.along[line] for cell in entry.cells]
+    return _judged(table, figures, line.labels)._replace(line=line)
+
+
+def _in_lines(table: Table, outcomes: Axis) -> Iterator[Priors]:
+    """Among pairs any line of single figures stands out. Among single figures, only the first or the last can."""
+    questions = table.other(outcomes)
+    shaped = questions.mostly(lambda line: line.shape)
+    edges = questions.lines[:1] + questions.lines[-1:]
+    for line in questions.lines:
+        if line.is_question and not line.says(captions.names_priors):
+            continue
+        priors = _of_line(table, line)
+        if not priors.figures or not all(entry.is_single for entry in table.along[line]):
+            continue
+        if priors.sureness is Sureness.STATED or (table.has_pn and len(priors.figures) > 1):
+            yield priors
+        elif line in edges and not line.shape and 2 * len(priors.figures) > len(outcomes.lines):
+            if shaped or line.apart or not line.labels or line.says(captions.mentions_probability):
+                yield priors
+            elif priors.sureness is Sureness.LIKELY:  # It sums to 1, as a question's figures may by chance.
+                yield priors._replace(sureness=Sureness.DOUBTFUL)
+
+
+def _beside_names(view: View, table: Table, outcomes: Axis) -> Iterator[Priors]:
+    """The rows of figures next to a row that names the outcomes. That may be the table's own heading."""
+    line_named = {fold_name(cell.text): line for line in outcomes.lines for cell in line.labels if cell.number is None}
+    rows = list(view.rows)
+    for position, row in enumerate(rows):
+        names = {at: cell for at, cell in view.rows[row].items() if fold_name(cell.text) in line_named}
+        names = {at: cell for at, cell in names.items() if cell not in table.cells} or names
+        lines = {at: line_named[fold_name(cell.text)] for at, cell in names.items()}
+        if len(set(lines.values())) < max(2, len(set(names.values()))):  # A log names them again and again.
+            continue
+        for side in (rows[position + 1 : position + 1 + _REACH], rows[max(0, position - 1) : position]):
+            for near in side:
+                figures = [(line, cell) for at, line in lines.items() if (cell := view.rows[near].get(at))]
+                if any(cell in table.cells for _, cell in figures):
+                    break
+                caption = _caption(view, near, min(row, near), min(names), table)
+                is_question = any(captions.asks(cell.text) or fold_name(cell.text) in table.keys for cell in caption)
+                if 2 * sum(_fits(table, cell) for _, cell in figures) > len(outcomes.lines):
+                    priors = _judged(table, figures, caption)
+                    if priors.sureness is Sureness.STATED or not is_question:
+                        yield priors._replace(frame=caption + [it for it in names.values() if it not in table.cells])
+
+
+def _bare_runs(view: View, table: Table, outcomes: Axis, taken: set[Cell]) -> Iterator[Priors]:
+    """As many figures in a row as there are outcomes, with no names or other figures over or under them."""
+    for row, cells in view.rows.items():
+        run = {cell: at for at, cell in cells.items() if cell.number is not None and cell not in taken}
+        if len(run) == len(outcomes.lines) > 1 and all(_fits(table, cell) for cell in run):
+            around = {cell for at in run.values() for step in (-1, 1) if (cell := view.cells.get((row + step, at)))}
+            if len(around) < 2:
+                caption = _caption(view, row, row, min(run.values()), table)
+                yield _judged(table, list(zip(outcomes.lines, run, strict=True)), caption)
+
+
+def _caption(view: View, row: int, top: int, first: int, table: Table) -> list[Cell]:
+    """The words just before a run in its own row, and then those over its block."""
+    before = (view.cells.get((row, at)) for at in range(first - 1, first - 1 - _REACH, -1))
+    cells = (*before, *captions_above(view, top))
+    return [cell for cell in cells if cell and cell.number is None and cell not in table.cells]
+
+
+def _judged(table: Table, figures: ByOutcome, caption: list[Cell]) -> Priors:
+    """The nearest caption that says anything decides. One such as `Table 2` says nothing."""
+    sheets = {cell.grid.sheet or "" for _, cell in figures if cell.grid is not table.view.grid}
+    texts = [
+        text
+        for text in (*(cell.text for cell in caption), *sheets)
+        if not captions.placeholder(text) or captions.names_priors(text)
     ]
-    if not fitting:
-        raise KBError(f"--priors: {address} holds {len(cells)} numbers, which is not one for each outcome")
-    return [Priors(each.outcomes, each.entries, Sureness.CAPTION, each.line) for each in fitting]
+    for text in texts:
+        if captions.names_priors(text):
+            return Priors(figures, Sureness.STATED, caption)
+        if captions.names_posteriors(text) or captions.names_summary(text):
+            return Priors(figures, Sureness.RESULTS, caption)
+    total = sum(cell.number or 0 for cell in dict(figures).values()) / table.certainty
+    likely = abs(total - 1) < _ROUNDING or all(map(captions.names_probability, texts[:1]))
+    return Priors(figures, Sureness.LIKELY if likely else Sureness.DOUBTFUL, caption)
 
 
-def _sums_to_one(entries: dict[Line, Entry]) -> bool:
-    numbers = [entry.number for entry in entries.values()]
-    # Equal shares are often rounded: three times 0.33.
-    tolerance = min(0.005 * len(numbers), 0.045) if len(set(numbers)) == 1 else 0.0101
-    return math.isclose(sum(number or 0 for number in numbers), 1, abs_tol=tolerance)
-
-
-def _lines_of_table(matrix: Matrix, outcomes: Axis) -> Iterator[Priors]:
-    lines = [line for line in matrix.other(outcomes).lines if line.entries]
-    shapes = Counter(map(label_shape, lines))
-    mentioning = [line for line in lines if any(map(captions.mentions_probability, line.texts))]
-    has_pn = matrix.has_pn
-    all_sum_to_one = sum(_sums_to_one(line.entries) for line in lines) > max(2, len(lines) / 2)
-    for position, line in enumerate(lines):
-        if not line.is_single or len(lines) < 2 or any(map(captions.names_total, line.texts)):
-            continue
-        texts = line.texts or [line.caption]
-        at_edge = position in (0, len(lines) - 1)
-        unlike = label_shape(line) is None and shapes[None] == 1 and len(lines) > 2
-        # A question that has lost its question mark is unlike the rest too, but it is no shorter than they are.
-        unlike = unlike and (_sums_to_one(line.entries) or len(texts[0].split()) < 4 or not shapes["?"])
-        unlike = unlike or mentioning == [line]
-        if any(map(captions.names_priors, texts)) or (line.apart and captions.names_priors(line.caption)):
-            sureness = Sureness.CAPTION
-        elif any(map(captions.names_posteriors, texts)) or 2 * len(line.entries) < len(outcomes.lines):
-            continue
-        elif has_pn or (at_edge and (line.label is None or any(map(captions.names_probability, texts)))):
-            sureness = Sureness.SHAPE
-        elif not at_edge or reads_as_question(line) or label_shape(line):
-            continue
-        elif unlike or (line.apart and (_sums_to_one(line.entries) or (line is lines[-1] and not line.caption))):
-            sureness = Sureness.UNLIKE_THE_REST
-        elif _sums_to_one(line.entries) and not all_sum_to_one:
-            sureness = Sureness.SUMS_TO_ONE
-        else:
-            continue
-        yield Priors(outcomes, line.entries, sureness, line)
-
-
-def _under_the_table(matrix: Matrix) -> Iterator[Priors]:
-    """A list of names and priors that follows the table with no heading, and so was found as more lines of it."""
-    for axis in () if matrix.is_list else matrix.axes:
-        for outcomes in matrix.axes:
-            named = {line.key: line for line in reversed(outcomes.lines) if line.label}
-            extra = [
-                line
-                for line in axis.lines
-                if len(line.entries) == 1 and line.is_single and named.get(line.key, line) is not line
-            ]
-            if len(extra) > 1:
-                entries = {named[line.key]: next(iter(line.entries.values())) for line in extra}
-                for line in extra:
-                    axis.remove(line)
-                yield Priors(outcomes, entries, Sureness.SHAPE)
-
-
-def _in_labels(axis: Axis) -> Iterator[Priors]:
-    """Headings such as `Jazz (0.1)`."""
-    entries = {}
-    for line in axis.lines:
-        match = _IN_LABEL.fullmatch(line.label.text) if line.label else None
-        if line.label is None or match is None or not 0 < (number := number_in(match[2]) or 0) < 1:
-            return
-        entries[line] = Entry(line.label, Figures((number,)))
-    yield Priors(axis, entries, Sureness.SHAPE)
-
-
-def without_prior(label: str) -> str:
-    match = _IN_LABEL.fullmatch(label)
-    return match[1] if match else label
-
-
-def _beside_names(view: View, matrix: Matrix, axis: Axis, own: set[Cell]) -> Iterator[Priors]:
-    """A column of figures near a column that repeats the axis's names, or near the axis's own labels."""
-    named = {fold_name(cell.text): line for line in axis.lines for cell in line.labels if cell and cell.number is None}
-    questions = matrix.other(axis).keys
-    filled = list(view.transposed.rows)
-    for position, (column, cells) in enumerate(view.transposed.rows.items()):
-        names = [(row, line) for row, cell in cells.items() if (line := named.get(fold_name(cell.text)))]
-        names = [(row, line) for row, line in names if cells[row] not in matrix.repeats]
-        for run in _without_repeats(names):
-            if 2 * len(run) <= len(axis.lines) or len(run) < 2:
-                continue
-            for side in (filled[position + 1 : position + 1 + _REACH], filled[max(0, position - 1) : position]):
-                for beside in side:
-                    found = {line: cell for row, line in run if (cell := view.cells.get((row, beside)))}
-                    if not own.isdisjoint(found.values()):
-                        break
-                    caption = _caption(view, run[0][0], column, beside, matrix.repeats)
-                    is_question = fold_name(caption[0]) in questions and not captions.names_priors(caption[0])
-                    if not is_question and (priors := _judged(axis, found, caption)):
-                        yield priors
-
-
-def _without_repeats(names: list[tuple[int, Line]]) -> Iterator[list[tuple[int, Line]]]:
-    """The runs in which no name comes twice. A log of results, where names recur at random, gives short ones."""
-    run: dict[Line, int] = {}
-    for row, line in names:
-        if line in run and row != run[line] + 1:
-            yield [(at, each) for each, at in run.items()]
-            run = {}
-        run.setdefault(line, row)
-    yield [(at, each) for each, at in run.items()]
-
-
-def _caption(view: View, row: int, names: int, figures: int, listed: set[Cell]) -> list[str]:
-    """What is written just before a block, nearest first."""
-    rows = range(row - 1, row - 1 - _REACH, -1)
-    near = [(at, column) for column in (figures, names, names - 1, names - 2) for at in (*rows, row)]
-    return [cell.text for at in near if (cell := view.cells.get(at)) and cell not in listed] + [view.grid.sheet or ""]
-
-
-def _judged(axis: Axis, cells: dict[Line, Cell], caption: list[str]) -> Priors | None:
-    likely = [cell for cell in cells.values() if cell.fault or 0 <= (-1 if cell.number is None else cell.number) <= 1]
-    if 2 * len(likely) <= len(axis.lines) or not any(cell.fault or 0 < (cell.number or 0) < 1 for cell in likely):
-        return None
-    entries = {line: Entry.of(cell) for line, cell in cells.items()}
-    if captions.names_priors(caption[0]):
-        return Priors(axis, entries, Sureness.CAPTION)
-    if any(map(captions.names_posteriors, caption[:1] + caption[-1:])) or captions.names_total(caption[0]):
-        return None
-    if any(map(captions.names_priors, caption)):
-        return Priors(axis, entries, Sureness.SHAPE)
-    if len(entries) < len(axis.lines) or axis.asks or captions.names_pn(caption[0]):
-        return None
-    return Priors(axis, entries, Sureness.UNLIKE_THE_REST)
-
-
-def _bare_runs(view: View, matrix: Matrix) -> Iterator[Priors]:
-    """As many fractions in a row as there are outcomes, with nothing around them but a caption in any language."""
-    has_pn = matrix.has_pn
-    table = matrix.trimmed | {
-        part.cell
-        for line in matrix.rows.lines
-        for crossing, entry in line.entries.items()
-        if line.label and crossing.label and entry.is_single != has_pn
-        for part in filter(None, (entry, entry.second))
-    }
-    for row, line in view.rows.items():
-        run = {column: cell for column, cell in line.items() if 0 < (cell.number or 0) < 1 and cell not in table}
-        if len(run) < 2 or max(run) - min(run) >= len(run):
-            continue
-        around = {cell for column in run for step in (-1, 1) if (cell := view.cells.get((row + step, column)))}
-        caption = _caption(view, row, min(run), min(run), set(run.values()))
-        if len(around) > 1 or any(cell.number for cell in around) or any(map(captions.names_posteriors, caption)):
-            continue
-        for axis in matrix.axes:
-            named = [each for each in axis.lines if each.label and each.label.number is None]
-            if len(named) == len(run) and not axis.asks:
-                yield Priors(axis, dict(zip(named, map(Entry.of, run.values()), strict=True)), Sureness.UNLIKE_THE_REST)
-
-
-def _under_caption(view: View, matrix: Matrix, own: set[Cell]) -> Iterator[Priors]:
-    """A caption, then as many figures as there are outcomes, with no names."""
-    for turned in (view, view.transposed):
-        rows = turned.rows
-        for (row, column), caption in turned.cells.items():
-            if isinstance(caption.raw, str) and captions.names_priors(caption.text):
-                for near in range(row, row + _REACH):
-                    after = (cell for at, cell in rows.get(near, {}).items() if at >= column and cell not in own)
-                    cells = [cell for cell in dict.fromkeys(after) if cell.number is not None]
-                    for axis in matrix.axes:
-                        if len(cells) == len(axis.lines) > 1 and all(0 <= (cell.number or 0) <= 1 for cell in cells):
-                            entries = dict(zip(axis.lines, map(Entry.of, cells), strict=True))
-                            yield Priors(axis, entries, Sureness.SHAPE)
+def _fits(table: Table, cell: Cell) -> bool:
+    return bool(cell.fault) or (cell.number is not None and 0 <= cell.number <= table.certainty)

@@ -1,225 +1,175 @@
-"""From the matrix that was found to a model, with a report of how it was read."""
+"""From the layout of an expert sheet to a model. Every cell has its part by now, so a doubt here is an error."""
+
+from collections.abc import Iterator
 
 from kbshell import model as m
-from kbshell.diagnostics import Diagnostic, KBError
-from kbshell.sheets.expert import captions, margins
-from kbshell.sheets.expert.elsewhere import key_of, result_heading, wording_of
+from kbshell.sheets.expert import captions
 from kbshell.sheets.expert.expertise import Expertise, Outcome, Question
-from kbshell.sheets.expert.matrix import Axis, Entry, Line, Matrix
-from kbshell.sheets.expert.orientation import outcome_axis
-from kbshell.sheets.expert.priors import Priors, Sureness, candidates, chosen, without_prior
-from kbshell.sheets.expert.questions import numbered_lines, questions_of
-from kbshell.sheets.importing.options import NO_PRIORS, Options
+from kbshell.sheets.expert.figures import figures_in
+from kbshell.sheets.expert.layout import Layout
+from kbshell.sheets.expert.priors import Sureness, name_and_prior
+from kbshell.sheets.expert.table import Entry, Line
+from kbshell.sheets.importing.options import NO_PRIORS
 from kbshell.sheets.importing.report import Report, some
-from kbshell.sheets.importing.view import Cell, View, range_of
+from kbshell.sheets.importing.view import Cell, range_of, sheet_name
 
 
-def read_matrix(matrix: Matrix, views: list[View], options: Options, report: Report) -> m.Model:
-    """`views` are the sheets where priors and the questions' texts may be."""
-    taken = set(matrix.cells)
-    report.sheets_read.update(cell.grid.sheet for cell in taken)
-    margins.trim(matrix, report)
-    matrix.trimmed = taken.difference(matrix.cells)
-    outcomes, priors = _outcomes_and_priors(matrix, views, options, report)
-    margins.drop_strays(matrix, outcomes, report)
-    if not outcomes.lines or not matrix.other(outcomes).lines:
-        raise KBError(Diagnostic("the table has no questions or no outcomes", matrix.view.place(0, 0)))
-    own = [cell for cell in matrix.cells if cell.grid is matrix.view.grid]
-    lines = numbered_lines(matrix, matrix.other(outcomes), report)
-    questions = questions_of(matrix, lines, outcomes, views, report)
-    reader = _Outcomes(matrix, lines, questions, priors, report)
+def read_layout(layout: Layout, report: Report) -> m.Model:
+    reader = _Reader(layout, report)
+    title = layout.table.title
     expertise = Expertise(
-        list(questions.values()),
-        reader.outcomes(outcomes),
-        _goal(matrix, outcomes, views),
-        matrix.title.text if matrix.title else None,
+        list(reader.questions.values()),
+        list(reader.outcomes()),
+        layout.goal.text if layout.goal else "outcome",
+        title.text if title else None,
     )
-    for cell, message in matrix.faults:
-        report.error(message, cell.place)
-    _remark_on_leftovers(matrix.view, taken.union(priors.cells if priors else ()), report)
     report.stop_if_errors()
-    report.understood.insert(
-        0,
-        f"An expert sheet in {range_of(own)} of {matrix.view.name}, with {_layout(matrix)} and the outcomes "
-        f"{outcomes.direction}: {expertise.counts}.",
-    )
-    for assumption in matrix.assumptions:
-        report.assumed(assumption)
-    if not matrix.has_pn:
-        report.assumed("the sheet gives only Py, so Pn is 1 - Py.")
+    _describe(layout, expertise.counts, report)
+    if reader.misplaced:
+        report.assumed(
+            f"a triple's own number counts, though it stands by another question in {some(reader.misplaced)}."
+        )
     return expertise.model(report)
 
 
-def _layout(matrix: Matrix) -> str:
-    if matrix.is_list:
-        return "a line for each outcome and question"
-    return "triples" if matrix.has_triples else "Py, Pn pairs" if matrix.has_pn else "Py only"
-
-
-def _outcomes_and_priors(
-    matrix: Matrix, views: list[View], options: Options, report: Report
-) -> tuple[Axis, Priors | None]:
-    found = candidates(matrix, views)
-    if options.priors == NO_PRIORS:
-        found = [each for each in found if each.sureness >= Sureness.SHAPE]
-    elif options.priors:
-        found = chosen(options.priors, matrix, views, found)
-    outcomes = outcome_axis(matrix, found, _hints(matrix, views), options.outcome, report)
-    rivals = [each for each in found if each.outcomes is outcomes]
-    priors = rivals.pop(0) if rivals else None
-    if priors:
-        priors.take_out_of(matrix)
-    if priors is None or options.priors == NO_PRIORS:
-        if options.priors not in (None, NO_PRIORS):
-            raise KBError(f"--priors: {options.priors} does not hold one number for each outcome")
-        if options.priors is None:
-            _refuse_unread_priors(views)
-        report.assumed(f"no priors are given, so each is 1/{len(outcomes.lines)}. To use some, pass --priors CELLS.")
-        return outcomes, None
-    where = priors.address(matrix)
-    report.sheets_read.add(priors.cells[0].grid.sheet)
-    for rival in rivals:
-        if rival.weight == priors.weight and _numbers(rival) != _numbers(priors):
-            there = rival.address(matrix)
-            message = f"the priors could be {where} or {there}: pass --priors {where}, or --priors {there}"
-            raise KBError(Diagnostic(message, priors.cells[0].place))
-    if priors.sureness >= Sureness.SHAPE:
-        report.found(f"The priors are in {where}.")
+def _describe(layout: Layout, counts: str, report: Report) -> None:
+    table, priors, wording = layout.table, layout.priors, layout.wording
+    kind = "triples" if table.has_triples else "Py, Pn pairs" if table.has_pn else "Py only"
+    report.found(
+        f"An expert sheet in {layout.extent} of {table.view.name}, with "
+        f"{'a line for each outcome and question' if table.is_list else kind} "
+        f"and the outcomes {layout.outcomes.direction}: {counts}."
+    )
+    if priors is None:
+        report.assumed(
+            f"no priors are given, so each is 1/{len(layout.outcomes.lines)}. To use some, pass --priors CELLS."
+        )
+    elif priors.sureness is Sureness.STATED:
+        report.found(f"The priors are in {priors.address(table)}.")
     else:
-        other = "is a question" if priors.line else "is something else"
-        shown = priors.line.shown if priors.line else where
-        report.assumed(f"{shown} holds the priors. If it {other}, pass --priors {NO_PRIORS}.")
-    return outcomes, priors
+        report.assumed(f"{priors.address(table)} holds the priors. If not, pass --priors {NO_PRIORS}.")
+    if wording:
+        where = f"{range_of(wording.cells)} of {sheet_name(wording.cells[0].grid)}"
+        if wording.by_position:
+            report.assumed(f"the texts in {where} are the questions, in order.")
+        else:
+            report.found(f"The questions' texts are in {where}.")
+        if unworded := [str(number) for number in layout.questions if number not in wording.texts]:
+            report.found(f"That list has no text for question {some(unworded)}.")
+    if table.guess:
+        report.assumed(f"{table.guess}. If not, head them Py and Pn.")
+    if table.certainty == 100:
+        report.assumed("the figures run from 0 to 100, so they are percentages.")
+    if not table.has_pn:
+        report.assumed("the sheet gives only Py, so Pn is 1 - Py.")
+    report.read(layout.cells)
+    for cells, reason in layout.skipped:
+        report.skip(cells, reason)
 
 
-def _numbers(priors: Priors) -> dict[Line, float | None]:
-    return {line: entry.number for line, entry in priors.entries.items()}
+class _Reader:
+    def __init__(self, layout: Layout, report: Report) -> None:
+        self._layout, self._table, self._report = layout, layout.table, report
+        self._number_of = {line: number for number, line in layout.questions.items()}
+        self.misplaced: list[str] = []
+        self.questions = {number: self._question(number, line) for number, line in layout.questions.items()}
+        first_of: dict[str, Line] = {}
+        for number, line in layout.questions.items():
+            if (first := first_of.setdefault(self.questions[number].name, line)) is not line:
+                report.warning(f"this question is also at {first.place.cell}, so it will be asked twice", line.place)
 
+    def _question(self, number: int, line: Line) -> Question:
+        """It is named by its first label, so that a log with those headings fits, and asked in its longest words."""
+        if not self._table.has_triples or line.labels:
+            self._check_label(line, "question")
+        worded = [cell.text for cell in line.labels if cell.number is None]
+        name = worded[0] if worded and any(map(str.isalpha, worded[0])) else f"q{number}"
+        if (wording := self._layout.wording) and number in wording.texts:
+            worded = [wording.texts[number].text]
+        text = max(worded, key=lambda words: (captions.asks(words), len(words)), default=f"Question {number}")
+        own = captions.numbered(text)
+        return Question(name, own[1] if own and own[0] == number else text)
 
-def _refuse_unread_priors(views: list[View]) -> None:
-    """Equal priors would be a misreading of a workbook that has a caption for them with figures next to it."""
-    for view in views:
-        for (row, column), cell in view.cells.items():
-            if isinstance(cell.raw, str) and len(cell.text) < 80 and captions.names_priors(cell.text):
-                near = (view.cells.get((row + down, column + right)) for down in range(3) for right in range(3))
-                if sum(each is not None and each.number is not None for each in near) > 1:
-                    message = (
-                        "this caption speaks of priors, but the figures near it do not match the outcomes: "
-                        f"pass --priors CELLS, or --priors {NO_PRIORS} for equal ones"
-                    )
-                    raise KBError(Diagnostic(message, cell.place))
+    def _check_label(self, line: Line, role: str) -> None:
+        if (label := line.label) is None or label.fault:
+            self._report.error((label and label.fault) or f"these figures have no {role}; name it here", line.place)
+        elif captions.is_py_or_pn(label.text):
+            self._report.error(f"'{label.text}' needs the name of its outcome or question beside it", label.place)
 
-
-def _hints(matrix: Matrix, views: list[View]) -> dict[Axis, int]:
-    hints = {}
-    for axis in matrix.axes:
-        other = matrix.other(axis)
-        keys = [key_of(line.label.text) for line in other.lines if line.label]
-        wording = wording_of(keys, views, set(matrix.cells), axis.keys) if len(views) > 1 and keys else None
-        logged = result_heading(axis.keys, views, matrix.view)
-        hints[axis] = 4 * (wording is not None and wording.likelihood > 2) + 4 * (logged is not None)
-    return hints
-
-
-def _goal(matrix: Matrix, outcomes: Axis, views: list[View]) -> str:
-    heading = result_heading(outcomes.keys, views, matrix.view) or outcomes.heading
-    if heading is None or heading.number is not None or len(heading.text) > 40 or set(heading.text) & set("\\/|"):
-        return "outcome"
-    return "outcome" if captions.names_questions(heading.text) else heading.text
-
-
-def _remark_on_leftovers(view: View, taken: set[Cell], report: Report) -> None:
-    left = [cell for cell in dict.fromkeys(view.cells.values()) if cell not in taken]
-    if figures := [cell.address for cell in left if 0 < (cell.number or 0) < 1 or not Entry.of(cell).is_single]:
-        report.skipped(f"figures outside the table, in {some(figures)}.")
-
-
-class _Outcomes:
-    def __init__(
-        self,
-        matrix: Matrix,
-        lines: dict[int, Line | None],
-        questions: dict[int, Question],
-        priors: Priors | None,
-        report: Report,
-    ) -> None:
-        self._has_triples, self._has_pn = matrix.has_triples, matrix.has_pn
-        self._number_of = {line: number for number, line in lines.items() if line}
-        self._questions = questions
-        self._priors = priors
-        self._report = report
-        self._misplaced: list[str] = []
-
-    def outcomes(self, axis: Axis) -> list[Outcome]:
-        first_of: dict[str, Cell] = {}
-        outcomes = []
-        for line in axis.lines:
-            label = _naming_label(line)
-            if label is None or label.fault:
-                self._report.error((label and label.fault) or "these figures have no outcome; name it here", line.place)
-            elif captions.is_py_or_pn(label.text):
-                self._report.error(f"'{label.text}' needs the name of its outcome or question beside it", label.place)
-            elif (first := first_of.setdefault(label.text, label)) is not label:
-                self._report.error(f"the outcome '{label.text}' is also at {first.address}", label.place)
+    def outcomes(self) -> Iterator[Outcome]:
+        first_of: dict[str, Line] = {}
+        priors = self._priors()
+        for line in self._layout.outcomes.lines:
+            self._check_label(line, "outcome")
+            # Its name, rather than a code such as H1 beside it.
+            label = next((cell for cell in line.labels if not captions.placeholder(cell.text)), line.label)
             name = label.text if label else ""
-            if self._priors and line in self._priors.entries and self._priors.entries[line].cell is label:
-                name = without_prior(name)
-            outcomes.append(Outcome(name, self._prior(line, name, len(axis.lines)), self._triples(line, name)))
-        if self._misplaced:
-            where = some(self._misplaced)
-            self._report.assumed(f"a triple's own number counts, though it stands by another question in {where}.")
-        return outcomes
+            if (parts := name_and_prior(name)) and parts[1] == priors.get(line):
+                name = parts[0]
+            if name and (first := first_of.setdefault(name, line)) is not line:
+                self._report.error(f"the outcome '{name}' is also at {first.place.cell}", line.place)
+            if line not in priors and self._layout.priors:
+                self._report.error(f"'{name}' has no prior in {range_of(self._layout.priors.cells)}", line.place)
+            equal = float(f"{1 / len(self._layout.outcomes.lines):.12g}")
+            yield Outcome(name, priors.get(line, equal), list(self._triples(line, name)))
 
-    def _prior(self, line: Line, name: str, outcomes: int) -> float:
-        if self._priors is None:
-            return float(f"{1 / outcomes:.12g}")
-        if line not in self._priors.entries:
-            self._report.error(f"'{name}' has no prior in {range_of(self._priors.cells)}", line.place)
-            return 0
-        return (self._probabilities(self._priors.entries[line]) or [0])[0]
+    def _priors(self) -> dict[Line, float]:
+        first_of: dict[Line, Cell] = {}
+        for line, cell in self._layout.priors.figures if self._layout.priors else ():
+            if self._is_good(cell) and cell.number is None:
+                self._report.error(f"'{cell.text}' is not one probability", cell.place)
+            elif (first := first_of.setdefault(line, cell)).number != cell.number:
+                self._report.error(f"this prior differs from the same outcome's at {first.address}", cell.place)
+        return {line: self._probability(cell.number or 0) for line, cell in first_of.items()}
 
-    def _triples(self, line: Line, name: str) -> list[tuple[Question, float, float]]:
-        triples = []
-        seen = set()
-        for crossing, entry in line.entries.items():
-            place, number = entry.cell.place, self._number_of.get(crossing)
-            values = self._probabilities(entry)
-            if values and (fault := self._shape_fault(entry, len(values))):
-                self._report.error(fault, place)
-            elif values:
-                if self._has_triples and entry.figures.question != number:
-                    self._misplaced += [entry.cell.address] if number else []
-                    number = entry.figures.question
-                if number in seen:
-                    self._report.warning(f"'{name}' names question {number} twice, so its answer counts twice", place)
-                seen.add(number)
-                if number in self._questions:
-                    pn = values[1] if self._has_pn else round(1 - values[0], 15)
-                    triples.append((self._questions[number], values[0], pn))
-                elif self._has_triples:
-                    self._report.error(f"'{entry.cell.text}' names question {number}, but there is none", place)
-        return triples
+    def _triples(self, outcome: Line, name: str) -> Iterator[tuple[Question, float, float]]:
+        seen: dict[int, Cell] = {}
+        for entry in self._table.along[outcome]:
+            cell, beside = entry.cells[0], self._number_of.get(entry.across(outcome))
+            if [each for each in (entry.py, entry.pn) if each and not self._is_good(each)]:
+                continue
+            for values, own, _ in entry.figures:
+                number = own or beside or 0
+                if fault := self._shape_fault(entry, len(values), own):
+                    self._report.error(fault, cell.place)
+                elif number not in self.questions:
+                    self._report.error(f"'{cell.text}' names question {number}, but there is none", cell.place)
+                elif number in seen and not own:
+                    message = f"this outcome and question already have their figures at {seen[number].address}"
+                    self._report.error(message, cell.place)
+                else:
+                    if number in seen:
+                        self._report.warning(
+                            f"'{name}' names question {number} twice, so its answer counts twice", cell.place
+                        )
+                    if beside not in (None, number):
+                        self.misplaced.append(cell.address)
+                    seen[number] = cell
+                    py, *pn = map(self._probability, values)
+                    yield self.questions[number], py, pn[0] if pn else round(1 - py, 15)
 
-    def _shape_fault(self, entry: Entry, count: int) -> str | None:
-        if self._has_triples and entry.figures.question is None:
-            return f"'{entry.cell.text}' is not a triple (question number, Py, Pn)"
-        if self._has_pn and count == 1:
+    def _shape_fault(self, entry: Entry, count: int, number: int | None) -> str | None:
+        text = entry.cells[0].text
+        if self._table.has_triples and not number:
+            return f"'{text}' is not a triple (question number, Py, Pn)"
+        if count == 1 and (self._table.has_pn or entry.pn):
             return "this figure lacks its partner: give both Py and Pn, or neither"
-        return f"'{entry.cell.text}' is not one probability" if count > 1 and not self._has_pn else None
+        if count > 1 + self._table.has_pn or (number and not self._table.has_triples) or (entry.pn and not entry.py):
+            return f"'{text}' holds more figures than the other cells"
+        return None
 
-    def _probabilities(self, entry: Entry) -> list[float]:
-        """Empty, after reporting it, when a cell is bad."""
-        values: list[float] = []
-        good = True
-        for part in filter(None, (entry, entry.second)):
-            values += part.figures.values
-            if part.figures.fault or not all(0 <= value <= 1 for value in part.figures.values):
-                good = False
-                message = part.figures.fault or f"{part.cell.text} is not a probability from 0 to 1"
-                self._report.error(message, part.cell.place)
-        return values if good else []
+    def _is_good(self, cell: Cell) -> bool:
+        """Reports the cell if it is not."""
+        figures, most = figures_in(cell), self._table.certainty
+        values = [value for each in figures for value in each.values]
+        fault = figures[0].fault if figures else f"'{cell.text}' is not a probability"
+        if not all(0 <= value <= most for value in values):
+            fault = f"{cell.text} is not a probability from 0 to {most}"
+        elif most == 100 and any(0 < value < 1 for value in values):
+            fault = f"{cell.text} stands among percentages; write all the figures in one way"
+        if fault:
+            self._report.error(fault, cell.place)
+        return not fault
 
-
-def _naming_label(line: Line) -> Cell | None:
-    """An outcome's name, rather than a code such as H1 beside it."""
-    return next((cell for cell in line.labels if cell and not captions.placeholder(cell.text)), line.label)
+    def _probability(self, figure: float) -> float:
+        return figure if self._table.certainty == 1 else round(figure / 100, 15)

@@ -7,22 +7,17 @@ from kbshell import model as m
 from kbshell.sheets.cells import refusal
 from kbshell.sheets.decision.bands import has_bands
 from kbshell.sheets.decision.finding import has_marks, tables_in
-from kbshell.sheets.decision.phrases import is_phrase
 from kbshell.sheets.decision.reader import read_tables
 from kbshell.sheets.decision.table import Table
-from kbshell.sheets.expert.captions import asks, is_py_or_pn
-from kbshell.sheets.expert.choice import expert_matrix
-from kbshell.sheets.expert.listing import list_in
-from kbshell.sheets.expert.matrix import Matrix
+from kbshell.sheets.expert.finding import find_layout, likeness
 from kbshell.sheets.expert.mkb import read_mkb
-from kbshell.sheets.expert.percentages import as_percentages
-from kbshell.sheets.expert.reader import read_matrix
+from kbshell.sheets.expert.reader import read_layout
 from kbshell.sheets.exported.reader import is_exported, read_exported
 from kbshell.sheets.grid import read_grids
 from kbshell.sheets.importing.checking import checked
 from kbshell.sheets.importing.options import Options
 from kbshell.sheets.importing.report import Report, quoted
-from kbshell.sheets.importing.view import View, range_of, read_range
+from kbshell.sheets.importing.view import View, read_range
 from kbshell.values import match_name
 from kbshell.values.names import fold_name
 
@@ -45,45 +40,20 @@ def import_file(path: Path, options: Options, report: Report) -> tuple[m.Model, 
     found = {view: tables_in(view, options.conclusions) for view in suspects}
     marked = [view for view, tables in found.items() if any(table.is_marked for table in tables)]
     marked += [] if options.wants_expert_sheet else filter(has_bands, chosen)
-    if not options.wants_decision_table:
-        attempt = Report()
-        matrix = expert_matrix([view for view in chosen if view not in marked], options.layout, attempt)
-        if matrix is None and not marked:
-            scaled = {view.grid.sheet: each for view in chosen if (each := as_percentages(view))}
-            matrix = expert_matrix(list(scaled.values()), options.layout, attempt)
-            if matrix and (options.wants_expert_sheet or any(asks(cell.text) for cell in matrix.cells)):
-                views = [scaled.get(view.grid.sheet, view) for view in views]
-                matrix.assumptions.append("the figures run from 0 to 100, so they are percentages.")
-            else:
-                matrix = None
-        if matrix and (not marked or matrix.has_pn or any(axis.asks for axis in matrix.axes)):
-            if not options.wants_expert_sheet:
-                _refuse_if_rates(matrix, path)
-            report.understood += attempt.understood
-            around = [matrix.view if view.grid is matrix.view.grid and options.cells else view for view in views]
-            model = read_matrix(matrix, views if options.priors else around, options, report)
-            unread = [view for view in chosen if view.grid.sheet not in report.sheets_read]
-            _name_skipped(unread, "no part of the expert sheet", report)
-            return checked(model, path, {})
+    searched = [] if options.wants_decision_table else [view for view in chosen if view not in marked]
+    if layout := find_layout(searched, views, options):
+        model = read_layout(layout, report)
+        unread = [view for view in chosen if not any(map(report.has_claimed, view.cells.values()))]
+        _name_skipped(unread, "no part of the expert sheet", report)
+        return checked(model, path, {})
+    if not marked and (advice := likeness(searched)):
+        raise refusal(path, f"nothing shows what this table is: {advice}; for a decision table, pass --layout decision")
     if options.wants_expert_sheet:
         raise refusal(path, f"found no {_EXPERT_SHEET}")
     found = {view: found.get(view) or tables_in(view, options.conclusions) for view in chosen}
     tables = _decision_tables(found, options, path, report)
     model, origins = read_tables(tables, report)
     return checked(model, path, origins)
-
-
-def _refuse_if_rates(matrix: Matrix, path: Path) -> None:
-    if matrix.has_pn or any(axis.asks for axis in matrix.axes):
-        return
-    for axis in matrix.axes:
-        ranges = [line.label for line in axis.lines if line.label and is_phrase(line.label)]
-        if 2 * len(ranges) > len(axis.lines):
-            raise refusal(
-                path,
-                f"the ranges in {range_of(ranges)} of {matrix.view.name} could be a decision table's conditions or "
-                "an expert sheet's labels: pass --layout decision, or --layout matrix",
-            )
 
 
 def _chosen(views: list[View], options: Options, path: Path) -> list[View]:
@@ -121,8 +91,6 @@ def _decision_tables(found: dict[View, list[Table]], options: Options, path: Pat
         if reason := _why_aside(table, marked):
             report.skipped(f"{table.where}, which {reason}.")
             tables.remove(table)
-    if not options.wants_decision_table and not marked:
-        _check_other_readings(tables, path, report)
     return [replace(table, policy=options.hit_policy or table.policy) for table in tables]
 
 
@@ -136,26 +104,3 @@ def _why_aside(table: Table, marked: list[Table]) -> str | None:
     if len(columns) == 2 and not any(fold_name(column.heading.text) in names for column in columns):
         return "shares no heading with the decision tables"
     return None
-
-
-def _check_other_readings(tables: list[Table], path: Path, report: Report) -> None:
-    for table in tables:
-        first, *rest = *table.inputs, *table.outputs
-        cells = [cell for column in rest for cell in column.cells if cell]
-        labels = {cell.text for cell in first.cells if cell and cell.number is None}
-        figures = sum(cell.number is not None for cell in cells)
-        if len(rest) > 2 and len(labels) == len(first.cells) > 1 and figures > 0.8 * len(cells):
-            raise refusal(
-                path,
-                f"{table.where} could be an expert sheet or a decision table: for the first, write its probabilities "
-                "all from 0 to 1 or all to 100, and pass --layout matrix; for the second, pass --layout decision",
-            )
-        fractions = sum(0 < (cell.number or 0) < 1 for cell in cells)
-        if any(is_py_or_pn(column.heading.text) for column in rest) or (len(rest) > 2 and fractions > 0.6 * len(cells)):
-            raise refusal(
-                path,
-                f"{table.where} looks like an expert sheet that lacks the names of its outcomes or questions; "
-                "if it is a decision table, pass --layout decision",
-            )
-        if len(rest) == 2 and list_in(table.view, insist=True):
-            report.assumed("this is a decision table. If it lists outcomes, questions and Py, pass --layout list.")

@@ -103,7 +103,7 @@ def test_lower_ends_are_not_rule_numbers(tmp_path):
 
 def test_rates_by_ranges_in_words_are_not_taken_for_probabilities(tmp_path):
     path = sketch(tmp_path, "Kg|Tax|Fee\nup to 3|0.1|0.2\n3-10|0.2|0.4\nover 10|0.3|0.5")
-    assert "A2:A4" in errors(path)[None]
+    assert "--layout decision" in errors(path)[None]
     assert fees(import_sheet(path, layout="decision", conclusions=["Tax", "Fee"]), "Kg", [11]) == [0.5]
 
 

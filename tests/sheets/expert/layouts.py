@@ -26,12 +26,13 @@ LAYOUTS = ("triples", "py only", "pairs", "list")
 
 @dataclass
 class Sample:
-    """`expected` has, for each outcome, its prior and its (question, Py, Pn) in order."""
+    """`expected` has, for each outcome, its prior and its (question, Py, Pn) in order. `options` settle any doubt."""
 
     sheets: dict
     questions: list
     expected: dict
     choices: dict
+    options: dict
 
 
 def random_sample(rng, layout):
@@ -119,7 +120,10 @@ def random_sample(rng, layout):
         )
         for o, outcome in enumerate(outcomes)
     }
-    return Sample(sheets, questions, expected, choices)
+    options = {}
+    if layout != "triples" and (language == "fi" or choices["priors"] == "none"):
+        options = {"layout": "list" if layout == "list" else "matrix", "outcome": outcomes[0]}
+    return Sample(sheets, questions, expected, choices, options)
 
 
 def _matrix(rng, layout, choices, outcomes, labels, figures, number, words):

@@ -15,22 +15,31 @@ WITH_PRIORS = {
     "below, further left": f"{TRIPLES}\n\nTablo 2\n.2|.5|.1",
     "below, further right": f"{TRIPLES}\n\nTablo 2\n|||||.2|.5|.1",
     "in a column": f"{TRIPLES}\n\nTablo 2\n.2\n.5\n.1",
-    "on another sheet": f"{TRIPLES}\n====\nÖnsel\n.2|.5|.1",
-    "after an empty row": f"{PY}\n\nÖnsel|.2|.5|.1",
-    "called a probability": f"{PY}\nÖnsel olasılık|.2|.5|.1",
-    "among numbered questions": f"|Grip|Nezle|Alerji\nHer sonucun ilk değeri|.2|.5|.1\n{ROWS.format('S1', 'S2', 'S3')}",
-    "beside a list": """
-        Hastalık|Soru|E|H||Hastalık|Önsel
+    "on another sheet": f"{TRIPLES}\n====\n.2|.5|.1",
+    "called a probability": f"{ASKED}\nProbability|.2|.5|.1",
+    "without a label": f"{ASKED}\n|.2|.5|.1",
+}
+DOUBTFUL_PRIORS = {
+    "under an unknown caption": (f"{TRIPLES}\n====\nÖnsel\n.2|.5|.1", "S2!A2:C2"),
+    "after an empty row": (f"{PY}\n\nÖnsel|.2|.5|.1", "B6:D6"),
+    "a probability of something": (f"{PY}\nProbability of the illness|.2|.5|.1", "B5:D5"),
+    "among numbered questions": (f"|Grip|Nezle|Alerji\nİlk değer|.2|.5|.1\n{ROWS.format('S1', 'S2', 'S3')}", "B2:D2"),
+    "among triples": (TRIPLES.replace("\n2. soru", "\nÖnsel|.2|.5|.1\n2. soru"), "B3:D3"),
+    "beside a list": (
+        """
+        Hastalık|Soru|Py|Pn||Hastalık|Önsel
         Grip|Ateş?|.9|.1||Grip|.2
         Grip|Ağrı?|.4|.2||Nezle|.5
         Nezle|Ateş?|.3|.2||Alerji|.1
         Nezle|Ağrı?|.8|.1
         Alerji|Ateş?|.1|.3
         Alerji|Ağrı?|.7|.2""",
+        "G2:G4",
+    ),
 }
 PAIRS = {"Flu": (0.2, [(0.9, 0.1), (0.6, 0.3)]), "Cold": (0.3, [(0.4, 0.2), (0.7, 0.5)])}
 SAME_PAIRS = {
-    "priors over the subheadings": "|Flu||Cold\nÖnsel|.2||.3\n|Pn|Py|Pn|Py\nFever|.1|.9|.2|.4\nCough|.3|.6|.5|.7",
+    "Pn first": "|Flu||Cold\n|Pn|Py|Pn|Py\nPrior|.2||.3\nFever|.1|.9|.2|.4\nCough|.3|.6|.5|.7",
     "two bands": "||Py|Py|Pn|Pn\n|Prior|Fever|Cough|Fever|Cough\nFlu|.2|.9|.6|.1|.3\nCold|.3|.4|.7|.2|.5",
     "packed in a row": "Outcome|Prior|Triples\nFlu|.2|(1,.9,.1) (2,.6,.3)\nCold|.3|(1,.4,.2); (2,.7,.5)",
     "packed in a column": "Flu|Cold\n.2|.3\n(1,.9,.1) (2,.6,.3)|(1,.4,.2) (2,.7,.5)",
@@ -45,6 +54,15 @@ def test_priors_need_no_known_caption(tmp_path, where):
     assert not said(kb, "warning")
 
 
+@pytest.mark.parametrize("where", DOUBTFUL_PRIORS)
+def test_figures_that_may_be_the_priors_are_asked_about(tmp_path, where):
+    text, cells = DOUBTFUL_PRIORS[where]
+    path = sketch(tmp_path, text)
+    assert f"--priors {cells} if so, or --priors none" in errors(path, outcome="Grip")[None]
+    assert {name: prior for name, (prior, _) in knowledge(import_sheet(path, priors=cells)).items()} == PRIORS
+    assert knowledge(import_sheet(path, outcome="Grip", priors="none"))["Grip"][0] == 0.333333333333
+
+
 @pytest.mark.parametrize("layout", SAME_PAIRS)
 def test_pairs_and_triples_in_other_arrangements(tmp_path, layout):
     found = knowledge(import_sheet(sketch(tmp_path, SAME_PAIRS[layout])))
@@ -52,36 +70,36 @@ def test_pairs_and_triples_in_other_arrangements(tmp_path, layout):
 
 
 def test_a_question_after_an_unused_one_is_not_the_priors(tmp_path):
-    kb = import_sheet(sketch(tmp_path, f"{PY}\nKaşıntı\nÖksürük|.2|.5|.1"), outcome="Grip")
+    kb = import_sheet(sketch(tmp_path, f"{PY}\nKaşıntı\nÖksürük|.2|.5|.1"), outcome="Grip", priors="none")
     assert "Öksürük" in kb.inputs
 
 
 def test_a_consultation_worked_out_on_the_sheet_is_left_out(tmp_path):
-    text = "|Flu|Cold|Answer\nFever?|.9|.2|1\nCough?|.6|.7|0\nPosterior|.8|.1"
+    text = "Symptom|Flu|Cold|Answer\nFever?|.9|.2|1\nCough?|.6|.7|0\nPosterior|.8|.1"
     kb = import_sheet(sketch(tmp_path, text))
     assert (list(knowledge(kb)), kb.inputs) == (["Flu", "Cold"], ("Fever?", "Cough?"))
-    assert said(kb, "Skipped", "'Answer'") and said(kb, "Skipped", "'Posterior'")
+    assert said(kb, "Skipped", "D1:D3", "consultation") and said(kb, "Skipped", "A4:C4", "consultation")
 
 
 @pytest.mark.parametrize("name", ["Average", "Trung bình", "Posterior"])
 def test_an_outcome_may_be_named_like_a_margin(tmp_path, name):
-    assert name in knowledge(import_sheet(sketch(tmp_path, ASKED.replace("Alerji", name))))
+    assert name in knowledge(import_sheet(sketch(tmp_path, ASKED.replace("Alerji", name)), layout="matrix"))
 
 
 def test_the_goal_is_not_named_after_the_questions(tmp_path):
-    assert import_sheet(sketch(tmp_path, "Question|Fever?|Cough?\nFlu|.9|.6\nCold|.2|.7")).goals == ("outcome",)
+    assert import_sheet(sketch(tmp_path, "Symptom|Fever?|Cough?\nFlu|.9|.6\nCold|.2|.7")).goals == ("outcome",)
 
 
 def test_serial_numbers_do_not_show_which_side_holds_the_outcomes(tmp_path):
     path = sketch(tmp_path, "Sıra|Ad|Ateş|Akıntı\n1|Grip|.9|.3\n2|Nezle|.4|.8\n3|Alerji|.2|.6")
-    assert "nothing shows which are the outcomes" in str(errors(path))
+    assert "does not show which are the outcomes" in str(errors(path, layout="matrix"))
     assert list(knowledge(import_sheet(path, outcome="Grip"))) == list(PRIORS)
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        "|None|Partial|Total\nDark?|.1|.5|.9\nCold?|.2|.4|.7",
+        "Evidence|None|Partial|Total\nDark?|.1|.5|.9\nCold?|.2|.4|.7",
         "Eclipse|Question|Py\nNone|Dark?|.1\nNone|Cold?|.2\nPartial|Dark?|.5\nTotal|Dark?|.9\nTotal|Cold?|.7",
     ],
 )
@@ -91,7 +109,7 @@ def test_an_outcome_may_be_named_total(tmp_path, text):
 
 @pytest.mark.parametrize("text", ["|A|B|Total\nX?|.1|.5|.6\nY?|.2|.1|.3", "|A|B\nX?|.1|.5\nY?|.2|.1\nTotal|.4|.6"])
 def test_small_or_stale_totals_are_still_left_out(tmp_path, text):
-    kb = import_sheet(sketch(tmp_path, text))
+    kb = import_sheet(sketch(tmp_path, text), layout="matrix")
     assert (kb.inputs, [prior for prior, _ in knowledge(kb).values()]) == (("X?", "Y?"), [0.5, 0.5])
 
 

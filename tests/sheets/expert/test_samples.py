@@ -86,7 +86,8 @@ def test_every_sample_saved_again_by_libreoffice(tmp_path, suffix):
 def test_random_knowledge_in_random_layouts(tmp_path, layout):
     for seed in range(30):
         sample = random_sample(random.Random(seed), layout)
-        kb = kbshell.import_sheet(make_workbook(tmp_path / "book.xlsx", **sample.sheets))
+        path = make_workbook(tmp_path / "book.xlsx", **sample.sheets)
+        kb = kbshell.import_sheet(path, **sample.options)
         assert knowledge(kb) == sample.expected, sample.choices
         if not sample.choices["sparse"] or layout != "list" or sample.choices["labels"] != "texts":
             assert [each.ask.parts[0] for each in kb.model.inputs.values()] == sample.questions, sample.choices
