@@ -4,6 +4,9 @@ from xml.etree import ElementTree
 import pytest
 
 from kbshell import model as m
+from kbshell.authoring.graphs.formats import dot, mermaid
+from kbshell.authoring.graphs.graph import Graph
+from kbshell.diagnostics import KBError
 from kbshell.language.writer import write_model
 
 
@@ -37,6 +40,38 @@ def test_a_name_stays_text(kbshell_cli, name):
     assert svg_texts("g.svg") == [name]
     label = kbshell_cli("graph", "t.kb").stdout.splitlines()[1].removeprefix('    n0("').removesuffix('"):::input')
     assert not set(label) & set('"<>&`[]{}|\\')
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("has_card 1.5 a-b", "has_card 1.5 a-b"),
+        ("__init__ _x_", "#95;#95;init#95;#95; #95;x#95;"),
+        ("1. first", "1#46; first"),
+        ("2)", "2#41;"),
+        ("- dash", "#45; dash"),
+        ("www.example.com", "www#46;example.com"),
+        ("wind direction TB", "wind directio#110; TB"),
+        ("two\n*lines*\n==", "two\n#42;lines#42;\n#61;="),
+    ],
+)
+def test_a_name_is_neither_markdown_nor_a_statement_to_mermaid(name, label):
+    graph = Graph("LR")
+    graph.link(graph.node(0, name, "input"), 0, name)
+    assert mermaid(graph).count(f'"{label}"') == 2
+
+
+def test_mermaid_is_refused_past_the_limits_of_its_renderer():
+    many, wordy = Graph("LR"), Graph("LR")
+    for number in range(500):
+        many.link(many.node(number, "a", "input"), 0)
+        wordy.node(number, "word " * 20, "input")
+    assert mermaid(many).count("-->") == 500
+    many.link(0, 1)
+    for graph, limit in ((many, "501 arrows"), (wordy, "characters, and the limit for Mermaid is 50,000")):
+        with pytest.raises(KBError, match=limit):
+            mermaid(graph)
+        assert dot(graph).startswith("digraph")
 
 
 def test_what_cannot_be_drawn_is_refused(kbshell_cli):
