@@ -13,7 +13,7 @@ _ENTRY = struct.Struct("<HHI")
 _NO_ID = 0xFFFFFFFF
 _OWNER, _OWNING_GROUP, _OTHERS = (0x01, _NO_ID), (0x04, _NO_ID), (0x20, _NO_ID)
 _NAMED_USER, _NAMED_GROUP = 0x02, 0x08
-_DACL_SECURITY_INFORMATION = 4
+_DACL_SECURITY_INFORMATION, _DELETE, _SHARE_ALL, _ACCESS_DENIED = 4, 0x10000, 7, 5
 
 
 def copy_access(source: Path, copy: Path) -> None:
@@ -66,8 +66,14 @@ if sys.platform == "win32":
 
     def _copy_windows_acl(source: Path, copy: Path) -> None:
         """A file system without such lists fails the first call, and there is nothing to copy."""
+        import _winapi
         import ctypes
 
+        try:
+            _winapi.CloseHandle(_winapi.CreateFile(str(source), _DELETE, _SHARE_ALL, 0, _winapi.OPEN_EXISTING, 0, 0))
+        except OSError as error:
+            if error.winerror == _ACCESS_DENIED:
+                return  # Under this list, the copy could be neither renamed nor removed.
         security, size = ctypes.WinDLL("advapi32"), ctypes.c_ulong()
         descriptor = ctypes.create_string_buffer(1 << 17)  # A list takes at most 64 KB.
         if security.GetFileSecurityW(

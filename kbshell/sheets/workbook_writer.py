@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date, datetime, time, timedelta
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
@@ -22,17 +21,10 @@ from openpyxl.writer.excel import ExcelWriter
 from kbshell.diagnostics import KBError
 from kbshell.files import replacing
 from kbshell.sheets.cells import Span, address, column_letters, refusal
+from kbshell.sheets.storable import FORMULA_STARTS, MOST_COLUMNS, MOST_ROWS, storable
 from kbshell.values import cell_text
-from kbshell.values.cells import plain
 
-MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 1_048_576, 16_384, 32_767
-
-# What XML cannot hold, what looks like an escape already, and blank text, which readers drop.
-_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})|^[ \t\n](?=[ \t\n]*$)")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_IN_SHEET_NAME = re.compile("[][\\\\/*?:\x00-\x1f\ufffe\uffff]")
-_FIRST_DATE = date(1900, 3, 1)
-_LONGEST_NUMBER = 10**15
 _ROWS_MEASURED = 200
 _NARROWEST, _WIDEST = 8, 60
 _PRINTED_WIDTH = 240  # As many characters as can still be read across a page.
@@ -75,7 +67,9 @@ def write_workbook(path: str | Path, sheets: Iterable[Sheet]) -> None:
         try:
             for sheet in sheets:
                 _write_sheet(path, book.create_sheet(sheet_name(sheet.name)), sheet)
-            save(book, draft)
+            # Workbook.save would leave its archive open when the disk is full.
+            with draft.open("wb") as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
+                ExcelWriter(book, archive).write_data()
         except Exception as error:
             # Where lxml is installed, openpyxl writes through it, and it spells a full disk as IO_ENOSPC.
             if type(error).__name__ != "SerialisationError":
@@ -86,12 +80,6 @@ def write_workbook(path: str | Path, sheets: Iterable[Sheet]) -> None:
                 _abandon(page)
 
 
-def save(book: Workbook, path: Path) -> None:
-    """As `Workbook.save`, which leaves its archive open when the disk is full."""
-    with path.open("wb") as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
-        ExcelWriter(book, archive).write_data()
-
-
 def check_height(path: str | Path, rows: int) -> None:
     if rows > MOST_ROWS:
         raise refusal(path, f"a sheet holds at most {MOST_ROWS:,} rows; write CSV or Parquet instead")
@@ -100,38 +88,6 @@ def check_height(path: str | Path, rows: int) -> None:
 def sheet_name(name: str) -> str:
     """The nearest name that a spreadsheet accepts."""
     return _NOT_IN_SHEET_NAME.sub(" ", name)[:31].strip("' ") or "Sheet"
-
-
-def put(cell: Any, value: object) -> None:
-    """Sets an openpyxl cell to any value, so that it reads back unchanged."""
-    cell.value = stored = _storable(value)
-    if isinstance(stored, str):
-        cell.data_type = "s"
-        if stored.startswith(("=", "+", "-", "@")):
-            cell.quotePrefix = True  # Or editing the cell would turn it into a formula.
-
-
-def _storable(value: object) -> object:
-    if not isinstance(value, str):
-        value = plain(value)
-        if value is None or _is_native(value):
-            return value
-        value = cell_text(value)
-    if not value.isprintable() or "_x" in value or value.isspace():
-        value = _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", _SURROGATE.sub("\ufffd", value))
-    if len(value) > LONGEST_TEXT:
-        raise KBError(f"this text is longer than the {LONGEST_TEXT:,} characters that a workbook's cell holds")
-    return value or None
-
-
-def _is_native(value: object) -> bool:
-    if isinstance(value, int):
-        return abs(value) < _LONGEST_NUMBER
-    if isinstance(value, float):
-        return math.isfinite(value)
-    if isinstance(value, datetime):
-        return value.tzinfo is None and value.date() >= _FIRST_DATE
-    return value >= _FIRST_DATE if isinstance(value, date) else isinstance(value, time | timedelta)
 
 
 def _write_sheet(path: str | Path, page: Any, sheet: Sheet) -> None:
@@ -154,14 +110,18 @@ def _write_sheet(path: str | Path, page: Any, sheet: Sheet) -> None:
 
 def _cell(page: Any, value: object, sheet: Sheet, row: int, column: int) -> object:
     """The bare value where that will do, since a styled cell costs several times as much."""
-    stored = _storable(value)
+    stored = storable(value)
     heading, centred = row < sheet.heading_rows, column in sheet.centred
     wrapped = heading or (isinstance(stored, str) and (len(stored) > _WIDEST or "\n" in stored))
     aligned, bordered = wrapped or centred or sheet.ruled, sheet.ruled or column in sheet.double_right
-    if not (aligned or bordered or (isinstance(stored, str) and stored[0] in "=+-@#")):
+    if not (aligned or bordered or (isinstance(stored, str) and stored[0] in (*FORMULA_STARTS, "#"))):
         return stored
     cell = WriteOnlyCell(page)
-    put(cell, value)
+    cell.value = stored  # type: ignore[assignment]
+    if isinstance(stored, str):
+        cell.data_type = "s"
+        if stored.startswith(FORMULA_STARTS):
+            cell.quotePrefix = True
     if heading:
         cell.font = Font(name="Calibri", size=11, bold=True)
         cell.fill = PatternFill("solid", fgColor="DDE5F0")

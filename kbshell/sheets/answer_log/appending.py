@@ -1,27 +1,37 @@
 """Logging a consultation. Its row is first made safe beside the log, and then moved into it if that does no harm."""
 
 import os
+import sys
 import threading
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
-from kbshell.diagnostics import KBError
+from kbshell.access import share_with_folder
+from kbshell.diagnostics import KBError, counted
 from kbshell.engine.result import Result
-from kbshell.files import check_target, replacing
+from kbshell.files import DENIED, check_target, replacing
 from kbshell.model import Model
 from kbshell.sheets.answer_log.fields import Record, record_of
-from kbshell.sheets.answer_log.page import Page, find_page
+from kbshell.sheets.answer_log.page import Addition, Page
 from kbshell.sheets.answer_log.pending import Pending
-from kbshell.sheets.answer_log.text_file import extended_text
+from kbshell.sheets.answer_log.text_file import extended_text, text_page
+from kbshell.sheets.answer_log.workbook_file import create_workbook, open_workbook
 from kbshell.sheets.cells import refusal
+from kbshell.sheets.formats import Format, open_source
+
+Save = Callable[[Path, Addition], object]
+"""Writes the log, with an addition, to another path."""
 
 _TEXT_SUFFIXES = (".csv", ".tsv")
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+_KINDS_OF_LOG = "a log is a .xlsx, .csv or .tsv file"
+_SECONDS_FOR_LOCK = 20
 
 _queue_lock = threading.Lock()
 _queues: dict[tuple[Path, int], list[tuple[Record, Future[list[str]]]]] = defaultdict(list)
@@ -33,13 +43,11 @@ def check_log(path: str | Path, model: Model) -> None:
     check_target(path)
     suffix = path.suffix.lower()
     if suffix not in (*_TEXT_SUFFIXES, *_WORKBOOK_SUFFIXES) or (suffix == ".xlsm" and not path.exists()):
-        raise refusal(path, "a log is a .xlsx, .csv or .tsv file")
+        raise refusal(path, _KINDS_OF_LOG)
     if not os.access(Pending(path).log.parent, os.W_OK):
         raise refusal(path, "the log's folder cannot be written to")
-    try:
-        find_page(path, model)
-    except PermissionError:
-        return  # On Windows it is open in Excel, and rows will wait beside it.
+    with suppress(PermissionError), _opened(path, model):  # If it is open in Excel, rows will wait beside it.
+        pass
 
 
 def append_to_log(
@@ -58,10 +66,10 @@ def append_to_log(
         _queues[key].append((record, outcome))
     batch = []
     try:
-        with FileLock(pending.lock):
-            # Saving a workbook is slow, so whichever thread has the lock writes the rows of all that are waiting.
+        with _locked(pending) as obstacle:
+            # Whichever thread has the lock writes the rows of all that are waiting, in one saving of the log.
             batch = [] if outcome.done() else _take(key)
-            notes = _write(pending, model, [record for record, _ in batch], Path(path).name) if batch else []
+            notes = _write(pending, model, [record for record, _ in batch], Path(path).name, obstacle) if batch else []
             for _, waiting in batch:
                 waiting.set_result(notes)
     except BaseException as error:
@@ -77,65 +85,136 @@ def _take(key: tuple[Path, int]) -> list[tuple[Record, Future[list[str]]]]:
         return _queues.pop(key, [])
 
 
-def _write(pending: Pending, model: Model, records: list[Record], name: str) -> list[str]:
-    pending.tidy()
-    page: Page | None = None
-    try:
-        page = find_page(pending.log, model)
-    except (KBError, OSError) as error:
-        obstacle = _reason(error)
-    waiting = _keep(pending, page or Page(model), records)
-    if page is not None:
+@contextmanager
+def _locked(pending: Pending) -> Iterator[str]:
+    """Gives the reason if the lock cannot be had, or an earlier merge cannot be finished."""
+    with ExitStack() as stack:
         try:
-            _merge(pending, page, waiting)
-        except Exception as error:  # The rows are safe, and on an odd file openpyxl raises whatever it ran into.
-            obstacle = _reason(error)
-        else:
-            earlier = len(waiting) - len(records)
-            return [f"{name} also took the {_rows(earlier)} that waited in {pending.path.name}."] if earlier else []
-        finally:
+            _lock(pending.lock, stack)
             pending.tidy()
+        except Timeout:
+            obstacle = f"another program holds its lock, {pending.lock.name}"
+        except OSError as error:
+            obstacle = f"{Path(error.filename or pending.lock).name} cannot be used ({_reason(error)})"
+        else:
+            obstacle = ""
+        yield obstacle
+
+
+def _lock(path: Path, stack: ExitStack) -> None:
+    try:
+        stack.enter_context(FileLock(path, _SECONDS_FOR_LOCK, mode=0o666))
+    except PermissionError:
+        if sys.platform == "win32":
+            raise
+        import fcntl
+
+        # The lock file stays, and may be another user's. To lock it, it is enough that it can be read.
+        fcntl.flock(stack.enter_context(path.open("rb")), fcntl.LOCK_EX)
+
+
+@contextmanager
+def _opened(path: Path, model: Model) -> Iterator[tuple[Page, Save]]:
+    kind = Format.XLSX if path.suffix.lower() in _WORKBOOK_SUFFIXES else Format.TEXT
+    if is_written := path.exists() and path.stat().st_size:
+        with open_source(path) as source:
+            kind = source.format
+    if kind is Format.TEXT:
+        page = text_page(path, model)
+        if page.headings and not page.is_log():
+            raise refusal(path, "this table is not a log of this base's answers; choose another file")
+        yield page, lambda draft, addition: draft.write_bytes(extended_text(path, page, addition))
+    elif kind is not Format.XLSX:
+        raise refusal(path, f"{_KINDS_OF_LOG}, and this one is {kind.value} inside; save it again as .xlsx")
+    elif is_written:
+        with open_workbook(path, model) as opened:
+            yield opened
+    else:
+        yield Page(model), create_workbook
+
+
+def _write(pending: Pending, model: Model, records: list[Record], name: str, obstacle: str) -> list[str]:
+    may_change_files = not obstacle
+    with ExitStack() as stack:
+        page, save = Page(model), None
+        try:
+            page, save = stack.enter_context(_opened(pending.log, model))
+        except Exception as error:  # Whatever is wrong with the log, the rows must be kept.
+            obstacle = obstacle or _reason(error)
+        file, held = _keep(pending, page, records, may_change_files)
+        if save and not obstacle:
+            try:
+                earlier = _merge(pending, page, save, file, held)
+            except Exception as error:
+                obstacle = _reason(error)
+            with suppress(OSError):
+                pending.tidy()
+            if not obstacle:
+                earlier[file] -= len(records)
+                took = [
+                    f"{name} also took the {counted(n, 'row')} that waited in {f.name}."
+                    for f, n in earlier.items()
+                    if n
+                ]
+                return took + [
+                    f"{left.name} still keeps rows for {name}: it is open elsewhere, or cannot be read or removed."
+                    for left in pending.files()
+                ]
     return [
-        f"{name} was left as it is: {obstacle}. {pending.path.name} keeps {_rows(len(waiting))} for it, "
+        f"{name} was left as it is: {obstacle}. {file.name} keeps {counted(len(held), 'row')} for it, "
         "to be merged by the first consultation that can write there."
     ]
 
 
-def _keep(pending: Pending, log: Page, records: list[Record]) -> list[Record]:
-    """Adds the records to the pending file, which starts with the log's own headings, and gives all that it holds."""
-    page = find_page(pending.path, log.model, is_log=True) if pending.path.exists() else log
-    earlier = page.records() if pending.path.exists() else []
-    with replacing(pending.path) as draft:
-        draft.write_bytes(extended_text(pending.path, page, page.fit(records)))
-        if pending.log.exists() and not pending.path.exists():
-            draft.chmod(pending.log.stat().st_mode & 0o666 | 0o600)  # The rows are as private as the log.
-    return earlier + records
+def _keep(pending: Pending, log: Page, records: list[Record], may_change_files: bool) -> tuple[Path, list[Record]]:
+    """Adds the records to a pending file, which starts with the log's own headings. Gives it, and all that it holds."""
+
+    def add_to(file: Path) -> tuple[Path, list[Record]]:
+        _check_closed(file)
+        own = text_page(file, log.model)
+        page, held = own if own.headings else log, own.records() + records
+        with replacing(
+            file, like=file if file.exists() else pending.log
+        ) as draft:  # The rows are as private as the log.
+            draft.write_bytes(extended_text(file, page, page.fit(records)))
+        with suppress(OSError):
+            file.chmod(file.stat().st_mode | 0o600)
+        return file, held
+
+    if may_change_files:
+        with suppress(KBError, OSError):
+            return add_to([pending.first, *pending.files()][-1])
+    return add_to(pending.further())
 
 
-def _merge(pending: Pending, page: Page, records: list[Record]) -> None:
-    log = pending.log
-    for name in (f"~${log.name}", f"~${log.name[2:]}", f".~lock.{log.name}#"):
-        if log.with_name(name).exists():
+def _merge(pending: Pending, page: Page, save: Save, own: Path, held: list[Record]) -> dict[Path, int]:
+    """Moves into the log the rows of each pending file that is free, and gives their numbers."""
+    _check_closed(pending.log)
+    waiting = {}
+    for file in pending.files():
+        with suppress(KBError, OSError):
+            _check_closed(file)
+            if file != own and pending.is_removable(file):
+                waiting[file] = text_page(file, page.model).records()
+    waiting[own] = held
+    with replacing(pending.log) as draft:
+        save(draft, page.fit([record for records in waiting.values() for record in records]))
+        if not pending.log.exists():
+            share_with_folder(draft)
+        pending.write_receipt(draft, list(waiting))
+    return {file: len(records) for file, records in waiting.items()}
+
+
+def _check_closed(file: Path) -> None:
+    """Excel and LibreOffice each mark a file that they have open. Saving it there would undo what was added since."""
+    for name in (f"~${file.name}", f".~lock.{file.name}#"):
+        if file.with_name(name).exists():
             raise KBError(f"it is open in a spreadsheet, as the file {name} shows")
-    addition = page.fit(records)
-    is_text = page.sheet is None and log.suffix.lower() not in _WORKBOOK_SUFFIXES
-    with replacing(log) as draft:
-        if is_text:
-            draft.write_bytes(extended_text(log, page, addition))
-        else:
-            from kbshell.sheets.answer_log.workbook_file import extend_workbook
-
-            extend_workbook(log, draft, page, addition)
-        pending.write_receipt(draft)
 
 
 def _reason(error: Exception) -> str:
     if isinstance(error, KBError):
         return error.diagnostics[0].message
     if isinstance(error, PermissionError):
-        return "it is read-only or open elsewhere"
+        return DENIED
     return (error.strerror or "").lower() if isinstance(error, OSError) else f"it could not be saved ({error})"
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"

@@ -1,22 +1,19 @@
-"""The sheet that holds a log: finding it, and fitting new rows to its columns and its words."""
+"""The table that holds a log: knowing it, and fitting new rows to its columns and its words."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 from kbshell.dependencies import goals_of
 from kbshell.model import Kind, Model
 from kbshell.sheets.answer_log.fields import Field, Record, Role, fields_of, heading_for, typed
-from kbshell.sheets.cells import Cell, Grid, is_empty, refusal
-from kbshell.sheets.grid import read_grids
-from kbshell.sheets.header import find_header
+from kbshell.sheets.cells import Cell, is_empty
 from kbshell.values import BadValue, cell_text, read_values
 from kbshell.values.choices import YES_NO
-from kbshell.values.names import fold, heading_matcher
+from kbshell.values.names import fold
 
-_ROWS_SAMPLED = 50
+ROWS_SAMPLED = 50
 
 
 class Addition(NamedTuple):
@@ -28,10 +25,9 @@ class Addition(NamedTuple):
 
 @dataclass
 class Page:
-    """`rows` are the cells under the headings, down to the last that is used. A new log has no headings."""
+    """`rows` are all the records of a text file, or the latest of a workbook. A new log has no headings."""
 
     model: Model
-    sheet: str | None = None
     header_row: int = 0
     headings: Sequence[str] = ()
     rows: Sequence[Sequence[Cell]] = ()
@@ -39,10 +35,6 @@ class Page:
     @property
     def width(self) -> int:
         return len(self.headings)
-
-    @property
-    def next_row(self) -> int:
-        return self.header_row + 1 + len(self.rows)
 
     @cached_property
     def columns(self) -> dict[Field, int]:
@@ -52,9 +44,7 @@ class Page:
         """The rows of a text file."""
         in_order = sorted(self.columns.items(), key=lambda pair: pair[1])
         return [
-            {field: typed(field, self.model, cell_text(row[column])) for field, column in in_order}
-            for row in self.rows
-            if not all(map(is_empty, row))
+            {field: typed(field, self.model, cell_text(row[column])) for field, column in in_order} for row in self.rows
         ]
 
     def fit(self, records: Sequence[Record]) -> Addition:
@@ -73,7 +63,21 @@ class Page:
         """Each input that has a column, with its latest cells."""
         for field, column in self.columns.items():
             if field.role is Role.ANSWER:
-                yield field.name, [row[column] for row in self.rows[-_ROWS_SAMPLED:] if not is_empty(row[column])]
+                yield field.name, [row[column] for row in self.rows[-ROWS_SAMPLED:] if not is_empty(row[column])]
+
+    def is_log(self) -> bool:
+        """An expert sheet or a decision table may have the same headings, but its cells are not answers."""
+        roles = {field.role for field in self.columns}
+        answers = dict(self.answer_columns())
+        if Role.DATE in roles and (answers or Role.RESULT in roles or (Role.WHO in roles and not self.rows)):
+            return True
+        values = [
+            value
+            for name, cells in answers.items()
+            for value in read_values(replace(self.model.attribute[name], low=None, high=None), cells)
+        ]
+        answered = sum(isinstance(value, BadValue) for value in values) * 4 <= len(values)
+        return answered and bool(answers) and (Role.WHO in roles or len(answers) * 2 > len(self.model.inputs))
 
     def _needs(self, field: Field, value: object) -> bool:
         """Whether the field calls for a new column. A log that has its own column for a result is content with it."""
@@ -105,42 +109,3 @@ class Page:
                         case = str.upper if text.isupper() else str.title if text.istitle() else str
                         return case(yes), case(no)
         return YES_NO[0]
-
-
-def find_page(path: Path, model: Model, *, is_log: bool = False) -> Page:
-    """The log in the file; a new page where the file or the sheet is yet to be made. `is_log` spares the proof."""
-    if not path.exists() or not path.stat().st_size:
-        return Page(model)
-    grids = read_grids(path)
-    pages = [page for grid in grids if (page := _page_in(grid, model))]
-    logs = [page for page in pages if is_log or _is_log(page)]
-    if pages and not logs and pages[0].sheet is None:
-        raise refusal(path, "this table is not a log of this base's answers; choose another file")
-    return max(logs, key=lambda page: len(list(page.answer_columns())), default=Page(model))
-
-
-def _page_in(grid: Grid, model: Model) -> Page | None:
-    cells = grid.filled(across=False)
-    header = find_header(cells, heading_matcher(model))
-    if header is None:
-        return None
-    rows = cells[header.row :]
-    while all(map(is_empty, rows[-1])):
-        rows.pop()
-    width = next(end for end in range(grid.width, 0, -1) if not all(is_empty(row[end - 1]) for row in rows))
-    return Page(model, grid.sheet, header.row, [cell_text(cell) for cell in rows[0][:width]], rows[1:])
-
-
-def _is_log(page: Page) -> bool:
-    """An expert sheet or a decision table may have the same headings, but its cells are not answers."""
-    roles = {field.role for field in page.columns}
-    answers = dict(page.answer_columns())
-    values = [
-        value
-        for name, cells in answers.items()
-        for value in read_values(replace(page.model.attribute[name], low=None, high=None), cells)
-    ]
-    answered = sum(isinstance(value, BadValue) for value in values) * 4 <= len(values)
-    if Role.DATE in roles and (answers or Role.RESULT in roles or (Role.WHO in roles and not page.rows)):
-        return True
-    return answered and bool(answers) and (Role.WHO in roles or len(answers) * 2 > len(page.model.inputs))

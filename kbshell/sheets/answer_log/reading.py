@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kbshell.model import Model
-from kbshell.sheets.answer_log.page import find_page
 from kbshell.sheets.answer_log.pending import Pending
+from kbshell.sheets.answer_log.text_file import text_page
 from kbshell.sheets.header import Expected
 
 if TYPE_CHECKING:
@@ -17,23 +17,28 @@ if TYPE_CHECKING:
 
 def read_log(path: str | Path, sheet: str | None = None, expected: Expected = ()) -> Table:
     """As `read_table`, but pending rows follow the log's own. Given the model, their cells are typed like the log's."""
+    from kbshell.sheets.table import read_table
+
+    pending = Pending(path)
+    files = pending.files()
+    table = read_table(files.pop(0)) if files and not pending.log.exists() else read_table(path, sheet, expected)
+    for file in files:
+        table = _with_rows_of(file, table, sheet, expected)
+    return table
+
+
+def _with_rows_of(file: Path, table: Table, sheet: str | None, expected: Expected) -> Table:
     import pandas as pd
 
     from kbshell.sheets.table import Column, read_table
 
-    pending = Pending(path)
-    if not pending.has_rows():
-        return read_table(path, sheet, expected)
-    waiting = read_table(pending.path)
-    if not pending.log.exists():
-        return waiting
-    table = read_table(path, sheet, expected)
+    waiting = read_table(file)
     labels = [column.label for column in table.columns]
     if sheet is not None and not set(labels) <= set(waiting.frame.columns):
         return table  # The sheet that was named is not the log.
     more = waiting.frame
     if isinstance(expected, Model):
-        page = find_page(pending.path, expected, is_log=True)
+        page = text_page(file, expected)
         rows = page.fit(page.records()).rows if table.sheet else ()
         cells = [
             ["" if row[column.position] is None else row[column.position] for column in waiting.columns] for row in rows
@@ -43,7 +48,7 @@ def read_log(path: str | Path, sheet: str | None = None, expected: Expected = ()
     frame = pd.concat([table.frame, more.set_axis(range(start, start + len(more)))])
     end = table.columns[-1].position + 1
     added = [Column(label, label, position) for position, label in enumerate(frame.columns[len(labels) :], end)]
-    note = f"Read {len(more):,} more from {pending.path.name}, where rows wait for this log."
+    note = f"Read {len(more):,} more from {file.name}, where rows wait for this log."
     return replace(
         table, columns=table.columns + added, frame=frame.where(frame.notna(), ""), notes=[*table.notes, note]
     )

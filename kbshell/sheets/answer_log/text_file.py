@@ -1,4 +1,4 @@
-"""Adding rows to a log in CSV, leaving every character of the old rows as it is."""
+"""A log in CSV: reading it, and adding rows so as to leave every character of the old rows as it is."""
 
 import codecs
 import io
@@ -6,14 +6,35 @@ import re
 from pathlib import Path
 
 from kbshell.files import LINE_END
+from kbshell.model import Model
 from kbshell.sheets.answer_log.page import Addition, Page
-from kbshell.sheets.cells import refusal
+from kbshell.sheets.cells import is_empty, refusal
 from kbshell.sheets.delimited import Delimited, Dialect, csv_reader, spell_cells
 from kbshell.sheets.formats import open_source
+from kbshell.sheets.grid import read_grids
+from kbshell.sheets.header import find_header
 from kbshell.values import cell_text
+from kbshell.values.names import heading_matcher
 from kbshell.values.numbers import TWO_WAYS
 
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
+
+
+def text_page(path: Path, model: Model) -> Page:
+    if not path.exists() or not path.stat().st_size:
+        return Page(model)
+    (grid,) = read_grids(path)
+    header = find_header(grid.rows, heading_matcher(model))
+    if header is None:
+        return Page(model)
+    rows = grid.rows[header.row :]
+    width = next(end for end in range(grid.width, 0, -1) if not all(is_empty(row[end - 1]) for row in rows))
+    return Page(
+        model,
+        header.row,
+        [cell_text(cell) for cell in rows[0][:width]],
+        [row for row in rows[1:] if not all(map(is_empty, row))],
+    )
 
 
 def extended_text(path: Path, page: Page, addition: Addition) -> bytes:

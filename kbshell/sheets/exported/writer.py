@@ -13,7 +13,8 @@ from kbshell.sheets.cells import Span
 from kbshell.sheets.exported import format as form
 from kbshell.sheets.exported.format import Form, exact, fitted, listed
 from kbshell.sheets.importing.names import unused
-from kbshell.sheets.workbook_writer import MOST_COLUMNS, Sheet, Validation, write_workbook
+from kbshell.sheets.storable import MOST_COLUMNS
+from kbshell.sheets.workbook_writer import Sheet, Validation, write_workbook
 
 Rows = Iterable[Sequence[object]]
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from openpyxl.chart import BarChart
 from openpyxl.styles import Font
 from openpyxl.worksheet.table import Table
 
@@ -152,18 +151,11 @@ def test_a_text_log_keeps_its_separator_encoding_and_old_rows():
     assert read_table("log.csv").frame["Имя"].tolist() == ["Иван Петров", "Мария", "Nguyễn"]
 
 
-def with_chart(path):
-    make_workbook(path, Log=OLD_LOG, adjust=lambda sheet: sheet.add_chart(BarChart()))
-
-
-def without_macros_yet(path):
-    plain, enabled = b"openxmlformats-officedocument.spreadsheetml.sheet.main", b"ms-excel.sheet.macroEnabled.main"
-    rewrite_part(path, "[Content_Types].xml", lambda xml: xml.replace(plain, enabled))
-
-
-def with_formula_result(path):
-    make_workbook(path, Log=OLD_LOG)
-    rewrite_part(path, SHEET_PART, lambda xml: xml.replace(b"<v>41760", b"<f>DATE(2014,5,1)</f><v>41760"))
+def sign(path):
+    kind = b"http://schemas.openxmlformats.org/package/2006/relationships/digital-signature/origin"
+    link = b'<Relationship Id="s" Type="%s" Target="_xmlsignatures/origin.sigs"/></Relationships>' % kind
+    rewrite_part(path, "_rels/.rels", lambda xml: xml.replace(b"</Relationships>", link))
+    rewrite_part(path, "_xmlsignatures/origin.sigs", lambda _: b"")
 
 
 @pytest.mark.parametrize(
@@ -171,10 +163,9 @@ def with_formula_result(path):
     [
         (lambda path: Path("~$log.xlsx").touch(), "open in a spreadsheet"),
         (lambda path: Path(".~lock.log.xlsx#").touch(), "open in a spreadsheet"),
-        (lambda path: rewrite_part(path, "xl/vbaProject.bin", lambda _: b"x"), "macros"),
-        (without_macros_yet, "for macros"),
-        (with_chart, "charts"),
-        (with_formula_result, "formula results"),
+        (sign, "signed"),
+        (lambda path: rewrite_part(path, SHEET_PART, lambda xml: xml[:-40]), "damaged"),
+        (lambda path: rewrite_part(path, SHEET_PART, lambda xml: xml.replace(b'row r="2"', b'row r="1"')), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:900]), "damaged"),
     ],
 )
@@ -200,7 +191,8 @@ def test_rows_wait_beside_a_workbook_that_must_not_be_touched(obstruct, reason):
 
 
 def test_reading_takes_in_the_rows_that_wait():
-    with_chart("log.xlsx")
+    make_workbook("log.xlsx", Log=OLD_LOG)
+    Path("~$log.xlsx").touch()
     log("log.xlsx", "A", {"q1": Answer(True, 0.6)})
     frame = read_log("log.xlsx", expected=KB.model).frame
     assert frame.iloc[1].tolist() == ["A", "", "Да", "", WHEN, "rap", 0.6]
