@@ -46,6 +46,10 @@ def layout_of(table: Table, searched: list[View], views: list[View], options: Op
     skipped = table.skipped + [(table.cells_of(line), reason) for line, reason in margins.items()]
     table = table.without(margins)
     extent = table.range
+    lines = (line for axis in table.axes for line in axis.lines)
+    stray = [line for line in lines if line.apart and not line.is_question and len(table.along[line]) == 1]
+    if stray and options.cells is None:
+        raise _doubt(table, stray, "stands apart from the table")
 
     priors, unused = priors_of(table, table.axes[side], searched, views, options)
     skipped += [(each.cells + each.frame, "not taken for the priors") for each in unused]
@@ -121,7 +125,7 @@ def _numbered(table: Table, axis: Axis) -> dict[int, Line]:
     carried = {line: _question_numbers(table, line) for line in axis.lines}
     if len(axis.keys) < min(2, len(numbers := set().union(*carried.values()))):
         return {number: Line(axis.lines[0].place, []) for number in sorted(numbers)}
-    lines = [line for line in axis.lines if line.labels or not table.has_triples]
+    lines = axis.lines
     own = {number: line for line in lines for cell in line.labels if (number := captions.number_in_label(cell.text))}
     usual = {number: line for line in lines for number, _ in carried[line].most_common(1)}
     for by_number in (own, usual):
@@ -148,7 +152,7 @@ def _margins(table: Table, outcomes: Axis, options: Options) -> Iterator[tuple[L
             if adds_up + too_large + last.says(captions.names_summary) > 1:
                 yield last, "totals or averages"
             elif adds_up and options.cells is None:
-                raise _doubt(table, last, "holds the sums or the averages of the other figures")
+                raise _doubt(table, [last], "holds the sums or the averages of the other figures")
 
 
 def _figures(table: Table, line: Line) -> dict[Line, float]:
@@ -167,10 +171,6 @@ def _sums_up(table: Table, last: Line, lines: list[Line]) -> bool:
 def _refuse_loose_figures(layout: Layout) -> None:
     """One figure on its own may be a note. More may be a part of the table that was not understood."""
     table = layout.table
-    for axis in table.axes:
-        for line in axis.lines:
-            if line.apart and not line.is_question and len(table.along[line]) == 1:
-                raise _doubt(table, line, "stands apart from the table")
     known = {cell.place for cell in layout.cells}.union(cell.place for cells, _ in layout.skipped for cell in cells)
     left = [cell for cell in dict.fromkeys(table.view.cells.values()) if cell.place not in known]
     loose = [it.address for it in left for each in figures_in(it) for value in each.values if value <= table.certainty]
@@ -181,8 +181,9 @@ def _refuse_loose_figures(layout: Layout) -> None:
         )
 
 
-def _doubt(table: Table, line: Line, what: str) -> KBError:
+def _doubt(table: Table, lines: list[Line], what: str) -> KBError:
+    cells = [cell for line in lines for cell in table.cells_of(line)]
     return table.refusal(
-        f"{range_of(table.cells_of(line))} of {table.view.name} {what}: "
-        f"pass --cells {table.range} to read it, or --cells {table.without([line]).range} to leave it out"
+        f"{range_of(cells)} of {table.view.name} {what}: "
+        f"pass --cells {table.range} to read it, or --cells {table.without(lines).range} to leave it out"
     )

@@ -18,6 +18,7 @@ _FEWEST_COLUMNS = 3
 class _Column:
     heading: Cell | None
     cells: dict[int, Cell]
+    caption_rows: set[int]
 
     @property
     def caption(self) -> str:
@@ -32,11 +33,11 @@ class _Column:
         return 2 * sum(bool(figures_in(it)) for it in self.cells.values()) > len(self.cells) and not self.is_numbering
 
     def names(self, rows: list[int]) -> dict[int, str]:
-        """A column that writes no name twice means each for the rows under it too."""
+        """A column that writes no name twice means each for the rows under it too, up to any caption."""
         names = {row: fold_name(cell.text) for row, cell in self.cells.items()}
         if len(set(names.values())) == len(set(self.cells.values())):
             for above, row in pairwise(rows):
-                if above in names:
+                if above in names and row not in self.caption_rows:
                     names.setdefault(row, names[above])
         return names
 
@@ -107,12 +108,15 @@ def _extent(view: View, heading: int, rows: list[int]) -> tuple[list[int], list[
         end += 1
     words = {row: [cell.text for cell in view.rows[row].values() if cell.number is None] for row in rows[:end]}
     rows = [row for row, texts in words.items() if len(texts) != 1 or not captions.names_total(texts[0])]
-    columns = {at: _Column(view.rows[heading].get(at), {}) for at in places}
-    for row in rows:
-        for at, cell in view.rows[row].items():
-            if at in columns and not is_missing(cell):
-                columns[at].cells[row] = cell
-    return rows, [column for column in columns.values() if column.cells]
+    lone = {row for row in rows if len(set(view.rows[row].values())) == 1}
+    columns = []
+    for at in places:
+        cells = {row: cell for row in rows if (cell := view.rows[row].get(at)) and not is_missing(cell)}
+        # A cell with a row to itself is a caption, unless all the names of its column are written so.
+        caption_rows = set() if lone.issuperset(cells) else lone.intersection(cells)
+        own = {row: cell for row, cell in cells.items() if row not in caption_rows}
+        columns += [_Column(view.rows[heading].get(at), own, caption_rows)] if own else []
+    return rows, columns
 
 
 def _keys(worded: list[_Column], rows: list[int]) -> list[list[_Column]]:

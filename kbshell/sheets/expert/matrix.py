@@ -3,7 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise, product
+from operator import itemgetter
 from typing import NamedTuple
 
 from kbshell.sheets.expert import captions
@@ -53,37 +54,44 @@ class _Sheet:
         positions = [at for at, cell in self._view.cells.items() if cell in self._figures]
         pending = [positions] if positions else []
         while pending:
-            parts = self._cut(self._view, pending.pop())
-            if len(parts) == 1:
-                parts = [_flipped(part) for part in self._cut(self._view.transposed, _flipped(parts[0]))]
-            if len(parts) > 1:
+            if parts := self._parts(block := pending.pop()):
                 pending += reversed(parts)
             else:
-                block = self._under_names(self._view, parts[0])
+                block = self._under_names(self._view, block)
                 yield _flipped(self._under_names(self._view.transposed, _flipped(block)))
 
-    def _cut(self, view: View, block: list[Position]) -> list[list[Position]]:
-        """Parts a block at a row of headings, and at a gap after which the rows name nothing new."""
-        columns_of: dict[int, list[int]] = {}
-        for row, column in sorted(block):
-            columns_of.setdefault(row, []).append(column)
-        first = min(columns_of)
-        parts = [[(first, column) for column in columns_of[first]]]
-        named = {fold_name(cell.text) for row in self._before(view, first) for cell in view.rows[row].values()}
-        for previous, row in pairwise(columns_of):
-            named.update(fold_name(cell.text) for cell in view.rows[previous].values())
-            columns = columns_of[row]
-            stale = row > previous + 1 and self._is_stale(view, row, columns[0], named, min(view.rows[first]))
-            if stale or any(self._heads(view, each, columns) for each in self._between(view, previous, row)):
-                parts.append([])
-            parts[-1] += [(row, column) for column in columns]
-        return parts
+    def _parts(self, block: list[Position]) -> list[list[Position]]:
+        for starts_in, view in product((self._after_headings, self._after_gaps), self._filled):
+            turned = _flipped(block) if view.is_transposed else block
+            columns_of = {row: [at for _, at in cells] for row, cells in groupby(sorted(turned), key=itemgetter(0))}
+            if starts := list(starts_in(view, columns_of)):
+                parts: list[list[Position]] = [[] for _ in range(len(starts) + 1)]
+                for position in block:
+                    parts[bisect_right(starts, position[view.is_transposed])].append(position)
+                return parts
+        return []
 
-    def _is_stale(self, view: View, row: int, first: int, named: set[str], margin: int) -> bool:
-        """A row whose labels start further in, as Pn does under a name, goes on with the row above."""
-        labels = {at: cell for at in range(first) if (cell := self._label(view, row, at))}
-        goes_on = min(labels, default=margin) > margin or view.cells[row, first] in self._spread
-        return not goes_on and all(fold_name(cell.text) in named for cell in labels.values())
+    def _after_headings(self, view: View, columns_of: dict[int, list[int]]) -> Iterator[int]:
+        for previous, row in pairwise(columns_of):
+            if any(self._heads(view, each, columns_of[row]) for each in self._between(view, previous, row)):
+                yield row
+
+    def _after_gaps(self, view: View, columns_of: dict[int, list[int]]) -> Iterator[int]:
+        """The rows after a gap that name nothing new, as those of priors do."""
+        first, right = min(columns_of), max(columns[-1] for columns in columns_of.values())
+
+        def texts(row: int) -> set[str]:
+            return {fold_name(cell.text) for at, cell in view.rows[row].items() if at <= right}
+
+        named = set().union(*map(texts, self._before(view, first)))
+        for previous, row in pairwise(columns_of):
+            named |= texts(previous)
+            start = columns_of[row][0]
+            if row > previous + 1 and view.cells[row, start] not in self._spread:
+                labels = {at: cell for at in range(start) if (cell := self._label(view, row, at))}
+                indented = min(labels, default=0) > min(view.rows[first])  # As Pn is under a name.
+                if not indented and all(fold_name(cell.text) in named for cell in labels.values()):
+                    yield row
 
     def _under_names(self, view: View, block: list[Position]) -> list[Position]:
         """A first row with no headings over it, and mostly words or large numbers in it, is the headings itself."""
@@ -137,9 +145,11 @@ class _Sheet:
             elif half:
                 unpaired[name] = line, half
             lines[row] = line, half
-        gaps = [later > earlier + 1 for earlier, later in pairwise(lines)]
-        if gaps and 2 * sum(gaps) <= len(gaps):
-            lines[min(lines)][0].apart, lines[max(lines)][0].apart = gaps[0], gaps[-1]
+        runs = [[row for _, row in run] for _, run in groupby(enumerate(lines), key=lambda it: it[1] - it[0])]
+        for run in runs if len(runs) > 1 else ():
+            thin = all(len(self._figures.intersection(view.rows[row].values())) == 1 for row in run)
+            for row in run:
+                lines[row][0].apart = thin or (len(run) == 1 and 2 * len(runs) <= len(lines) + 1)
         axis = Axis(list(dict.fromkeys(line for line, _ in lines.values())), way)
         return _Side(axis, lines, frame if halves else [], bool(halves) and not captioned)
 

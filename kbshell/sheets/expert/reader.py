@@ -1,6 +1,6 @@
 """From the layout of an expert sheet to a model. Every cell has its part by now, so a doubt here is an error."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kbshell import model as m
 from kbshell.sheets.expert import captions
@@ -73,15 +73,12 @@ class _Reader:
         self._number_of = {line: number for number, line in layout.questions.items()}
         self.misplaced: list[str] = []
         self.questions = {number: self._question(number, line) for number, line in layout.questions.items()}
-        first_of: dict[str, Line] = {}
-        for number, line in layout.questions.items():
-            if (first := first_of.setdefault(self.questions[number].name, line)) is not line:
-                report.warning(f"this question is also at {first.place.cell}, so it will be asked twice", line.place)
+        self._check_labels(layout.outcomes.lines, "outcome")
+        if any(line.labels for line in layout.questions.values()):
+            self._check_labels(layout.questions.values(), "question")
 
     def _question(self, number: int, line: Line) -> Question:
         """It is named by its first label, so that a log with those headings fits, and asked in its longest words."""
-        if not self._table.has_triples or line.labels:
-            self._check_label(line, "question")
         worded = [cell.text for cell in line.labels if cell.number is None]
         name = worded[0] if worded and any(map(str.isalpha, worded[0])) else f"q{number}"
         if (wording := self._layout.wording) and number in wording.texts:
@@ -90,24 +87,22 @@ class _Reader:
         own = captions.numbered(text)
         return Question(name, own[1] if own and own[0] == number else text)
 
-    def _check_label(self, line: Line, role: str) -> None:
-        if (label := line.label) is None or label.fault:
-            self._report.error((label and label.fault) or f"these figures have no {role}; name it here", line.place)
-        elif captions.is_py_or_pn(label.text):
-            self._report.error(f"'{label.text}' needs the name of its outcome or question beside it", label.place)
+    def _check_labels(self, lines: Iterable[Line], role: str) -> None:
+        first_of: dict[str, Line] = {}
+        for line in lines:
+            if (label := line.label) is None or label.fault:
+                self._report.error((label and label.fault) or f"these figures have no {role}; name it here", line.place)
+            elif captions.is_py_or_pn(label.text):
+                self._report.error(f"'{label.text}' needs the name of its outcome or question beside it", label.place)
+            elif (first := first_of.setdefault((line.name or label).text, line)) is not line:
+                self._report.error(f"the {role} '{label.text}' is also at {first.place.cell}", line.place)
 
     def outcomes(self) -> Iterator[Outcome]:
-        first_of: dict[str, Line] = {}
         priors = self._priors()
         for line in self._layout.outcomes.lines:
-            self._check_label(line, "outcome")
-            # Its name, rather than a code such as H1 beside it.
-            label = next((cell for cell in line.labels if not captions.placeholder(cell.text)), line.label)
-            name = label.text if label else ""
+            name = line.name.text if line.name else ""
             if (parts := name_and_prior(name)) and parts[1] == priors.get(line):
                 name = parts[0]
-            if name and (first := first_of.setdefault(name, line)) is not line:
-                self._report.error(f"the outcome '{name}' is also at {first.place.cell}", line.place)
             if line not in priors and self._layout.priors:
                 self._report.error(f"'{name}' has no prior in {range_of(self._layout.priors.cells)}", line.place)
             equal = float(f"{1 / len(self._layout.outcomes.lines):.12g}")

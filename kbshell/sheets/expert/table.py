@@ -16,7 +16,10 @@ from kbshell.values.names import fold_name
 
 @dataclass(eq=False)
 class Line:
-    """An outcome or a question, with its labels outermost first. Empty cells part a line `apart` from the others."""
+    """An outcome or a question, with its labels outermost first.
+
+    It is `apart` where gaps set it off from the rest, alone or with other lines of one figure each.
+    """
 
     place: SheetPlace
     labels: list[Cell]
@@ -26,6 +29,11 @@ class Line:
     def label(self) -> Cell | None:
         """The outermost label that is more than a number."""
         return min(self.labels, key=lambda cell: cell.number is not None, default=None)
+
+    @property
+    def name(self) -> Cell | None:
+        """The same, but not a code such as H1 beside a name."""
+        return next((cell for cell in self.labels if not captions.placeholder(cell.text)), self.label)
 
     @property
     def key(self) -> str:

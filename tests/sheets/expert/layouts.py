@@ -97,7 +97,7 @@ def random_sample(rng, layout):
         rows = [["№" if not n else n if n <= count else None, *row] for n, row in enumerate(rows)]
     sheets = {}
     block = [[outcome_word, prior_word], *map(list, zip(outcomes, shown, strict=True))]
-    block = _transposed(block) if rng.random() < 0.5 else block
+    block = transposed(block) if rng.random() < 0.5 else block
     if choices["priors"] == "named":
         rows += [[], *block]
     elif choices["priors"] == "other sheet":
@@ -106,7 +106,7 @@ def random_sample(rng, layout):
         keys = rng.choice([labels, range(1, len(texts) + 1)])
         sheets["Q"] = [["№", question_word], *map(list, zip(keys, texts, strict=True))]
     if choices["transposed"]:
-        rows = _transposed(rows)
+        rows = transposed(rows)
     if choices["spaced"]:
         rows = [line for row in rows for line in (row, [])]
     rows = [["Clinic 2024"], []] * choices["title"] + rows + [[], ["Checked in May."]] * choices["note"]
@@ -152,6 +152,6 @@ def _matrix(rng, layout, choices, outcomes, labels, figures, number, words):
     return [[corner, *outcomes], *body]
 
 
-def _transposed(rows):
+def transposed(rows):
     width = max(map(len, rows))
     return [list(column) for column in zip(*(row + [None] * (width - len(row)) for row in rows), strict=True)]
