@@ -9,7 +9,8 @@ from kbshell.sheets.expert.captions import asks
 from kbshell.sheets.exported import format as form
 from kbshell.sheets.exported.attributes import Declaration
 from kbshell.sheets.exported.draft import Draft
-from kbshell.sheets.exported.records import Field, Line, columns_of, lines_of
+from kbshell.sheets.exported.records import Field, Line, account_for, columns_of, lines_of, refuse_struck
+from kbshell.sheets.importing.view import number_in
 from kbshell.values import BadValue, read_number
 
 
@@ -38,15 +39,21 @@ class ExpertSheet:
         if goal is None:
             self._report.error(f"'{names[question].text}' is not on the Questions sheet", names[question].place)
             return
-        outcomes = [name for name in names[max(question, original or 0) + 1 :] if name.source]
+        left = max(question, original or 0) + 1
+        outcomes = [name for name in names[left:] if name.source]
         special: dict[str, Line] = {}
         rows = []
+        for line in [*lines[:top], *lines[top + 1 : top + 1 + under]]:
+            self._check_strays(line[left:], set())
         firsts: dict[str, Field] = {}
+        halves = {outcome.column + half for outcome in outcomes for half in (0, 1)}
+        read = [names, headings]
         for line in body:
-            self._check_strays(line, outcomes, max(question, original or 0))
+            self._check_strays(line[left:], halves)
             if (label := line[evidence].source.capitalize()) in (form.PRIOR, form.LEARNED) and label not in special:
                 special[label] = line
             elif any(field.source for outcome in outcomes for field in line[outcome.column : outcome.column + 2]):
+                refuse_struck([line[evidence], line[question]], self._report)
                 exported = None if original is None else line[original]
                 condition = self._evidence(line[evidence], line[question], exported)
                 rows.append((condition, line[evidence], line))
@@ -56,19 +63,22 @@ class ExpertSheet:
                     self._report.error(message, line[evidence].place)
             elif line[evidence].source in self._declared and original is not None:
                 self._reword(self._declared[line[evidence].source], line[question], line[original])
+            else:
+                continue
+            read.append(line)
+        used = {evidence, question, *halves}
+        # The questions as they were exported are in a hidden column, and only tell which of two wordings is new.
+        shown = [[field for field in line if field.column != original] for line in lines]
+        account_for(shown, [field for line in read for field in line if field.column in used], self._report)
         for outcome in outcomes:
             if [field.source for field in headings[outcome.column : outcome.column + 2]] == ["Pn", "Py"]:
                 self._report.error("Py must come before Pn", headings[outcome.column].place)
             self._hypothesis(goal, outcome, special, rows)
 
-    def _check_strays(self, line: Line, outcomes: list[Field], left: int) -> None:
-        headed = {outcome.column + half for outcome in outcomes for half in (0, 1)}
-        for field in line[left + 1 :]:
-            if field.source and field.column not in headed:
-                if isinstance(field.raw, str):
-                    self._report.warning("this note is under no outcome, and was left out", field.place)
-                else:
-                    self._report.error("this figure is under no outcome", field.place)
+    def _check_strays(self, fields: Line, headed: set[int]) -> None:
+        for field in fields:
+            if field.column not in headed and field.source and number_in(field.source) is not None:
+                self._report.error("this figure is under no outcome", field.place)
 
     def _evidence(self, evidence: Field, question: Field, exported: Field | None) -> str:
         """The row's condition in the language."""

@@ -107,6 +107,8 @@ def _read_about(items: list[Line], book: _Book, draft: Draft) -> list[str]:
             if value.source not in book.sheets:
                 message = f"the sheet '{value.source}' is missing: restore it or its name, or else delete this row"
                 draft.report.error(message, value.place)
+        elif item.source not in (form.MARK, form.TITLE, form.GOALS, form.SHEET):
+            draft.report.skipped(f"row {item.row + 1} of sheet '{item.grid.sheet}', no part of the base.")
     draft.report.stop_if_errors()
     return list(dict.fromkeys(listed))
 

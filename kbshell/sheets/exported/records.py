@@ -6,9 +6,9 @@ from unicodedata import normalize
 
 from kbshell import model as m
 from kbshell.diagnostics import SheetPlace
-from kbshell.sheets.cells import Grid, is_empty
+from kbshell.sheets.cells import Grid, address, column_letters, is_empty
 from kbshell.sheets.exported.format import GOES_ON, WENT_ON, text_in
-from kbshell.sheets.importing.report import Report, quoted
+from kbshell.sheets.importing.report import Report, some
 from kbshell.values import BadValue, Fault, cell_text, read_value
 from kbshell.values.names import fold_name
 from kbshell.values.numbers import exact_number
@@ -81,16 +81,55 @@ def records(grid: Grid | None, headings: tuple[str, ...], report: Report) -> lis
     """Each row's fields in the order of the headings. What stands above the headings is a note."""
     if grid is None:
         return []
-    lines = lines_of(grid, report)
+    lines = list(lines_of(grid, report))
     wanted = set(map(fold_name, headings))
-    top = next((line for line in lines if 2 * len(wanted & {fold_name(f.text) for f in line}) >= len(wanted)), [])
-    columns = columns_of(top, headings, grid, report)
-    if columns is None:
+    tops = (at for at, line in enumerate(lines) if 2 * len(wanted & {fold_name(f.text) for f in line}) >= len(wanted))
+    top = next(tops, None)
+    columns = columns_of([] if top is None else lines[top], headings, grid, report)
+    if top is None or columns is None:
         return []
-    if others := [field.text for field in top if field.source and field.column not in columns]:
-        report.skipped(f"the columns {quoted(others)} of sheet '{grid.sheet}'.")
-    picked = ([line[column] for column in columns] for line in lines)
-    return [record for record in picked if any(field.source for field in record)]
+    picked = [[line[column] for column in columns] for line in lines]
+    for first, *others in (
+        filled for record in picked[:top] if (filled := [field for field in record if field.source])
+    ):
+        if others:
+            report.error("this row stands above the headings; move it under them, or delete it", first.place)
+    found = [record for record in picked[top + 1 :] if any(field.source for field in record)]
+    for record in found:
+        refuse_struck(record, report)
+    account_for(lines, [field for record in picked[top:] for field in record], report)
+    return found
+
+
+def refuse_struck(fields: Line, report: Report) -> None:
+    """For a row that goes on. Without its condition a rule would always fire, and without its name it would stay."""
+    for field in fields:
+        if not field.source and (field.row, field.column) in field.grid.struck:
+            message = "this cell is struck out but its row is not; strike out the whole row, or else empty the cell"
+            report.error(message, field.place)
+
+
+def account_for(lines: list[Line], read: list[Field], report: Report) -> None:
+    """Names the cells of a sheet that are not read, and refuses hidden ones that are: a filter hides rows too."""
+    grid = lines[0][0].grid
+    hidden: dict[str, Field] = {}
+    for field in (field for field in read if field.source):
+        if grid.hidden:
+            hidden.setdefault("this sheet", field)
+        elif field.row in grid.hidden_rows:
+            hidden.setdefault(f"row {field.row + 1}", field)
+        elif field.column in grid.hidden_columns:
+            hidden.setdefault(f"column {column_letters(field.column)}", field)
+    for what, field in hidden.items():
+        report.error(f"{what} is hidden; show it if it counts, or else delete it", field.place)
+    positions = {(field.row, field.column) for field in read}
+    unread = [
+        (it.row, it.column) for line in lines for it in line if it.source and (it.row, it.column) not in positions
+    ]
+    for cells, what in ((unread, "no part of the base"), (sorted(grid.struck), "where text is struck out")):
+        if cells:
+            report.skipped(f"{some(address(*cell) for cell in cells)} of sheet '{grid.sheet}', {what}.")
+    report.remarks += grid.notes
 
 
 def columns_of(top: Line, headings: tuple[str, ...], grid: Grid, report: Report) -> list[int] | None:

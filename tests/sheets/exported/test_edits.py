@@ -1,5 +1,8 @@
 import openpyxl
 import pytest
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.styles import Font
 
 import kbshell
 from kbshell.api.importing import export
@@ -75,7 +78,7 @@ def test_rules_and_values_are_added_around_notes(edited):
 
     kb = kbshell.import_sheet(edited("car", change))
     assert kb.run({"engine": "cranks", "fuel_litres": 5, "signs": ()})["fault"] == "wet plugs"
-    assert said(kb, "Skipped", "'Owner'") and said(kb, "Skipped", "'Scratch'")
+    assert said(kb, "Skipped", "A1, B3 of sheet 'Rules'") and said(kb, "Skipped", "'Scratch'")
 
 
 def test_notes_around_the_headings_of_the_expert_sheet(edited):
@@ -85,7 +88,70 @@ def test_notes_around_the_headings_of_the_expert_sheet(edited):
         sheet["A2"] = "Checked in May"
         sheet["A20"] = "Ask about the lyrics last."
 
-    assert kbshell.import_sheet(edited("music", change)).model == kbshell.load("music").model
+    kb = kbshell.import_sheet(edited("music", change))
+    assert kb.model == kbshell.load("music").model
+    assert said(kb, "Skipped: A2, A20 of sheet 'Expert sheet'")
+
+
+@pytest.mark.parametrize("base", ["music", "car", "hybrid"])
+def test_nothing_of_an_untouched_workbook_is_skipped(edited, base):
+    assert not said(kbshell.import_sheet(edited(base, {})), "Skipped")
+
+
+def strike(sheet, *ranges):
+    def change(book):
+        for cell in (cell for cells in ranges for row in book[sheet][cells] for cell in row):
+            cell.font = Font(strike=True)
+
+    return change
+
+
+def test_a_struck_out_rule_is_gone(edited):
+    kb = kbshell.import_sheet(edited("car", strike("Rules", "A3:F3")))
+    first, _, *rest = kbshell.load("car").model.rules
+    assert kb.model.rules == (first, *rest)
+    assert said(kb, "Skipped", "A3, B3, C3", "struck out")
+
+
+@pytest.mark.parametrize(("sheet", "cell"), [("Rules", "A2"), ("Rules", "B2"), ("Expert sheet", "A4")])
+def test_a_struck_out_cell_in_a_live_row_is_refused(edited, sheet, cell):
+    base = "car" if sheet == "Rules" else "music"
+    assert "struck out but its row is not" in errors(edited(base, strike(sheet, f"{cell}:{cell}")))[cell]
+
+
+def test_struck_out_figures_and_words_are_gone(edited):
+    def change(book):
+        strike("Expert sheet", "D5:E5")(book)
+        book.active["D4"] = CellRichText(TextBlock(InlineFont(strike=True), "0.6"), " 0.7")
+
+    triples = knowledge(kbshell.import_sheet(edited("music", change)))["folk"][1]
+    assert (triples["Do you like to dance at parties?"], len(triples)) == ((0.7, 0.4), 9)
+
+
+@pytest.mark.parametrize(
+    ("hide", "what"),
+    [
+        (lambda book: setattr(book["Rules"].row_dimensions[2], "hidden", True), "row 2"),
+        (lambda book: setattr(book["Expert sheet"].column_dimensions["D"], "hidden", True), "column D"),
+        (lambda book: setattr(book["Rules"], "sheet_state", "hidden"), "this sheet"),
+    ],
+)
+def test_what_is_hidden_is_neither_read_nor_dropped(edited, hide, what):
+    assert any(f"{what} is hidden" in message for message in errors(edited("hybrid", hide)).values())
+
+
+@pytest.mark.parametrize(
+    ("sheet", "row", "cell"),
+    [("Rules", ["late", "hot", "risky"], "A1"), ("Expert sheet", ["late", None, None, 0.5], "D1")],
+)
+def test_a_row_that_was_sorted_above_the_headings_is_not_a_note(edited, sheet, row, cell):
+    def change(book):
+        book[sheet].merged_cells.ranges.clear()
+        book[sheet].insert_rows(1)
+        for column, value in enumerate(row, 1):
+            book[sheet].cell(1, column, value)
+
+    assert cell in errors(edited("hybrid", change))
 
 
 def test_every_mistake_is_blamed_on_its_cell(edited):
