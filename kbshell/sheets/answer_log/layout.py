@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import date
 from itertools import islice
 from xml.etree.ElementTree import Element
 
 from kbshell.model import Model
-from kbshell.sheets.answer_log.fields import Role
+from kbshell.sheets.answer_log.fields import Field, Role
 from kbshell.sheets.answer_log.page import ROWS_SAMPLED, Page
 from kbshell.sheets.answer_log.references import span_of
 from kbshell.sheets.answer_log.workbook import Workbook
@@ -93,10 +94,13 @@ class Layout:
         return first_top(map(area, self.tables), self.top, self.columns)
 
     def _is_record(self, number: int, cells: Cells) -> bool:
-        """Outside a table, one typed cell alone is a note, or the label of a row of totals."""
-        typed = sum(self._is_typed(cell) for column, cell in cells.items() if column in self.columns)
+        """Outside a table, one typed cell alone is a note or the label of totals, unless it is the date."""
+        typed = {column for column, cell in cells.items() if column in self.columns and self._is_typed(cell)}
+        dated = self.page.columns.get(Field(Role.DATE))
+        if dated in typed and isinstance(self.book.value(cells[dated]), date):
+            return True
         in_table = self.table is not None and number <= area(self.table).bottom
-        return typed >= (1 if in_table else min(2, len(self.columns)))
+        return len(typed) >= (1 if in_table else min(2, len(self.columns)))
 
     def _is_typed(self, cell: Element) -> bool:
         return cell.find("f") is None and not is_empty(self.book.value(cell))

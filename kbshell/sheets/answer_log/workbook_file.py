@@ -53,6 +53,6 @@ def open_workbook(path: Path, model: Model) -> Iterator[tuple[Page, Callable[[Pa
             else:
                 is_blank = len(layouts) == 1 and not layouts[0].sheet.filled_columns()
                 log = layouts[0] if is_blank else read(book.add_sheet(_SHEET))
-        except (BadZipFile, zlib.error, EOFError, ExpatError, LookupError, ValueError) as error:
+        except (BadZipFile, zlib.error, EOFError, ExpatError, LookupError, StopIteration, ValueError) as error:
             raise refusal(path, DAMAGED) from error
         yield log.page, save

@@ -1,14 +1,13 @@
 """The prompt's commands. One table runs them, completes them and makes their help."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from os.path import expanduser
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol
 
+from kbshell.api.consultation import Consultation, Question
 from kbshell.diagnostics import KBError, suggestion
 from kbshell.engine.answers import input_named
 from kbshell.ui.output import note, say
@@ -16,9 +15,6 @@ from kbshell.ui.repl.answers import answer_text, read_answer
 from kbshell.ui.results import explanation_text, show_result
 from kbshell.ui.settings import names_fact, read_name, read_wish, split_setting
 from kbshell.values import match_name
-
-if TYPE_CHECKING:
-    from kbshell.ui.repl.session import Session
 
 MARK = ":"
 _LINE = re.compile(r":\s*(why[ -]?not\b|what[ -]?if\b|\S*)\s*(.*)", re.IGNORECASE | re.DOTALL)
@@ -31,7 +27,19 @@ Answers
   ANSWER certainty 0.8       any answer that you are not sure of
 Tab completes, Ctrl-C clears the line, and Ctrl-D finishes with what is known."""
 
-Action = Callable[["Session", str], None]
+
+class Session(Protocol):
+    """What a command may do to the loop that runs it."""
+
+    consultation: Consultation
+    out_of_turn: Question | None
+
+    def prepare(self) -> None: ...
+
+    def begin(self) -> None: ...
+
+
+Action = Callable[[Session, str], None]
 
 
 @dataclass(frozen=True)

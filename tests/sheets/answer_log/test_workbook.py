@@ -171,6 +171,7 @@ def test_excels_list_of_formulas_goes_when_they_move():
         ([[], [], ["Total"]], "A1:D6 totals", [NEW, [], ["Total"]], "A1:D6"),
         ([[]], "A1:D4 totals", [NEW], "A1:D5"),
         ([[], []], "A1:D5", [NEW], "A1:D5"),
+        ([[None, None, WHEN]], None, [[None, None, WHEN], NEW], None),
         ([["typed", 3]], "A1:D3", [["typed", 3], NEW], "A1:D5"),
         ([[None] * 5 + ["aside", 1]], None, [[*NEW, None, "aside", 1]], None),
     ],
