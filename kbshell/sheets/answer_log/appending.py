@@ -144,22 +144,13 @@ def _write(pending: Pending, model: Model, records: list[Record], name: str, obs
         file, held = _keep(pending, page, records, may_change_files)
         if save and not obstacle:
             try:
-                earlier = _merge(pending, page, save, file, held)
+                merged = _merge(pending, page, save, file, held)
             except Exception as error:
                 obstacle = _reason(error)
             with suppress(OSError):
                 pending.tidy()
             if not obstacle:
-                earlier[file] -= len(records)
-                took = [
-                    f"{name} also took the {counted(n, 'row')} that waited in {f.name}."
-                    for f, n in earlier.items()
-                    if n
-                ]
-                return took + [
-                    f"{left.name} still keeps rows for {name}: it is open elsewhere, or cannot be read or removed."
-                    for left in pending.files()
-                ]
+                return list(_merge_notes(pending, name, merged | {file: len(held) - len(records)}))
     return [
         f"{name} was left as it is: {obstacle}. {file.name} keeps {counted(len(held), 'row')} for it, "
         "to be merged by the first consultation that can write there."
@@ -173,9 +164,8 @@ def _keep(pending: Pending, log: Page, records: list[Record], may_change_files: 
         _check_closed(file)
         own = text_page(file, log.model)
         page, held = own if own.headings else log, own.records() + records
-        with replacing(
-            file, like=file if file.exists() else pending.log
-        ) as draft:  # The rows are as private as the log.
+        # The rows are as private as the log, but the log may be read-only.
+        with replacing(file, like=file if file.exists() else pending.log) as draft:
             draft.write_bytes(extended_text(file, page, page.fit(records)))
         with suppress(OSError):
             file.chmod(file.stat().st_mode | 0o600)
@@ -203,6 +193,14 @@ def _merge(pending: Pending, page: Page, save: Save, own: Path, held: list[Recor
             share_with_folder(draft)
         pending.write_receipt(draft, list(waiting))
     return {file: len(records) for file, records in waiting.items()}
+
+
+def _merge_notes(pending: Pending, name: str, waited: dict[Path, int]) -> Iterator[str]:
+    for file, rows in waited.items():
+        if rows:
+            yield f"{name} also took the {counted(rows, 'row')} that waited in {file.name}."
+    for file in pending.files():
+        yield f"{file.name} still keeps rows for {name}: it is open elsewhere, or cannot be read or removed."
 
 
 def _check_closed(file: Path) -> None:
