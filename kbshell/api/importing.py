@@ -23,11 +23,12 @@ def import_sheet(
     priors: str | None = None,
     conclusions: str | Sequence[str] = (),
     hit_policy: str | None = None,
+    rules_in: str | None = None,
 ) -> KnowledgeBase:
     """The base in an expert sheet, in decision tables, in a `.mkb` file or in a workbook that `export` wrote.
 
     Its `notes` say what was understood and assumed. The options settle a file that can be read in two ways, as those
-    of `kbshell import` do. Raises `KBError` with every bad cell.
+    of `kbshell import` do. Raises `KBError` with the first bad cells of each kind.
     """
     options = Options(
         sheet=sheet,
@@ -37,6 +38,7 @@ def import_sheet(
         priors=priors,
         conclusions=(conclusions,) if isinstance(conclusions, str) else tuple(conclusions),
         hit_policy=hit_policy and hit_policy.upper(),
+        rules_in=rules_in,
     )
     report = Report()
     model, text = import_file(locate(path, SHEET_SUFFIXES), options, report)

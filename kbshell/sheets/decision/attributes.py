@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property
 
 from kbshell import model as m
-from kbshell.sheets.decision.entries import Entry, Term
+from kbshell.sheets.decision.entries import COMPARATORS, Name, Node, Operation, Term, is_padded, walk
 from kbshell.sheets.importing.report import Report, quoted
 from kbshell.sheets.importing.view import Cell
 from kbshell.values import BadValue, Spelling, read_boolean, read_number
@@ -16,39 +16,96 @@ from kbshell.values.dates import readings as date_readings
 from kbshell.values.names import fold
 from kbshell.values.numbers import readings as number_readings
 
-_CODE = re.compile(r"0\d+|\(.*")
-_ROUND_THOUSANDS = re.compile(r"[.,]000")
-_ONE_COMMA = re.compile(r"[1-9]\d*,\d{1,2}")
+_ROUND_THOUSANDS = re.compile(r"[.,]\d00")
+_TWO_NUMBERS = re.compile(r"[1-9]\d*,(?:\d{1,2}|[1-9]\d\d)")
+_WITH_UNIT = re.compile(r"(.*?\d) ?([^\W\d][\w/]*\.?|°\w?)")
+_MULTIPLIER = re.compile(r"k|mn?|mln|bn?|thousand|[mb]illion|lakh|crore|к|тыс\w*|мл(?:н|рд)|nghìn|ngàn|tr(?:iệu)?|tỷ")
+_NEVER_PLAIN = re.compile(r"all(?: others?)?|n/a|ditto|same(?: as above)?|все|то же|tất cả|như trên", re.I)
+_MAYBE_A_TEST = re.compile(
+    r"(?:not|except|other than|all but|(?:starts?|begins?|ends?) with|contains|one of|не|кроме|không|trừ) (.+)"
+    r"|(.+?) ?(?:/| or | than ).+|.+ in"
+    r"|(?:any |all )?others?|default|blank|empty|другие|прочие|остальные|пусто|khác",
+    re.I,
+)
 
 
 @dataclass(eq=False)
 class Usage:
-    """All that the tables say of one attribute. Terms that name another attribute are not among these."""
+    """All that the tables say of one attribute."""
 
+    name: str
     heading: Cell
-    allowed: list[tuple[Cell, Entry]] = field(default_factory=list)
-    tested: list[tuple[Cell, Entry]] = field(default_factory=list)
+    declared: m.Kind | None = None
+    unit: str = ""
+    allowed: list[tuple[Cell, Node]] = field(default_factory=list)
+    tested: list[tuple[Cell, Term]] = field(default_factory=list)
     concluded: list[tuple[Cell, Term]] = field(default_factory=list)
+    equals: set["Usage"] = field(default_factory=set)
     is_output: bool = False
-    is_computed: bool = False
+    is_ordered: bool = False
     is_collected: bool = False
-    falls_through: bool = False
+    is_ticked: bool = False
+    is_open: bool = False
+
+    @cached_property
+    def listed(self) -> list[Term]:
+        return [each for _, node in self.allowed for each in walk(node) if isinstance(each, Term)]
 
     @property
     def terms(self) -> list[Term]:
-        entries = (entry for _, entry in (*self.allowed, *self.tested))
-        return [term for _, term in self.concluded] + [term for entry in entries for _, term in entry.tests]
+        return [term for _, term in self.concluded] + self.listed + [term for _, term in self.tested]
 
     @cached_property
-    def spelling(self) -> Spelling:
+    def kind(self) -> m.Kind:
+        """Attributes that are compared with each other, or given each other's value, are of one kind."""
+        group = [self]
+        for usage in group:
+            group += usage.equals.difference(group)
+        terms = [term for usage in group for term in usage.terms]
+        numbers, dates = (sum(map(fits, terms)) for fits in (_is_number, _is_date))
+        if self.is_collected or self.is_ticked:
+            return m.Kind.MANY if self.is_collected else m.Kind.BOOLEAN
+        if declared := next((usage.declared for usage in group if usage.declared), None):
+            return declared
+        if any(usage.is_ordered for usage in group):
+            return m.Kind.DATE if dates > numbers else m.Kind.NUMBER
+        if not terms or any(term.quoted or is_padded(term.text) for term in terms if not _is_date(term)):
+            return m.Kind.CHOICE
+        if numbers < len(terms) and all(read_boolean(term.value) is not None for term in terms):
+            return m.Kind.BOOLEAN
+        amounts = sum(" " in term.text and _is_number(Term(_amount(term)[0])) for term in terms)
+        # A few words among numbers are errors, where reading them all as words would hide a slip.
+        if 2 * numbers >= len(terms) or (amounts + numbers >= len(terms) and (numbers or self.is_open)):
+            return m.Kind.NUMBER
+        return m.Kind.DATE if 2 * dates > len(terms) else m.Kind.CHOICE
+
+    @cached_property
+    def ways(self) -> frozenset[str]:
         # A bare `2,5` may be a list, so it cannot show that the column has decimal commas.
-        sure = [term.text for _, term in self.concluded if term.raw is None] + [
-            term.text
-            for _, entry in (*self.allowed, *self.tested)
-            for comparator, term in entry.tests
-            if term.raw is None and (comparator != "=" or not _ONE_COMMA.fullmatch(term.text))
+        sure = [term for _, term in self.concluded] + [
+            term for cell, term in self.tested if cell.text != term.text or not _TWO_NUMBERS.fullmatch(term.text)
         ]
-        return Spelling(_kind(self), sure)
+        texts = [
+            _amount(term)[0] if self.kind.numeric else term.text for term in sure + self.listed if term.raw is None
+        ]
+        return Spelling(self.kind, texts).ways
+
+
+def observe(cell: Cell, node: Node, usages: dict[str, Usage], *, concludes: bool = False) -> None:
+    """Adds what a condition, or a conclusion written as an equation, shows of the attributes in it."""
+    for each in walk(node):
+        if not isinstance(each, Operation):
+            continue
+        named = [usages[operand.column] for operand in each.operands if isinstance(operand, Name)]
+        if each.name in ("not", "!="):
+            for name in (name for name in walk(each) if isinstance(name, Name)):
+                usages[name.column].is_open = True
+        is_computed = any(isinstance(operand, Operation) for operand in each.operands)
+        for usage in named:
+            usage.is_ordered |= is_computed or each.name not in ("=", "!=", "known")
+            usage.equals.update(other for other in named if other is not usage)
+            if each.name in COMPARATORS and isinstance(term := each.operands[1], Term):
+                (usage.concluded if concludes else usage.tested).append((cell, term))
 
 
 class Domain:
@@ -56,85 +113,133 @@ class Domain:
 
     def __init__(self, usage: Usage, marks: set[str], report: Report) -> None:
         """`marks` are the decimal marks that all the tables' columns show."""
-        self._usage = usage
-        self._report = report
-        kind, self._ways = usage.spelling.kind, usage.spelling.ways
+        self._usage, self._report, self._ways = usage, report, usage.ways
         self._spellings: dict[str, str] = {}
-        self.attribute = m.Attribute(usage.heading.text, kind)
-        if kind is m.Kind.NUMBER:
-            self._ways = self._ways or self._likely_marks(marks)
+        self._unit = usage.unit
+        self.attribute = m.Attribute(usage.name, usage.kind, default=False if usage.is_ticked else None)
+        if usage.kind is m.Kind.NUMBER:
+            self._settle_marks(marks)
+            self._settle_unit()
             self._bound()
-        elif kind in (m.Kind.CHOICE, m.Kind.MANY):
+        elif usage.kind in (m.Kind.CHOICE, m.Kind.MANY):
             self._list_values()
+            self._refuse_unclear_words()
 
     def value(self, term: Term, alone: bool = False) -> m.Scalar:
         """`alone` says that the term is a value to match, where `2,5` could also be two. Raises `BadValue`."""
-        attribute = self.attribute
-        if attribute.kind is m.Kind.NUMBER:
-            if alone and _ONE_COMMA.fullmatch(term.text) and "," not in self._ways:
-                fraction, listed = term.text.replace(",", "."), term.text.replace(",", ", ")
-                raise BadValue(f"'{term.text}' could be one number or two: write {fraction}, or {listed}")
-            number = read_number(term.value, self._ways)
-            return int(number) if number.is_integer() and abs(number) < 1e15 else number
-        if attribute.kind is m.Kind.DATE:
+        kind = self.attribute.kind
+        if kind is m.Kind.NUMBER:
+            return self._number(term, alone)
+        if kind is m.Kind.DATE:
             return read_date(term.value, self._ways)
-        if attribute.kind is m.Kind.BOOLEAN:
-            return bool(read_boolean(term.value))
-        if attribute.kind is m.Kind.TEXT:
+        if kind is m.Kind.BOOLEAN:
+            if (truth := read_boolean(term.value)) is None:
+                raise BadValue(f"'{term.text}' is not yes or no")
+            return truth
+        if term.text in self._spellings and term.quoted:
+            return self._spellings[term.text]
+        if kind is m.Kind.TEXT:
             return term.text
-        if fold(term.text) not in self._spellings:
-            raise BadValue(f"'{term.text}' is not among the values allowed: {quoted(attribute.values)}")
-        return self._spellings[fold(term.text)]
+        if (value := self._spellings.get(term.text) or self._spellings.get(fold(term.text))) is None:
+            raise BadValue(f"'{term.text}' is not among the values allowed: {quoted(self.attribute.values)}")
+        return value
 
-    def _likely_marks(self, marks: set[str]) -> frozenset[str]:
-        """For a column that does not itself show what `30.000` is: the other columns do, or else its zeros."""
-        texts = [term.text for term in self._usage.terms if term.raw is None]
+    def _number(self, term: Term, alone: bool) -> float:
+        text, unit = _amount(term)
+        if alone and _TWO_NUMBERS.fullmatch(text) and (self._ways != {","} or len(text.partition(",")[2]) == 3):
+            one = text.replace(",", "." if len(text.partition(",")[2]) < 3 else "")
+            raise BadValue(f"'{text}' could be one number or two: write {one}, or {text.replace(',', ', ')}")
+        if not _is_number(term._replace(text=text, quoted=False)) and not is_padded(text):
+            way_out = "names no column" if self._usage.is_ordered else "stands among numbers: quote it if it is a value"
+            raise BadValue(f"'{term.text}' is not a number, and {way_out}")
+        if unit and _stem(unit) != _stem(self._unit):
+            raise BadValue(f"'{term.text}' has a unit or a multiplier that is not its column's: write plain numbers")
+        number = read_number(text if unit else term.value, self._ways)
+        return int(number) if number.is_integer() and abs(number) < 1e15 else number
+
+    def _settle_unit(self) -> None:
+        """One unit may stand in the cells, if it is the heading's or every cell with a figure other than 0 has it."""
+        usage = self._usage
+        units = {cell: unit for cell, term in (*usage.tested, *usage.concluded) if (unit := _amount(term)[1])}
+        bare = (term for cell, term in (*usage.tested, *usage.concluded) if cell not in units and term.text != "0")
+        unit = next(iter(units.values()), "")
+        in_heading = _stem(unit) in map(_stem, re.findall(r"\w+", usage.name))
+        is_metres = unit in ("m", "м") and not re.search(r"[$¢£¥₠-⃀]", "".join(cell.text for cell in units))
+        if (
+            not self._unit
+            and unit
+            and (in_heading or (not any(bare) and (is_metres or not _MULTIPLIER.fullmatch(_stem(unit)))))
+        ):
+            self._unit = unit
+        if self._unit:
+            self.attribute = replace(self.attribute, help=f"In {self._unit}")
+            self._report.assumed(f"'{usage.name}' is a plain number, in {self._unit}.")
+
+    def _settle_marks(self, marks: set[str]) -> None:
+        """What `30.000` is: as its column or the others show, or else by its zeros."""
+        texts = (_amount(term)[0] for term in self._usage.terms if term.raw is None)
         doubtful = [text for text in texts if len(set(number_readings(text).values())) > 1]
         if not doubtful:
-            return frozenset()
+            return
         shown = next((text for text in doubtful if _ROUND_THOUSANDS.search(text)), doubtful[0])
-        if len(marks) != 1:
-            thousands = _ROUND_THOUSANDS.search(shown)
-            marks = {"." if "," in shown else ","} if thousands else {"."} if "." in shown else set()
-        if marks:
+        own, other = (",", ".") if "," in shown else (".", ",")
+        ways = set(self._ways or marks)
+        if len(ways) != 1 and not self._ways:
+            ways = (
+                {other}
+                if f"{own}000" in shown
+                else {own}
+                if own == "." and not _ROUND_THOUSANDS.search(shown)
+                else set()
+            )
+        elif ways == {other} and not _ROUND_THOUSANDS.search(shown) and own == ".":
+            ways = set()  # One slip such as 1,5 must not make thousands of 1.125.
+        self._ways = frozenset(ways or ".,")
+        if len(ways) == 1:
             self._report.assumed(
-                f"'{shown}' under '{self.attribute.name}' is {read_number(shown, marks):.15g}. "
+                f"'{shown}' under '{self.attribute.name}' is {read_number(shown, ways):.15g}. "
                 "If not, write it without thousands separators or needless zeros."
             )
-        return frozenset(marks)
 
     def _bound(self) -> None:
         """The range of the allowed values. An open end is kept as a closed one, which is all that a range can be."""
-        for cell, entry in self._usage.allowed[:1]:
-            try:
-                ends = [
-                    {sign: read_number(term.value, self._ways) for sign, term in each} for each in entry.alternatives
-                ]
-            except BadValue as error:
-                self._report.error(str(error), cell.place)
-                return
-            low = min(each.get("=", each.get(">=", each.get(">", -math.inf))) for each in ends)
-            high = max(each.get("=", each.get("<=", each.get("<", math.inf))) for each in ends)
-            if not entry.negated:
-                self.attribute = replace(
-                    self.attribute, low=low if math.isfinite(low) else None, high=high if math.isfinite(high) else None
-                )
+        for cell, node in self._usage.allowed[:1]:
+            choices = node.operands if isinstance(node, Operation) and node.name == "or" else (node,)
+            with self._report.reading(cell):
+                ends = [self._ends(choice) for choice in choices]
+                low = min(each.get("=", each.get(">", -math.inf)) for each in ends)
+                high = max(each.get("=", each.get("<", math.inf)) for each in ends)
+                if not any(isinstance(each, Operation) and each.name in ("not", "!=") for each in walk(node)):
+                    limits = (end if math.isfinite(end) else None for end in (low, high))
+                    self.attribute = replace(self.attribute, low=next(limits), high=next(limits))
+
+    def _ends(self, node: Node) -> dict[str, float]:
+        tests = (each for each in walk(node) if isinstance(each, Operation) and each.name in COMPARATORS)
+        return {
+            name[0].replace("t", "<"): self._number(term, False) for name, (_, term) in tests if isinstance(term, Term)
+        }
 
     def _list_values(self) -> None:
+        """Quoted text is exact. Other text takes the first spelling of it, whatever its case."""
         usage, name = self._usage, self.attribute.name
-        allowed = [term for _, entry in usage.allowed for _, term in entry.tests]
-        for term in allowed or usage.terms:
+        terms = usage.listed or usage.terms
+        self._spellings = {term.text: term.text for term in terms if term.quoted}
+        for term in sorted(terms, key=lambda term: not term.quoted):
             self._spellings.setdefault(fold(term.text), term.text)
-        values = tuple(self._spellings.values())
+        values = tuple(
+            dict.fromkeys(self._spellings.get(term.text) or self._spellings[fold(term.text)] for term in terms)
+        )
         self.attribute = replace(self.attribute, values=values)
-        if allowed:
+        if usage.listed or usage.is_collected:
             return
-        if 2 * sum(map(_is_number, usage.terms)) >= len(usage.terms) > 0 and not usage.is_collected:
-            words = quoted(dict.fromkeys(term.text for term in usage.terms if not _is_number(term)))
-            self._report.warning(f"'{name}' holds {words} among numbers, so all are read as words", usage.heading.place)
-        if usage.is_output:
-            self._warn_of_unconcluded()
-        elif usage.falls_through or len(values) < 2 or any(entry.excludes for _, entry in usage.tested):
+        if usage.is_output and not usage.equals and values:
+            concluded = {fold(term.text) for _, term in usage.concluded}
+            for cell, term in usage.tested:
+                if fold(term.text) not in concluded:
+                    self._report.warning(f"no rule concludes '{term.text}' for '{name}'", cell.place)
+        elif usage.is_output:
+            self.attribute = m.Attribute(name, m.Kind.TEXT)
+        elif usage.is_open or usage.equals or len(values) < 2:
             told = f"The table names {', '.join(values)}; any other answer is allowed too." if values else None
             self.attribute = m.Attribute(name, m.Kind.TEXT, help=told)
             self._report.assumed(
@@ -142,34 +247,40 @@ class Domain:
                 "To catch misspelt answers, put a row of allowed values under the headings."
             )
 
-    def _warn_of_unconcluded(self) -> None:
-        concluded = {fold(term.text) for _, term in self._usage.concluded}
-        for cell, entry in self._usage.tested:
-            for _, term in entry.tests:
-                if fold(term.text) not in concluded:
-                    self._report.warning(f"no rule concludes '{term.text}' for '{self.attribute.name}'", cell.place)
+    def _refuse_unclear_words(self) -> None:
+        """Among fixed choices `not started` is one of them. In free text, or beside `started` and others, who knows?"""
+        usage, values = self._usage, {fold(each) for each in self.attribute.values}
+        vouched = {fold(term.text) for term in (*usage.listed, *(term for _, term in usage.concluded))}
+        for cell, term in usage.tested:
+            if term.quoted or fold(term.text) in vouched:
+                continue
+            found = _MAYBE_A_TEST.fullmatch(term.text)
+            is_beside = found and fold(found[1] or found[2] or "") in values and len(values) > 2
+            if _NEVER_PLAIN.fullmatch(term.text) or is_beside or (found and self.attribute.kind is m.Kind.TEXT):
+                ways = (
+                    "for a list as the input there is no spelling yet"
+                    if term.text.endswith(" in")
+                    else "or write a test such as -, null, not(a) or a, b"
+                )
+                self._report.error(
+                    f"'{term.text}' could be a value or a test: quote it if it is a value; {ways}", cell.place
+                )
 
 
-def _kind(usage: Usage) -> m.Kind:
-    terms = usage.terms
-    if usage.is_collected:
-        return m.Kind.MANY
-    if usage.is_computed or any(entry.orders for _, entry in (*usage.allowed, *usage.tested)):
-        return m.Kind.DATE if 2 * sum(map(_is_date, terms)) > len(terms) else m.Kind.NUMBER
-    for kind, fits in ((m.Kind.NUMBER, _is_number), (m.Kind.BOOLEAN, _is_boolean), (m.Kind.DATE, _is_date)):
-        if terms and all(map(fits, terms)):
-            return kind
-    return m.Kind.CHOICE
+def _amount(term: Term) -> tuple[str, str]:
+    """The figure, and any unit after it."""
+    found = None if term.raw is not None or number_readings(term.text) else _WITH_UNIT.fullmatch(term.text)
+    return (found[1], found[2]) if found else (term.text, "")
+
+
+def _stem(unit: str) -> str:
+    return re.sub(r"(?<=\w\w)s$", "", re.sub(r"^(?:года?|лет)$", "лет", unit.casefold().rstrip(".")))
 
 
 def _is_number(term: Term) -> bool:
     if term.raw is not None:
         return isinstance(term.raw, int | float) and not isinstance(term.raw, bool)
-    return not term.quoted and not _CODE.fullmatch(term.text) and bool(number_readings(term.text))
-
-
-def _is_boolean(term: Term) -> bool:
-    return not term.quoted and read_boolean(term.value) is not None
+    return not (term.quoted or is_padded(term.text) or term.text.startswith("(")) and bool(number_readings(term.text))
 
 
 def _is_date(term: Term) -> bool:

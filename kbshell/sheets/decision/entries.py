@@ -1,37 +1,39 @@
-"""One cell of a decision table: `a, b`, `not(a)`, `> 10`, `[1..5)`, or a dash for any."""
+"""What one cell says, as a tree, by the grammar `cell.lark`. Whether a base can hold it is for `meaning` to say."""
+
+from __future__ import annotations
 
 import re
-from datetime import date
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from datetime import datetime, time, timedelta
+from functools import cache, lru_cache
+from importlib.resources import files
+from itertools import pairwise
+from typing import Any, NamedTuple
 
-from kbshell import model as m
+from lark import Lark, Token, Transformer, UnexpectedInput, v_args
+
 from kbshell.sheets.importing.view import Cell
 from kbshell.values import BadValue
+from kbshell.values.cells import plain, quoted
+from kbshell.values.names import fold_name
+from kbshell.values.numbers import readings
 
-_ANY = frozenset({"-", "--", "–", "—", "−", "*", "any", "любой", "любая", "любое", "bất kỳ", "bất kì"})
+COMPARATORS = ("=", "!=", "<", "<=", ">", ">=", "to")
+"""`to` is the upper end of a band, which it gives up if the next band starts there."""
+
+_LONGEST, _DEEPEST = 32_767, 30
+_SPELT = {"=<": "<=", "≤": "<=", "=>": ">=", "≥": ">=", "<>": "!=", "≠": "!=", "==": "=", "×": "*"}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_ANY = re.compile(r"--?|[–—−*]|any(?:thing)?|don'?t care|люб(?:ой|ая|ое)|не ?важно|bất k[ỳì]", re.I)
 _OTHERWISE = re.compile(r"(?:otherwise|else|иначе|в (?:остальных|других|прочих) случаях|còn lại|ngược lại)[.:]?", re.I)
-_COMPARATORS: dict[str, m.Comparator] = {
-    "<=": "<=", "=<": "<=", "≤": "<=", ">=": ">=", "=>": ">=", "≥": ">=",
-    "!=": "!=", "<>": "!=", "≠": "!=", "==": "=", "<": "<", ">": ">", "=": "=",
-}  # fmt: skip
-_SIGN = "|".join(_COMPARATORS)
-_QUOTED = r'"(?:[^"\\]|\\.)*"|“[^”]*”|«[^»]*»'
-_NUMBER = r"[-−]?\d+(?:[.,]\d+)*%?"
-_END = r'date\("[^"]*"\)|[^][();]+?'
-_INTERVAL = re.compile(rf"([][(]) ?({_END}) ?(?:\.\.\.?|…|;|, ) ?({_END}) ?([][)])|([\[(])(\d+),(\d+)([])])")
-_BARE_INTERVAL = re.compile(rf"({_NUMBER}|[\d-]{{10}}) ?(?:\.\.\.?|…) ?({_NUMBER}|[\d-]{{10}})")
-_DASHED_INTERVAL = re.compile(r"((?:0|[1-9]\d*)(?:[.,]\d+)*%?) ?[-–—] ?((?:0|[1-9]\d*)(?:[.,]\d+)*%?)")
-_AND_UP = re.compile(rf"({_NUMBER}) ?\+")
-_BOUND = re.compile(rf"({_SIGN}) ?(.*)")
-_BOTH = re.compile(rf" (?:and|и|và|&&?) (?={_SIGN})", re.IGNORECASE)
-_OF_UNKNOWN = re.compile(rf"(?:({_NUMBER}) ?(<=?|≤) ?)?[x?] ?((?:{_SIGN}) ?{_NUMBER})")
-_NEGATED = re.compile(r"(?:not|не|không) ?\((.*)\)", re.IGNORECASE)
-_PIECE = re.compile(
-    rf" ?((?:{_INTERVAL.pattern}) ?(?=[,;]|$)|(?:{_QUOTED}|\([^()]*\)|(?<=\d),(?=\d)|[^,;])*)(?:[,;]|$)"
+_STRING = r'"(?:[^"\\]|\\.)*"|“[^”]*”|«[^»]*»'
+_SEPARATES_BY_COMMAS = re.compile(r"(?<!not)(?<=\w)\(|^[][(]\d+,\d+[][)]$|\bin ?[(\[]|\[[^.]*\]", re.I)
+_EXPRESSION = re.compile(
+    r"""[<>=≤≥≠*×^\[\]|]|&&|\w\((?!s\))|\.\.+\ ?\w|\ \+\ |\w\+\w|\d\ /\ |\ /\ \d|(?<![\w)])\?|[$#]\{|\{.*:|[^\W\d]%$
+    |^(?:["“«!@]|\$[^\W\d]|if\ .*\ then\ |(?:some|every|for)\ \S+\ in\ |(?:not|in|not\ in)\ ?[("]|'.*'$|\(`.*`\)$)
+    |^[a-z_]\w+(?:\.[a-z_]\w+)+$|`\ ?[-+/]\ ?[\d(`]|[\d)]\ ?[-+/]\ ?`|`\ [-+/]\ |\ [-+/]\ `|^-`|`\.\w|\w\.`""",
+    re.I | re.X,
 )
-_TIGHT_LIST = re.compile(r"\d+(?:,\d+){2,}")
-_THOUSANDS = re.compile(r"\d{1,3}(?:,\d{3})+")
-_DATE_CALL = re.compile(r'date\("([^"]*)"\)')
 
 
 class Term(NamedTuple):
@@ -46,112 +48,327 @@ class Term(NamedTuple):
         return self.text if self.raw is None else self.raw
 
 
-Test = tuple[m.Comparator, Term]
+class Name(NamedTuple):
+    column: str
 
 
-class Entry(NamedTuple):
-    """It holds when all the tests of any one alternative do, or when negated, of none."""
+class Operation(NamedTuple):
+    """An operator, a function as `name()`, or some other construct under the words that describe it."""
 
-    alternatives: tuple[tuple[Test, ...], ...]
-    negated: bool = False
+    name: str
+    operands: tuple[Node, ...] = ()
 
-    @property
-    def tests(self) -> list[Test]:
-        return [test for alternative in self.alternatives for test in alternative]
 
-    @property
-    def orders(self) -> bool:
-        return any(comparator not in ("=", "!=") for comparator, _ in self.tests)
+Node = Term | Name | Operation
+SUBJECT = Name("?")
+NULL = Operation("null")
+_TIME = Operation("a time of day or a duration")
 
-    @property
-    def excludes(self) -> bool:
-        return self.negated or any(comparator == "!=" for comparator, _ in self.tests)
+
+class Names:
+    """The columns that a cell may name, each by any of its spellings."""
+
+    def __init__(self, spellings: Mapping[str, str]) -> None:
+        self._columns = {fold_name(spelling): column for spelling, column in spellings.items()}
+        self._spellings = set(spellings)
+        longest_first = sorted((each for each in spellings if any(map(str.isalpha, each))), key=len, reverse=True)
+        choices = "|".join(map(re.escape, longest_first)) or "(?!)"
+        self._pattern = re.compile(rf"{_STRING}|(?<!\w)({choices})(?![\w(])", re.I)
+
+    def marked(self, text: str, own: str) -> str:
+        """The text with each name in backticks. A cell that repeats its own heading is a word."""
+        if (column := self._columns.get(fold_name(text))) == own:
+            return text
+        if column and text not in self._spellings:
+            raise BadValue(f"{quoted(text)} could be a word or the column '{column}': quote it, or spell it so")
+
+        def mark(found: re.Match[str]) -> str:
+            name = self._columns.get(fold_name(found[1] or ""))
+            return f"`{name}`" if name else found[0]
+
+        return self._pattern.sub(mark, text)
+
+
+_NO_NAMES = Names({})
 
 
 def is_any(cell: Cell | None) -> bool:
     """Whether the cell has no test of its own."""
-    return cell is None or cell.text.casefold() in _ANY or is_otherwise(cell)
+    return cell is None or _ANY.fullmatch(cell.text) is not None or is_otherwise(cell)
 
 
 def is_otherwise(cell: Cell | None) -> bool:
     return cell is not None and _OTHERWISE.fullmatch(cell.text) is not None
 
 
-def is_nothing(cell: Cell | None) -> bool:
-    """Whether a conclusion's cell concludes nothing."""
-    return cell is None or (is_any(cell) and not cell.text[0].isalpha())
+def is_test(cell: Cell) -> bool:
+    """Whether the cell is more than a value or a list of values: a comparison, a range or a negation."""
+    return isinstance(cell.raw, str) and cell.number is None and _is_test(cell.text)
 
 
-def term_in(cell: Cell) -> Term:
-    """The whole cell as one value, as a conclusion is."""
+@lru_cache(maxsize=4096)
+def _is_test(text: str) -> bool:
+    node = _parsed(text, "tests") if re.search(r"[\d(<>≠=]|^not .", text) else None
+    try:
+        test = node and _as_test(node, SUBJECT)
+    except BadValue:
+        return False
+    if test is None or (text[0] not in '<>≤≥!≠?"' and _is_wordy(test) and not re.match(r"(?i)\w+ ?\(", text)):
+        return False
+    return any(isinstance(each, Operation) and each.name in ("not", *COMPARATORS[1:]) for each in walk(test))
+
+
+def walk(node: Node) -> Iterator[Node]:
+    yield node
+    for operand in node.operands if isinstance(node, Operation) else ():
+        yield from walk(operand)
+
+
+def value_in(cell: Cell, names: Names = _NO_NAMES, own: str = "") -> Node:
+    """The whole cell as one value or formula, as a conclusion is. Raises `BadValue`."""
     if cell.fault:
         raise BadValue(cell.fault)
-    return Term(cell.text, raw=cell.raw) if isinstance(cell.raw, int | float | date) else _term(cell.text)
-
-
-def entry_in(cell: Cell) -> Entry:
-    """Raises `BadValue`."""
     if not isinstance(cell.raw, str):
-        return Entry(((("=", term_in(cell)),),))
-    negated = _NEGATED.fullmatch(cell.text)
-    text = negated[1].strip() if negated else cell.text
-    if _TIGHT_LIST.fullmatch(text) and not _THOUSANDS.fullmatch(text):
-        text = text.replace(",", ", ")
-    pieces = [piece for match in _PIECE.finditer(text) if (piece := match[1].strip())]
-    if not pieces:
-        raise BadValue(f"'{cell.text}' names no value")
-    return Entry(tuple(map(_alternative, pieces)), negated is not None)
+        raw = plain(cell.raw)
+        return _TIME if isinstance(raw, datetime) else Term(cell.text, raw=raw)
+    node = _word(cell.text, names, own)
+    if node is None:
+        node = _parsed(names.marked(cell.text, own), "value")
+        if node is None or (isinstance(node, Term) and _is_wordy(node)):
+            return _refuse(cell.text)
+    return node
 
 
-def tests_in(cell: Cell | None) -> list[Test]:
-    """Empty for a bad cell, which is reported when its rule is read."""
+def condition_in(cell: Cell, names: Names = _NO_NAMES, own: str = "") -> Node:
+    """The cell as a condition on `SUBJECT`. Raises `BadValue`."""
+    if not isinstance(cell.raw, str) or cell.fault:
+        return _TIME if isinstance(cell.raw, time | timedelta) else _as_test(value_in(cell), SUBJECT)
+    node = _parsed(names.marked(cell.text, own), "tests")
+    if node is None or _is_wordy(node):
+        node = _plain(cell.text, names, own) or node or _refuse(cell.text)
+    return _as_test(node, SUBJECT)
+
+
+def compared(comparator: str, left: Node, right: Node) -> Node:
+    """A comparison with any name on its left. Nothing lies beyond infinity, so a test against that is `and` of none."""
+    if isinstance(left, Term) and not isinstance(right, Term):
+        return compared(_MIRRORED.get(comparator, comparator), right, left)
+    if right == NULL and comparator in ("=", "!="):
+        known = Operation("known", (left,))
+        return Operation("not", (known,)) if comparator == "=" else known
+    if isinstance(right, Term) and comparator not in ("=", "!=") and right.text.lstrip("+-").lower() in ("∞", "inf"):
+        return Operation("and")
+    return Operation(comparator, (left, right))
+
+
+def _refuse(text: str) -> Node:
+    raise BadValue(f"{quoted(text)} looks like an expression, but is none that can be read; quote it if it is text")
+
+
+def _word(text: str, names: Names, own: str) -> Node | None:
+    """The text as one name or one value, unless it looks like an expression."""
+    marked = names.marked(text, own)
+    if re.fullmatch(r"`[^`]*`", marked):
+        return Name(marked[1:-1])
+    return None if _EXPRESSION.search(marked) else NULL if text.lower() == "null" else Term(text)
+
+
+def _plain(text: str, names: Names, own: str) -> Node | None:
+    listed = _parsed(text, "plain")
+    if not isinstance(listed, Operation):
+        return None
+    items = []
+    for piece in (each.text for each in listed.operands if isinstance(each, Term)):
+        item = _parsed(names.marked(piece, own), "tests")
+        if item is None or _is_wordy(item):
+            item = None if re.search(r"\d:\d\d", piece) else _word(piece, names, own)
+        if item is None:
+            return None
+        items.append(item)
+    choices = Operation("or", tuple(items))
+    return Operation("not", (choices,)) if listed.name == "not" else choices
+
+
+def _is_wordy(node: Node) -> bool:
+    """Whether it has words that are neither quoted nor names, so that it may be no expression at all."""
+    return any(isinstance(each, Term) and is_bare_word(each) and each.text != "x" for each in walk(node))
+
+
+def is_bare_word(term: Term) -> bool:
+    return not term.quoted and term.raw is None and term.text[0].isalpha() and term.text not in ("true", "false")
+
+
+def _as_test(node: Node, subject: Node) -> Node:
+    """The node where a condition is wanted: a value is one that the subject must have, and a list gives a choice."""
+    match node:
+        case Operation("[]", (Term(low, False), Term(high, False))) if readings(low) and readings(high):
+            raise BadValue(f"this could be a range or a list: write [{low}..{high}], or {low}, {high}")
+        case Operation("..", (left, right)):
+            return _as_test(_range(">=", left, "<=", right), subject)
+        case Operation("-", (Term(low, False), Term(high, False)) as ends) if not any(map(is_padded, (low, high))):
+            return _as_test(Operation("..", ends), subject)
+        case Term(text, False, None) if items := _tight_list(text):
+            return _as_test(Operation("or", tuple(map(Term, items))), subject)
+        case Operation("[]" | "or", (only,)):
+            return _as_test(only, subject)
+        case Operation("[]" | "or" | "and" | "not" | "phrase" as name, operands) if operands:
+            return Operation(name.replace("[]", "or"), tuple(_as_test(each, subject) for each in operands))
+        case Operation("list contains()", (Operation("[]", items), left)):
+            return _as_test(Operation("in", (left, Operation("or", items))), subject)
+        case Operation("in", (left, choices)):
+            return _as_test(choices, subject if left == SUBJECT else left)
+        case Operation(name, (left, right)) if name in COMPARATORS:
+            return compared(name, *(subject if each in (SUBJECT, Term("x")) else each for each in (left, right)))
+        case Operation("+" | "-" | "/" | "*") if all(map(_is_figure, walk(node))):
+            raise BadValue("this could be arithmetic or a code: write its result, or quote it")
+    return compared("=", subject, node)
+
+
+def _is_figure(node: Node) -> bool:
+    return bool(readings(node.text)) if isinstance(node, Term) else isinstance(node, Operation) and bool(node.operands)
+
+
+def is_padded(text: str) -> bool:
+    """Whether it is a code such as 007, though it reads as a number."""
+    return re.match(r"0\d", text) is not None
+
+
+def _tight_list(text: str) -> list[str]:
+    """The numbers in `101,102,103`. One number has at most one comma, unless it shows that it counts thousands."""
+    items = text.split(",")
+    if len(items) > 1 and readings(text):
+        if len(items) == 2 or re.search(r",0|[^\d,]", text):
+            return []
+        if len(items[0]) < 3:
+            raise BadValue(f"'{text}' could be one number or several: write {''.join(items)}, or {', '.join(items)}")
+    return items if len(items) > 1 and all(map(readings, items)) else []
+
+
+def _range(above: str, low: Node, below: str, high: Node) -> Operation:
+    return Operation("and", (Operation(above, (SUBJECT, low)), Operation(below, (SUBJECT, high))))
+
+
+def _unbracketed(node: Node) -> Node:
+    return node._replace(name="or") if isinstance(node, Operation) and node.name == "[]" else node
+
+
+def _parsed(text: str, start: str) -> Node | None:
+    if start != "plain" and ";" not in text and _SEPARATES_BY_COMMAS.search(text):
+        text = re.sub(rf"({_STRING})|(?<=\d),(?=\d)", lambda found: found[1] or ", ", text)
     try:
-        return entry_in(cell).tests if cell else []
-    except BadValue:
-        return []
+        node: Any = _lark().parse(text, start) if len(text) <= _LONGEST else None
+    except (UnexpectedInput, BadValue):
+        return None
+    level = [node]
+    for _ in range(_DEEPEST):
+        level = [operand for each in level if isinstance(each, Operation) for operand in each.operands]
+    return None if level else node
 
 
-def is_test(cell: Cell) -> bool:
-    """Whether the cell could only come from a decision table: a comparison with a number, a range, or `not(...)`."""
-    if not isinstance(cell.raw, str) or cell.text[0].isdigit():
-        return False
-    interval = _INTERVAL.fullmatch(cell.text)
-    bound = _BOUND.fullmatch(cell.text)
-    if interval and ("[" in cell.text or "]" in cell.text or ".." in cell.text):
-        return ".." in cell.text or cell.text[0] + cell.text[-1] != "[]"
-    return bool(_NEGATED.fullmatch(cell.text) or (bound and re.fullmatch(_NUMBER, bound[2])))
+@cache
+def _lark() -> Lark:
+    grammar = files("kbshell.grammars").joinpath("cell.lark").read_text("utf-8")
+    return Lark(grammar, parser="lalr", start=["tests", "value", "plain"], transformer=_Builder())
 
 
-def _alternative(text: str) -> tuple[Test, ...]:
-    if match := _INTERVAL.fullmatch(text):
-        opening, low, high, closing = match.groups()[:4] if match[1] else match.groups()[4:]
-        above: m.Comparator = ">=" if opening == "[" else ">"
-        below: m.Comparator = "<=" if closing == "]" else "<"
-        ends = ((above, _term(low)), (below, _term(high)))
-        return tuple(end for end in ends if end[1].text.lstrip("+-−").casefold() not in ("∞", "inf"))
-    if match := _BARE_INTERVAL.fullmatch(text) or _DASHED_INTERVAL.fullmatch(text):
-        return (">=", _term(match[1])), ("<=", _term(match[2]))
-    if match := _OF_UNKNOWN.fullmatch(text):
-        lower: tuple[Test, ...] = ((">" if match[2] == "<" else ">=", _term(match[1])),) if match[1] else ()
-        return lower + _alternative(match[3])
-    if match := _AND_UP.fullmatch(text):
-        return ((">=", _term(match[1])),)
-    if _BOUND.fullmatch(text):
-        bounds = filter(None, map(_BOUND.fullmatch, _BOTH.split(text)))
-        return tuple((_COMPARATORS[bound[1]], _term(bound[2])) for bound in bounds)
-    if ".." in text and text[0] in "[](":
-        raise BadValue(f"'{text}' is not a range such as [1..5)")
-    if _NEGATED.match(text) or re.match(r"not ?\(", text):
-        raise BadValue(f"'{text}' is not of the form not(a, b), which must be all that its cell says")
-    return (("=", _term(text)),)
+@v_args(inline=True)
+class _Builder(Transformer[Token, Node]):
+    def __default__(self, rule: str, children: list[Any], meta: Any) -> Any:
+        if rule.startswith("_"):
+            return super().__default__(rule, children, meta)  # type: ignore[no-untyped-call]
+        operands = tuple(each for each in children if each is not None and not isinstance(each, Token))
+        if comparator := _BOUNDS.get(rule):
+            return Operation(comparator, (SUBJECT, *operands))
+        return operands[0] if rule == "value" else Operation(_OPERATIONS[rule], operands)
+
+    def plain(self, *pieces: Token) -> Node:
+        return Operation("or", tuple(Term(piece.strip()) for piece in pieces))
+
+    def plain_negated(self, *pieces: Token) -> Node:
+        return Operation("not", tuple(Term(piece.strip()) for piece in pieces))
+
+    def compared(self, left: Node | None, sign: str, right: Node, second: str | None, last: Node | None) -> Node:
+        first = Operation(_SPELT.get(sign, str(sign)), (left or SUBJECT, right))
+        if second is None or last is None:
+            return first
+        return Operation("and", (first, Operation(_SPELT.get(second, str(second)), (right if left else SUBJECT, last))))
+
+    def within(self, left: Node | None, choices: Node) -> Node:
+        if isinstance(choices, Name):
+            return Operation(_OPERATIONS["member"])
+        return Operation("in", (left or SUBJECT, _unbracketed(choices)))
+
+    def negated(self, node: Node) -> Node:
+        return Operation("not", (_unbracketed(node),))
+
+    def without(self, left: Node | None, choices: Node) -> Node:
+        return Operation("not", (self.within(left, choices),))
+
+    def between(self, left: Node | None, low: Node, high: Node) -> Node:
+        if left is None:
+            return Operation("phrase", (_range(">=", low, "to", high),))
+        return self.within(left, Operation("..", (low, high)))
+
+    def phrase(self, low: Node | None, high: Node | None) -> Node:
+        low = Operation(">=", (SUBJECT, low)) if isinstance(low, Term) else low
+        return Operation("phrase", (Operation("and", tuple(filter(None, (low, high)))),))
+
+    def sum(self, node: Node, *rest: Any) -> Node:
+        for sign, operand in zip(rest[::2], rest[1::2], strict=True):
+            node = Operation("-" if sign.type == "MINUS" else _SPELT.get(sign, str(sign)), (node, operand))
+        return node
+
+    product = sum
+
+    def negative(self, _: Token, node: Node) -> Node:
+        return Term(f"-{node.text}") if isinstance(node, Term) and not node.quoted else Operation("negative", (node,))
+
+    def words(self, *words: Token) -> Node:
+        tight = (word.start_pos == before.end_pos for before, word in pairwise(words))
+        text = words[0] + "".join(word if joins else f" {word}" for joins, word in zip(tight, words[1:], strict=True))
+        return NULL if text.lower() == "null" else Term(text)
+
+    amount = words
+
+    def name(self, token: Token) -> Node:
+        return Name(token[1:-1])
+
+    def subject(self) -> Node:
+        return SUBJECT
+
+    def path(self, token: Token) -> Node:
+        return Operation(f"a path such as {token}")
+
+    def string(self, token: Token) -> Node:
+        return Term(re.sub(r'\\(["\\])', r"\1", token[1:-1]), quoted=True)
+
+    def call(self, opening: Token, *items: Any) -> Node:
+        match opening.lower(), items:
+            case "date(", (Term(text, True),):
+                return Term(text)
+            case "time(" | "date and time(" | "duration(", _:
+                return _TIME
+        return Operation(f"{opening})", tuple(filter(None, items[::2])))
+
+    def brackets(self, opening: Token, *rest: Any) -> Node:
+        items, separators, closing = rest[:-1:2], rest[1:-1:2], rest[-1]
+        above, below = ">=" if opening == "[" else ">", "<=" if closing == "]" else "<"
+        paired = opening + closing in ("()", "[]")
+        match items:
+            case (Operation("..", (low, high)),):
+                return _range(above, low, below, high)
+            case (low, high) if separators == (";",) or not paired:
+                return _range(above, low, below, high)
+            case (item,) if opening + closing == "()":
+                return item  # type: ignore[no-any-return]
+        if not paired:
+            raise BadValue("unpaired brackets")
+        return Operation("[]", items)
 
 
-def _term(text: str) -> Term:
-    text = text.strip()
-    if not text:
-        raise BadValue("a comparison lacks its value")
-    if match := _DATE_CALL.fullmatch(text):
-        return Term(match[1])
-    if re.fullmatch(_QUOTED, text):
-        return Term(re.sub(r'\\(["\\])', r"\1", text[1:-1]), quoted=True)
-    return Term(text)
+_BOUNDS = {"at_least": ">=", "and_up": ">=", "over": ">", "at_most": "<=", "under": "<", "up_to": "to"}
+_OPERATIONS = {
+    "tests": "or", "empty_list": "[]", "span": "..", "disjunction": "or", "conjunction": "and", "power": "^",
+    "conditional": "if ... then ... else", "loop": "a loop over a list", "member": "an input that is a list",
+    "instance": "instance of", "time": _TIME.name, "temporal": _TIME.name, "context": "a context in braces",
+}  # fmt: skip

@@ -1,201 +1,360 @@
-"""Telling a table's parts apart: policy, numbers, inputs, conclusions, annotations, allowed values and notes."""
+"""Telling one table's parts apart: title, policy, captions, headings, types, rule numbers, rules and notes."""
 
 import re
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
 
-from kbshell.sheets.decision import table as marks
-from kbshell.sheets.decision.bands import heads_lower_ends
-from kbshell.sheets.decision.entries import entry_in, is_any, is_nothing, is_test
-from kbshell.sheets.decision.table import Column, Table
+from kbshell.sheets.decision import captions, roles
+from kbshell.sheets.decision.captions import Role, all_are, policy_in, role_of
+from kbshell.sheets.decision.entries import is_any, is_test
+from kbshell.sheets.decision.layout import Column, Layout, Sign
 from kbshell.sheets.expert.captions import names_total
+from kbshell.sheets.importing.options import Options
 from kbshell.sheets.importing.view import Cell, View
-from kbshell.values import BadValue
-from kbshell.values.names import fold, fold_name
 
-_TYPE = re.compile(r"\(?(?:string|text|number|integer|long|double|boolean|date)\)?", re.IGNORECASE)
+SAMPLED = 6
+_MOST_ABOVE = 40
+_MOST_TURNED = 300
+_NOTHING_KNOWN = Layout(sign=Sign.NONE)
+_QUOTED_OR_BOOLEAN = re.compile(rf'".*"|{captions.YES_OR_NO.pattern}', re.IGNORECASE)
 
 
-def table_at(view: View, above: list[int], heading: int, body: list[int], conclusions: tuple[str, ...]) -> Table | None:
-    headings = {column: cell for column, cell in view.rows[heading].items() if view.home(cell)[1] == column}
-    body = [row for row in body if [cell.text for cell in view.rows[row].values()] != _texts(view, heading)]
-    policy, numbering = _policy_and_numbering(view, headings, body)
-    headings.pop(-1 if numbering is None else numbering, None)
-    if not headings or not body:
+def layout_of(view: View, options: Options, known: Layout = _NOTHING_KNOWN) -> Layout | None:
+    """The table in this part of a sheet, whichever way round it shows more marks. `known` is what its dialect says."""
+    rows = list(view.rows)
+    wide = [row for row in rows if len(view.line(row)) > 1 and captions.stated_policy(view.line(row)) is None]
+    if not wide:
         return None
-    captions = [list(dict.fromkeys(view.rows[row].values())) for row in above]
-    policy = policy or next(filter(None, map(marks.stated_policy, captions)), None)
-    lone = [cells[0] for cells in captions if len(cells) == 1 and not marks.stated_policy(cells)]
-    beside_title = (cell for cells in captions[-1:] if len(cells) < 3 for cell in cells)
-    policy = policy or next(filter(None, (marks.policy_in(cell.text) for cell in beside_title)), None)
-    title = next((cell for cell in lone if isinstance(cell.raw, str) and not marks.policy_in(cell.text)), None)
-    last = max(headings)
-    if title and view.double_after(body[-1], last) and all((row, last + 1) in view.cells for row in body):
-        headings[last + 1] = title  # DMN lets a table's only conclusion go by the table's name.
-    if len(headings) < 2:
-        return None
-    table = Table(view, title, policy)
-    first, end = _conclusion_span(view, heading, headings, body[0], conclusions, table.remarks)
-    columns = list(headings)
-    if numbering is None and not heads_lower_ends(headings[columns[0]]) and _only_counts(view, body, columns[:first]):
-        numbering, first, end = columns.pop(0), first - 1, end - 1
-        table.remarks.append(
-            f"'{headings[numbering].text}' only numbers the rules. If it is an input, put a column headed # before it."
-        )
-    allowed = body.pop(0) if _lists_allowed(view, body, columns[:end], columns[first:end], numbering) else None
-    rows = _rule_rows(table, heading, body, columns, columns[first:end], numbering)
-    if not rows:
-        return None
-    for position, column in enumerate(columns):
-        part = table.inputs if position < first else table.outputs if position < end else table.annotations
-        limits = None if allowed is None else view.cells.get((allowed, column))
-        if limits is headings[column] or is_any(limits) or (limits and _TYPE.fullmatch(limits.text)):
-            limits = None
-        part.append(Column(headings[column], limits, [view.cells.get((row, column)) for row in rows]))
-    for position, row in enumerate(rows, 1):
-        number = None if numbering is None else view.cells.get((row, numbering))
-        table.numbers.append(number.text.rstrip(".") if number else str(position))
-        own = (cell for cell in view.rows[row].values() if view.home(cell)[0] == row)
-        table.firsts.append(next(own, next(iter(view.rows[row].values()))))
-    return table
+    views = [view] if options.rules_in != "columns" else []
+    if options.rules_in != "rows" and len(wide) < _MOST_TURNED:
+        views.append(view.only(lambda row, _: wide[0] <= row <= wide[-1]).transposed)
+    found = [layout for each in views if (layout := _Parts(each, options, known).layout())]
+    layout = max(found, key=_likelihood, default=None)
+    return layout and _with_preamble(layout, view)
 
 
-def _texts(view: View, row: int) -> list[str]:
-    return [cell.text for cell in view.rows[row].values()]
+def _likelihood(layout: Layout) -> tuple[int, int]:
+    tests = sum(is_test(cell) for column in layout.conclusions for cell in column.cells if cell)
+    repeats = len(layout.columns) - len({column.name for column in layout.columns}) if not layout.sign else 0
+    return layout.sign, -tests - repeats - bool(layout.faults)
 
 
-def _policy_and_numbering(view: View, headings: dict[int, Cell], body: list[int]) -> tuple[str | None, int | None]:
-    column, corner = next(iter(headings.items()))
-
-    def numbers_rules(at: int, may_be_empty: bool) -> bool:
-        cells = [cell for row in body if len(set(view.rows[row].values())) > 1 and (cell := view.cells.get((row, at)))]
-        cells = [cell for cell in dict.fromkeys(cells) if cell is not corner]
-        numbers = [cell.text for cell in cells if marks.is_rule_number(cell)]
-        counts = 2 * len(numbers) > len(cells) and len(set(numbers)) >= 0.8 * len(numbers) and "0" not in numbers
-        return counts or (may_be_empty and not cells)
-
-    # DMN puts the policy of a table with a rule in each column last, beside the rules' numbers.
-    last = max(headings)
-    if view.is_transposed and (policy := marks.policy_in(headings[last].text)) and _counts(view, body, last):
-        return policy, last
-    labels = [cell.text for row in body if (cell := view.cells.get((row, column)))]
-    lettered = any(len(cell.text) == 1 for cell in headings.values() if cell is not corner)
-    names_rules = not lettered and len(set(labels)) == len(labels) and all(text[0].isalpha() for text in labels)
-    if (policy := marks.policy_in(corner.text)) and (names_rules or numbers_rules(column, may_be_empty=True)):
-        return policy, column
-    if marks.heads_numbering(corner) and (len(headings) > 2 or numbers_rules(column, may_be_empty=False)):
-        return None, column
-    return None, column - 1 if numbers_rules(column - 1, may_be_empty=False) else None
+def _with_preamble(layout: Layout, view: View) -> Layout:
+    """Adds the title and the hit policy from the lines around the table."""
+    taken = {*layout.frame, *layout.preamble, *layout.cells}
+    top = min(cell.row for cell in layout.frame)
+    for row in view.rows:
+        line = view.line(row)
+        if len(line) > 3 or not taken.isdisjoint(line):
+            continue
+        stated = captions.stated_policy(line)
+        policy = policy_in(stated or line[-1].text) if stated is not None or (row < top and len(line) < 3) else None
+        if stated is not None and (policy is None or layout.policy not in (None, policy)):
+            reason = f"the table's own hit policy is {layout.policy}" if policy else f"'{stated}' is no hit policy"
+            layout = replace(layout, faults=(*layout.faults, (line[-1], reason)))
+        elif policy and layout.policy in (None, policy):
+            layout = replace(layout, policy=policy, sign=Sign.MARKS, preamble=(*layout.preamble, *line))
+        elif row < top and len(line) == 1 and not layout.title and _is_word(line[0]):
+            layout = replace(layout, title=line[0].text, preamble=(*layout.preamble, *line))
+    return layout
 
 
-def _counts(view: View, body: list[int], column: int) -> list[Cell]:
-    """The column's rule numbers, if it has nothing but 1, 2, 3 or R1, R2, R3 in order."""
-    cells = [cell for row in body if (cell := view.cells.get((row, column))) and view.home(cell) == (row, column)]
-    numbers = [re.sub(r"\D", "", cell.text).lstrip("0") for cell in cells if marks.is_rule_number(cell)]
-    return cells if numbers == [str(count) for count in range(1, len(cells) + 1)] else []
+def _is_word(cell: Cell) -> bool:
+    return isinstance(cell.raw, str) and any(map(str.isalpha, cell.text)) and not (is_test(cell) or is_any(cell))
 
 
-def _only_counts(view: View, body: list[int], inputs: list[int]) -> bool:
-    """Whether the first input is a numbering under a heading in any language: it would leave the others no work."""
-    cells = _counts(view, body, inputs[0]) if inputs else []
-    return len(cells) == len(body) > 2 and len(inputs) > (1 if cells[0].number is None else 2)
+def is_headings(view: View, row: int) -> bool:
+    first, *rest = view.line(row)
+    if not rest or captions.RULE_NUMBER.fullmatch(first.text) or all_are(captions.RULE_NUMBER, rest):
+        return False
+    if all(captions.type_name(cell) in captions.TYPES for cell in rest) and (len(rest) > 1 or rest[0].text.islower()):
+        return False
+    if any(map(is_any, rest)) or all(
+        captions.YES_OR_NO.fullmatch(it.text) or captions.TICK.fullmatch(it.text) for it in rest
+    ):
+        return False
+    named = (isinstance(cell.raw, str) and (cell.text[0].isalpha() or _is_word(cell)) for cell in (first, *rest))
+    return (next(named) or first.text[0] in "#№") and all(named)
 
 
-def _conclusion_span(
-    view: View, heading: int, headings: dict[int, Cell], first_rule: int, named: tuple[str, ...], remarks: list[str]
-) -> tuple[int, int]:
-    """The positions of the first conclusion and of the first annotation among the headings."""
-    columns, cells = list(headings), list(headings.values())
-    wanted = set(map(fold_name, named))
-    if picked := [at for at, cell in enumerate(cells) if fold_name(cell.text) in wanted]:
-        return picked[0], picked[-1] + 1
-    borders = [
-        at + 1
-        for at in range(len(columns) - 1)
-        if any(view.double_after(row, c) for row in (heading, first_rule) for c in range(columns[at], columns[at + 1]))
+def contrasts(view: View, row: int, others: list[int]) -> bool:
+    """Whether the row has a plain word in a column where the other rows have none."""
+
+    def is_plain(cell: Cell) -> bool:
+        return _is_word(cell) and not _QUOTED_OR_BOOLEAN.fullmatch(cell.text)
+
+    columns = (view.under(column, others) for column, cell in view.rows[row].items() if is_plain(cell))
+    return any(not all(map(is_any, cells)) and not any(map(is_plain, cells)) for cells in columns)
+
+
+def has_corner(view: View, row: int, below: list[int]) -> bool:
+    """Whether the row starts with a hit policy. `A` or `Priority` may also head an input."""
+    (column, corner), *rest = view.rows[row].items()
+    letters = {ord(cell.text) for cell in view.line(row)[:2] if len(cell.text) == 1}
+    if not rest or not policy_in(corner.text) or corner.text == "Priority" or min(letters, default=0) + 1 in letters:
+        return False
+    labels = [
+        cell for cell in view.under(column, below) if cell is not corner and len(view.line(view.home(cell)[0])) > 1
     ]
-    if len(borders) in (1, 2):
-        return borders[0], borders[1] if len(borders) == 2 else len(cells)
-    end = len(cells)
-    bands = [view.cells.get((heading - 1, column), cell) for column, cell in headings.items()]
-    while end > 2 and (marks.heads_annotations(cells[end - 1]) or marks.heads_annotations(bands[end - 1])):
-        end -= 1
-    for at in range(1, end):
-        if bands[at] is not cells[at] and marks.heads_conclusions(bands[at]):
-            return at, end
-    last = "the last column" if end == len(cells) else "the last column before the annotations"
-    remarks.append(
-        f"no double border marks the conclusions, so {last}, '{cells[end - 1].text}', is the only one. "
-        "For others, pass --conclusion HEADING for each."
-    )
-    return end - 1, end
-
-
-def _lists_allowed(view: View, body: list[int], columns: list[int], outputs: list[int], numbering: int | None) -> bool:
-    """Whether the first row under the headings says what each column allows."""
-    if len(body) < 2:
-        return False
-    row, following = body[:2]
-    own = {at: cell for at in columns if (cell := view.cells.get((row, at))) and view.home(cell)[0] == row}
-    if all(_TYPE.fullmatch(cell.text) for cell in own.values()):
+    if not labels or 2 * sum(bool(captions.RULE_NUMBER.fullmatch(cell.text)) for cell in labels) > len(labels):
         return True
-    if numbering is not None and (after := view.cells.get((following, numbering))) and marks.is_rule_number(after):
-        number = view.cells.get((row, numbering))
-        if number and marks.is_rule_number(number):
+    others = [cell for each in below for cell in view.line(each)[1:]]
+    is_ruled = any(is_test(cell) or is_any(cell) for cell in others) or all(cell.text[-1].isdigit() for cell in labels)
+    return len(corner.text) < 3 and is_ruled and len({cell.text for cell in labels if _is_word(cell)}) == len(labels)
+
+
+def is_captions(view: View, row: int, below: list[int]) -> bool:
+    """Whether a row such as `When, And, Then` stands over the headings. `If` and `Then` may also be the headings."""
+    first, *rest = line = view.line(row)
+    leads = first.text == "RuleTable" or captions.NUMBERING.fullmatch(first.text) or policy_in(first.text)
+    if not below or not rest or not all(map(role_of, rest)) or not (leads or role_of(first)):
+        return False
+    repeats = len({cell.text for cell in line}) < len(view.rows[row])
+    unnumbered = min(view.rows[below[0]]) > min(view.rows[below[-1]]) or has_corner(view, below[0], below[1:])
+    numbered = len(line) < len(view.rows[below[0]])
+    return is_headings(view, below[0]) and (repeats or unnumbered or numbered or contrasts(view, below[0], below[1:]))
+
+
+class _Parts:
+    """One table with a rule in each row of the view."""
+
+    def __init__(self, view: View, options: Options, known: Layout) -> None:
+        self._view, self._options = view, options
+        self._known = known
+        self._policy = self._known.policy
+        self._frame: list[Cell] = []
+        self._skipped: list[tuple[tuple[Cell, ...], str]] = []
+        self._faults: list[tuple[Cell, str]] = []
+        self._band: dict[int, Cell] = {}
+        self._headings: dict[int, Cell] = {}
+        self._numbering: list[int] = []
+        self._row = 0
+        self._body: list[int] = []
+
+    def layout(self) -> Layout | None:
+        view = self._view
+        if not self._find_headings():
+            return None
+        last, title = max(self._headings), view.title_above(self._row)
+        if (
+            title
+            and view.double_after(self._body[0], last)
+            and all((row, last + 1) in view.cells for row in self._body)
+        ):
+            self._headings[last + 1] = title  # DMN lets a table's only conclusion go by the table's name.
+        self._find_numbering()
+        stubs: dict[int, Role] = {
+            at: role
+            for at, cell in self._headings.items()
+            if (role := role_of(cell)) in (Role.INPUT, Role.CONCLUSION) and view.is_transposed
+            if at in self._numbering or all(each is cell for each in view.under(at, self._body))
+        }
+        headings = {at: cell for at, cell in self._headings.items() if at not in {*self._numbering, *stubs}}
+        columns = {at: Column(cell.text, cell, ()) for at, cell in headings.items()}
+        while columns and len(self._body) > 1 and self._describes(self._body[0], columns):
+            self._frame += view.line(self._body.pop(0))
+        rows = self._rule_rows(list(columns)) if columns else []
+        if not rows:
+            return None
+        columns = self._filled(columns, rows)
+        numbers = [view.under(at, [row]) for row in rows for at in self._numbering[-1:] or [-1]]
+        labels = [each[0].text.rstrip(".") if each else "" for each in numbers]
+        self._frame += (cell for at in self._numbering for cell in view.under(at, rows))
+        layout = replace(
+            self._known,
+            sign=Sign.MARKS if self._policy else self._known.sign,
+            rules_in="columns" if view.is_transposed else "rows",
+            policy=self._policy,
+            numbers=tuple(
+                label if len(set(labels)) > 1 and 0 < len(label) < 40 else str(at) for at, label in enumerate(labels, 1)
+            ),
+            starts=tuple(
+                next((cell for cell in view.line(row) if view.home(cell)[0] == row), view.line(row)[0]) for row in rows
+            ),
+            frame=(*self._frame, *self._headings.values()),
+            preamble=(*self._known.preamble, *self._band.values()),
+            skipped=tuple(self._skipped),
+            faults=tuple(self._faults),
+        )
+        said = stubs or {at: role for at, cell in self._band.items() if (role := role_of(cell))}
+        borders = [
+            after
+            for before, after in pairwise([*self._numbering[:1], *sorted(columns), max(columns) + 1])
+            if any(view.double_after(row, at) for row in (self._row, rows[0]) for at in range(before, after))
+        ]
+        return roles.with_columns(
+            layout, columns, roles.Marks(said, borders, self._band, bool(self._numbering)), self._options
+        )
+
+    def _find_headings(self) -> bool:
+        view = self._view
+        rows = [row for row in view.rows if len(view.line(row)) > 1]
+        for at, row in enumerate(rows[:_MOST_ABOVE]):
+            line, below = view.line(row), rows[at + 1 : at + 1 + SAMPLED]
+            counts = Counter(column for each in below for column in view.rows[each])
+            used = {column for column, count in counts.items() if 2 * count >= len(below)}
+            if captions.stated_policy(line) is not None:
+                continue
+            if not self._band and not is_headings(view, row):
+                if len(line) >= len(used) and not any(map(captions.stated_policy, map(view.line, below))):
+                    break
+            elif not self._band and (is_captions(view, row, below) or self._is_upper_row(row, below)):
+                self._band = view.rows[row]
+            elif self._band or has_corner(view, row, below) or self._heads(row, below, used):
+                upper = {at: cell for at, cell in self._band.items() if cell.text != "RuleTable" and not role_of(cell)}
+                headings = dict(sorted((upper | view.rows[row]).items()))
+                self._headings = {at: cell for at, cell in headings.items() if headings.get(at - 1) is not cell}
+                self._row, self._body = row, [each for each in view.rows if each > row]
+                return bool(self._body)
+        return False
+
+    def _is_upper_row(self, row: int, below: list[int]) -> bool:
+        """Whether the row groups the headings under it, as one wide label does the names of several conclusions."""
+        view = self._view
+        if below[:1] != [row + 1] or not is_headings(view, row + 1):
             return False
-        if number is None or view.home(number)[0] < row:
-            given = [at for at, cell in own.items() if not is_any(cell)]
-            return bool(given) and all(_is_several(own[at]) for at in given if at in outputs)
-    if not all(is_any(cell) or _is_several(cell) for cell in own.values()):
-        return False
-    if all(view.transposed.double_after(at, row) for at in columns):
-        return True
-    listed = [(at, own[at]) for at in outputs if at in own and not is_any(own[at])]
-    return all(is_test(cell) or _covers(view, cell, at, body[1:]) for at, cell in listed)
+        lower = view.rows[row + 1]
+        for (left, cell), (right, same) in pairwise(view.rows[row].items()):
+            if cell is same and left in lower and lower.get(right, lower[left]) is not lower[left]:
+                return lower[left].text.casefold() not in captions.OPERATORS
+        is_wider = not lower.keys() <= view.rows[row].keys() and contrasts(view, row + 1, below[1:])
+        return is_wider and len(view.rows[row]) > 2 and not has_corner(view, row, below)
 
+    def _heads(self, row: int, below: list[int], used: set[int]) -> bool:
+        """Whether these words are headings, and not something said of the table, such as its name and author."""
+        view, own = self._view, self._view.rows[row].keys()
+        if below and is_headings(view, below[0]):
+            if has_corner(view, below[0], below[1:]) or is_captions(view, below[0], below[1:]):
+                return False
+            if len(own) == 2 and (policy_in(view.line(row)[1].text) or captions.stated_policy(view.line(below[0]))):
+                return False
+            if len(view.rows[below[0]]) > len(own) and contrasts(view, below[0], below[1:]):
+                return False
+        return 2 * len(used & own) >= len(used) and 3 * len(own) >= len(used)
 
-def _is_several(cell: Cell) -> bool:
-    try:
-        entry = entry_in(cell)
-    except BadValue:
-        return False
-    return entry.orders or len(entry.alternatives) > 1 or "," in cell.text
+    def _find_numbering(self) -> None:
+        view, body = self._view, [row for row in self._body if len(self._view.line(row)) > 1]
+        (first, corner), last = next(iter(self._headings.items())), max(self._headings)
 
+        def numbers_rules(column: int) -> bool:
+            cells = [cell for cell in view.under(column, body) if cell is not corner and not policy_in(cell.text)]
+            texts = [cell.text for cell in cells if not captions.NUMBERING.fullmatch(cell.text)]
+            numbers = set(filter(captions.RULE_NUMBER.fullmatch, texts))
+            return bool(cells) and 4 * len(numbers) >= 3 * len(texts) and "0" not in numbers
 
-def _covers(view: View, cell: Cell, column: int, rows: list[int]) -> bool:
-    values = {fold(term.text) for _, term in entry_in(cell).tests}
-    below = [fold(found.text.strip('"')) for row in rows if (found := view.cells.get((row, column)))]
-    return len(values) > 1 and 2 * sum(text in values for text in below) >= len(below)
+        self._numbering = [column for column in (first - 2, first - 1) if numbers_rules(column)]
+        if view.is_transposed and policy_in(self._headings[last].text) and numbers_rules(last):
+            self._policy = policy_in(self._headings[last].text)  # DMN puts it there, beside the rules' numbers.
+            self._numbering.append(last)
+        elif has_corner(view, view.home(corner)[0], body[:SAMPLED]):
+            self._policy = policy_in(corner.text)
+            self._numbering.append(first)
+        elif captions.NUMBERING.fullmatch(corner.text) and (len(self._headings) > 2 or numbers_rules(first)):
+            self._numbering.append(first)
+        elif view.is_transposed and numbers_rules(first) and (role_of(corner) or not view.under(first, body)[0].number):
+            self._numbering.append(first)
+            if first + 1 not in self._headings and numbers_rules(first + 1):
+                self._numbering.append(first + 1)
 
-
-def _rule_rows(
-    table: Table, heading: int, body: list[int], columns: list[int], outputs: list[int], numbering: int | None
-) -> list[int]:
-    view = table.view
-    rules: list[int] = []
-    headed = {*columns, numbering}
-    spaced = ended = False
-    for previous, row in zip([heading, *body], body, strict=False):
-        cells = view.rows[row]
-        inside = list(dict.fromkeys(cells[column] for column in columns if column in cells))
-        number = cells.get(-1 if numbering is None else numbering)
-        numbered = number is not None and (marks.is_rule_number(number) or (number not in inside and len(inside) > 1))
-        concludes = not all(is_nothing(cells.get(column)) for column in outputs)
-        parted = row > previous + 1 and bool(rules)
-        ended |= parted
-        banner = len(inside) == 1 and len(cells) > 1 and not numbered and view.home(inside[0])[1] < outputs[0]
-        total = any(names_total(cell.text) for cell in list(cells.values())[:1]) and row == body[-1] and not numbered
-        stray = parted and not spaced and not numbered and len(inside) == 1 and not is_any(inside[0])
-        units = numbering is not None and not (rules or numbered) and all(is_any(cells.get(at)) for at in columns[:-1])
-        if concludes and not (banner or total or stray or units):
-            spaced, ended = spaced or parted, False
-            rules.append(row)
-            for column, cell in cells.items():
-                if column not in headed and view.home(cell)[1] == column:
-                    if columns[0] < column < columns[-1]:
-                        table.faults.append((cell, "this cell's column has no heading"))
-                    else:
-                        table.notes.append(cell)
-        elif inside and not (concludes or ended) and (numbered or len(inside) > 1 or is_test(inside[0])):
-            table.faults.append((inside[-1], "this rule concludes nothing"))
+    def _describes(self, row: int, columns: dict[int, Column]) -> bool:
+        """Whether the row gives the columns' types, units, expressions or allowed values, which `columns` then have."""
+        view, later = self._view, self._body[1 : 1 + SAMPLED]
+        own = {at: cell for at in columns if (cell := view.cells.get((row, at))) and view.home(cell)[0] == row}
+        number = [cell for at in self._numbering for cell in view.under(at, [row]) if view.home(cell)[0] == row]
+        given = {at: cell for at, cell in own.items() if not is_any(cell)}
+        if all_are(captions.RULE_NUMBER, number) or not own:
+            return False
+        if given and all(captions.type_name(cell) in captions.TYPES for cell in own.values()):
+            self._policy = (number and policy_in(number[0].text)) or self._policy
+            columns |= {at: replace(columns[at], kind=captions.TYPES[captions.type_name(own[at])]) for at in own}
+        elif all_are(captions.LANGUAGE, own.values()):
+            scripts = (cell for cell in own.values() if cell.text.lower() not in ("expression", "feel", "juel"))
+            self._faults += [(cell, f"this column is computed by a script, in {cell.text}") for cell in scripts]
+            expressions = view.rows[self._body[1]]
+            self._frame += view.line(self._body.pop(1))
+            columns |= {at: replace(columns[at], alias=expressions[at].text) for at in own if at in expressions}
+        elif all_are(captions.UNIT, given.values()) and not any(
+            any(map(_is_word, view.under(at, later))) for at in given
+        ):
+            columns |= {at: replace(columns[at], unit=cell.text.strip("()[]")) for at, cell in given.items()}
+        elif not number and self._lists_allowed(row, given, later):
+            columns |= {at: replace(columns[at], allowed=cell) for at, cell in given.items()}
         else:
-            table.notes += [cell for cell in dict.fromkeys(cells.values()) if inside or not numbered]
-    return rules
+            return False
+        return True
+
+    def _lists_allowed(self, row: int, given: dict[int, Cell], later: list[int]) -> bool:
+        view = self._view
+        several = {at: cell for at, cell in given.items() if is_test(cell) or "," in cell.text}
+        if self._numbering and view.under(self._numbering[-1], later[:1]):
+            return max(given, default=None) in several
+        if not given or len(several) < len(given):
+            return False
+        last = max(self._headings)
+        values = {text.strip(' "').casefold() for text in given.get(last, given[max(given)]).text.split(",")}
+        below = [cell.text.strip('"').casefold() in values for cell in view.under(last, later)]
+        is_ruled_off = all(view.transposed.double_after(at, row) for at in given)
+        return is_ruled_off or last not in given or is_test(given[last]) or 2 * sum(below) > len(below)
+
+    def _rule_rows(self, columns: list[int]) -> list[int]:
+        view, rules = self._view, list[int]()
+        headings = [self._headings[at].text for at in columns]
+        last_rule = max((row for row in self._body if len(view.line(row)) > 1), default=0)
+        numbered = {row for row in self._body for at in self._numbering if (row, at) in view.cells}
+        for row in self._body:
+            line = view.line(row)
+            inside = [cell for at in range(columns[0], columns[-1] + 1) for cell in view.under(at, [row])]
+            concludes = bool(inside) and view.home(inside[-1])[1] == columns[-1]
+            parted = bool(rules) and row > rules[-1] + 1
+            is_loose = row not in numbered and not any(map(is_test, inside))
+            if [cell.text for cell in line if cell in inside] == headings:
+                self._frame += line
+            elif not inside or (
+                (len(line) == 1 or (is_loose and parted and len(line) == 2)) and not concludes and not is_test(line[0])
+            ):
+                if all_are(captions.RULE_NUMBER, line):
+                    self._frame += line
+                elif len(line) == 1 and row < last_rule:
+                    self._skipped.append((tuple(line), "a note among the rules"))
+            elif names_total(line[0].text) and row == self._body[-1]:
+                self._skipped.append((tuple(line), roles.TOTALS))
+            else:
+                rules.append(row)
+                lacks_number = row not in numbered and 2 * len(numbered) >= len(self._body)
+                if (parted and len(line) == 1) or (lacks_number and (len(line) == 1 or (parted and is_loose))):
+                    self._faults.append(
+                        (line[0], "this line could be a rule or a note: fill in its other cells, or move it")
+                    )
+        return rules
+
+    def _filled(self, columns: dict[int, Column], rows: list[int]) -> dict[int, Column]:
+        """The columns with their cells. An operator may stand left of its value, under the same heading."""
+        view, filled = self._view, dict[int, Column]()
+        for at in range(min(columns), max(columns) + 2):
+            cells = tuple(view.cells.get((row, at)) for row in rows)
+            column, left = columns.get(at), filled.get(at - 1)
+            if column:
+                filled[at] = replace(column, cells=cells)
+            elif left and any(cell.text.casefold() in captions.OPERATORS for cell in left.cells if cell):
+                signs = [
+                    None if is_any(sign) or sign is value else sign
+                    for sign, value in zip(left.cells, cells, strict=True)
+                ]
+                self._frame += filter(None, left.cells)
+                lacking = (sign for sign, value in zip(signs, cells, strict=True) if sign and not value)
+                self._faults += [
+                    (sign, "this operator has no value beside it")
+                    for sign in lacking
+                    if sign.text.casefold() not in captions.OPERATORS
+                ]
+                operators = tuple(
+                    captions.OPERATORS.get(sign.text.casefold(), sign.text) if sign else "" for sign in signs
+                )
+                filled[at - 1] = replace(left, cells=cells, operators=operators)
+            elif at not in self._numbering and (
+                at < max(columns) or view.cells.get((self._row, at)) is columns[at - 1].heading
+            ):
+                stray = (cell for cell in cells if cell and view.home(cell)[1] == at)
+                self._faults += [(cell, "this cell's column has no heading of its own") for cell in stray]
+        return filled

@@ -1,36 +1,51 @@
 """A table's rows as rules, under its hit policy."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 from kbshell import model as m
-from kbshell.sheets.decision.conditions import negation
 from kbshell.sheets.decision.entries import is_any, is_otherwise
-from kbshell.sheets.decision.table import Table
+from kbshell.sheets.decision.layout import LAST, Layout
+from kbshell.sheets.decision.meaning import negation
+from kbshell.sheets.decision.overlaps import Regions, are_apart
 from kbshell.sheets.importing.names import unused
 from kbshell.sheets.importing.report import Report
 from kbshell.sheets.importing.view import Cell
 
 COLLECTING = ("C", "R", "O")
 ADDING = ("C+", "C#")
+OF_ONE_RANK = (None, "U", "A")
+
+_MOST_COMPARED = 500
 
 
 @dataclass
 class Row:
     """`values` has what the row gives each output, by name."""
 
+    start: Cell
     conditions: list[m.Condition]
     values: dict[str, m.Expression]
 
 
 def rules_of(
-    table: Table, rows: list[Row], attribute: Callable[[str], m.Attribute], taken: set[str], report: Report
+    table: Layout, rows: list[Row], ranked: dict[str, list[m.Scalar]], taken: set[str], report: Report
 ) -> Iterator[tuple[m.Rule, Cell]]:
-    """Each rule, with the first cell of its row. Its name joins those `taken`."""
-    stem = re.sub(r"\W+", "_", table.outputs[0].heading.text).strip("_")[:40] or "rule"
-    rows = _with_otherwise(table, rows)
-    priorities = _priorities(table, rows, attribute, report)
+    """Each rule, with the first cell of its row. Its name joins those `taken`. `ranked` has the allowed values."""
+    stem = re.sub(r"\W+", "_", table.conclusions[0].name).strip("_")[:40] or "rule"
+    regions = Regions(condition for row in rows for condition in row.conditions)
+    spans = [regions.of(row.conditions) for row in rows]
+    for row, (region, _) in zip(rows, spans, strict=True):
+        for name in (name for name, bits in region.items() if not bits):
+            report.error(
+                f"no value of '{name}' can meet this rule; if its range is a name, quote it",
+                _cell_of(table, rows.index(row), name).place,
+            )
+    _warn_of_overlaps(table, rows, spans, report)
+    rows = _with_otherwise(table, rows, [region for region, _ in spans])
+    priorities = _priorities(table, rows, ranked, report)
     silent: dict[str, list[Row]] = {name: [] for row in rows for name in row.values}
     for position, row in enumerate(rows):
         notes = (column.cells[position] for column in table.annotations)
@@ -39,16 +54,47 @@ def rules_of(
             name = unused(f"{stem}_{table.numbers[position]}".replace(" ", "_"), taken)
             taken.add(name)
             conclusions = tuple(_conclusion(table.policy, *pair) for pair in values.items())
-            yield m.Rule(name, m.all_of(conditions), conclusions, priorities[position], because), table.firsts[position]
+            yield m.Rule(name, m.all_of(conditions), conclusions, priorities[position], because), row.start
         if table.policy == "F":
             for name in silent.keys() - row.values.keys():
                 silent[name].append(row)
 
 
-def _with_otherwise(table: Table, rows: list[Row]) -> list[Row]:
+def _cell_of(table: Layout, position: int, name: str) -> Cell:
+    cells = (column.cells[position] for column in table.inputs if column.name == name)
+    return next(filter(None, cells), table.starts[position])
+
+
+def _warn_of_overlaps(table: Layout, rows: list[Row], spans: list[tuple[dict[str, int], bool]], report: Report) -> None:
+    if table.policy not in OF_ONE_RANK or len(rows) > _MOST_COMPARED:
+        return
+    compared = [
+        (row, region)
+        for at, (row, (region, is_whole)) in enumerate(zip(rows, spans, strict=True))
+        if is_whole
+        and (row.conditions or table.policy)
+        and not any(is_otherwise(each.cells[at]) for each in table.inputs)
+    ]
+    clashes = [
+        (one.start, other.start)
+        for (one, first), (other, second) in combinations(compared, 2)
+        if any(other.values.get(name, value) != value for name, value in one.values.items())
+        and not are_apart(first, second)
+    ]
+    if clashes:
+        one, other = clashes[0]
+        others = f" (one of {len(clashes):,} such pairs)" if len(clashes) > 1 else ""
+        report.warning(
+            f"this rule and the one at {other.address} overlap and disagree{others}, "
+            "so some cases will be conflicts. If the first match should win, pass --hit-policy F",
+            one.place,
+        )
+
+
+def _with_otherwise(table: Layout, rows: list[Row], regions: list[dict[str, int]]) -> list[Row]:
     """A row that says `otherwise` rules out the others. Of two such rows, the one that says it further left yields."""
     marks = [[is_otherwise(column.cells[at]) for column in table.inputs] for at in range(len(rows))]
-    overlaps = table.policy not in (None, "U", "A")
+    overlaps = table.policy not in OF_ONE_RANK
     # A lone row with no conditions needs none: it becomes the fallback.
     has_fallback = table.policy is None and sum(not row.conditions for row in rows) == 1
     narrowed = list(rows)
@@ -59,11 +105,12 @@ def _with_otherwise(table: Table, rows: list[Row]) -> list[Row]:
         rivals = (
             m.all_of([each for each in rival.conditions if each not in row.conditions])
             for other, rival in enumerate(rows)
-            if marks[other] < marks[at] and not table.are_apart(at, other)
+            if marks[other] < marks[at] and not are_apart(regions[at], regions[other])
             # Where rows are meant to overlap, only those that test the same column are its alternatives.
             if not (overlaps and row.conditions and all(is_any(column.cells[other]) for column in columns))
         )
-        narrowed[at] = Row([*row.conditions, *(negation(each) for each in dict.fromkeys(rivals) if each)], row.values)
+        ruled_out = (negation(each) for each in dict.fromkeys(rivals) if each)
+        narrowed[at] = replace(row, conditions=[*row.conditions, *ruled_out])
     return narrowed
 
 
@@ -83,46 +130,38 @@ def _conclusion(policy: str | None, name: str, value: m.Expression) -> m.Conclus
     return m.Add(name, value) if policy in ADDING else m.Assign(name, value)
 
 
-def _priorities(table: Table, rows: list[Row], attribute: Callable[[str], m.Attribute], report: Report) -> list[int]:
-    if table.policy == "F":
-        return list(range(len(rows), 0, -1))
+def _priorities(table: Layout, rows: list[Row], ranked: dict[str, list[m.Scalar]], report: Report) -> list[int]:
+    if table.policy in ("F", LAST):
+        return list(range(1, len(rows) + 1))[:: -1 if table.policy == "F" else 1]
     if table.policy in ("P", "C<", "C>"):
-        return _by_value(table, rows, attribute, report)
-    catch_alls = [position for position, row in enumerate(rows) if not row.conditions]
+        return _by_value(table, rows, ranked, report)
+    catch_alls = [row for row in rows if not row.conditions]
     if table.policy is None and len(catch_alls) == 1 < len(rows):
-        where = table.firsts[catch_alls[0]].address
+        where = catch_alls[0].start.address
         report.assumed(f"the rule at {where} has no conditions, so it applies only where no other rule does.")
         return [0 if row.conditions else -1 for row in rows]
     return [0] * len(rows)
 
 
-def _by_value(table: Table, rows: list[Row], attribute: Callable[[str], m.Attribute], report: Report) -> list[int]:
+def _by_value(table: Layout, rows: list[Row], ranked: dict[str, list[m.Scalar]], report: Report) -> list[int]:
     """The earliest allowed value wins under P, the least under C< and the greatest under C>."""
-    heading = table.outputs[0].heading
-    outputs = [attribute(column.heading.text) for column in table.outputs]
-    if table.policy == "P":
-        outputs = [each for each, column in zip(outputs, table.outputs, strict=True) if column.allowed and each.values]
-        if not outputs:
-            report.error("the hit policy P needs this column's values listed under it, highest first", heading.place)
-    elif len(outputs) > 1 or not outputs[0].kind.numeric:
-        report.error(f"the hit policy {table.policy} needs one column of numbers as its conclusion", heading.place)
-        outputs = []
-    sign = -1 if table.policy == "C<" else 1
+    policy, heading = table.policy, table.conclusions[0].heading
+    names = [column.name for column in table.conclusions if policy != "P" or ranked.get(column.name)]
+    if not names:
+        report.error("the hit policy P needs this column's values listed under it, highest first", heading.place)
 
-    def rank(row: Row, first: int) -> tuple[float, ...]:
-        ranks: list[float] = []
-        for output in outputs:
-            match row.values.get(output.name):
-                case m.Constant(str(value)):
-                    ranks.append(-output.values.index(value))
-                case m.Constant(int(number) | float(number)):
-                    ranks.append(sign * number)
-                case None:
-                    ranks.append(-len(output.values))
-                case _:
-                    report.error(f"the hit policy {table.policy} cannot rank a formula", table.firsts[first].place)
-        return tuple(ranks)
+    def rank(row: Row, name: str) -> float:
+        match row.values.get(name):
+            case m.Constant(value) if policy == "P" and value in ranked[name]:
+                return -ranked[name].index(value)
+            case m.Constant(int(number) | float(number)) if policy != "P" and len(names) == 1:
+                return -number if policy == "C<" else number
+            case None:
+                return float("-inf")
+        needed = "values that are listed under the heading" if policy == "P" else "one column of plain numbers"
+        report.error(f"the hit policy {policy} can rank only {needed}", row.start.place)
+        return 0
 
-    ranks = [rank(row, position) for position, row in enumerate(rows)]
+    ranks = [tuple(rank(row, name) for name in names) for row in rows]
     order = {each: position for position, each in enumerate(sorted(set(ranks)), 1)}
     return [order[each] for each in ranks]

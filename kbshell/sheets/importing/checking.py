@@ -8,6 +8,7 @@ from kbshell.diagnostics import Diagnostic, KBError, Place, SheetPlace
 from kbshell.language.analysis import analyse
 from kbshell.language.tokens import text_of
 from kbshell.language.writer import write_model
+from kbshell.sheets.importing.report import first_of_each_kind
 
 Origins = dict[tuple[str, str], SheetPlace]
 """The cell behind each statement, by its keyword and name."""
@@ -26,4 +27,6 @@ def checked(model: m.Model, path: Path, origins: Origins) -> tuple[m.Model, str]
         keyword, name = analysis.statements[bisect_right(starts, error.place.line) - 1].parsed.words[:2]
         return origins.get((keyword, text_of(name)), SheetPlace(str(path)))
 
-    raise KBError(dict.fromkeys(Diagnostic(error.message, origin(error)) for error in analysis.errors))
+    raise KBError(
+        first_of_each_kind(dict.fromkeys(Diagnostic(error.message, origin(error)) for error in analysis.errors))
+    )

@@ -1,16 +1,20 @@
 """What an import understood, what it assumed, and every mistake that it found."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Protocol
 
 from kbshell.diagnostics import Diagnostic, KBError, Place, SheetPlace
-from kbshell.sheets.importing.view import Cell, range_of, sheet_name
+from kbshell.sheets.importing.view import Cell, where
 from kbshell.values import BadValue
 
 _MOST_LISTED = 6
+_MOST_OF_A_KIND, _MOST_ERRORS = 4, 16
+_PARTICULARS = re.compile(r"'.*'|\S*\d\S*")
 
 
 class Placed(Protocol):
@@ -22,13 +26,13 @@ class Placed(Protocol):
 class Report:
     understood: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    sheets_read: set[str | None] = field(default_factory=set)
+    warnings: list[Diagnostic] = field(default_factory=list)
     errors: dict[Diagnostic, None] = field(default_factory=dict)
-    _claimed: set[tuple[str | None, int, int]] = field(default_factory=set)
+    _is_read: dict[tuple[str | None, int, int], bool] = field(default_factory=dict)
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*self.understood, *self.remarks)))
+        return tuple(dict.fromkeys((*self.understood, *self.remarks, *map(str, first_of_each_kind(self.warnings)))))
 
     def found(self, message: str) -> None:
         self.understood.append(message)
@@ -38,22 +42,29 @@ class Report:
 
     def read(self, cells: Iterable[Cell | None]) -> None:
         """Claims cells that went into the base. What nobody claims is named at the end, and may stop the import."""
-        self._claimed.update((cell.grid.sheet, cell.row, cell.column) for cell in cells if cell)
+        self._is_read |= {_key(cell): True for cell in cells if cell}
+
+    def recognise(self, cells: Iterable[Cell]) -> None:
+        """Claims cells that only shape a table, such as its headings. Unlike those read, they may be hidden."""
+        self._is_read |= {_key(cell): self.has_read(cell) for cell in cells}
 
     def skip(self, cells: Iterable[Cell | None], reason: str) -> None:
         """Claims cells of one sheet that are left out on purpose. The reason follows their range and a comma."""
         if left_out := [cell for cell in cells if cell]:
-            self.read(left_out)
-            self.skipped(f"{range_of(left_out)} of {sheet_name(left_out[0].grid)}, {reason}.")
+            self.recognise(left_out)
+            self.skipped(f"{where(left_out)}, {reason}.")
 
     def has_claimed(self, cell: Cell) -> bool:
-        return (cell.grid.sheet, cell.row, cell.column) in self._claimed
+        return _key(cell) in self._is_read
+
+    def has_read(self, cell: Cell) -> bool:
+        return self._is_read.get(_key(cell), False)
 
     def skipped(self, message: str) -> None:
         self.remarks.append(f"Skipped: {message}")
 
     def warning(self, message: str, place: Place | SheetPlace) -> None:
-        self.remarks.append(str(Diagnostic(message, place, severity="warning")))
+        self.warnings.append(Diagnostic(message, place, severity="warning"))
 
     def error(self, message: str, place: Place | SheetPlace | None) -> None:
         self.errors[Diagnostic(message, place)] = None
@@ -69,7 +80,29 @@ class Report:
     def stop_if_errors(self) -> None:
         if self.errors:
             sheets = list(dict.fromkeys(map(_sheet, self.errors)))
-            raise KBError(sorted(self.errors, key=lambda error: (sheets.index(_sheet(error)), _position(error))))
+            in_order = sorted(self.errors, key=lambda error: (sheets.index(_sheet(error)), _position(error)))
+            raise KBError(first_of_each_kind(in_order))
+
+
+def first_of_each_kind(errors: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """As many as fit on a screen. Messages are of one kind if they differ only in figures and quoted text."""
+    if len(errors := list(errors)) <= _MOST_ERRORS:
+        return errors
+    kinds = defaultdict(list)
+    for error in errors:
+        kinds[_PARTICULARS.sub("", error.message)].append(error)
+    each = max(1, min(_MOST_OF_A_KIND, _MOST_ERRORS // len(kinds)))
+    shown: list[Diagnostic] = []
+    for alike in list(kinds.values())[:_MOST_ERRORS]:
+        shown += alike[:each]
+        if more := len(alike[each:]):
+            shown[-1] = replace(shown[-1], message=f"{shown[-1].message} (and {more:,} more of this kind)")
+    others = sum(map(len, list(kinds.values())[_MOST_ERRORS:]))
+    return [*shown, Diagnostic(f"and {others:,} more of other kinds")] if others else shown
+
+
+def _key(cell: Cell) -> tuple[str | None, int, int]:
+    return cell.grid.sheet, cell.row, cell.column
 
 
 def _sheet(error: Diagnostic) -> str | None:

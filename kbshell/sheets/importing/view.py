@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
@@ -16,6 +16,7 @@ from kbshell.values.numbers import readings
 
 Position = tuple[int, int]
 
+_AROUND = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1)]
 _ERRORS_SAVED_AS_TEXT = frozenset(("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"))
 _BROKEN_FRACTION = re.compile(r"0 ?[.,] ?\d+")
 _ADDRESSES = re.compile(r"(?:'?(.+?)'?!)?([A-Z]{1,3})([1-9]\d{0,6})(?::([A-Z]{1,3})([1-9]\d{0,6}))?", re.IGNORECASE)
@@ -88,7 +89,35 @@ class View:
         return cls(grid, cells)
 
     def within(self, span: Span) -> View:
-        return View(self.grid, {at: cell for at, cell in self.cells.items() if _holds(span, at)})
+        return self.only(lambda row, column: span.top <= row <= span.bottom and span.left <= column <= span.right)
+
+    def only(self, is_kept: Callable[[int, int], bool]) -> View:
+        return View(self.grid, {at: cell for at, cell in self.cells.items() if is_kept(*at)}, self.is_transposed)
+
+    def islands(self) -> Iterator[View]:
+        """The groups of cells that touch, if only at a corner, in reading order."""
+        left = dict(self.cells)
+        for start in sorted(left):
+            island, edge = {}, [start]
+            while edge:
+                if cell := left.pop(at := edge.pop(), None):
+                    island[at] = cell
+                    edge += [near for down, right in _AROUND if (near := (at[0] + down, at[1] + right)) in left]
+            if island:
+                yield View(self.grid, island, self.is_transposed)
+
+    @property
+    def filled(self) -> list[Cell]:
+        """Each cell once, in reading order."""
+        return list(dict.fromkeys(cell for cells in self.rows.values() for cell in cells.values()))
+
+    def line(self, row: int) -> list[Cell]:
+        """Each cell of a row once."""
+        return list(dict.fromkeys(self.rows.get(row, {}).values()))
+
+    def under(self, column: int, rows: Iterable[int]) -> list[Cell]:
+        """Each cell of a column in these rows once."""
+        return list(dict.fromkeys(cell for row in rows if (cell := self.cells.get((row, column)))))
 
     @cached_property
     def transposed(self) -> View:
@@ -144,6 +173,11 @@ def range_of(cells: Iterable[Cell]) -> str:
     return ":".join(dict.fromkeys(cells[0].grid.place(*corner).cell or "" for corner in corners))
 
 
+def where(cells: Iterable[Cell]) -> str:
+    cells = list(cells)
+    return f"{range_of(cells)} of {sheet_name(cells[0].grid)}"
+
+
 def read_range(text: str, option: str) -> tuple[str | None, Span]:
     """The sheet, if named, and the span of an address such as `Sheet2!B2:I2`."""
     match = _ADDRESSES.fullmatch(text.replace("$", "").strip())
@@ -152,7 +186,3 @@ def read_range(text: str, option: str) -> tuple[str | None, Span]:
     top, bottom = sorted(int(digits) - 1 for digits in (match[3], match[5] or match[3]))
     left, right = sorted(column_number(letters.upper()) for letters in (match[2], match[4] or match[2]))
     return match[1], Span(top, left, bottom, right)
-
-
-def _holds(span: Span, at: Position) -> bool:
-    return span.top <= at[0] <= span.bottom and span.left <= at[1] <= span.right

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from kbshell.sheets.importing.options import HIT_POLICIES, LAYOUTS
+from kbshell.sheets.importing.options import HIT_POLICIES, LAYOUTS, RULES_IN
 from kbshell.ui.output import note, say
 
 
@@ -27,6 +27,7 @@ from kbshell.ui.output import note, say
     metavar=f"[{'|'.join(HIT_POLICIES)}]",
     help="A decision table's DMN hit policy.",
 )
+@click.option("--rules-in", type=click.Choice(RULES_IN), help="Which way a decision table's rules run.")
 def command(source: str, output: Path | None, force: bool, **options: Any) -> None:
     """Turn FILE into a base: an expert sheet, decision tables, a .mkb file, or a workbook from kbshell export.
 

@@ -22,7 +22,7 @@ def fees(kb, name, values, **others):
     ],
 )
 def test_from_and_to_are_one_range(tmp_path, headings, name):
-    kb = import_sheet(sketch(tmp_path, f"{headings}|Fee\n0|6|0.1\n6|18|0.5\n18||0.9"))
+    kb = import_sheet(sketch(tmp_path, f"{headings}|Fee\n0|6|0.1\n6|18|0.5\n18|and over|0.9"))
     assert kb.inputs == (name,)
     assert fees(kb, name, [0, 5.9, 6, 18, 99]) == [0.1, 0.1, 0.5, 0.9, 0.9]
     assert said(kb, "share an end", "at 6")
@@ -46,11 +46,14 @@ def test_bands_of_dates(tmp_path):
 
 def test_ends_that_cannot_be_read_are_refused(tmp_path):
     assert "name its quantity" in errors(sketch(tmp_path, "From|To|Fee\n0|6|1\n6|18|2"))["A1"]
-    assert "no end of a range" in errors(sketch(tmp_path, "Age from|Age to|Fee\n0|6|1\n6|older|2"))["B3"]
+    assert "not a number" in errors(sketch(tmp_path, "Age from|Age to|Fee\n0|6|1\n6|older|2"))["B3"]
 
 
 def test_from_and_to_may_be_places(tmp_path):
-    assert import_sheet(sketch(tmp_path, "From|To|Fee\nHue|Vinh|1\nVinh|Hue|2")).inputs == ("From", "To")
+    assert import_sheet(sketch(tmp_path, "From|To|Fee\nHue|Vinh|1\nVinh|Hue|2"), layout="decision").inputs == (
+        "From",
+        "To",
+    )
 
 
 @pytest.mark.parametrize(
@@ -97,15 +100,17 @@ def test_else_under_plain_numbers(tmp_path):
 
 
 def test_lower_ends_are_not_rule_numbers(tmp_path):
-    kb = import_sheet(sketch(tmp_path, "Qty from|Qty to|Kind|Fee\n1|1|a|5\n2|2|b|4\n3|9|c|3"))
+    kb = import_sheet(sketch(tmp_path, "Qty from|Qty to|Kind|Fee\n1|1|a|5\n2|2|b|4\n3|9|c|3"), conclusions="Fee")
     assert fees(kb, "Qty", [5], Kind="c") == [3]
 
 
 def test_rates_by_ranges_in_words_are_not_taken_for_probabilities(tmp_path):
     path = sketch(tmp_path, "Kg|Tax|Fee\nup to 3|0.1|0.2\n3-10|0.2|0.4\nover 10|0.3|0.5")
-    assert "--layout decision" in errors(path)[None]
+    assert "an input or a conclusion" in errors(path)["B1"]
     assert fees(import_sheet(path, layout="decision", conclusions=["Tax", "Fee"]), "Kg", [11]) == [0.5]
 
 
 def test_prices_are_not_taken_for_percentages(tmp_path):
-    assert import_sheet(sketch(tmp_path, "Plan|Feature limit|Feature fee\nbasic|10|20\npro|50|40")).model.rules
+    assert import_sheet(
+        sketch(tmp_path, "Plan|Feature limit|Feature fee\nbasic|10|20\npro|50|40"), layout="decision"
+    ).model.rules

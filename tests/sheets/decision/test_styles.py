@@ -62,18 +62,26 @@ def test_operators_in_cells_of_their_own(tmp_path):
 
 
 def test_if_and_then_may_be_the_headings_themselves(tmp_path):
-    assert import_sheet(sketch(tmp_path, "If|And|Then\nrain|cold|coat\nsun|hot|hat")).inputs == ("If", "And")
+    assert import_sheet(sketch(tmp_path, "If|And|Then\nrain|cold|coat\nsun|hot|hat"), layout="decision").inputs == (
+        "If",
+        "And",
+    )
 
 
 def test_an_input_may_count_from_one(tmp_path):
-    kb = import_sheet(sketch(tmp_path, "Level|Member|Rate\n1|yes|10\n2|no|25\n3|-|50"))
+    kb = import_sheet(sketch(tmp_path, "Level|Member|Rate\n1|yes|10\n2|no|25\n3|-|50"), layout="decision")
     assert kb.inputs == ("Level", "Member")
     assert import_sheet(sketch(tmp_path, f"#|Level|Buyer|Size|Discount\n{numbered('|')}")).inputs[0] == "Level"
 
 
 @pytest.mark.parametrize("word", ["Average", "Trung bình"])
 def test_a_last_rule_may_be_for_average(tmp_path, word):
-    assert import_sheet(sketch(tmp_path, f"Grade|Bonus\nGood|10\n{word}|5")).run({"Grade": word})["Bonus"] == 5
+    assert (
+        import_sheet(sketch(tmp_path, f"Grade|Bonus\nGood|10\n{word}|5"), layout="decision").run({"Grade": word})[
+            "Bonus"
+        ]
+        == 5
+    )
 
 
 @pytest.mark.parametrize(

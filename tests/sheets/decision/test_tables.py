@@ -66,7 +66,7 @@ def test_dates(tmp_path):
 
 def test_names_and_values_keep_their_spelling(tmp_path):
     text = 'Доход, $|Mã|if\nO\'Neil|007|{x}\n"a, b", Gold (VIP)|008|say "hi", twice'
-    kb = import_sheet(sketch(tmp_path, text))
+    kb = import_sheet(sketch(tmp_path, text), layout="decision")
     assert [each.values for each in kb.model.attributes] == [
         ("O'Neil", "a, b", "Gold (VIP)"),
         ("007", "008"),
@@ -171,7 +171,7 @@ def test_other_sheets_are_skipped_and_named(tmp_path):
     kb = import_sheet(sketch(tmp_path, "Read me\n====\nU|Score|Band\n1|<5|low\n====\nWho|Phone\nAnn|x1"))
     assert len(kb.model.rules) == 1
     assert said(kb, "Skipped", "'S1'", "no table")
-    assert said(kb, "Skipped", "'S3'", "no hit policy")
+    assert said(kb, "Skipped", "'S3'", "no sign of being rules")
 
 
 def test_cells_may_name_other_columns(tmp_path):
@@ -185,7 +185,7 @@ def test_rules_may_have_names_for_numbers(tmp_path):
 
 
 def test_a_letter_over_values_is_a_heading(tmp_path):
-    assert import_sheet(sketch(tmp_path, "A|B|C\n1|0|x\n0|1|y\n1|1|z")).inputs == ("A", "B")
+    assert import_sheet(sketch(tmp_path, "A|B|C\n1|0|x\n0|1|y\n1|1|z"), layout="decision").inputs == ("A", "B")
 
 
 def test_a_table_of_rates_is_no_expert_sheet(tmp_path):
@@ -201,12 +201,12 @@ def test_every_bad_cell_is_reported_at_once(tmp_path):
         2|[5..1]|c|5
         3|> 4|a
         4|2,5|not(a|=A1
-        5|>1,250|a|3"""
+        5|>1,250|-|3"""
     found = errors(sketch(tmp_path, text))
-    assert list(found) == ["B3", "B4", "C4", "C5", "B6", "C6", "D6", "B7"]
+    assert list(found) == ["B3", "B4", "C4", "A5", "B6", "C6", "D6", "B7"]
     assert "write 2.5, or 2, 5" in found["B6"]
 
 
 def test_what_the_language_refuses_is_blamed_on_its_row(tmp_path):
-    found = errors(sketch(tmp_path, "C+|Age|Days\n1|> 5|1\n====\nU|Age|Days\n1|> 6|2"))
+    found = errors(sketch(tmp_path, "U|Age|Days\n1|> 5|abs(Age, 2)"))
     assert list(found) == ["A2"]

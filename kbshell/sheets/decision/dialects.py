@@ -1,0 +1,155 @@
+"""The tables of OpenL Tablets, OpenRules, js-feel and pyDMNrules, each known by the cell at its top left."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kbshell.sheets.decision.captions import role_of
+from kbshell.sheets.decision.layout import LAST, Aside, Layout, refused
+from kbshell.sheets.decision.parts import layout_of
+from kbshell.sheets.importing.options import Options
+from kbshell.sheets.importing.view import Cell, View
+
+_METHOD = re.compile(
+    r"(Rules|DT|(?:Simple|Smart)(?:Rules|Lookup)|Spreadsheet|Calc|Method|TBasic|Algorithm|ColumnMatch)"
+    r" (.+?) \w+ ?\((.*)\)"
+)
+_PRIMITIVE = re.compile(r"(?:string|(?:big)?(?:int(?:eger)?|decimal)|long|double|float|boolean|date)(?:value)?", re.I)
+_OPENRULES = re.compile(r"(Decision(?:Table\w*)?) \w.*")
+_OPENRULES_POLICIES = {
+    "DecisionTable": "F", "DecisionTableSingleHit": "F", "Decision": LAST, "DecisionTable1": LAST,
+    "DecisionTable2": LAST, "DecisionTableMultiHit": LAST, "DecisionTableSequence": LAST,
+}  # fmt: skip
+_NO_RULES = re.compile(
+    r"(Datatype) \w+(?: extends \w+| ?<\w+>)?|(Data|Test|Run|Variable) [\w.]*[a-z][A-Z\w.]* [a-z]\w*"
+    r"|(Test|Run) \w+[a-z][A-Z]\w*(?: \w+)?|(Decision(?:Data|Test|TableTest|Object))(?: \w+){1,2}"
+    r"|(Environment|Properties)(?: \w+)?|(Glossary)(?: \w+)?"
+)
+_HIDES_RULES = re.compile(
+    r"(Constants|Conditions|Actions|Returns|TablePart|Code) [a-zA-Z]\w*[a-z][A-Z]\w*.*|(Constants)"
+)
+_PRINTS = ("ActionPrint", "Message")
+
+
+def tables_in(view: View, options: Options) -> Iterator[tuple[View, Layout | Aside]]:
+    texts = {cell.text for cell in view.cells.values() if cell.text[0] in "ABCDEFGMPRSTV"}
+    if "DMNrulesTests" in texts:
+        yield view, Aside(tuple(view.filled), "the tests of pyDMNrules")
+    elif "RuleTable" in texts:
+        yield from _js_feel(view, options)
+    elif (
+        any(pattern.fullmatch(text) for text in texts for pattern in (_METHOD, _OPENRULES, _NO_RULES, _HIDES_RULES))
+        or "Decisions" in texts
+    ):
+        for island in view.islands():
+            if len(island.rows) > 1 and (table := _table(island, options)):
+                yield island, table
+
+
+def _table(view: View, options: Options) -> Layout | Aside | None:
+    cells = view.filled
+    top, second, *_ = view.rows
+    mark, texts = cells[0], [cell.text for cell in view.line(second)]
+    if len(view.line(top)) > 1:
+        return None
+    if "Decisions" in texts or "ActionExecute" in texts:
+        if len(texts) > 1 and (texts[0] in ("Decisions", "ActionExecute", *_PRINTS)):
+            return Aside(tuple(cells), "the order in which to run the tables, which follows from their headings")
+        return refused(cells, "this table chooses which other tables to run, which a base cannot do")
+    if found := _METHOD.fullmatch(mark.text):
+        return _openl(view, found, options)
+    if found := _NO_RULES.fullmatch(mark.text):
+        kind = found[found.lastindex or 0]
+        return Aside(
+            tuple(cells), f"a {kind} table, which holds no rules", _variables(view) if kind == "Glossary" else ()
+        )
+    if found := _HIDES_RULES.fullmatch(mark.text):
+        return refused(cells, f"a {found[found.lastindex or 0]} table of OpenL Tablets or OpenRules cannot be read")
+    found = _OPENRULES.fullmatch(mark.text)
+    return _openrules(view, found[1], options) if found and (found[1] != "Decision" or role_of(cells[1])) else None
+
+
+def _variables(view: View) -> tuple[tuple[str, str], ...]:
+    """A glossary has a line for each variable: its name, a concept, and the attribute of that concept."""
+    names, concept = [], ""
+    for line in map(view.line, list(view.rows)[2:]):
+        concept = line[1].text if len(line) > 2 else concept
+        attribute = line[min(2, len(line) - 1)].text
+        names += [(line[0].text, line[0].text), (f"{concept}.{attribute}", line[0].text)]
+    return tuple(names)
+
+
+def _known(view: View, dialect: str, policy: str, title: str) -> tuple[View, Layout]:
+    """The table under its mark, and what the mark says."""
+    mark = view.filled[0]
+    return view.only(lambda row, _: row > mark.row), Layout(
+        dialect=dialect, policy=policy, title=title, preamble=(mark,)
+    )
+
+
+def _openl(view: View, signature: re.Match[str], options: Options) -> Layout:
+    kind, returned, parameters = signature.groups()
+    cells = view.filled
+    if kind not in ("SimpleRules", "SmartRules"):
+        whose = (
+            "is a crosstab"
+            if "Lookup" in kind
+            else "has its conditions and results in code"
+            if kind in ("Rules", "DT")
+            else "is a program"
+        )
+        return refused(cells, f"an OpenL Tablets {kind} table {whose}; only SimpleRules and SmartRules can be read")
+    if any(cell.text == "properties" for cell in cells[:2]):
+        return refused(cells, "this OpenL Tablets table has properties, which choose between its versions")
+    if re.search(r"\[|^Collect |^void$", returned) or (kind == "SmartRules" and not _PRIMITIVE.fullmatch(returned)):
+        return refused(cells, f"this OpenL Tablets table returns {returned}, and not one value")
+    names = [each.split()[-1] for each in parameters.split(",") if each.strip()]
+    body, known = _known(view, "An OpenL Tablets", "F", signature[0].partition("(")[0].split()[-1])
+    heading = body.line(min(body.rows))[-1]
+    layout = layout_of(body, replace(options, conclusions=(heading.text,), rules_in="rows"), known)
+    if layout is None or len({column.name for column in layout.inputs}) != len(names):
+        return refused(
+            cells, "the columns of this OpenL Tablets table are not one for each parameter and one for the result"
+        )
+    if kind == "SimpleRules" and len(layout.inputs) == len(names):
+        layout = replace(
+            layout, inputs=tuple(replace(each, alias=name) for each, name in zip(layout.inputs, names, strict=True))
+        )
+    (result,) = layout.conclusions
+    is_unnamed = result.name.lower() in ("return", "result", "ret1")
+    return replace(layout, conclusions=(replace(result, name=known.title or ""),)) if is_unnamed else layout
+
+
+def _openrules(view: View, kind: str, options: Options) -> Layout:
+    cells = view.filled
+    if kind not in _OPENRULES_POLICIES:
+        return refused(cells, f"an OpenRules {kind} table cannot be read")
+    body, known = _known(view, "An OpenRules", _OPENRULES_POLICIES[kind], cells[0].text.split(maxsplit=1)[1])
+    across, down = body.line(min(body.rows)), body.transposed.line(min(body.transposed.rows))
+    is_turned = sum(role_of(cell) is not None for cell in down) > sum(role_of(cell) is not None for cell in across)
+    kinds: dict[Cell, Cell] = {}
+    for cell in down if is_turned else across:
+        if cell.text == "Message":
+            kinds[cell] = replace(cell, raw="Conclusion", text="Conclusion")
+        elif not role_of(cell) and cell.text != "#":
+            return refused([cell, *cells], f"an OpenRules column of the kind {cell.text} cannot be read")
+    body = View(body.grid, {at: kinds.get(cell, cell) for at, cell in body.cells.items()})
+    layout = layout_of(body, replace(options, rules_in="columns" if is_turned else "rows"), known)
+    return layout or refused(cells, "this OpenRules table lacks its captions, headings or rules")
+
+
+def _js_feel(view: View, options: Options) -> Iterator[tuple[View, Layout | Aside]]:
+    """A sheet is one decision: its name, definitions of its own, then a table."""
+    mark = next(cell for cell in view.filled if cell.text == "RuleTable")
+    above, title = [cell for cell in view.filled if cell.row < mark.row], view.title_above(mark.row)
+    if definitions := [cell for cell in above if cell is not title]:
+        reason = "js-feel definitions, which are not read: a heading that they define is an input instead"
+        yield view, Aside(tuple(definitions), reason)
+    known = Layout(
+        dialect="A js-feel",
+        title=title.text if title else None,
+        preamble=tuple(above),
+        quotes_all_text=view.grid.sheet is not None,
+    )
+    layout = layout_of(view.only(lambda row, _: row >= mark.row), options, known)
+    yield view, layout or refused([mark], "this RuleTable lacks its captions, headings or rules")

@@ -1,0 +1,109 @@
+"""What detection finds, as plain values: the part that each cell of a table plays. Reading one guesses nothing."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from kbshell import model as m
+from kbshell.diagnostics import counted
+from kbshell.sheets.importing.report import quoted
+from kbshell.sheets.importing.view import Cell, where
+
+POLICIES = {
+    "U": "unique", "A": "any", "F": "first", "P": "priority", "C": "collect", "R": "rule order", "O": "output order",
+    "C+": "collect sum", "C#": "collect count", "C<": "collect min", "C>": "collect max",
+}  # fmt: skip
+LAST = "last"
+"""OpenRules' policy, which DMN lacks: a later rule overrides an earlier one."""
+
+
+class Sign(IntEnum):
+    """What shows that a table holds rules, and not data."""
+
+    NONE = 0
+    TESTS = 1
+    MARKS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`cells` has a cell, or None, for each rule. So has `operators`, where they are written apart from their values.
+
+    `alias` is another name by which cells may mean the column. A `ticked` conclusion is yes where it has a cross.
+    """
+
+    name: str
+    heading: Cell
+    cells: tuple[Cell | None, ...]
+    operators: tuple[str, ...] = ()
+    allowed: Cell | None = None
+    kind: m.Kind | None = None
+    unit: str = ""
+    alias: str = ""
+    ticked: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Layout:
+    """A table, which can be read unless it has `faults`.
+
+    `numbers` are the rules' own, or else their positions, and `starts` has the first cell of each. `frame` has the
+    cells that only shape the table, such as headings and rule numbers, and `preamble` those of them above its range.
+    Under `quotes_all_text`, a bare word can only be a name. That never holds in CSV, which takes quotes off its cells.
+    """
+
+    dialect: str = "A decision"
+    sign: Sign = Sign.MARKS
+    rules_in: str = "rows"
+    title: str | None = None
+    policy: str | None = None
+    inputs: tuple[Column, ...] = ()
+    conclusions: tuple[Column, ...] = ()
+    annotations: tuple[Column, ...] = ()
+    numbers: tuple[str, ...] = ()
+    starts: tuple[Cell, ...] = ()
+    frame: tuple[Cell, ...] = ()
+    preamble: tuple[Cell, ...] = ()
+    skipped: tuple[tuple[tuple[Cell, ...], str], ...] = ()
+    assumptions: tuple[str, ...] = ()
+    faults: tuple[tuple[Cell, str], ...] = ()
+    quotes_all_text: bool = False
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return *self.inputs, *self.conclusions
+
+    @property
+    def cells(self) -> list[Cell]:
+        columns = (*self.columns, *self.annotations)
+        return [cell for column in columns for cell in (column.allowed, *column.cells) if cell]
+
+    @property
+    def where(self) -> str:
+        return where([*self.frame, *self.cells])
+
+    def __str__(self) -> str:
+        def names(columns: tuple[Column, ...]) -> str:
+            return quoted(dict.fromkeys(column.name for column in columns))
+
+        spelt_out = f" ({POLICIES[self.policy]})" if self.policy in POLICIES else ""
+        policy = f", hit policy {self.policy}{spelt_out}" if self.policy else ""
+        turned = f", one in each {self.rules_in[:-1]}" if self.rules_in != "rows" else ""
+        notes = f", explained by {names(self.annotations)}" if self.annotations else ""
+        return (
+            f"{self.dialect} table in {self.where}{policy}: {counted(len(self.starts), 'rule')}{turned}, "
+            f"from {names(self.inputs) or 'no inputs'} to {names(self.conclusions)}{notes}."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Aside:
+    """A table that says that it holds no rules. A glossary has `names`: each variable, by each of its spellings."""
+
+    cells: tuple[Cell, ...]
+    reason: str
+    names: tuple[tuple[str, str], ...] = ()
+
+
+def refused(cells: list[Cell], reason: str, sign: Sign = Sign.MARKS) -> Layout:
+    """A table of rules that cannot be read, blamed on its first cell."""
+    return Layout(sign=sign, frame=tuple(cells), faults=((cells[0], reason),))

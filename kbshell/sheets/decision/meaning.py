@@ -1,0 +1,165 @@
+"""A cell's tree in the terms of the language. What the language cannot hold is refused by name."""
+
+from collections.abc import Mapping
+from typing import cast
+
+from kbshell import model as m
+from kbshell.sheets.decision.attributes import Domain
+from kbshell.sheets.decision.entries import COMPARATORS, Name, Node, Operation, Term, walk
+from kbshell.values import BadValue
+
+FUNCTIONS: dict[str, m.Function] = {
+    "abs": "abs", "min": "min", "max": "max", "sqrt": "sqrt", "round": "round", "round half up": "round",
+}  # fmt: skip
+"""The language's function for each of FEEL's."""
+
+_ARITHMETIC = ("+", "-", "*", "/", "^")
+_LOGIC = ("and", "or", "not", "known", "phrase", *COMPARATORS)
+_EXPLAINED = {
+    "[]": "a list as a value",
+    "..": "a range as a value",
+    "null": "null within a formula",
+    "decimal()": "decimal(), which rounds halves to even (round() takes them away from zero)",
+}
+
+
+def check(node: Node, is_condition: bool) -> None:
+    """Raises `BadValue` for the outermost construct that a base cannot hold."""
+    if not isinstance(node, Operation):
+        return
+    name = node.name
+    if is_condition and name in _LOGIC:
+        for operand in node.operands:
+            check(operand, name in ("and", "or", "not", "phrase"))
+        if name in COMPARATORS and not any(isinstance(each, Name) for each in walk(node)):
+            raise BadValue(f"'{next(each.text for each in walk(node) if isinstance(each, Term))}' names no column")
+    elif name in (*_ARITHMETIC, "negative") or _function(name):
+        for operand in node.operands:
+            check(operand, False)
+            if isinstance(operand, Term) and (operand.quoted or operand.text[0].isalpha()):
+                joins = "a base cannot yet join or compute with texts"
+                raise BadValue(
+                    joins if operand.quoted else f"'{operand.text}' names no column; if this is text, quote it"
+                )
+    elif name in (*_LOGIC, "in"):
+        raise BadValue("this is a test, where a value is wanted; if its column is an input, pass --conclusion HEADING")
+    elif name.endswith("()") and name not in _EXPLAINED:
+        raise BadValue(f"this calls {name}, an external function or one that a base cannot yet hold")
+    else:
+        raise BadValue(f"a base cannot yet hold {_EXPLAINED.get(name, name)}")
+
+
+def _function(name: str) -> m.Function | None:
+    return FUNCTIONS.get(name[:-2].lower()) if name.endswith("()") else None
+
+
+def negation(condition: m.Condition) -> m.Condition:
+    match condition:
+        case m.Compare(left, "=", right):
+            return m.Compare(left, "!=", right)
+        case m.IsKnown(name, known):
+            return m.IsKnown(name, not known)
+    return condition.operand if isinstance(condition, m.Not) else m.Not(condition)
+
+
+def _matches_in_any_case(subject: m.Ref, text: str) -> m.Condition:
+    """Unquoted free text: an answer of `Penicillin` must not slip past a rule for `penicillin`."""
+    return _any_of(
+        [
+            m.Compare(subject, "=", m.Constant(each))
+            for each in (text, text.lower(), text.capitalize(), text.title(), text.upper())
+        ]
+    )
+
+
+def _any_of(conditions: list[m.Condition]) -> m.Condition:
+    first, *others = conditions = list(dict.fromkeys(conditions))
+    subjects, values = set(), list[m.Scalar]()
+    for each in conditions:
+        match each:
+            case m.Compare(subject, "=", m.Constant(value)):
+                values.append(value)
+            case m.InValues(subject, listed):
+                values += listed
+            case _:
+                return m.Or(tuple(conditions)) if others else first
+        subjects.add(subject)
+    if not others:
+        return first
+    return m.InValues(subject, tuple(dict.fromkeys(values))) if len(subjects) == 1 else m.Or(tuple(conditions))
+
+
+class Meaning:
+    """Each method takes a tree that has passed `check`, and raises `BadValue` for a value that does not fit."""
+
+    def __init__(self, domains: Mapping[str, Domain]) -> None:
+        self._domains = domains
+
+    def conditions(self, node: Node) -> list[m.Condition]:
+        """All that must hold."""
+        name, operands = cast(Operation, node)
+        if name in ("and", "phrase"):
+            return [each for operand in operands for each in self.conditions(operand)]
+        return [self._condition(name, operands)]
+
+    def _condition(self, name: str, operands: tuple[Node, ...]) -> m.Condition:
+        if name in ("or", "not"):
+            choices = [conjunction(self.conditions(each)) for each in operands]
+            if None in choices:
+                raise BadValue("a range without ends cannot be listed or negated")
+            either = _any_of([each for each in choices if each])
+            return either if name == "or" else negation(either)
+        left = operands[0]
+        if name == "known":
+            if not isinstance(left, Name):
+                raise BadValue("only a column can be compared with null")
+            return m.IsKnown(left.column)
+        right, comparator = operands[1], cast(m.Comparator, "<=" if name == "to" else name)
+        if not (isinstance(left, Name) and isinstance(right, Term)):
+            owner = next(each for each in walk(Operation(name, operands)) if isinstance(each, Name))
+            return m.Compare(self.expression(left, owner.column), comparator, self.expression(right, owner.column))
+        domain, subject = self._domains[left.column], m.Ref(left.column)
+        kind, value = domain.attribute.kind, domain.value(right, alone=comparator == "=")
+        holds: m.Condition
+        if kind is m.Kind.TEXT and not right.quoted:
+            holds = _matches_in_any_case(subject, str(value))
+        elif kind is m.Kind.MANY:
+            holds = m.Has(left.column, str(value))
+        elif kind is m.Kind.BOOLEAN:
+            holds = m.Flag(left.column) if value else m.Not(m.Flag(left.column))
+        else:
+            return m.Compare(subject, comparator, m.Constant(value))
+        if comparator not in ("=", "!="):
+            raise BadValue(f"'{left.column}' is no number or date, so it cannot be compared with {comparator}")
+        return holds if comparator == "=" else negation(holds)
+
+    def expression(self, node: Node, owner: str) -> m.Expression:
+        """`owner` is the attribute whose spelling the values follow."""
+        if isinstance(node, Term):
+            return m.Constant(self._domains[owner].value(node))
+        if isinstance(node, Name):
+            return m.Ref(node.column)
+        operands = tuple(self.expression(each, owner) for each in node.operands)
+        if function := _function(node.name):
+            return m.Call(function, operands)
+        return (
+            m.Arithmetic(operands, (cast(m.Operator, node.name),))
+            if node.name in _ARITHMETIC
+            else m.Negative(*operands)
+        )
+
+
+def conjunction(conditions: list[m.Condition]) -> m.Condition | None:
+    return m.all_of(with_ranges(conditions))
+
+
+def with_ranges(conditions: list[m.Condition]) -> list[m.Condition]:
+    """With each `x >= a` and the `x <= b` after it written as one range."""
+    joined: list[m.Condition] = []
+    for condition in conditions:
+        match joined[-1:], condition:
+            case [m.Compare(subject, ">=", low)], m.Compare(same, "<=", high) if subject == same:
+                joined[-1] = m.InRange(subject, low, high)
+            case _:
+                joined.append(condition)
+    return joined
