@@ -6,9 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from kbshell.api.bundled import locate
+from kbshell.api.tables import settled, spellings_of, spelt_inputs
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace
 from kbshell.learners.notes import Notes
+from kbshell.model import Model
 from kbshell.sheets.header import Expected
+from kbshell.values.names import check_spelling
 
 Examples = pd.DataFrame | str | PathLike[str]
 
@@ -26,9 +29,23 @@ def read_examples(cases: Examples, sheet: str | None, expected: Expected) -> tup
         from kbshell.sheets.answer_log import read_log
 
         table = read_log(locate_table(cases), sheet, expected)
-        frame, notes = table.frame, Notes(SheetPlace(table.file, table.sheet), table.place, list(table.notes))
+        place = SheetPlace(table.file, table.sheet)
+        frame, notes = table.frame, Notes(place, table.place, list(table.notes), decimal_mark=table.decimal_mark)
     else:
         raise TypeError(f"the cases must be a DataFrame or the path of a table, not {type(cases).__name__}")
     if not len(frame):
         raise KBError(Diagnostic("the table has no rows", notes.sheet))
     return frame, notes
+
+
+def read_cases(cases: Examples, sheet: str | None, model: Model) -> tuple[pd.DataFrame, Notes]:
+    """Examples for a base to run, with their cells read as `kbshell run` would read them."""
+    frame, notes = read_examples(cases, sheet, model)
+    try:
+        check_spelling(model, frame.columns)
+        inputs = spelt_inputs(model, frame)
+    except KBError as error:
+        raise KBError(Diagnostic(str(error), notes.sheet)) from None
+    return settled(
+        frame, inputs, spellings_of(frame, inputs, notes.decimal_mark)
+    ) if notes.decimal_mark else frame, notes

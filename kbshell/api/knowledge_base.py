@@ -104,7 +104,7 @@ class KnowledgeBase:
 
         plan = self.engine.plan
         run = partial(run_table, plan, details=details, common=read_case(plan, given or {}), steps=steps)
-        return cast("Frame", over_table(run, cases))
+        return cast("Frame", over_table(run, cases, self.model, given or {}))
 
 
 def load(source: str | Path, *, max_facts: int = MAX_FACTS) -> KnowledgeBase:

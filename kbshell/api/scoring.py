@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from kbshell.api.examples import Examples, read_examples
+from kbshell.api.examples import Examples, read_cases
 from kbshell.api.knowledge_base import KnowledgeBase, load
+from kbshell.learners.notes import listed
 from kbshell.learners.scoring import Score, score_table
+from kbshell.values import match_headings
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class Scores(Mapping[str, Score]):
 def score(kb: KnowledgeBase | str | Path, cases: Examples, *, sheet: str | None = None) -> Scores:
     """Runs every row without its goal columns, and compares the conclusions with them."""
     model = (kb if isinstance(kb, KnowledgeBase) else load(kb)).model
-    frame, notes = read_examples(cases, sheet, model)
+    frame, notes = read_cases(cases, sheet, model)
+    present = set(match_headings(model, frame.columns).values())
+    if absent := [name for name in model.inputs if name not in present and name not in model.concluded]:
+        notes.lines.append(f"No column for {listed(absent)}; taken as unknown.")
     scores = score_table(model, frame, notes)
     return Scores({score.goal: score for score in scores}, tuple(notes.lines), tuple(notes.problems))

@@ -133,7 +133,7 @@ class Column:
 
     def _read(self, attribute: Attribute) -> list[Value | None]:
         cells = self._distinct[1]
-        readings = read_values(attribute, cells)
+        readings = read_values(attribute, cells, table_mark=self._notes.decimal_mark)
         bad = {place: reading for place, reading in enumerate(readings) if isinstance(reading, BadValue)}
         for place, error in bad.items():
             if _ambiguous(attribute.kind, cells[place]):

@@ -17,6 +17,7 @@ class Notes:
     place: Callable[[Any, Any], SheetPlace] | None = None
     lines: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    decimal_mark: str = ""
 
     def row(self, row: Hashable) -> SheetPlace:
         return replace(self.sheet, cell=f"row {row}") if self.sheet else SheetPlace(f"row {row}")

@@ -12,6 +12,7 @@ from kbshell.sheets.cells import is_empty
 from kbshell.sheets.delimited import Delimited, Dialect, has_guarded_cell
 
 _SPACES = " \t\r\n\xa0"
+_MOST_CHARACTERS = 1 << 23
 
 
 class Block(NamedTuple):
@@ -41,11 +42,16 @@ def block_of_rows(rows: Iterable[Sequence[Any]], after: int, width: int) -> Bloc
 
 
 def blocks_of_text(text: Delimited, after: int, width: int, size: int, *, coded: bool) -> Iterator[Block]:
-    """With `coded`, columns whose cells repeat are categorical, which is much quicker to read, run and write."""
+    """Blocks of about `size` rows, or fewer if they are long.
+
+    With `coded`, columns whose cells repeat are categorical, which is much quicker to read, run and write.
+    """
     dtypes: dict[int, Any] | None = None
     with text.open() as cursor:
         cursor.skip(after)
-        while lines := cursor.take(size):
+        length = min(size * text.line_length, _MOST_CHARACTERS)
+        while lines := cursor.take(length):
+            length = min(length * size // len(lines) + 1, _MOST_CHARACTERS)
             block = _one_row_a_line(lines, text.dialect, after, width, dtypes or object)
             block = block or block_of_rows(cursor.rows_in(lines), after, width)
             if coded and dtypes is None:

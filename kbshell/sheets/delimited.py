@@ -17,9 +17,13 @@ from kbshell.sheets.formats import Source
 
 Rating = tuple[int, ...]
 
+LONGEST_ROW = 4 * 1000**2
+MOST_COLUMNS = 100_000
+
 _SEPARATORS = "\t;|,"  # On a tie the earlier wins, since it is less often part of a cell.
 _SAMPLE_LINES = 300
-_LONGEST_CELL = 1 << 24
+_STRETCH = 1 << 16
+_TOO_LONG = f"this row is longer than the limit of {LONGEST_ROW // 1000**2} MB"
 _UNCLOSED = "a quote that opens in this row is not closed; a quote inside a cell is written twice"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _LIKE_FORMULA = re.compile(r"(?![-+][\d.,% ]*(?:\d[eE][-+]?\d+)?\Z)'*\s*[-+=@]")
@@ -42,12 +46,14 @@ class Delimited:
     """A text table. `rate` says how promising the first rows look under a separator; evenness breaks its ties."""
 
     def __init__(self, source: Source, rate: Callable[[list[list[str]]], Rating] = lambda rows: ()) -> None:
-        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+        csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_ROW))
+        _check_line_lengths(source)
         self.source = source
         self.bytes_read = 0
         encoding = file_encoding(source.path)
         with source.path.open(encoding=encoding, errors="replace", newline="") as file:
-            sample = list(islice(file, _SAMPLE_LINES)) or [""]
+            sample = file.readlines(LONGEST_ROW // 4)[:_SAMPLE_LINES] or [""]
+        self.line_length = sorted(map(len, sample))[len(sample) // 2]
         if any("\0" in line for line in sample):
             raise refusal(source.name, "this is not a table: it is neither text nor a workbook")
         announced = _SEP_LINE.fullmatch(sample[0])
@@ -59,7 +65,9 @@ class Delimited:
         def promise(dialect: Dialect) -> Rating:
             rows: list[list[str]] = []
             with suppress(csv.Error):
-                rows.extend(csv_reader(sample[dialect.announced :], dialect, strict=False))
+                rows.extend(
+                    row[:MOST_COLUMNS] for row in csv_reader(sample[dialect.announced :], dialect, strict=False)
+                )
             return *rate(rows), _evenness(rows)
 
         self.dialect = max(map(dialect_for, announced[1] if announced else _SEPARATORS), key=promise)
@@ -68,13 +76,14 @@ class Delimited:
     def open(self) -> Iterator["Cursor"]:
         with self.source.path.open(encoding=self.dialect.encoding, errors="replace", newline="") as file:
             cursor = Cursor(self, file)
-            cursor.take(self.dialect.announced)
+            if self.dialect.announced:
+                cursor.take()
             yield cursor
 
     def rows(self) -> Iterator[list[str]]:
         """Every row as a spreadsheet counts them, with the cells as they stand in the file."""
         with self.open() as cursor:
-            while lines := cursor.take(_SAMPLE_LINES):
+            while lines := cursor.take(_STRETCH):
                 yield from cursor.rows_in(lines)
 
 
@@ -84,35 +93,59 @@ class Cursor:
     def __init__(self, text: Delimited, file: TextIO) -> None:
         self._text = text
         self._file = file
-        self._lines_taken = 0
+        self._lines_taken = self._run_on = 0
 
-    def take(self, count: int) -> list[str]:
-        lines = list(islice(self._file, count))
+    def take(self, length: int = 0) -> list[str]:
+        """Lines that hold about so many characters, or else one line."""
+        lines = self._file.readlines(length) if length else list(islice(self._file, 1))
         self._lines_taken += len(lines)
         self._text.bytes_read = os.lseek(self._file.fileno(), 0, os.SEEK_CUR)
         return lines
 
     def skip(self, rows: int) -> None:
         for _ in range(rows):
-            list(self.rows_in(self.take(1)))
+            list(self.rows_in(self.take()))
 
     def rows_in(self, lines: list[str]) -> Iterator[list[str]]:
         """The rows that start in the lines just taken. The last may run on, and then takes more lines."""
         dialect, before = self._text.dialect, self._lines_taken - len(lines)
-        more = chain.from_iterable(iter(lambda: self.take(1), []))
-        reader = csv_reader(chain(lines, more), dialect, strict=True)
+        reader = csv_reader(chain(lines, self._running_on()), dialect, strict=True)
         guarded = has_guarded_cell("".join(lines))
         while (start := reader.line_num) < len(lines):
             try:
                 row = next(reader)
-            except csv.Error as error:
+            except csv.Error:
                 # Text after a closing quote is harmless within one line. Across lines, rows were swallowed.
-                too_long = "limit" in str(error) and reader.line_num == start + 1
-                if too_long or reader.line_num > start + 1 or lines[start].count('"') % 2:
-                    problem = "a cell in this row is longer than 16 million characters" if too_long else _UNCLOSED
-                    raise KBError(Diagnostic(problem, Place(self._text.source.name, before + start + 1))) from None
+                if reader.line_num > start + 1 or lines[start].count('"') % 2:
+                    problem = f"{_TOO_LONG}, or {_UNCLOSED}" if self._run_on > LONGEST_ROW else _UNCLOSED
+                    raise _refusal(self._text.source, before + start + 1, problem) from None
                 row = next(csv_reader([lines[start]], dialect, strict=False))
+            if len(row) > MOST_COLUMNS:
+                raise _refusal(self._text.source, before + start + 1, f"this row has more than {MOST_COLUMNS:,} cells")
             yield list(map(_unguard, row)) if guarded or reader.line_num > len(lines) else row
+
+    def _running_on(self) -> Iterator[str]:
+        self._run_on = 0
+        while self._run_on <= LONGEST_ROW and (lines := self.take()):
+            self._run_on += len(lines[0])
+            yield lines[0]
+
+
+def _check_line_lengths(source: Source) -> None:
+    """Looks at the bytes, since to read a line as text is to hold all of it."""
+    with source.path.open("rb") as file:
+        unended = 0
+        while block := file.read(_STRETCH):
+            end = max(block.rfind(b"\n"), block.rfind(b"\r"))
+            unended = unended + len(block) if end < 0 else len(block) - end - 1
+            if unended > LONGEST_ROW:
+                blocks = file.tell() // _STRETCH
+                file.seek(0)
+                raise _refusal(source, 1 + sum(file.read(_STRETCH).count(b"\n") for _ in range(blocks)), _TOO_LONG)
+
+
+def _refusal(source: Source, line: int, problem: str) -> KBError:
+    return KBError(Diagnostic(problem, Place(source.name, line)))
 
 
 def has_guarded_cell(text: str) -> bool:

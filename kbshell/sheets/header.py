@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from kbshell.model import Model
+from kbshell.model import Attribute, Model
 from kbshell.sheets.cells import is_empty
 from kbshell.values import cell_text
 from kbshell.values.names import heading_matcher, name_matcher
@@ -15,6 +15,7 @@ Expected = Model | Iterable[str]
 Matcher = Callable[[str], str | None]
 
 ROWS_SEARCHED = 200
+_LONGEST_HEADING = 10_000
 
 
 class Header(NamedTuple):
@@ -29,11 +30,18 @@ def matcher_for(expected: Expected) -> Matcher:
     return heading_matcher(expected) if isinstance(expected, Model) else name_matcher(expected)
 
 
+def inputs_by_column(expected: Expected, headings: Iterable[object]) -> dict[int, Attribute]:
+    if not isinstance(expected, Model):
+        return {}
+    names = map(heading_matcher(expected), map(cell_text, headings))
+    return {column: expected.inputs[name] for column, name in enumerate(names) if name is not None}
+
+
 def find_header(rows: Iterable[Sequence[object]], match: Matcher) -> Header | None:
     """The first row with most of the expected names, or failing those, the first that looks like headings."""
     texts: dict[int, list[str]] = {}
     for number, row in enumerate(rows):
-        if filled := [cell_text(cell) for cell in row if not is_empty(cell)]:
+        if filled := [cell_text(cell)[:_LONGEST_HEADING] for cell in row if not is_empty(cell)]:
             texts[number] = filled
         if len(texts) == ROWS_SEARCHED:
             break

@@ -2,23 +2,27 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from kbshell.diagnostics import KBError
 from kbshell.sheets.cells import Cell, refusal
 from kbshell.sheets.formats import Source
 from kbshell.values import cell_text
+from kbshell.values.distinct import distinct_cells
 
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.int32(): pd.Int32Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
 def read_headings(source: Source) -> list[str]:
     with _opened(source) as file:
-        return _own_columns(file)
+        return [*_counted_indexes(file), *_own_columns(file)]
 
 
 def read_frames(source: Source, size: int | None) -> Iterator[tuple[pd.DataFrame, float]]:
@@ -26,7 +30,10 @@ def read_frames(source: Source, size: int | None) -> Iterator[tuple[pd.DataFrame
     with _opened(source) as file:
         total, done, names = file.metadata.num_rows, 0, _own_columns(file)
         for batch in file.iter_batches(size, columns=names) if size and total else [file.read(names)]:
-            frame = batch.to_pandas(ignore_metadata=True, types_mapper=_dtype)
+            frame = batch.to_pandas(ignore_metadata=True, types_mapper=_lossless_dtype if size else _usual_dtype)
+            for name, numbers in _counted_indexes(file).items():
+                part = numbers[done : done + len(frame)]
+                frame.insert(0, name, np.arange(part.start, part.stop, part.step))
             frame.index = pd.RangeIndex(done + 2, done + 2 + len(frame))
             done += len(frame)
             yield frame, done / max(1, total)
@@ -42,22 +49,42 @@ def read_rows(source: Source) -> list[list[Cell]]:
     ]
 
 
+def without_rounding(frame: pd.DataFrame, *, for_workbook: bool) -> pd.DataFrame:
+    """A frame that was read here, with text for the numbers that a text file or a workbook would round."""
+    frame = frame.copy(deep=False)
+    for label, column in frame.items():
+        kind = getattr(column.dtype, "pyarrow_dtype", pa.null())
+        if pa.types.is_float64(kind) and not for_workbook:
+            numbers = pa.array(column.to_numpy(np.float64, na_value=np.nan), from_pandas=True)
+            frame[label] = numbers.cast(pa.string()).fill_null("").to_numpy(zero_copy_only=False)
+        elif for_workbook and (pa.types.is_decimal(kind) or pa.types.is_float32(kind)):
+            codes, cells = distinct_cells(column)
+            frame[label] = np.fromiter(map(_for_workbook, cells), object, len(cells))[codes]
+    return frame
+
+
+def _for_workbook(number: object) -> object:
+    is_long = isinstance(number, Decimal) and Decimal(cell_text(float(number))) != number
+    return cell_text(number) if is_long else number
+
+
 def write_frames(path: Path, headings: Sequence[str], frames: Iterable[pd.DataFrame]) -> None:
     """The first frame fixes each column's type; one that mixes types, or is all empty there, is text."""
     with ExitStack() as stack:
         writer = None
         for frame in frames:
             types = writer.schema.types if writer else [None] * len(headings)
-            arrays = [_array(frame.iloc[:, position], wanted) for position, wanted in enumerate(types)]
+            arrays = [_array(frame.iloc[:, at], wanted, headings[at]) for at, wanted in enumerate(types)]
             table = pa.table(arrays, names=list(headings))
             writer = writer or stack.enter_context(pq.ParquetWriter(path, table.schema))
             writer.write_table(table)
 
 
-def _array(column: "pd.Series[Any]", wanted: Any) -> Any:
-    if column.dtype != object and not isinstance(column.dtype, pd.CategoricalDtype):
-        return pa.array(column, type=wanted, from_pandas=True)
-    cells = [None if isinstance(cell, str) and not cell else cell for cell in column.tolist()]
+def _array(column: "pd.Series[Any]", wanted: Any, heading: str) -> Any:
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return pa.array(column)
+    is_typed = column.dtype != object and not isinstance(column.dtype, pd.CategoricalDtype)
+    cells = column if is_typed else [None if isinstance(cell, str) and not cell else cell for cell in column.tolist()]
     if wanted != pa.string():
         try:
             array = pa.array(cells, type=wanted, from_pandas=True)
@@ -65,19 +92,36 @@ def _array(column: "pd.Series[Any]", wanted: Any) -> Any:
                 return array
         except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
             if wanted is not None:
-                raise
+                raise KBError(f"{heading} outgrows its Parquet type, {wanted}, further down; write CSV") from None
     return pa.array([cell_text(cell) or None for cell in cells], type=pa.string())
 
 
-def _dtype(arrow_type: Any) -> Any:
-    """A type that every chunk can keep, whether or not it has missing cells."""
-    if pa.types.is_floating(arrow_type) or pa.types.is_dictionary(arrow_type):
-        return None
+def _lossless_dtype(arrow_type: Any) -> Any:
+    """Arrow's own type, which every chunk can keep and which is written back unchanged."""
     return _NULLABLE.get(arrow_type) or pd.ArrowDtype(arrow_type)
 
 
+def _usual_dtype(arrow_type: Any) -> Any:
+    return (
+        None if pa.types.is_floating(arrow_type) or pa.types.is_dictionary(arrow_type) else _lossless_dtype(arrow_type)
+    )
+
+
 def _own_columns(file: Any) -> list[str]:
-    return [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+    """A pandas index of integers that has no name only tells where the rows once stood."""
+    fields = file.schema_arrow
+    return [it.name for it in fields if not (it.name.startswith("__index_level_") and pa.types.is_integer(it.type))]
+
+
+def _counted_indexes(file: Any) -> dict[str, range]:
+    """Pandas stores an index of evenly spaced integers only as its ends and its step."""
+    schema = file.schema_arrow
+    indexes = {
+        str(index["name"]): range(index["start"], index["stop"], index["step"])
+        for index in (schema.pandas_metadata or {}).get("index_columns", ())
+        if isinstance(index, dict) and index["kind"] == "range" and index["name"] is not None
+    }
+    return {name: it for name, it in indexes.items() if len(it) == file.metadata.num_rows and name not in schema.names}
 
 
 @contextmanager

@@ -9,14 +9,18 @@ from typing import Any
 
 import pandas as pd
 
-from kbshell.diagnostics import Diagnostic, KBError, SheetPlace
+from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, abridged
+from kbshell.model import Model
 from kbshell.sheets.blocks import Block, block_of_rows, blocks_of_text
-from kbshell.sheets.cells import Grid, Span, address, column_letters, is_empty, refusal
+from kbshell.sheets.cells import address, column_letters, is_empty, refusal
 from kbshell.sheets.delimited import Delimited, Dialect, Rating
 from kbshell.sheets.formats import Format, Source, open_source
 from kbshell.sheets.grid import check_sheet
-from kbshell.sheets.header import Expected, Header, Matcher, find_header, matcher_for
-from kbshell.values import cell_text
+from kbshell.sheets.header import Expected, Matcher, find_header, inputs_by_column, matcher_for
+from kbshell.sheets.totals import may_end_in_totals, rows_of_totals
+from kbshell.values import cell_text, read_boolean
+from kbshell.values.cells import quoted
+from kbshell.values.names import name_matcher
 from kbshell.values.spelling import decimal_mark_of
 
 MOST_REPORTED = 20
@@ -24,6 +28,9 @@ MOST_REPORTED = 20
 _CHUNK_CELLS = 400_000
 _FEWEST_CHUNK_ROWS = 2_000
 _ROWS_SAMPLED = 200
+_LONGEST_SAMPLED = 200
+_WORDS_TO_BE_SURE = 15
+_MOST_QUOTED = 5
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,8 @@ class Column:
 class Table:
     """`frame` has the columns' labels, the sheet's row numbers as its index, and the empty text for an empty cell.
 
-    `surplus` holds, by row number, cells of a text file that lie beyond its last heading.
+    `surplus` holds, by row number, cells of a text file that lie beyond its last heading. `decimal_mark` is
+    the one that its first rows or its separator show, if any.
     """
 
     file: str
@@ -48,6 +56,7 @@ class Table:
     frame: pd.DataFrame
     notes: list[str] = field(default_factory=list)
     surplus: dict[int, list[str]] = field(default_factory=dict)
+    decimal_mark: str = ""
 
     def place(self, row: int, label: str) -> SheetPlace:
         """The address of a cell, given its labels in `frame`."""
@@ -55,13 +64,16 @@ class Table:
         return SheetPlace(self.file, self.sheet, address(row - 1, position))
 
     def surplus_problem(self, row: int) -> Diagnostic:
-        cells = ", ".join(f"'{cell}'" for cell in self.surplus[row])
+        cells = abridged(list(map(quoted, self.surplus[row])), _MOST_QUOTED)
         message = f"more cells than headings ({cells} left over); put quotes around a cell that holds the separator"
         return Diagnostic(message, SheetPlace(self.file, self.sheet, f"row {row}"))
 
 
 class TableReader:
-    """A table that can be read in chunks, any number of times. Of a text or Parquet file it holds only one chunk."""
+    """A table that can be read in chunks, any number of times. Of a text or Parquet file it holds only one chunk.
+
+    Its `notes` are complete only once it has been read to the end.
+    """
 
     def __init__(self, source: Source, sheet: str | None, expected: Expected) -> None:
         check_sheet(source, sheet)
@@ -74,22 +86,25 @@ class TableReader:
         self.share_read = 0.0
         self._text: Delimited | None = None
         self._rows: list[list[Any]] = []
+        self._totals: list[int] | None = None
         if source.format is Format.PARQUET:
             from kbshell.sheets.parquet import read_headings
 
             self.columns = _columns(dict(enumerate(read_headings(source))))
             return
-        match = matcher_for(expected)
         if source.format is Format.TEXT:
-            self._open_text(match)
+            self._open_text(matcher_for(expected))
         else:
-            self._open_workbook(sheet, match)
-        rows = self._text.rows() if self._text else self._rows
-        top, *first_rows = islice(rows, self.header_row, self.header_row + _ROWS_SAMPLED)
+            self._open_workbook(sheet, expected)
+        rows = islice(self._text.rows() if self._text else self._rows, self.header_row, None)
+        headings = list(map(cell_text, next(rows)))
         # Spreadsheets part cells with semicolons where the comma is the decimal mark.
         semicolons = self.dialect is not None and self.dialect.separator == ";"
-        self.decimal_mark = decimal_mark_of(first_rows) or ("," if semicolons else "")
-        headings = list(map(cell_text, top))
+        sample = [cell for row in islice(rows, _ROWS_SAMPLED) for cell in row if _is_short_text(cell)]
+        self.decimal_mark = decimal_mark_of(sample) or ("," if semicolons else "")
+        self._inputs = inputs_by_column(expected, headings)
+        if self.dialect and not self.dialect.encoding.lower().startswith("utf"):
+            self.notes += _doubt_of_code_page(self.dialect.encoding, [*headings, *sample], expected)
         self._width = len(headings)
         unused = self._unused({position for position, heading in enumerate(headings) if is_empty(heading)})
         self.columns = _columns({place: heading for place, heading in enumerate(headings) if place not in unused})
@@ -104,14 +119,14 @@ class TableReader:
             for frame, self.share_read in read_frames(self.source, None if whole else size):  # noqa: B020
                 yield Table(self.source.name, None, self.columns, frame.set_axis(labels, axis=1), self.notes)
             return
-        blocks = self._blocks(size, coded=not whole)
+        blocks: Iterator[Block] = (self._without_totals(it, size) for it in self._blocks(size, coded=not whole))
         if whole:
             parts = list(blocks)
             surplus = {row: cells for part in parts for row, cells in part.surplus.items()}
             blocks = iter([Block(pd.concat(part.frame for part in parts), parts[-1].last, surplus)])
         for block in blocks:
             frame = block.frame[[column.position for column in self.columns]].set_axis(labels, axis=1)
-            yield Table(self.source.name, self.sheet, self.columns, frame, self.notes, block.surplus)
+            yield Table(self.source.name, self.sheet, self.columns, frame, self.notes, block.surplus, self.decimal_mark)
 
     def _open_text(self, match: Matcher) -> None:
         text = Delimited(self.source, lambda rows: _rate_split(rows, match))
@@ -120,20 +135,21 @@ class TableReader:
             raise refusal(self.source.name, "this file is empty")
         self._text, self.dialect, self.header_row = text, text.dialect, header.row
 
-    def _open_workbook(self, sheet: str | None, match: Matcher) -> None:
-        from kbshell.sheets.workbook_reader import read_sheets
+    def _open_workbook(self, sheet: str | None, expected: Expected) -> None:
+        from kbshell.sheets.case_sheet import read_case_sheet
 
-        grids = read_sheets(self.source, sheet)
-        found = [(grid, header) for grid in grids if (header := find_header(grid.filled(across=False), match))]
-        if not found:
-            raise refusal(self.source.name, "this sheet is empty" if sheet else "this workbook is empty", sheet)
-        grid, header = max(found, key=_rate_sheet)
-        rivals = [
-            str(it[0].sheet) for it in found if it[0] is not grid and _rate_sheet(it) == _rate_sheet((grid, header))
-        ]
-        if rivals:
-            self.notes.append(f"Read the sheet '{grid.sheet}'. --sheet picks another: {', '.join(rivals)}.")
-        self._rows, self.sheet, self.header_row = _merged_into_columns(grid, header.row), grid.sheet, header.row
+        self.sheet, self._rows, self.header_row, self.notes = read_case_sheet(self.source, sheet, expected)
+
+    def _without_totals(self, block: Block, size: int) -> Block:
+        if self._totals is None and may_end_in_totals(block.frame):
+            self._totals = rows_of_totals(lambda: (it.frame for it in self._blocks(size, coded=True)), self._inputs)
+            if self._totals:
+                rows = f"row{'s' * (len(self._totals) > 1)} {', '.join(map(str, self._totals))}"
+                self.notes.append(f"Left out the totals under the table, in {rows}.")
+        if self._totals and block.last >= self._totals[0]:
+            surplus = {row: cells for row, cells in block.surplus.items() if row not in self._totals}
+            return Block(block.frame.drop(index=self._totals, errors="ignore"), block.last, surplus)
+        return block
 
     def _unused(self, unnamed: set[int]) -> set[int]:
         """Those of the columns without a heading that hold nothing either."""
@@ -182,6 +198,23 @@ def _columns(headings: dict[int, str]) -> list[Column]:
     return list(columns.values())
 
 
+def _is_short_text(cell: object) -> bool:
+    return isinstance(cell, str) and len(cell) < _LONGEST_SAMPLED
+
+
+def _doubt_of_code_page(encoding: str, cells: list[str], expected: Expected) -> list[str]:
+    """A few words may fit several code pages. One word that was expected proves the guess."""
+    words = [cell for cell in dict.fromkeys(cells) if not cell.isascii()]
+    match, values = matcher_for(expected), expected.attributes if isinstance(expected, Model) else ()
+    is_value = name_matcher(value for attribute in values for value in attribute.values)
+    if len(words) >= _WORDS_TO_BE_SURE or any(
+        match(it) or is_value(it) or read_boolean(it) is not None for it in words
+    ):
+        return []
+    example = f", which gives {quoted(words[0])}" if words else ""
+    return [f"Took the code page for {encoding}{example}. If that is wrong, save the file as UTF-8."]
+
+
 def _rate_split(rows: list[list[str]], match: Matcher) -> Rating:
     """Expected headings count most. One heading over decimal commas must not split, so rows should not outgrow it."""
     header = find_header(rows, match)
@@ -189,26 +222,3 @@ def _rate_split(rows: list[list[str]], match: Matcher) -> Rating:
         return 0, 0
     outgrown = header.width == 1 and any(len(row) > len(rows[header.row]) for row in rows[header.row :])
     return header.matches, not outgrown
-
-
-def _rate_sheet(found: tuple[Grid, Header]) -> Rating:
-    grid, header = found
-    return header.matches, not grid.hidden, grid.height > header.row + 1, header.width > 1
-
-
-def _merged_into_columns(grid: Grid, header_row: int) -> list[list[Any]]:
-    """A merged cell gives its value to each row that it covers, and to each column that has a heading."""
-    rows = grid.filled(across=False)
-    named = [not is_empty(heading) for heading in rows[header_row]]
-    spans = [
-        Span(top, left, bottom, max((at for at in range(left, min(right + 1, len(named))) if named[at]), default=left))
-        for top, left, bottom, right in grid.merged
-        if top > header_row
-    ]
-    # A row that only continues the merged cells above it is the same case, drawn taller.
-    blank = [""] * grid.width
-    filled = Grid(grid.file, grid.sheet, rows, spans).filled()
-    return [
-        row if row is own or number <= header_row or not all(map(is_empty, own)) else list(blank)
-        for number, (row, own) in enumerate(zip(filled, grid.rows, strict=True))
-    ]

@@ -25,7 +25,7 @@ from kbshell.sheets.writer import check_table_name, text_blocks, write_table
 from kbshell.ui.output import FINDINGS, nobody_reads, note, progress
 from kbshell.values import CERTAINTY, BadValue, Fault, cell_text, match_certainties, match_headings
 from kbshell.values.cells import LONGEST_EXACT
-from kbshell.values.names import concluded_headings
+from kbshell.values.names import check_spelling, concluded_headings
 
 _MOST_NAMES = 12
 
@@ -51,6 +51,7 @@ def run_table_file(
 
             # Counting takes a second, where finding out by writing would take minutes.
             check_height(output, 1 + sum(len(chunk.frame) for chunk in reader.chunks()))
+        early_notes = len(reader.notes)
         for text in filter(None, (*reader.notes, pending_note(table), run.absent_note())):
             note(text)
         with nullcontext(lambda done, total: None) if rows_on_screen else progress(table.name) as advance:
@@ -65,8 +66,8 @@ def run_table_file(
                 sys.stdout.flush()
             else:
                 write_table(output, headings, chain([first], frames), sheet="Results", bom=_is_from_excel(reader))
-    for diagnostic in run.reported:
-        note(str(diagnostic))
+    for text in (*reader.notes[early_notes:], *map(str, run.reported)):
+        note(text)
     if run.troubled:
         note(f"{run.troubled:,} of {run.rows:,} rows {'has' if run.troubled == 1 else 'have'} problems.")
     return FINDINGS if run.troubled else 0
@@ -93,6 +94,7 @@ class _Run:
         headings = [column.heading for column in reader.columns]
         try:
             answers = match_headings(kb.model, headings)
+            check_spelling(kb.model, headings, given)
         except KBError as error:
             raise KBError(Diagnostic(str(error), self._place)) from None
         if inputs and not answers:
@@ -127,6 +129,10 @@ class _Run:
             own = chunk.frame
             if self._suffix == ".xlsx" and self._reader.source.format is Format.TEXT:
                 own = own.assign(**{label: _as_cells(self._attributes[label], it) for label, it in values.items()})
+            elif self._suffix != ".parquet" and self._reader.source.format is Format.PARQUET:
+                from kbshell.sheets.parquet import without_rounding
+
+                own = without_rounding(own, for_workbook=self._suffix == ".xlsx")
             yield pd.concat([own, results], axis=1)
             advance(share, 1)
 

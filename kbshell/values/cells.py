@@ -56,9 +56,14 @@ def plain(raw: Any) -> object:
         raw = int(raw) if is_whole else float(raw)
     elif isinstance(raw, Fraction):
         raw = int(raw) if raw.denominator == 1 else float(raw)
+    elif kind.__name__ == "UUID":
+        return str(raw)
+    elif kind is bytes:
+        text = raw.decode(errors="replace")
+        return text if text.isprintable() and "\ufffd" not in text else f"0x{raw.hex()}"
     if isinstance(raw, float) and raw != raw:
         return None
-    if isinstance(raw, datetime) and raw.time() == time.min:
+    if isinstance(raw, datetime) and raw.time() == time.min and raw.tzinfo is None:
         return raw.date()
     return raw
 

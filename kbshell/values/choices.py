@@ -13,6 +13,11 @@ _TRUTH = {word: word == pair[0] for pair in (*YES_NO, ("1.0", "0.0")) for word i
 _DECIMAL = re.compile(r"-?(?:0|[1-9]\d*)(?:[.,]\d+)?")
 _PADDED = re.compile(r"-?\d+(?:[.,]\d+)?")
 _MEMBER = re.compile(r'\s*(?:"((?:[^"]|"")*)"\s*(?=[,;|\n]|$)|([^,;|\n]+))')
+# A collection as Python or numpy prints it, which is what Dask and `to_csv` make of one in a cell.
+_STRING = r"""'(?:[^'\\\n]|\\.)*+'|"[^"\\\n]*'[^"\\\n]*+\""""
+_PRINTED = re.compile(
+    rf"(?:frozen)?set\(\)|(?:frozenset\()?[\[({{](?P<members>(?:(?:np\.str_\()?(?:{_STRING})\)?(?:,?\s+|,|(?=[\])}}])))+)[\])}}]\)?"
+)
 _MOST_LISTED = 30
 
 
@@ -29,6 +34,7 @@ class Choices:
     def __init__(self, values: tuple[str, ...], labels: tuple[tuple[str, str], ...]) -> None:
         self._values = values
         self._labels = labels
+        self._is_plain = not any(value.startswith("'") for value in values)
         self._exact = unique((label, value) for value, label in labels) | {value: value for value in values}
 
     def one(self, raw: object) -> str:
@@ -47,6 +53,8 @@ class Choices:
         text = raw.strip()
         if fold(text) == "none":
             return frozenset()
+        if self._is_plain and (printed := _PRINTED.fullmatch(text)):
+            return frozenset(self.one(_unquoted(member)) for member in re.findall(_STRING, printed["members"] or ""))
         if text[:1] + text[-1:] in ("()", "[]", "{}"):
             text = text[1:-1]
         members = (bare.strip() or within.replace('""', '"') for within, bare in _MEMBER.findall(text))
@@ -82,6 +90,10 @@ class Choices:
 
 
 choices_of = lru_cache(maxsize=1024)(Choices)
+
+
+def _unquoted(literal: str) -> str:
+    return literal[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
 
 
 def _as_number(text: str) -> str:

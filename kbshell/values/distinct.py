@@ -13,10 +13,13 @@ def distinct_cells(column: "pd.Series[Any]") -> tuple[Any, list[Any]]:
     """
     if isinstance(column.array, pd.Categorical):
         return column.array.codes, [*column.array.categories.tolist(), None]
-    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.type in (list, dict):
-        return _by_type(column.tolist())
+    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind == "f":
+        column = pd.Series(column.to_numpy(column.dtype.pyarrow_dtype.to_pandas_dtype(), na_value=np.nan))
     if column.dtype != object:
-        codes, distinct = pd.factorize(column)
+        try:
+            codes, distinct = pd.factorize(column)
+        except NotImplementedError:  # Arrow cannot hash lists, structs or extension types such as UUID.
+            return _by_type(column.tolist())
         # As a Python float, a 32-bit 0.1 would be 0.10000000149.
         is_narrow = getattr(column.dtype, "numpy_dtype", column.dtype) == np.float32
         return codes, [*(distinct.to_numpy(np.float32) if is_narrow else distinct.tolist()), None]

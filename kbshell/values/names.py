@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable
-from itertools import chain, count
+from collections.abc import Callable, Collection, Hashable, Iterable
+from itertools import chain, count, takewhile
 from typing import TypeVar
 
 from kbshell.diagnostics import KBError
@@ -18,6 +18,9 @@ _CERTAINTY_HEADING = re.compile(r"(.*)\(certainty\)\s*", re.IGNORECASE | re.DOTA
 _QUESTION = r"(?:q|question|вопрос|câu|câu hỏi)"
 _NUMBERED = re.compile(rf"{_QUESTION} ?[№#]? ?0*(\d+)|0*(\d+)(?:-?й|\.)? ?{_QUESTION}")
 _LEADING_NUMBER = re.compile(r"0*(\d+)[.)] ")
+_ABOUT = re.compile(r"\((?:certainty|probability|concluded)[ \d]*\)\s*$", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[,].*", re.DOTALL)
+_SHORTEST_MISSPELT, _LONGEST_SHORT_WORD = 3, 4
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 
 
@@ -95,6 +98,23 @@ def match_certainties(model: Model, headings: Iterable[H]) -> dict[H, str]:
     return {heading: name for heading, stem in stems.items() if not match(str(heading)) and (name := match(stem))}
 
 
+def check_spelling(model: Model, headings: Iterable[Hashable], given: Collection[str] = ()) -> None:
+    """Refuses a column that nearly names an input which has none, since the input would pass for unknown."""
+    match, declared = heading_matcher(model), name_matcher([*model.attribute, *model.relation])
+    names = {str(heading): match(str(heading)) for heading in headings}
+    answered = {*names.values(), *map(declared, given)}
+    spare = [text for text, name in names.items() if not name and not declared(text) and not _ABOUT.search(text)]
+    absent = {name: _letters(name) for name in model.inputs if spare and name not in answered}
+    for heading in spare if absent else ():
+        spellings = {_letters(heading), _letters(_UNIT.sub("", heading))}
+        for name, letters in absent.items():
+            if any(_is_slip_for(spelling, letters) for spelling in spellings):
+                raise KBError(
+                    f"no column is headed {name}, but one is headed '{heading.strip()}'; "
+                    f"rename it, or if it is something else, add an empty column for {name}"
+                )
+
+
 def concluded_headings(names: Iterable[str], taken: Iterable[str]) -> list[str]:
     """Headings for conclusions beside a table's own columns: `NAME`, or where that is taken, `NAME (concluded)`."""
     used = set(map(fold_name, taken))
@@ -103,6 +123,32 @@ def concluded_headings(names: Iterable[str], taken: Iterable[str]) -> list[str]:
         choices = chain((name, f"{name} (concluded)"), (f"{name} (concluded {number})" for number in count(2)))
         headings.append(next(heading for heading in choices if fold_name(heading) not in used))
     return headings
+
+
+def _letters(text: str) -> str:
+    """Without case, accents, spaces or punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFD", fold(text).replace("đ", "d"))))
+
+
+def _is_slip_for(typed: str, name: str) -> bool:
+    """One letter added, dropped, changed or swapped; but `x1` is not `x2`, nor `height` `weight`, nor `data` `date`."""
+    if typed == name or abs(len(typed) - len(name)) > 1 or min(len(typed), len(name)) < _SHORTEST_MISSPELT:
+        return typed == name != ""
+    start = _shared_start(typed, name)
+    end = _shared_start(typed[start:][::-1], name[start:][::-1])
+    wrong, right = typed[start : len(typed) - end], name[start : len(name) - end]
+    if any(map(str.isdigit, wrong + right)) or (
+        not end and len(wrong) == len(right) == 1
+    ):  # As in `score_a`, `score_b`.
+        return False
+    if max(len(wrong), len(right)) > 1:
+        return len(wrong) == 2 and wrong == right[::-1]
+    is_lookalike = bool(wrong and right) and wrong.isascii() != right.isascii()
+    return is_lookalike or (start > 0 and (len(name) > _LONGEST_SHORT_WORD or (not end and wrong + right == "s")))
+
+
+def _shared_start(one: str, other: str) -> int:
+    return sum(1 for _ in takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _closest(name: str, rivals: list[H]) -> H:

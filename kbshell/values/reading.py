@@ -31,14 +31,14 @@ def read_value(attribute: Attribute, raw: object) -> Value | None:
 
 
 def read_values(
-    attribute: Attribute, raws: Sequence[object], spelling: Spelling | None = None
+    attribute: Attribute, raws: Sequence[object], spelling: Spelling | None = None, *, table_mark: str = ""
 ) -> list[Value | BadValue | None]:
     """The values of a column, whose other cells settle `1,234` and `03/04/2020`.
 
-    When `raws` is only a part of the column, pass the `spelling` of the whole.
+    When `raws` is only a part of the column, pass the `spelling` of the whole. `table_mark` is as for `Spelling`.
     """
     if spelling is None:
-        spelling = Spelling(attribute.kind)
+        spelling = Spelling(attribute.kind, table_mark=table_mark)
         if spelling.matters_to(raws):
             spelling.observe(raws)
 
@@ -118,7 +118,7 @@ def _read_known(attribute: Attribute, raw: object, ways: Collection[str]) -> Val
 
 def _read_number(attribute: Attribute, raw: object, marks: Collection[str]) -> float:
     number = exact_number(raw, marks)
-    if number and isinstance(raw, str) and "%" in raw and _may_count_per_cent(attribute, number * 100):
+    if number and isinstance(raw, str) and "%" in raw and may_count_per_cent(attribute, number * 100):
         choices = f"{cell_text(number)} or {cell_text(number * 100)}"
         raise BadValue(f"{quoted(raw)} could be {choices}; write the one that you mean, without the % sign")
     if attribute.kind is _INTEGER and isinstance(number, float):
@@ -133,7 +133,7 @@ def _read_number(attribute: Attribute, raw: object, marks: Collection[str]) -> f
     return number if attribute.kind is _INTEGER or abs(number) >= LONGEST_EXACT else float(number)
 
 
-def _may_count_per_cent(attribute: Attribute, figure: float) -> bool:
+def may_count_per_cent(attribute: Attribute, figure: float = 0) -> bool:
     """Whether the base may want 85 for 85%, to go by the attribute's type and range, or else by its question."""
     if attribute.kind is _INTEGER:
         return True

@@ -44,7 +44,7 @@ _NUMBER_SHAPES = {
     _Use.MONEY: rf"(?=[-+−–()\d., ]*+{numbers.CURRENCY}){_TWO_WAY_NUMBER}",
 }
 _NUMBER_USES = {
-    (mark, use): re.compile("\n" + shape.replace("MARK", f"[{mark}]").replace("OTHER", f"[{other}]"))
+    (mark, use): "\n" + shape.replace("MARK", f"[{mark}]").replace("OTHER", f"[{other}]")
     for mark, other in _OTHER.items()
     for use, shape in _NUMBER_SHAPES.items()
 }
@@ -159,7 +159,7 @@ class Spelling:
     def _observe_numbers(self, lines: str) -> None:
         for (mark, use), shape in _NUMBER_USES.items():
             if mark in lines and (self._count(".", _Use.FRACTION) < 2 or "," in lines):
-                self._keep((mark, use), filter(numbers.readings, (line[0] for line in shape.finditer(lines))))
+                self._keep((mark, use), filter(numbers.readings, (line[0] for line in re.finditer(shape, lines))))
 
     def _keep(self, key: tuple[str, _Use], texts: Iterable[str]) -> None:
         kept = self._examples[key]
@@ -176,9 +176,9 @@ def mark_in(kind: Kind, text: str) -> str:
     return found["mark"] if found else ""
 
 
-def decimal_mark_of(rows: Iterable[Sequence[Any]]) -> str:
+def decimal_mark_of(cells: Sequence[str]) -> str:
     """The decimal mark that most of these cells show, if one does. One decimal point may be a slip."""
-    spelling = Spelling(Kind.NUMBER, list(chain.from_iterable(rows)))
+    spelling = Spelling(Kind.NUMBER, cells)
     points, commas = (spelling._count(mark, _Use.FRACTION) for mark in ".,")
     return "," if commas and commas >= points else "." if points > 1 else ""
 
@@ -186,6 +186,7 @@ def decimal_mark_of(rows: Iterable[Sequence[Any]]) -> str:
 def _lines(cells: Sequence[Any]) -> str:
     """The cells that are text, each between line breaks."""
     try:
-        return "\n".join(chain([""], filter(None, cells), [""]))
+        text = "\n".join(filter(None, cells))
     except (TypeError, ValueError):
-        return "\n".join(["", *(cell for cell in cells if isinstance(cell, str)), ""])
+        text = "\n".join([cell for cell in cells if isinstance(cell, str)])
+    return f"\n{text}\n"

@@ -156,3 +156,12 @@ def test_cross_validation_stops_when_its_time_is_spent_and_says_so():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(KBError, match=message):
         kbshell.learn("weather", "play", **options)
+
+
+def test_totals_are_not_learned_from_and_dots_beside_semicolons_are_queried(tmp_path):
+    path = tmp_path / "sales.csv"
+    path.write_text("sold;good\n1;no\n2;no\n70;yes\n80;yes\n153;Total\n")
+    assert "Left out the totals under the table, in row 6." in kbshell.learn(path, "good", method="id3").notes
+    path.write_text("sold;good\n800;no\n1.250;yes\n")
+    with pytest.raises(kbshell.KBError, match=r"A3: sold: '1.250' could be 1.25 or 1250"):
+        kbshell.learn(path, "good", method="id3")

@@ -1,16 +1,19 @@
 import csv
 import io
+import re
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from openpyxl.styles import Font
 
+import kbshell
 from kbshell.diagnostics import KBError
 from kbshell.model import Column, Kind, Relation
 from kbshell.sheets import table as table_module
 from kbshell.sheets.columns import read_relation
 from kbshell.sheets.table import open_table, read_table
-from tests.sheets.workbooks import make_workbook
+from tests.sheets.workbooks import make_workbook, resave
 
 CLEAN = [["outlook", "code", "play"], ["None", "007", "NA"], ["null", "", "нет"]]
 
@@ -47,6 +50,12 @@ def saved(tmp_path):
 )
 def test_a_file_as_people_save_it(saved, text, expected):
     assert cells_of(read_table(saved(text), expected=expected)) == CLEAN
+
+
+def test_a_code_page_that_little_vouches_for_is_named(saved):
+    (note,) = read_table(saved("name,age\nMüller,3\n", "cp1252")).notes
+    assert re.match(r"Took the code page for .*, which gives 'Müller'", note)
+    assert read_table(saved("größe,age\nMüller,3\n", "cp1252"), expected=["größe"]).notes == []
 
 
 def test_one_column(saved):
@@ -118,6 +127,117 @@ def test_the_sheet_with_the_expected_headings_is_read(tmp_path):
     assert read_table(path, "more").notes == []
     table = read_table(path, expected=["Play"])
     assert (table.sheet, table.notes) == ("Cases", ["Read the sheet 'Cases'. --sheet picks another: More."])
+
+
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
+    def hide(sheet):
+        sheet.sheet_state = "hidden"
+
+    path = make_workbook(tmp_path / "s.xlsx", Old=CLEAN, New=[["play"], ["yes"]], adjust=hide)
+    table = read_table(path, expected=["play", "code"])
+    assert (table.sheet, table.notes) == ("New", ["Read the sheet 'New'. --sheet picks another: Old (hidden)."])
+    with pytest.raises(KBError, match="Old: the table is on a hidden sheet"):
+        read_table(path, expected=["code"])
+    assert cells_of(read_table(path, "old")) == CLEAN
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "ods", "xls"])
+def test_hidden_rows_are_cases_and_struck_out_rows_are_not(tmp_path, suffix):
+    def mark(sheet):
+        sheet.row_dimensions[2].hidden = True
+        sheet["A3"].font = sheet["B3"].font = Font(strike=True)
+
+    path = make_workbook(tmp_path / "s.xlsx", S=[["a", "b"], ["p", 1], ["q", 2], ["r", 3]], adjust=mark)
+    table = read_table(path if suffix == "xlsx" else resave(path, suffix))
+    assert cells_of(table)[1:] == [["p", 1], ["r", 3]]
+    assert table.notes == [
+        "Left out what is struck out in sheet 'S': A3, B3.",
+        "Sheet 'S' has hidden or filtered rows, which are read like the others.",
+    ]
+
+
+def test_what_a_workbook_did_to_a_number_is_queried(tmp_path):
+    def as_per_cent(sheet):
+        sheet["A2"].number_format = sheet["B2"].number_format = "0%"
+
+    rows = [["wet", "share", "dose", "card"], [0.85, 0.85, 0.85, 4000123412341230]]
+    kb = kbshell.parse(
+        "attribute wet: number 0..100\nattribute share: number 0..1\nattribute dose: number 0..100\n"
+        "attribute card: integer\nattribute ok: boolean\nrule r if wet + share + dose + card > 0 then ok\n"
+    )
+    table = read_table(make_workbook(tmp_path / "s.xlsx", S=rows, adjust=as_per_cent), expected=kb.model)
+    assert re.fullmatch(
+        r"wet: '85%' could be 0.85 or 85;[^:]*card: '4000123412341230.0' may have lost[^:]*",
+        kb.run_table(table.frame)["problems"].item(),
+    )
+
+
+SALES = "shop;town;sold;price\nAsda;York;12;1,5\nLidl;Hull;30;2,25\nSpar;Bath;8;4\n"
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        "Total;;50;7,75",
+        "\nTOTAL;;50;",
+        "Total sales;;50;2,58",
+        "Total;;;2,58",
+        ";Sum;50;7,75",
+        "Итого:;х;49;х",
+        "ИТОГО по району;;1;",
+        "Tổng cộng;;50;",
+        ";;50;7,75",
+        ";;50;",
+    ],
+)
+def test_a_row_of_totals_is_left_out(saved, foot):
+    table = read_table(saved(f"{SALES}{foot}\n"))
+    assert table.frame["shop"].tolist() == ["Asda", "Lidl", "Spar"]
+    assert table.notes == [f"Left out the totals under the table, in row {5 + foot.count(chr(10))}."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{SALES}Total;Leeds;50;7,75",
+        f"{SALES}Total;;7;3",
+        f"{SALES}Total Energies;;;3",
+        f"{SALES}Aldi;;50;7,75",
+        f"{SALES};;51;9",
+        "n\n1\n2\n3\n6",
+        "a,b\n1,10\n2,20\n3,30\n6,60",
+        "loss,paid\ntotal,5\npartial,5\ntotal,10",
+        "grade,mark\ngood,8\npoor,2\naverage,5",
+        "id,firm,staff\n1,Shell,90\n2,BP,70\n3,Total,100",
+    ],
+)
+def test_an_ordinary_last_row_stays(saved, text):
+    table = read_table(saved(text))
+    assert (len(table.frame), table.notes) == (text.count("\n"), [])
+
+
+def test_a_value_of_the_base_is_no_label_of_totals(saved):
+    model = kbshell.parse("attribute loss: total | partial\nattribute paid: number\n").model
+    assert len(read_table(saved("loss,paid\npartial,5\npartial,5\ntotal,10"), expected=model).frame) == 3
+
+
+def test_totals_in_a_workbook_that_was_never_calculated(tmp_path):
+    path = make_workbook(tmp_path / "s.xlsx", S=[["shop", "sold"], ["a", 1], ["b", 2], [None, "=SUM(B2:B3)"]])
+    assert len(read_table(path).frame) == 2
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("x" * 5_000_000, r"t\.csv:3:1: this row is longer than the limit of 4 MB"),
+        ('"' + "long line\n" * 1_500_000 + '"', r"t\.csv:3:1: this row is longer than the limit of 4 MB"),
+        ("1," * 200_000, r"t\.csv:3:1: this row has more than 100,000 cells"),
+    ],
+    ids=["line", "cell", "cells"],
+)
+def test_an_oversized_row_is_refused(saved, row, message):
+    with pytest.raises(KBError, match=message):
+        read_table(saved(f"a,b\n1,2\n{row}\n3,4\n"))
 
 
 def test_the_rows_of_a_relation(saved):

@@ -4,10 +4,14 @@ import os
 import subprocess
 import sys
 from datetime import date
+from decimal import Decimal
 from pathlib import Path
+from uuid import UUID
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from kbshell.sheets import table as table_module
@@ -166,6 +170,56 @@ def test_parquet_in_and_out(run, tiny_chunks):
     assert written["size"].fillna("").tolist() == ["big"] * 6 + [""]
     assert written["late"][6]
     assert run(None, table="cases.parquet").rows[0]["signs"] == "a"
+
+
+@pytest.mark.parametrize(
+    ("column", "text", "cell"),
+    [
+        (pa.array([Decimal(10**37 + 1), None], pa.decimal128(38, 0)), str(10**37 + 1), str(10**37 + 1)),
+        (pa.array([Decimal("1234567890123.4567"), None]), "1234567890123.4567", "1234567890123.4567"),
+        (pa.array([Decimal("12.50"), None]), "12.50", 12.5),
+        (pa.array([UUID(int=5).bytes, None], pa.uuid()), str(UUID(int=5)), str(UUID(int=5))),
+        (pa.array(['{"a": 1}', None], pa.json_()), '{"a": 1}', '{"a": 1}'),
+        (pa.array([b"\xff\0", None]), "0xff00", "0xff00"),
+        (pa.array([2**64 - 1, None], pa.uint64()), str(2**64 - 1), str(2**64 - 1)),
+        (pa.array([0.1 + 0.2, None]), "0.30000000000000004", 0.3),
+        (pa.array([0.1, None], pa.float32()), "0.1", 0.1),
+        (pa.array([0, None], pa.timestamp("ms", "UTC")), "1970-01-01 00:00:00+00:00", "1970-01-01 00:00:00+00:00"),
+        (pa.array(["x", ""]).dictionary_encode(), "x", "x"),
+    ],
+)
+def test_a_parquet_column_is_carried_through(run, column, text, cell):
+    pq.write_table(pa.table({"key": column, "amount": [1, 2]}), "cases.parquet")
+    assert [row["key"] for row in run(None, table="cases.parquet").rows] == [text, ""]
+    run(None, "-o", "out.parquet", table="cases.parquet")
+    assert pq.read_table("out.parquet")["key"] == pq.read_table("cases.parquet")["key"]
+    run(None, "-o", "out.xlsx", table="cases.parquet")
+    assert openpyxl.load_workbook("out.xlsx").active["A2"].value == cell
+
+
+@pytest.mark.parametrize("ids", [range(100, 130, 3), range(9, -1, -1), [5, 3, 8]])
+def test_a_named_index_is_a_column(run, tiny_chunks, ids):
+    pd.DataFrame({"amount": 1}, pd.Index(ids, name="id")).to_parquet("cases.parquet")
+    assert [row["id"] for row in run(None, table="cases.parquet").rows] == list(map(str, ids))
+
+
+def test_long_integers_are_written_exactly(run):
+    run("amount\n4000123412341234567\n4000123412341231\n12\n", "-o", "out.xlsx")
+    written = [row[0] for row in openpyxl.load_workbook("out.xlsx").active.values]
+    assert written[1:] == ["4000123412341234567", "4000123412341231", 12]
+
+
+def test_totals_are_left_out_and_named(run, tiny_chunks):
+    outcome = run("who,amount\n" + "ann,10\n" * 14 + "Total,140\n\nAverage,10\n")
+    assert (len(outcome.rows), outcome.exit_code) == (14, 0)
+    assert "Left out the totals under the table, in rows 16, 18." in outcome.stderr
+
+
+def test_a_misspelt_heading_is_refused(run):
+    outcome = run("amuont,due\n5,2020-01-01\n")
+    assert (outcome.exit_code, outcome.stdout) == (2, "")
+    assert "no column is headed amount, but one is headed 'amuont'" in outcome.stderr
+    assert run(None, "--set", "amount=?").exit_code == 0
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on file size")

@@ -2,7 +2,7 @@ import pytest
 
 import kbshell
 from kbshell.values import match_certainties, match_headings, match_name
-from kbshell.values.names import concluded_headings
+from kbshell.values.names import check_spelling, concluded_headings
 
 MODEL = kbshell.parse("""
 attribute fuel_litres: number
@@ -46,3 +46,39 @@ def test_certainty_columns():
 
 def test_conclusions_keep_clear_of_own_columns():
     assert concluded_headings(["a", "b", "c"], ["A", "b", "b (concluded)"]) == ["a (concluded)", "b (concluded 2)", "c"]
+
+
+def base_with(name):
+    return kbshell.parse(f"attribute {name}: number\nattribute b: boolean\nrule r if {name} > 1 then b\n").model
+
+
+@pytest.mark.parametrize(
+    ("name", "heading"),
+    [
+        *(("weight", heading) for heading in ("wieght", "weigt", "Weights", "waight", "Weight (kg)", "weight, kg")),
+        *(("fuel_litres", heading) for heading in ("FuelLitres", "fuel-litres", "fuel liters")),
+        ("cost", "\N{CYRILLIC SMALL LETTER ES}ost"),
+        ("cân_nặng", "Can nang"),
+        ("age", "ages"),
+    ],
+)
+def test_a_heading_that_nearly_names_an_absent_input(name, heading):
+    with pytest.raises(kbshell.KBError, match=f"no column is headed {name}"):
+        check_spelling(base_with(name), [heading])
+    check_spelling(base_with(name), [heading, name])
+    check_spelling(base_with(name), [heading], given=[name])
+
+
+@pytest.mark.parametrize(
+    ("name", "heading"),
+    [
+        *(("weight", heading) for heading in ("height", "weight2", "weight_class", "weight (certainty)")),
+        ("score_a", "score_b"),
+        ("item10", "item11"),
+        ("date", "data"),
+        ("age", "wage"),
+        ("rate", "race"),
+    ],
+)
+def test_a_heading_that_names_something_else(name, heading):
+    check_spelling(base_with(name), [heading])

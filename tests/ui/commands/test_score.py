@@ -69,3 +69,10 @@ def test_booleans_and_sets_are_compared_as_values():
     )
     scores = kbshell.score(kb, pd.DataFrame({"x": [5, 0], "big": ["да", "1"], "tags": ["b, a", "()"]}))
     assert (scores["big"].right, scores["tags"].right) == (1, 2)
+
+
+def test_the_table_is_read_as_run_reads_it(score):
+    outcome = score("x;size 1.125;small 30;large 2;small Итого;", base=BASE + "attribute y: number\n")
+    assert "totals under the table, in row 5" in outcome.stderr
+    assert "'1.125' could be 1.125 or 1125" in outcome.stderr
+    assert "No column for y; taken as unknown." in outcome.stderr

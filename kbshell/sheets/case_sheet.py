@@ -1,0 +1,147 @@
+"""The sheet of a workbook that holds the cases: choosing it, and taking its cells as they are shown."""
+
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+from zipfile import BadZipFile, ZipFile
+
+from kbshell.diagnostics import abridged
+from kbshell.model import Attribute
+from kbshell.sheets.cells import Grid, Span, address, is_empty, refusal
+from kbshell.sheets.formats import Format, Source
+from kbshell.sheets.header import Expected, Header, find_header, inputs_by_column, matcher_for
+from kbshell.sheets.marks_xlsx import sheet_parts
+from kbshell.sheets.workbook_reader import LARGEST_IMPORT, read_sheets
+from kbshell.values import cell_text
+from kbshell.values.cells import LONGEST_EXACT
+from kbshell.values.reading import may_count_per_cent
+
+_MOST_NAMED = 5
+_OVERLAP = 100
+_ROWS_SEARCHED = 200
+_MARKED = re.compile(
+    rb'strike(?: val="(?:1|true)")? ?/>|text-line-through-style="solid"|table:visibility="(?:collapse|filter)"'
+)
+_HIDDEN_ROW = re.compile(rb' hidden="(?:1|true)"[^<>]*(?<!/)>')
+
+
+class CaseSheet(NamedTuple):
+    name: str | None
+    rows: list[list[Any]]
+    header_row: int
+    notes: list[str]
+
+
+def read_case_sheet(source: Source, sheet: str | None, expected: Expected) -> CaseSheet:
+    """Hidden rows are cases, since a filter hides them. What is struck out is not."""
+    match = matcher_for(expected)
+    grids = read_sheets(source, sheet, formatting=_may_be_marked(source))
+    found = [(grid, header) for grid in grids if (header := find_header(grid.filled(across=False), match))]
+    if not found:
+        raise refusal(source.name, "this sheet is empty" if sheet else "this workbook is empty", sheet)
+    grid, header = max(found, key=_rate)
+    if grid.hidden and sheet is None:
+        raise refusal(source.name, "the table is on a hidden sheet; name it with --sheet to read it", grid.sheet)
+    rivals = [
+        f"{other.sheet}{' (hidden)' * other.hidden}"
+        for other, its in found
+        if other is not grid and (its.matches * 2 >= header.matches > 0 or _rate((other, its)) == _rate((grid, header)))
+    ]
+    notes = [f"Read the sheet '{grid.sheet}'. --sheet picks another: {', '.join(rivals)}."] if rivals else []
+    rows = _merged_into_columns(grid, header.row)
+    for column, attribute in inputs_by_column(expected, rows[header.row]).items():
+        if attribute.kind.numeric or not attribute.values:
+            _show_doubts(source, grid, rows, header.row, column, attribute)
+    return CaseSheet(grid.sheet, rows, header.row, [*notes, *grid.notes, *_marks(source, grid)])
+
+
+def _rate(found: tuple[Grid, Header]) -> tuple[int, ...]:
+    grid, header = found
+    return header.matches > 0, not grid.hidden, header.matches, grid.height > header.row + 1, header.width > 1
+
+
+def _merged_into_columns(grid: Grid, header_row: int) -> list[list[Any]]:
+    """A merged cell gives its value to each row that it covers, and to each column that has a heading."""
+    rows = grid.filled(across=False)
+    named = [not is_empty(heading) for heading in rows[header_row]]
+    spans = [
+        Span(top, left, bottom, max((at for at in range(left, min(right + 1, len(named))) if named[at]), default=left))
+        for top, left, bottom, right in grid.merged
+        if top > header_row
+    ]
+    # A row that only continues the merged cells above it is the same case, drawn taller.
+    blank = [""] * grid.width
+    filled = Grid(grid.file, grid.sheet, rows, spans).filled()
+    return [
+        row if row is own or number <= header_row or not all(map(is_empty, own)) else list(blank)
+        for number, (row, own) in enumerate(zip(filled, grid.rows, strict=True))
+    ]
+
+
+def _show_doubts(
+    source: Source, grid: Grid, rows: list[list[Any]], header_row: int, column: int, attribute: Attribute
+) -> None:
+    """Gives an input's numbers back what they lost in being stored, so that reading them can query it."""
+    numbers = [at for at in range(header_row + 1, len(rows)) if type(rows[at][column]) in (int, float)]
+    for at in numbers:
+        if abs(rows[at][column]) >= LONGEST_EXACT:
+            rows[at][column] = float(rows[at][column])
+    if source.format is not Format.XLSX or not attribute.kind.numeric or not may_count_per_cent(attribute):
+        return
+    fraction = next((at for at in numbers[:_ROWS_SEARCHED] if 0 < abs(rows[at][column]) < 1), None)
+    if fraction is not None and "%" in _number_format(source, grid, fraction, column):
+        for at in numbers:
+            rows[at][column] = f"{cell_text(rows[at][column] * 100.0)}%"
+
+
+def _number_format(source: Source, grid: Grid, row: int, column: int) -> str:
+    """Without its literal text: `0"%"` shows 85 as 85%."""
+    from openpyxl import load_workbook
+
+    with source.path.open("rb") as file:
+        cell = load_workbook(file, read_only=True)[grid.sheet or ""].cell(row + 1, column + 1)
+        return re.sub(r'"[^"]*"|\\.', "", cell.number_format or "")
+
+
+def _may_be_marked(source: Source) -> bool:
+    """Reading the formatting takes several times as long, so the fonts are looked at first."""
+    if source.format is Format.XLS:
+        import xlrd
+
+        with (
+            suppress(Exception),  # On a damaged file xlrd raises whatever its parsing ran into.
+            xlrd.open_workbook(source.path, io.StringIO(), formatting_info=True, on_demand=True) as book,
+        ):
+            return any(font.struck_out for font in book.font_list)
+        return False  # Calamine says what is wrong with it.
+    with suppress(BadZipFile, zlib.error, EOFError), ZipFile(source.path) as archive:
+        parts = [part for part in archive.infolist() if part.filename.endswith(".xml")]
+        styled = (it.filename for it in parts if it.filename.endswith(("styles.xml", "trings.xml", "content.xml")))
+        is_small = sum(part.file_size for part in parts) <= LARGEST_IMPORT
+        return source.format is not Format.XLSB and is_small and any(_holds(archive, it, _MARKED) for it in styled)
+    return False
+
+
+def _marks(source: Source, grid: Grid) -> Iterator[str]:
+    if grid.struck:
+        cells = abridged([address(*cell) for cell in sorted(grid.struck)], _MOST_NAMED)
+        yield f"Left out what is struck out in sheet '{grid.sheet}': {cells}."
+    hides = bool(grid.hidden_rows)
+    if source.format is Format.XLSX:
+        with ZipFile(source.path) as archive:
+            hides = _holds(archive, sheet_parts(archive)[grid.sheet or ""], _HIDDEN_ROW)
+    if hides:
+        yield f"Sheet '{grid.sheet}' has hidden or filtered rows, which are read like the others."
+
+
+def _holds(archive: ZipFile, part: str, pattern: re.Pattern[bytes]) -> bool:
+    rest = b""
+    with archive.open(part) as file:
+        while block := file.read(1 << 20):
+            if pattern.search(rest + block):
+                return True
+            rest = block[-_OVERLAP:]
+    return False
