@@ -12,10 +12,10 @@ from kbshell.sheets.importing.view import Cell, View
 
 _METHOD = re.compile(
     r"(Rules|DT|(?:Simple|Smart)(?:Rules|Lookup)|Spreadsheet|Calc|Method|TBasic|Algorithm|ColumnMatch)"
-    r" (.+?) \w+ ?\((.*)\)"
+    r" ((?:Collect )?\S+) \w+ ?\(( ?(?:[\w.<>\[\]]+ \w+ ?(?:, ?|(?=\))))*)\)"
 )
 _PRIMITIVE = re.compile(r"(?:string|(?:big)?(?:int(?:eger)?|decimal)|long|double|float|boolean|date)(?:value)?", re.I)
-_OPENRULES = re.compile(r"(Decision(?:Table\w*)?) \w.*")
+_OPENRULES = re.compile(r"(DecisionTable\w*|Decision(?! (?i:tables?|matrix|rules?|logic|tree)\b)) \w.*")
 _OPENRULES_POLICIES = {
     "DecisionTable": "F", "DecisionTableSingleHit": "F", "Decision": LAST, "DecisionTable1": LAST,
     "DecisionTable2": LAST, "DecisionTableMultiHit": LAST, "DecisionTableSequence": LAST,
@@ -23,7 +23,7 @@ _OPENRULES_POLICIES = {
 _NO_RULES = re.compile(
     r"(Datatype) \w+(?: extends \w+| ?<\w+>)?|(Data|Test|Run|Variable) [\w.]*[a-z][A-Z\w.]* [a-z]\w*"
     r"|(Test|Run) \w+[a-z][A-Z]\w*(?: \w+)?|(Decision(?:Data|Test|TableTest|Object))(?: \w+){1,2}"
-    r"|(Environment|Properties)(?: \w+)?|(Glossary)(?: \w+)?"
+    r"|(Environment)|(Glossary)(?: \w+)?"
 )
 _HIDES_RULES = re.compile(
     r"(Constants|Conditions|Actions|Returns|TablePart|Code) [a-zA-Z]\w*[a-z][A-Z]\w*.*|(Constants)"
@@ -61,12 +61,18 @@ def _table(view: View, options: Options) -> Layout | Aside | None:
     if found := _NO_RULES.fullmatch(mark.text):
         kind = found[found.lastindex or 0]
         return Aside(
-            tuple(cells), f"a {kind} table, which holds no rules", _variables(view) if kind == "Glossary" else ()
+            tuple(cells),
+            f"a table of the kind {kind}, which holds no rules",
+            _variables(view) if kind == "Glossary" else (),
         )
     if found := _HIDES_RULES.fullmatch(mark.text):
         return refused(cells, f"a {found[found.lastindex or 0]} table of OpenL Tablets or OpenRules cannot be read")
     found = _OPENRULES.fullmatch(mark.text)
-    return _openrules(view, found[1], options) if found and (found[1] != "Decision" or role_of(cells[1])) else None
+    return (
+        _openrules(view, found[1], options)
+        if found and (found[1] != "Decision" or all(map(role_of, view.line(second)[:2])))
+        else None
+    )
 
 
 def _variables(view: View) -> tuple[tuple[str, str], ...]:
@@ -134,8 +140,10 @@ def _openrules(view: View, kind: str, options: Options) -> Layout:
         elif not role_of(cell) and cell.text != "#":
             return refused([cell, *cells], f"an OpenRules column of the kind {cell.text} cannot be read")
     body = View(body.grid, {at: kinds.get(cell, cell) for at, cell in body.cells.items()})
-    layout = layout_of(body, replace(options, rules_in="columns" if is_turned else "rows"), known)
-    return layout or refused(cells, "this OpenRules table lacks its captions, headings or rules")
+    layout = layout_of(
+        body, replace(options, rules_in="columns" if is_turned else "rows"), replace(known, has_captions=True)
+    )
+    return layout or refused(cells, "an OpenRules table needs captions, headings and rules, in two columns or more")
 
 
 def _js_feel(view: View, options: Options) -> Iterator[tuple[View, Layout | Aside]]:
@@ -149,7 +157,9 @@ def _js_feel(view: View, options: Options) -> Iterator[tuple[View, Layout | Asid
         dialect="A js-feel",
         title=title.text if title else None,
         preamble=tuple(above),
+        has_captions=True,
         quotes_all_text=view.grid.sheet is not None,
     )
-    layout = layout_of(view.only(lambda row, _: row >= mark.row), options, known)
+    rules_in = "columns" if role_of(view.cells.get((mark.row + 1, mark.column))) else "rows"
+    layout = layout_of(view.only(lambda row, _: row >= mark.row), replace(options, rules_in=rules_in), known)
     yield view, layout or refused([mark], "this RuleTable lacks its captions, headings or rules")

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count, takewhile
+from itertools import starmap, takewhile
 
 from kbshell.sheets.decision.captions import OPERATORS
 from kbshell.sheets.decision.layout import Aside, Column, Layout, refused
@@ -14,28 +14,26 @@ from kbshell.values.names import fold_name
 
 _MARK = re.compile(r"RuleTable\b ?(.*)", re.IGNORECASE)
 _BINDING = r"(?:\$?\w+ ?: ?)?"
-_PATTERN = re.compile(rf"{_BINDING}(?:[\w.]*\.|/)?(\w+)(?: ?\((.*)\))?")
-_ARGUMENT = r'"?(?:[A-Z][\w.]*\.)?\$(?:param|\d)"?'
+_PATTERN = re.compile(rf"{_BINDING}(?:[\w.]*\.|/)?(?!eval|not|exists)(\w+)(?: ?\((.*)\))?(?:\.\.\.)?")
+_ARGUMENT = r'"?(?:[A-Z][\w.]*\.)?\$(?:param|\d)"?|"[^"$]*"|-?[\d.]+|true|false|null'
 _CONSTRAINT = re.compile(
-    rf"{_BINDING}(?:\$\w+\.|this\.)?(?P<field>[a-zA-Z_][\w.]*?)(?:\(\))? ?"
-    rf"(?:(?P<operator>[<>]=?|[=!]=|\.equals|(?<= )(?:not )?in\b) ?"
-    rf'\(?(?P<value>{_ARGUMENT}|"[^"$]*"|-?[\d.]+|true|false|null)?\)?)?'
+    rf"{_BINDING}(?:\$\w+\.|this\.)?(?!this\b)(?P<field>[a-zA-Z_][\w.]*?)(?P<getter>\(\))? ?"
+    rf"(?:(?P<operator>[<>]=?|[=!]=|\.equals|(?<= )(?:not )?in\b) ?\(?(?P<value>{_ARGUMENT})?\)?)?"
 )
-_BETWEEN_CONSTRAINTS = re.compile(r' ?(?:,|&&)(?=(?:[^"]*"[^"]*")*[^"]*$) ?')
-_SETTER = re.compile(rf"(?:\$?\w+\.)?(?:set|apply)(\w+) ?\( ?({_ARGUMENT}) ?\)")
-_BOOKKEEPING = re.compile(r"update ?\( ?\$?\w+ ?\)|modify ?\( ?\$?\w+ ?\) ?\{|\}")
-_NAMES = ("NAME", "DESCRIPTION", "METADATA", "NO-LOOP", "LOCK-ON-ACTIVE")
-_GROUPS = ("AGENDA-GROUP", "RULEFLOW-GROUP", "PRIORITY")
+_OUTSIDE_QUOTES = r'(?=(?:[^"]*"[^"]*")*[^"]*$)'
+_SETTER = re.compile(rf"(?:(\$?\w+)\.)?(?:set|apply)(\w+) ?\( ?({_ARGUMENT}) ?\)")
+_BOOKKEEPING = re.compile(r"update ?\( ?\$?\w+ ?\)|modify ?\( ?(\$?\w+) ?\) ?\{|\}")
+_HARMLESS = ("NAME", "METADATA", "NO-LOOP", "LOCK-ON-ACTIVE")
+_HARMLESS_IF_ALIKE = ("AGENDA-GROUP", "RULEFLOW-GROUP", "PRIORITY")
+_HEADER_ROWS = 5
 
 
 def tables_in(view: View, _: Options) -> Iterator[tuple[View, Layout | Aside]]:
-    marks = [
-        cell
-        for cell in dict.fromkeys(view.cells.values())
-        if _MARK.fullmatch(cell.text) and (cell.row + 1, cell.column) in view.cells
-        if len(view.line(cell.row)) == 1 or cell.text != "RuleTable"  # js-feel has its captions beside the word.
-    ]
-    tables = [_Table(view, mark, {each.row for each in marks}) for mark in marks]
+    cells = dict.fromkeys(view.cells.values())
+    # js-feel has the bare word too, but no RuleSet.
+    has_set = any(cell.text.lower() == "ruleset" for cell in cells)
+    marks = [cell for cell in cells if (found := _MARK.fullmatch(cell.text)) and (found[1] or has_set)]
+    tables = [_Table(view, mark, [each.row for each in marks]) for mark in marks]
     owners: defaultdict[str, set[str]] = defaultdict(set)
     for table in tables:
         for owner, column in (*table.inputs, *table.conclusions):
@@ -49,49 +47,53 @@ def tables_in(view: View, _: Options) -> Iterator[tuple[View, Layout | Aside]]:
 class _Table:
     """`inputs` and `conclusions` have each column with the class that owns its field."""
 
-    def __init__(self, view: View, mark: Cell, mark_rows: set[int]) -> None:
+    def __init__(self, view: View, mark: Cell, mark_rows: list[int]) -> None:
         self._mark, top = mark, mark.row
-        self._rows = list(takewhile(lambda row: row in view.rows and row not in mark_rows, count(top + 5)))
-        self.part = view.only(lambda row, _: top <= row < top + 5 + len(self._rows))
-        kinds = {at: cell for at, cell in view.rows[top + 1].items() if at >= mark.column}
-        self._rows = [row for row in self._rows if any((row, at) in view.cells for at in kinds)]
+        kinds = {at: cell for at, cell in view.rows.get(top + 1, {}).items() if at >= mark.column}
+        end = min((row for row in mark_rows if row > top), default=view.grid.height)
+        body = [row for row in range(top + _HEADER_ROWS, end) if any((row, at) in view.cells for at in kinds)]
+        self._rows = list(takewhile(lambda row: row - 1 in view.rows, body))
+        self.part = view.only(lambda row, _: top <= row <= max(self._rows, default=top + _HEADER_ROWS - 1))
         self.inputs: list[tuple[str, Column]] = []
         self.conclusions: list[tuple[str, Column]] = []
-        self._header = [cell for cell in self.part.filled if cell.row < top + 5]
-        self._names: list[Cell] = []
         self._annotations: list[Column] = []
-        self._faults: list[tuple[Cell, str]] = []
-        self._classes = {
-            name: owner
-            for row in (top + 2, top + 3)
-            for cell in view.line(row)
-            for name, owner in re.findall(r"(\$?\w+) ?: ?([A-Z]\w*)", cell.text)
-        }
+        self._frame = [cell for cell in self.part.filled if cell.row < top + _HEADER_ROWS]
+        cut_off = (view.line(row)[0] for row in body[len(self._rows) :] if len(view.rows[row].keys() & kinds) > 1)
+        self._faults = [
+            (cell, "an empty row cuts this rule off from its Drools table: delete one or the other") for cell in cut_off
+        ]
+        bindings = (
+            re.findall(r"(\$?\w+) ?: ?([A-Z]\w*)", cell.text) for row in (top + 2, top + 3) for cell in view.line(row)
+        )
+        self._classes = {name: owner for each in bindings for name, owner in each}
+        if len(set(self._classes.values())) < len(self._classes):
+            self._faults.append((mark, "this Drools table matches two facts of one class, but a case has one"))
+        pattern = None
         for at, kind in kinds.items():
-            pattern, code, label = (view.cells.get((top + down, at)) for down in (2, 3, 4))
+            own, code, label = (view.cells.get((top + down, at)) for down in (2, 3, 4))
             column = Column((label or kind).text, label or kind, tuple(view.cells.get((row, at)) for row in self._rows))
             word = kind.text.upper()
+            pattern = own or (None if code and re.match(rf"{_BINDING}[A-Z]\w* ?\(", code.text) else pattern)
             if not any(column.cells):
                 continue
             if word.startswith("COND") and code:
                 self._add_condition(pattern, code, column)
             elif word.startswith("ACTION") and code:
-                self._add_action(pattern, code, column)
+                self._add_action(own, code, column)
             elif word == "DESCRIPTION":
                 self._annotations.append(column)
-            elif word not in _NAMES and (word not in _GROUPS or len({cell and cell.text for cell in column.cells}) > 1):
-                self._faults.append((kind, f"a Drools column of the kind {kind.text} cannot be read"))
+            elif word in _HARMLESS or (
+                word in _HARMLESS_IF_ALIKE and len({it and it.text for it in column.cells}) == 1
+            ):
+                self._frame += filter(None, column.cells)
             else:
-                self._names += filter(None, column.cells)
+                self._faults.append((kind, f"a Drools column of the kind {kind.text} cannot be read"))
 
     def layout(self, shared: set[str]) -> Layout:
         """`shared` are the fields of more than one class, which need their class in their names."""
 
-        def named(columns: list[tuple[str, Column]]) -> tuple[Column, ...]:
-            return tuple(
-                replace(each, name=f"{owner}.{each.name}") if fold_name(each.name) in shared else each
-                for owner, each in columns
-            )
+        def named(owner: str, column: Column) -> Column:
+            return replace(column, name=f"{owner}.{column.name}") if fold_name(column.name) in shared else column
 
         if not self._faults and not self.conclusions:
             return refused(self.part.filled, "this Drools table has no ACTION that sets a field")
@@ -99,56 +101,51 @@ class _Table:
             dialect="A Drools",
             title=_MARK.sub(r"\1", self._mark.text) or None,
             policy="A",
-            inputs=named(self.inputs),
-            conclusions=named(self.conclusions),
+            inputs=tuple(starmap(named, self.inputs)),
+            conclusions=tuple(starmap(named, self.conclusions)),
             annotations=tuple(self._annotations),
             numbers=tuple(str(row + 1) for row in self._rows),
-            starts=tuple(next(cell for cell in self.part.line(row)[::-1] if cell) for row in self._rows),
-            frame=(*self._header, *self._names),
+            starts=tuple(self.part.line(row)[-1] for row in self._rows),
+            frame=tuple(self.part.filled if self._faults else self._frame),
             faults=tuple(self._faults),
         )
 
     def _add_condition(self, pattern: Cell | None, code: Cell, column: Column) -> None:
+        """Without a pattern above it, the code is a whole pattern."""
         found = _PATTERN.fullmatch((pattern or code).text)
-        if found is None or found[1] in ("eval", "not", "exists") or not (pattern or found[2]):
+        if found is None or not (pattern or found[2]):
             self._faults.append((pattern or code, f"the Drools pattern '{(pattern or code).text}' cannot be read"))
             return
         constraints = ", ".join(filter(None, (found[2], code.text if pattern else None)))
-        for text in _BETWEEN_CONSTRAINTS.split(constraints):
-            constraint = _CONSTRAINT.fullmatch(text)
-            if (
-                constraint is None
-                or (text == found[2] and pattern and not constraint["value"])
-                or constraint["field"] == "this"
-            ):
+        for text in re.split(rf" ?(?:,|&&){_OUTSIDE_QUOTES} ?", constraints):
+            test = _CONSTRAINT.fullmatch(text)
+            if test is None or not (test["value"] or (pattern and text == code.text)):
                 self._faults.append((code, f"the Drools condition '{text}' is more than a test of one field"))
-                return
+                continue
             field = (
-                re.sub(r"\b(?:get|is)([A-Z])", lambda getter: getter[1].lower(), constraint["field"])
-                if "()" in text
-                else constraint["field"]
+                re.sub(r"\b(?:get|is)([A-Z])", lambda it: it[1].lower(), test["field"])
+                if test["getter"]
+                else test["field"]
             )
-            written = constraint["operator"] or "=="
-            operator = {".equals": "=", "in": "in", "not in": "not in"}.get(written) or OPERATORS[written]
-            filled = _filled(column, field, constraint["value"] or ("$param" if constraint["operator"] else ""))
-            self.inputs.append((found[1], replace(filled, operators=(operator,) * len(column.cells))))
+            written = (test["operator"] or "==").replace(".equals", "==")
+            filled = _filled(column, field, test["value"] or ("$param" if test["operator"] else ""))
+            self.inputs.append(
+                (found[1], replace(filled, operators=(OPERATORS.get(written, written),) * len(self._rows)))
+            )
 
-    def _add_action(self, pattern: Cell | None, code: Cell, column: Column) -> None:
+    def _add_action(self, target: Cell | None, code: Cell, column: Column) -> None:
+        modified = next(filter(None, _BOOKKEEPING.findall(code.text)), target.text if target else "")
         for text in filter(None, map(str.strip, re.split(r";|(?<=\)) ?,", _BOOKKEEPING.sub("", code.text)))):
             if setter := _SETTER.fullmatch(text):
-                target = re.search(
-                    r"(\$?\w+)(?:\.| ?\) ?\{|$)", f"{code.text if '.' in text or '{' in code.text else ''}"
-                ) or re.search(r"(\$?\w+)", pattern.text if pattern else "")
-                field = setter[1][0].lower() + setter[1][1:]
+                field = setter[2][0].lower() + setter[2][1:]
                 self.conclusions.append(
-                    (self._classes.get(target[1] if target else "", ""), _filled(column, field, setter[2]))
+                    (self._classes.get(setter[1] or modified, ""), _filled(column, field, setter[3]))
                 )
             elif text.startswith("System.out.print"):
                 self._annotations.append(column)
             else:
-                self._faults.append(
-                    (code, f"the Drools action '{text}' is Java code; only setters such as setFee($param) can be read")
-                )
+                reason = f"the Drools action '{text}' is Java code; only setters such as setFee($param) can be read"
+                self._faults.append((code, reason))
 
 
 def _filled(column: Column, field: str, argument: str) -> Column:
@@ -171,7 +168,7 @@ def _filled(column: Column, field: str, argument: str) -> Column:
             text = '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
         elif is_word:  # An enum's constant is a value, and a number's suffix says nothing.
             text = re.sub(r"\b(?:\w+\.)*[A-Z]\w*\.([A-Z][A-Z_\d]*)\b", r'"\1"', re.sub(r"(?<=\d)[LlDdFfB]$", "", text))
-            text = re.sub(r'(?<=\d),(?=\d)(?=(?:[^"]*"[^"]*")*[^"]*$)', ", ", text)
+            text = re.sub(rf"(?<=\d),(?=\d){_OUTSIDE_QUOTES}", ", ", text)
         return replace(cell, raw=float(text) if re.fullmatch(r"-?\d+\.\d+", text) else text, text=text)
 
     name = column.name if fold_name(column.name) == fold_name(field) else field

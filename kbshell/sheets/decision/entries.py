@@ -22,6 +22,7 @@ COMPARATORS = ("=", "!=", "<", "<=", ">", ">=", "to")
 """`to` is the upper end of a band, which it gives up if the next band starts there."""
 
 _LONGEST, _DEEPEST = 32_767, 30
+_MOST_REMEMBERED = 50_000
 _SPELT = {"=<": "<=", "≤": "<=", "=>": ">=", "≥": ">=", "<>": "!=", "≠": "!=", "==": "=", "×": "*"}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _ANY = re.compile(r"--?|[–—−*]|any(?:thing)?|don'?t care|люб(?:ой|ая|ое)|не ?важно|bất k[ỳì]", re.I)
@@ -31,7 +32,7 @@ _SEPARATES_BY_COMMAS = re.compile(r"(?<!not)(?<=\w)\(|^[][(]\d+,\d+[][)]$|\bin ?
 _EXPRESSION = re.compile(
     r"""[<>=≤≥≠*×^\[\]|]|&&|\w\((?!s\))|\.\.+\ ?\w|\ \+\ |\w\+\w|\d\ /\ |\ /\ \d|(?<![\w)])\?|[$#]\{|\{.*:|[^\W\d]%$
     |^(?:["“«!@]|\$[^\W\d]|if\ .*\ then\ |(?:some|every|for)\ \S+\ in\ |(?:not|in|not\ in)\ ?[("]|'.*'$|\(`.*`\)$)
-    |^[a-z_]\w+(?:\.[a-z_]\w+)+$|`\ ?[-+/]\ ?[\d(`]|[\d)]\ ?[-+/]\ ?`|`\ [-+/]\ |\ [-+/]\ `|^-`|`\.\w|\w\.`""",
+    |^[a-z_]\w+(?:\.[a-z_]\w+)+$|`\ ?[-+/]\ ?[\d(`]|[\d)]\ ?[-+/]\ ?`|`\ [-+/]\ |\ [-+/]\ `|^-`|`\.\w|\w\.`|\\$""",
     re.I | re.X,
 )
 
@@ -106,7 +107,7 @@ def is_test(cell: Cell) -> bool:
     return isinstance(cell.raw, str) and cell.number is None and _is_test(cell.text)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_MOST_REMEMBERED)
 def _is_test(text: str) -> bool:
     node = _parsed(text, "tests") if re.search(r"[\d(<>≠=]|^not .", text) else None
     try:
@@ -203,6 +204,8 @@ def _as_test(node: Node, subject: Node) -> Node:
     match node:
         case Operation("[]", (Term(low, False), Term(high, False))) if readings(low) and readings(high):
             raise BadValue(f"this could be a range or a list: write [{low}..{high}], or {low}, {high}")
+        case Name("?"):
+            raise BadValue("a lone ? could mean anything or unknown: write -, or null")
         case Operation("..", (left, right)):
             return _as_test(_range(">=", left, "<=", right), subject)
         case Operation("-", (Term(low, False), Term(high, False)) as ends) if not any(map(is_padded, (low, high))):
@@ -252,6 +255,7 @@ def _unbracketed(node: Node) -> Node:
     return node._replace(name="or") if isinstance(node, Operation) and node.name == "[]" else node
 
 
+@lru_cache(maxsize=_MOST_REMEMBERED)
 def _parsed(text: str, start: str) -> Node | None:
     if start != "plain" and ";" not in text and _SEPARATES_BY_COMMAS.search(text):
         text = re.sub(rf"({_STRING})|(?<=\d),(?=\d)", lambda found: found[1] or ", ", text)

@@ -66,6 +66,7 @@ class Layout:
     skipped: tuple[tuple[tuple[Cell, ...], str], ...] = ()
     assumptions: tuple[str, ...] = ()
     faults: tuple[tuple[Cell, str], ...] = ()
+    has_captions: bool = False
     quotes_all_text: bool = False
 
     @property

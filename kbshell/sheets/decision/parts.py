@@ -157,6 +157,13 @@ class _Parts:
         rows = self._rule_rows(list(columns)) if columns else []
         if not rows:
             return None
+        if (
+            all(map(role_of, headings.values()))
+            and is_headings(view, rows[0])
+            and not (self._numbering or self._options.conclusions)
+        ):
+            advice = "delete the line above if so, and otherwise pass --conclusion HEADING"
+            self._faults.append((view.line(rows[0])[0], f"this line could be the headings: {advice}"))
         columns = self._filled(columns, rows)
         numbers = [view.under(at, [row]) for row in rows for at in self._numbering[-1:] or [-1]]
         labels = [each[0].text.rstrip(".") if each else "" for each in numbers]
@@ -196,10 +203,12 @@ class _Parts:
             used = {column for column, count in counts.items() if 2 * count >= len(below)}
             if captions.stated_policy(line) is not None:
                 continue
-            if not self._band and not is_headings(view, row):
+            if not (self._band or self._known.has_captions or is_headings(view, row)):
                 if len(line) >= len(used) and not any(map(captions.stated_policy, map(view.line, below))):
                     break
-            elif not self._band and (is_captions(view, row, below) or self._is_upper_row(row, below)):
+            elif not self._band and (
+                self._known.has_captions or is_captions(view, row, below) or self._is_upper_row(row, below)
+            ):
                 self._band = view.rows[row]
             elif self._band or has_corner(view, row, below) or self._heads(row, below, used):
                 upper = {at: cell for at, cell in self._band.items() if cell.text != "RuleTable" and not role_of(cell)}

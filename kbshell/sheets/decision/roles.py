@@ -224,6 +224,8 @@ def _unclear_roles(layout: Layout, places: list[int], is_numbered: bool) -> list
 def _unclear_cells(layout: Layout) -> list[tuple[Cell, str]]:
     faults = []
     for column in layout.inputs:
+        if re.fullmatch(r"[A-Z]\w+ called \w+", column.name):
+            faults.append((column.heading, "this cDMN column ranges over many things, which a table cannot yet do"))
         crosses = [cell for cell in column.cells if cell and captions.TICK.fullmatch(cell.text)]
         if crosses and all(
             is_any(cell) or cell in crosses or all_are(captions.YES_OR_NO, [cell]) for cell in column.cells

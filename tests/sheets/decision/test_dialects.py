@@ -20,6 +20,7 @@ def drools(kinds="CONDITION|ACTION", patterns="o: Order", code="zone|o.setFee($p
         ({"code": "zone in ($param)|o.setFee($param)", "rules": '"a", "b"|5'}, {"Zone": "b"}, 5),
         ({"code": "zone|o.setFee($param)", "rules": "a, b|5\na|9"}, {"Zone": "a"}, 9),
         ({"code": "kg >= $1, kg < $2|o.setFee($param)", "rules": "0,2|5\n2, 9.5|9"}, {"kg": 2}, 9),
+        ({"code": "zone|o.setFee(7)", "rules": "far|X"}, {"Zone": "far"}, 7),
         ({"code": "kg >|o.setFee($param)", "rules": "2|5"}, {"kg": 3}, 5),
         ({"code": "express == true|o.setFee($param)", "rules": "X|5"}, {"express": True}, 5),
     ],
@@ -55,7 +56,7 @@ def test_openl_takes_the_first_match_and_skips_its_data(tmp_path):
         3|home|0"""
     kb = import_sheet(sketch(tmp_path, text))
     assert [kb.run({"Buyer's age": age, "Zone": "home"})["fee"] for age in (5, 10, 18)] == [0, 20, 9]
-    assert said(kb, "Skipped", "a Test table")
+    assert said(kb, "Skipped", "kind Test")
 
 
 @pytest.mark.parametrize(("kind", "fee"), [("DecisionTable", 0), ("DecisionTableMultiHit", 5)])
@@ -66,6 +67,22 @@ def test_openrules_with_operators_beside_their_values(tmp_path, kind, fee, is_tu
         rows = ["|".join(cells) for cells in zip(*(row.split("|") for row in rows), strict=True)]
     kb = import_sheet(sketch(tmp_path, "\n".join([f"{kind} Fees", *rows])))
     assert (len(kb.model.rules), kb.run({"Age": 3, "Zone": "b"})["Fee"]) == (2, fee)
+
+
+def test_the_captions_of_openrules_are_never_headings(tmp_path):
+    kb = import_sheet(sketch(tmp_path, "DecisionTable Titles\nCondition|Conclusion\nSex|Title\nmale|Mr\nfemale|Ms"))
+    assert (len(kb.model.rules), kb.run({"Sex": "male"})["Title"]) == (2, "Mr")
+
+
+@pytest.mark.parametrize("title", ["Decision Table", "Rules for fees (2024)", "Test Results", "Properties"])
+def test_an_ordinary_title_marks_no_dialect(tmp_path, title):
+    kb = import_sheet(sketch(tmp_path, f"{title}\nCondition|Action\nAge|Fee\n< 5|1\n>= 5|2"))
+    assert kb.notes[0].startswith("A decision table in A3:B5 of sheet 'S1': 2 rules")
+
+
+def test_js_feel_with_its_rules_in_columns(tmp_path):
+    kb = import_sheet(sketch(tmp_path, 'RuleTable|U|1|2\nCondition|Age|<25|>=25\nAction|Risk|"high"|"low"'))
+    assert kb.run({"Age": 30})["Risk"] == "low"
 
 
 def test_a_glossary_gives_cells_their_variables(tmp_path):
@@ -104,6 +121,8 @@ def test_the_definitions_of_js_feel_are_named(tmp_path):
     [
         (drools(code="zone|mail.send($param);"), "is Java code"),
         (drools(code='zone matches "$param"|o.setFee($param)'), "more than a test of one field"),
+        (drools(rules="a|5\n\nb|6"), "cuts this rule off"),
+        (drools("CONDITION|CONDITION|ACTION", "a: Order|b: Order", "kg|kg|a.setFee($1)", "1|1|5"), "two facts"),
         (drools("CONDITION|ACTION|PRIORITY", rules="a|5|1\nb|6|2"), "kind PRIORITY"),
         ("Rules String greet(int hour)\nC1|RET1\nhour < top|text\nint top|String text\nHour|Text\n12|Hi", "OpenL"),
         ("Spreadsheet SpreadsheetResult total(Order order)\nStep|Value\nNet|= price * 2", "is a program"),

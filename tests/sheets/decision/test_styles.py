@@ -62,7 +62,7 @@ def test_operators_in_cells_of_their_own(tmp_path):
 
 
 def test_if_and_then_may_be_the_headings_themselves(tmp_path):
-    assert import_sheet(sketch(tmp_path, "If|And|Then\nrain|cold|coat\nsun|hot|hat"), layout="decision").inputs == (
+    assert import_sheet(sketch(tmp_path, "If|And|Then\nrain|cold|coat\nsun|hot|hat"), conclusions="Then").inputs == (
         "If",
         "And",
     )
