@@ -74,7 +74,12 @@ def read_relation(path: str | Path, relation: Relation) -> tuple[Row, ...]:
     table = read_table(path, expected=[column.name for column in relation.columns])
     labels = [column.label for column in table.columns]
     match = name_matcher(labels)
-    mistakes: list[Diagnostic] = []
+    mistakes = [
+        Diagnostic(
+            "this row holds totals, which are no fact; delete it", SheetPlace(table.file, table.sheet, f"row {row}")
+        )
+        for row in table.totals
+    ]
     columns = []
     for column in relation.columns:
         label = match(column.name)
@@ -84,9 +89,8 @@ def read_relation(path: str | Path, relation: Relation) -> tuple[Row, ...]:
             continue
         codes, cells = distinct_cells(table.frame[label])
         empty = BadValue(f"{column.name}: a fact cannot have an unknown cell")
-        values = [
-            empty if value is None else value for value in read_values(Attribute(column.name, column.kind), cells)
-        ]
+        read = read_values(Attribute(column.name, column.kind), cells, table_mark=table.decimal_mark)
+        values = [empty if value is None else value for value in read]
         for row, code in islice(Values(codes, cells, values).bad_rows(), MOST_REPORTED):
             mistakes.append(Diagnostic(str(values[code]), table.place(table.frame.index[row], label)))
         columns.append(np.fromiter(values, object, len(values))[codes].tolist())

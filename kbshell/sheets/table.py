@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -47,7 +47,7 @@ class Table:
     """`frame` has the columns' labels, the sheet's row numbers as its index, and the empty text for an empty cell.
 
     `surplus` holds, by row number, cells of a text file that lie beyond its last heading. `decimal_mark` is
-    the one that its first rows or its separator show, if any.
+    the one that its first rows or its separator show, if any. `totals` are the rows left out as such.
     """
 
     file: str
@@ -57,6 +57,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     surplus: dict[int, list[str]] = field(default_factory=dict)
     decimal_mark: str = ""
+    totals: list[int] = field(default_factory=list)
 
     def place(self, row: int, label: str) -> SheetPlace:
         """The address of a cell, given its labels in `frame`."""
@@ -126,7 +127,8 @@ class TableReader:
             blocks = iter([Block(pd.concat(part.frame for part in parts), parts[-1].last, surplus)])
         for block in blocks:
             frame = block.frame[[column.position for column in self.columns]].set_axis(labels, axis=1)
-            yield Table(self.source.name, self.sheet, self.columns, frame, self.notes, block.surplus, self.decimal_mark)
+            table = Table(self.source.name, self.sheet, self.columns, frame, self.notes, block.surplus)
+            yield replace(table, decimal_mark=self.decimal_mark, totals=self._totals or [])
 
     def _open_text(self, match: Matcher) -> None:
         text = Delimited(self.source, lambda rows: _rate_split(rows, match))

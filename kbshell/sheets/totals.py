@@ -17,9 +17,9 @@ from kbshell.values.numbers import readings
 _FOOT_ROWS = 5
 _FEWEST_ADDED = 3
 _FILLERS = frozenset(("-", "–", "—", "x", "х", "×"))
-_TOTAL = r"(?:totals?|sum|summe|gesamt|сумма|итог|всего|tổng|tổng số|cộng)"
+_TOTAL = r"(?:(?:sub-?)?totals?|sum|summe|gesamt|сумма|итог|всего|tổng|tổng số|cộng)"
 # No case is called so, whereas `Total` is a company, and a degree of loss.
-_SURELY_TOTAL = re.compile(rf"(?:grand total|sub-?total|итого|общий итог|tổng cộng)\b.*|всего|{_TOTAL}\b.*:")
+_SURELY_TOTAL = re.compile(rf"(?:grand total|итого|общий итог|tổng cộng)\b.*|всего|{_TOTAL}\b.*:")
 _MAYBE_TOTAL = re.compile(rf"{_TOTAL}\b(?P<more>.*)")
 _SUMMARY = re.compile(r"(?:average|avg|mean|median|count|min|max|среднее|количество|trung bình):?")
 _ADDING = re.compile(r"=(?:SUM|SUBTOTAL)\(", re.IGNORECASE)
@@ -65,8 +65,10 @@ def _feet(frame: pd.DataFrame) -> Iterable[_Foot]:
     tail = frame.tail(_FOOT_ROWS)
     for number, row in zip(tail.index.tolist(), tail.to_numpy(object).tolist(), strict=True):
         filled = {column: cell for column, cell in enumerate(row) if not _is_gap(cell)}
-        figures = {column: cell for column, cell in filled.items() if _figure(cell) is not None or _adds(cell)}
+        figures = {column: cell for column, cell in filled.items() if _figure(cell) is not None or type(cell) is Fault}
         labels = {column: fold(str(cell)) for column, cell in filled.items() if column not in figures}
+        if any(map(_SURELY_TOTAL.fullmatch, labels.values())):  # Its figures may have units: `14 kg`.
+            labels = {column: label for column, label in labels.items() if not label[:1].isdigit()}
         if len(set(labels.values())) <= 1:  # A merged label stands in several columns.
             gaps = [column for column in range(len(row)) if column not in filled]
             yield _Foot(number, next(iter(labels.values()), ""), next(iter(labels), None), figures, gaps)

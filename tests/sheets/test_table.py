@@ -186,6 +186,8 @@ SALES = "shop;town;sold;price\nAsda;York;12;1,5\nLidl;Hull;30;2,25\nSpar;Bath;8;
         "Итого:;х;49;х",
         "ИТОГО по району;;1;",
         "Tổng cộng;;50;",
+        "Всего;3 города;50 шт.;",
+        "Subtotal;;50;",
         ";;50;7,75",
         ";;50;",
     ],
@@ -207,6 +209,7 @@ def test_a_row_of_totals_is_left_out(saved, foot):
         "n\n1\n2\n3\n6",
         "a,b\n1,10\n2,20\n3,30\n6,60",
         "loss,paid\ntotal,5\npartial,5\ntotal,10",
+        "resection,age\npartial,61\nsubtotal,54",
         "grade,mark\ngood,8\npoor,2\naverage,5",
         "id,firm,staff\n1,Shell,90\n2,BP,70\n3,Total,100",
     ],
@@ -245,5 +248,7 @@ def test_the_rows_of_a_relation(saved):
     assert read_relation(saved("Weight;note;ID\n1,5;x;007\n2;;b\n"), part) == (("007", 1.5), ("b", 2.0))
     with pytest.raises(KBError, match=r"(?s)A3: id: .*unknown.*B2: weight: 'x' is not a number"):
         read_relation(saved("id,weight\na,x\n,2\n"), part)
+    with pytest.raises(KBError, match="row 4: this row holds totals"):
+        read_relation(saved("id,weight\na,1\nb,2\nTotal,3\n"), part)
     with pytest.raises(KBError, match=r"no column is headed 'weight'.*did you mean 'wieght'"):
         read_relation(saved("id,wieght\na,1\n"), part)
