@@ -70,13 +70,14 @@ def _holds_probabilities(table: Table) -> bool:
     if table.has_triples or len(_symbols(table)) == 2:
         return len(table.entries) > 1
     first, second = table.axes
-    named = all(axis.mostly(lambda line: line.labels) and (len(axis.lines) > 1 or table.has_pn) for axis in table.axes)
+    named = all(axis.mostly(lambda line: line.labels) and len(axis.lines) > 1 for axis in table.axes)
     fitting = sum(0 <= value <= table.certainty for value in table.values)
     return named and 2 * fitting > len(table.values) and len(first.keys & second.keys) < 2
 
 
 def _symbols(table: Table) -> set[Half | None]:
-    return {captions.symbol(cell.text) for cell in table.cells if cell.number is None} - {None}
+    headings = table.view.line(table.top) if table.is_list else table.cells.difference(table.figures)
+    return {captions.symbol(cell.text) for cell in headings} - {None}
 
 
 def _has_priors_or_pairs(table: Table) -> bool:
@@ -107,7 +108,7 @@ def _is_marked(table: Table, views: list[View]) -> bool:
 
 def _with_pn_joined(tables: list[Table]) -> list[Table]:
     """With a table of Py, and one that has its labels and is captioned Pn, made one."""
-    singles = [table for table in tables if not table.has_pn and not table.is_list]
+    singles = [table for table in tables if not table.has_pn]
     for pn, py in product(filter(_is_captioned_pn, singles), singles):
         rows, columns = ({line.key: line for line in axis.lines} for axis in py.axes)
         if py is not pn and all(row.key in rows and column.key in columns for (row, column), *_ in pn.entries):

@@ -55,7 +55,7 @@ def _under_headings(view: View) -> dict[int, list[int]]:
     rows: list[int] = []
     for row, cells in view.rows.items():
         is_worded = len(set(cells.values())) >= _FEWEST_COLUMNS and not any(map(figures_in, cells.values()))
-        if is_worded and (not rows or not found or len(set(view.rows.get(row - 1, {}).values())) < 2):
+        if is_worded and (not found or not rows or len(set(view.rows.get(row - 1, {}).values())) < 2):
             rows = found[row] = []
         else:
             rows.append(row)
@@ -80,7 +80,7 @@ def _list(view: View, heading: int, rows: list[int]) -> Table | None:
     table = Table(view, heading, (first, second), entries, frame, is_list=True)
     table = table.without([line for line in first.lines + second.lines if not line.labels and not table.along[line]])
     is_plain = all(captions.half(it.caption) for it in (py, pn) if it) or (
-        not pn and (table.has_triples or not prior or captions.names_priors(prior.caption))
+        not pn and (not prior or captions.names_priors(prior.caption))
     )
     if not is_plain:
         table.guess = f"Py is in {range_of(py.cells.values())}" + (

@@ -46,8 +46,7 @@ class _Sheet:
         lines = (list(cells.values()) for turned in self._filled for cells in turned.rows.values())
         for cells in sorted(lines, key=len, reverse=True):
             numbers = [cell for cell in dict.fromkeys(cells) if cell in self._figures and cell not in self._spread]
-            counted = {cell.number for cell in numbers}
-            if counts_from_one(counted) and len(numbers) <= 2 * len(counted):  # Labels, twice each over pairs.
+            if counts_from_one({cell.number for cell in numbers}):  # Then they are labels.
                 self._figures.difference_update(numbers)
 
     def blocks(self) -> Iterator[list[Position]]:
@@ -98,7 +97,7 @@ class _Sheet:
         first = min(row for row, _ in block)
         rest = [at for at in block if at[0] != first]
         columns = sorted({column for _, column in rest})
-        cells = [cell for column in columns if (cell := view.cells.get((first, column))) and not is_missing(cell)]
+        cells = [cell for column in columns if (cell := view.cells.get((first, column)))]
         naming = sum(cell not in self._figures or (cell.number or 0) > 1 for cell in cells)
         if 2 * naming <= max(len(columns), 2) or self._levels(view, first, columns):
             return block
@@ -185,7 +184,7 @@ class _Sheet:
 
     def _label(self, view: View, row: int, column: int) -> Cell | None:
         cell = view.cells.get((row, column))
-        return None if cell is None or cell in self._figures or is_missing(cell) else cell
+        return None if cell in self._figures else cell
 
     def _before(self, view: View, row: int) -> list[int]:
         end = bisect_left(self._filled[view], row)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from kbshell.diagnostics import Diagnostic, KBError
 from kbshell.sheets.expert import captions
+from kbshell.sheets.expert.figures import figures_in
 from kbshell.sheets.expert.table import Axis, Line, Table, captions_above
 from kbshell.sheets.importing.options import NO_PRIORS, Options
 from kbshell.sheets.importing.view import Cell, View, number_in, range_of, read_range
@@ -68,7 +69,7 @@ def _likeliest(table: Table, found: list[Priors], searched: list[View], views: l
     inside = {cell.place for view in searched for cell in view.cells.values()}
     found = [it for it in found if it.sureness is not Sureness.RESULTS]
     found = [it for it in found if it.cells[0].place in inside] or [
-        it for it in found if it.sureness > Sureness.DOUBTFUL
+        it for it in found if it.sureness is Sureness.STATED
     ]
     if not found:
         for caption in (cell for view in views for cell in view.cells.values() if captions.is_prior(cell.text)):
@@ -100,7 +101,7 @@ def chosen(address: str, table: Table, outcomes: Axis, views: list[View], found:
     view = next((it for it in views if it.grid.sheet == (sheet or table.view.grid.sheet)), None)
     if view is None:
         raise KBError(f"--priors: there is no sheet '{sheet}'")
-    cells = [cell for cell in dict.fromkeys(view.within(span).cells.values()) if cell.number is not None or cell.fault]
+    cells = [cell for cell in dict.fromkeys(view.within(span).cells.values()) if figures_in(cell)]
     known = found + [_of_line(table, line) for line in table.other(outcomes).lines]
     if len(cells) == len(outcomes.lines) and table.cells.isdisjoint(cells):
         known.append(Priors(list(zip(outcomes.lines, cells, strict=True)), Sureness.STATED, []))
@@ -142,7 +143,7 @@ def _in_lines(table: Table, outcomes: Axis) -> Iterator[Priors]:
         priors = _of_line(table, line)
         if not priors.figures or not all(entry.is_single for entry in table.along[line]):
             continue
-        if priors.sureness is Sureness.STATED or (table.has_pn and len(priors.figures) > 1):
+        if priors.sureness is Sureness.STATED or table.has_pn:
             yield priors
         elif line in edges and not line.shape and 2 * len(priors.figures) > len(outcomes.lines):
             if shaped or line.apart or not line.labels or line.says(captions.mentions_probability):
@@ -154,6 +155,7 @@ def _in_lines(table: Table, outcomes: Axis) -> Iterator[Priors]:
 def _beside_names(view: View, table: Table, outcomes: Axis) -> Iterator[Priors]:
     """The rows of figures next to a row that names the outcomes. That may be the table's own heading."""
     line_named = {fold_name(cell.text): line for line in outcomes.lines for cell in line.labels if cell.number is None}
+    questions = {key for key in table.other(outcomes).keys if not captions.names_priors(key)}
     rows = list(view.rows)
     for position, row in enumerate(rows):
         names = {at: cell for at, cell in view.rows[row].items() if fold_name(cell.text) in line_named}
@@ -167,11 +169,11 @@ def _beside_names(view: View, table: Table, outcomes: Axis) -> Iterator[Priors]:
                 if any(cell in table.cells for _, cell in figures):
                     break
                 caption = _caption(view, near, min(row, near), min(names), table)
-                is_question = any(captions.asks(cell.text) or fold_name(cell.text) in table.keys for cell in caption)
-                if 2 * sum(_fits(table, cell) for _, cell in figures) > len(outcomes.lines):
-                    priors = _judged(table, figures, caption)
-                    if priors.sureness is Sureness.STATED or not is_question:
-                        yield priors._replace(frame=caption + [it for it in names.values() if it not in table.cells])
+                caption += [it for it in _caption(view, row, row, min(names), table) if captions.names_priors(it.text)]
+                is_question = caption and fold_name(caption[0].text) in questions
+                if not is_question and 2 * sum(_fits(table, cell) for _, cell in figures) > len(outcomes.lines):
+                    frame = caption + [cell for cell in names.values() if cell not in table.cells]
+                    yield _judged(table, figures, caption)._replace(frame=frame)
 
 
 def _bare_runs(view: View, table: Table, outcomes: Axis, taken: set[Cell]) -> Iterator[Priors]:
@@ -211,4 +213,4 @@ def _judged(table: Table, figures: ByOutcome, caption: list[Cell]) -> Priors:
 
 
 def _fits(table: Table, cell: Cell) -> bool:
-    return bool(cell.fault) or (cell.number is not None and 0 <= cell.number <= table.certainty)
+    return cell.number is not None and 0 <= cell.number <= table.certainty

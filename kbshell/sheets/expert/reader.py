@@ -11,7 +11,7 @@ from kbshell.sheets.expert.priors import Sureness, name_and_prior
 from kbshell.sheets.expert.table import Entry, Line
 from kbshell.sheets.importing.options import NO_PRIORS
 from kbshell.sheets.importing.report import Report, some
-from kbshell.sheets.importing.view import Cell, range_of, sheet_name
+from kbshell.sheets.importing.view import Cell, range_of, where
 
 
 def read_layout(layout: Layout, report: Report) -> m.Model:
@@ -49,11 +49,10 @@ def _describe(layout: Layout, counts: str, report: Report) -> None:
     else:
         report.assumed(f"{priors.address(table)} holds the priors. If not, pass --priors {NO_PRIORS}.")
     if wording:
-        where = f"{range_of(wording.cells)} of {sheet_name(wording.cells[0].grid)}"
         if wording.by_position:
-            report.assumed(f"the texts in {where} are the questions, in order.")
+            report.assumed(f"the texts in {where(wording.cells)} are the questions, in order.")
         else:
-            report.found(f"The questions' texts are in {where}.")
+            report.found(f"The questions' texts are in {where(wording.cells)}.")
         if unworded := [str(number) for number in layout.questions if number not in wording.texts]:
             report.found(f"That list has no text for question {some(unworded)}.")
     if table.guess:
@@ -103,7 +102,7 @@ class _Reader:
             name = line.name.text if line.name else ""
             if (parts := name_and_prior(name)) and parts[1] == priors.get(line):
                 name = parts[0]
-            if line not in priors and self._layout.priors:
+            if name and line not in priors and self._layout.priors:
                 self._report.error(f"'{name}' has no prior in {range_of(self._layout.priors.cells)}", line.place)
             equal = float(f"{1 / len(self._layout.outcomes.lines):.12g}")
             yield Outcome(name, priors.get(line, equal), list(self._triples(line, name)))

@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from kbshell.sheets.expert import captions
-from kbshell.sheets.expert.figures import figures_in
 from kbshell.sheets.expert.table import Axis, Line
 from kbshell.sheets.importing.view import Cell, View
 from kbshell.values import read_boolean
@@ -51,12 +50,13 @@ def _lists(view: View, questions: dict[int, Line], taken: set[Cell]) -> Iterator
         beside = {row: cell for row in keyed if (cell := view.cells.get((row, following))) and _is_prose(cell)}
         yield Wording({keyed[row]: cell for row, cell in reversed(beside.items())}, [cells[row] for row in keyed])
         if are_numbered:
-            prose = [cell for cell in cells.values() if _is_prose(cell)]
-            numbered = {found[0]: cell for cell in prose if (found := captions.numbered(cell.text))}
+            numbered = {found[0]: cell for cell in cells.values() if (found := captions.numbered(cell.text))}
             yield Wording({number: numbered[number] for number in questions if number in numbered}, [])
-            asked = [cell for cell in prose if captions.asks(cell.text)]
-            listed = asked or [cell for cell in prose if not captions.names_questions(cell.text)]
-            if len(listed) == max(questions) and not numbered:
+            asked = [cell for cell in cells.values() if captions.asks(cell.text)]
+            listed = asked or [
+                cell for cell in cells.values() if _is_prose(cell) and not captions.names_questions(cell.text)
+            ]
+            if len(listed) == max(questions):
                 yield Wording({number: listed[number - 1] for number in questions}, [], by_position=True)
 
 
@@ -66,8 +66,7 @@ def _key(text: str) -> int | str:
 
 
 def _is_prose(cell: Cell) -> bool:
-    is_words = isinstance(cell.raw, str) and not figures_in(cell)
-    return is_words and read_boolean(cell.text) is None and captions.placeholder(cell.text) is None
+    return cell.number is None and captions.placeholder(cell.text) is None
 
 
 def result_heading(outcomes: Axis, view: View) -> Cell | None:
