@@ -70,9 +70,10 @@ def _holds_probabilities(table: Table) -> bool:
     if table.has_triples or len(_symbols(table)) == 2:
         return len(table.entries) > 1
     first, second = table.axes
-    named = all(axis.mostly(lambda line: line.labels) and len(axis.lines) > 1 for axis in table.axes)
+    named = all(2 * len(axis.keys) > len(axis.lines) > 1 for axis in table.axes)
     fitting = sum(0 <= value <= table.certainty for value in table.values)
-    return named and 2 * fitting > len(table.values) and len(first.keys & second.keys) < 2
+    distinct = 2 * len({entry.lines for entry in table.entries}) > len(table.entries)
+    return named and distinct and 2 * fitting > len(table.values) and len(first.keys & second.keys) < 2
 
 
 def _symbols(table: Table) -> set[Half | None]:

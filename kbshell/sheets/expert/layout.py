@@ -13,7 +13,7 @@ from kbshell.sheets.expert.table import Axis, Line, Table
 from kbshell.sheets.expert.wording import Wording, result_heading, wording_of
 from kbshell.sheets.importing.options import NO_PRIORS, Options
 from kbshell.sheets.importing.report import some
-from kbshell.sheets.importing.view import Cell, View, range_of
+from kbshell.sheets.importing.view import Cell, View, where
 from kbshell.values.names import fold_name
 
 _ROUNDING = 0.0051
@@ -183,7 +183,8 @@ def _refuse_loose_figures(layout: Layout) -> None:
 
 def _doubt(table: Table, lines: list[Line], what: str) -> KBError:
     cells = [cell for line in lines for cell in table.cells_of(line)]
+    rest = table.without(lines).range
     return table.refusal(
-        f"{range_of(cells)} of {table.view.name} {what}: "
-        f"pass --cells {table.range} to read it, or --cells {table.without(lines).range} to leave it out"
+        f"{where(cells)} {what}: pass --cells {table.range} to read it, or "
+        + ("delete it" if rest == table.range else f"--cells {rest} to leave it out")
     )

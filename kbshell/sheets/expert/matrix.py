@@ -171,7 +171,7 @@ class _Sheet:
         """The rows of headings over the columns, outermost first."""
         levels: list[int] = []
         for row in reversed(self._before(view, first)):
-            if any(view.cells.get((row, column)) in self._figures for column in columns):
+            if any(view.cells.get((row, column)) in self._figures for column in (*columns, columns[-1] + 1)):
                 break
             if self._heads(view, row, columns, share=4):
                 levels.insert(0, row)
@@ -207,12 +207,13 @@ def _spread_triples(view: View) -> dict[Cell, tuple[Cell, Cell]]:
         end = max(cells)
         while (first := cells.get(end - 2)) and (py := cells.get(end - 1)) and (pn := cells.get(end)):
             number, *halves = (-1 if cell.number is None else cell.number for cell in (first, py, pn))
-            if number < 1 or number % 1 or not 0 <= min(halves) <= 1:
+            if number < 1 or number % 1 or min(halves) < 0:
                 break
             triples[first], end = (py, pn), end - 3
         rows += end < max(cells) - 3
     numbers = {cell.number or 0 for cell in triples}
-    return triples if rows > 1 and 1 < max(numbers) <= 2 * len(numbers) else {}
+    fractions = sum(any((cell.number or 0) % 1 for cell in pair) for pair in triples.values())
+    return triples if rows > 1 and 1 < max(numbers) <= 2 * len(numbers) and 2 * fractions > len(triples) else {}
 
 
 def _captioned_halves(labels: Labels) -> dict[int, Half]:

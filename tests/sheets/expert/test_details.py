@@ -23,7 +23,16 @@ SAME = {
         Cold|Yes|.3|.4|.7
         |No||.6|.3""",
     "Pn on a sheet of its own": f"{FULL}\n====\nPn|Flu|Cold\nFever?|.1|.6\nCough?|.4|.3",
-    "a merged title": f"Colds|Colds|Colds\n\n{FULL}",
+    "priors under a column of Py and Pn": """
+        ||Flu|Cold
+        Fever?|Py|.9|.4
+        |Pn|.1|.6
+        Cough?|Py|.6|.7
+        |Pn|.4|.3
+
+        Outcome|Prior
+        Flu|.2
+        Cold|.3""",
     "a row of units": f"|Flu|Cold\n|share|share\nPrior|.2|.3\n{BODY}",
     "a note over one column": "|Flu|Cold\n||rare\nPrior|.2|.3\nFever?|.9|.4\nCough?|.6|.7",
     "a caption between the rows": "|Flu|Cold\nPrior|.2|.3\nFever?|.9|.4\nChest\nCough?|.6|.7",

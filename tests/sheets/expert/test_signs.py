@@ -23,6 +23,7 @@ NO_RULES = {
     "marks by question": "Pupil|Question 1|Question 2\nAnn|.5|1\nBob|.75|.5",
     "rates of diagnoses": "Diagnosis|Men|Women\nFlu|.12|.15\nAsthma|.07|.09",
     "sizes, means and spreads": "Group|n|Mean|SD|n|Mean|SD\nAlpha|20|.5|.1|22|.6|.1\nBeta|18|.4|.2|25|.3|.1",
+    "coded data": "a1|a2|a3|a4|a5|a6\n1|1|1|2|1|1\n2|1|2|1|1|3\n3|2|1|2|1|1",
     "intervals": "|Men|Women\nDo you snore?|(0.3, 0.5)|(0.1, 0.3)\nDo you ski?|(0.1, 0.2)|(0.2, 0.4)",
     "a colour": "Part|Colour\nroof|(1, 0.5, 0.2)\nwall|white",
 }
