@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
-from kbshell.diagnostics import KBError
+from kbshell.diagnostics import Diagnostic, KBError
 from kbshell.sheets.expert import captions
 from kbshell.sheets.expert.figures import counts_from_one, figures_in
 from kbshell.sheets.expert.priors import Priors, Sureness, candidates, chosen, priors_of
@@ -41,6 +41,11 @@ class Layout:
 
 
 def layout_of(table: Table, searched: list[View], views: list[View], options: Options) -> Layout:
+    labels = (line.label for axis in table.axes for line in axis.lines)
+    if unnamed := [cell for cell in labels if cell and captions.is_py_or_pn(cell.text)]:
+        raise KBError(
+            Diagnostic(f"'{it.text}' needs the names of both an outcome and a question", it.place) for it in unnamed
+        )
     side = table.axes.index(_picked(table, options.outcome) if options.outcome else _outcomes(table, views, options))
     margins = dict(_margins(table, table.axes[side], options))
     skipped = table.skipped + [(table.cells_of(line), reason) for line, reason in margins.items()]

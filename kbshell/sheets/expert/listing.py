@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 
 from kbshell.sheets.expert import captions
 from kbshell.sheets.expert.captions import Half
@@ -45,8 +45,19 @@ class _Column:
 def lists_in(view: View) -> Iterator[Table]:
     for turned in (view, view.transposed):
         for heading, rows in _under_headings(turned).items():
-            if rows and (table := _list(turned, heading, rows)):
-                yield table
+            tables = (
+                _list(turned, heading, rows, places) for places in (_places(turned, heading, rows[0]) if rows else ())
+            )
+            yield from islice(filter(None, tables), 1)
+
+
+def _places(view: View, heading: int, first: int) -> list[list[int]]:
+    """The longest run of columns, since another table such as the priors may stand beside it, or else all of them."""
+    filled = sorted({*view.rows[heading], *view.rows[first]})
+    step = min(right - left for left, right in pairwise(filled))
+    runs = groupby(enumerate(filled), key=lambda counted: counted[1] - step * counted[0])
+    longest = max(([at for _, at in run] for _, run in runs), key=len)
+    return [longest] if longest == filled else [longest, filled]
 
 
 def _under_headings(view: View) -> dict[int, list[int]]:
@@ -62,8 +73,8 @@ def _under_headings(view: View) -> dict[int, list[int]]:
     return found
 
 
-def _list(view: View, heading: int, rows: list[int]) -> Table | None:
-    rows, columns = _extent(view, heading, rows)
+def _list(view: View, heading: int, rows: list[int], places: list[int]) -> Table | None:
+    rows, columns = _extent(view, heading, rows, places)
     figures = [column for column in columns if column.holds_figures]
     keys = _keys([column for column in columns if column not in figures], rows)
     if not keys or not (roles := _roles(figures, keys, rows)):
@@ -95,12 +106,8 @@ def _list(view: View, heading: int, rows: list[int]) -> Table | None:
     return table if len(keys) == 2 or (table.has_triples and len(first.lines) < len(entries)) else None
 
 
-def _extent(view: View, heading: int, rows: list[int]) -> tuple[list[int], list[_Column]]:
-    """Without totals, and without what stands beyond an empty column or row, such as the priors."""
-    filled = sorted({*view.rows[heading], *view.rows[rows[0]]})
-    step = min(right - left for left, right in pairwise(filled))
-    runs = groupby(enumerate(filled), key=lambda counted: counted[1] - step * counted[0])
-    places = max(([at for _, at in run] for _, run in runs), key=len)
+def _extent(view: View, heading: int, rows: list[int], places: list[int]) -> tuple[list[int], list[_Column]]:
+    """Without totals, and without the notes or priors that follow after an empty row."""
     end = len(rows)
     while end and places[-1] not in (last := view.rows[rows[end - 1]]) and len(last.keys() & places) < _FEWEST_COLUMNS:
         end -= 1

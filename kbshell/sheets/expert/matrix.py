@@ -108,6 +108,8 @@ class _Sheet:
         view, turned = self._view, self._view.transposed
         rows, columns = (sorted(set(each)) for each in zip(*block, strict=True))
         top, left = self._levels(view, rows[0], columns), self._levels(turned, columns[0], rows)
+        if not left and all(view.cells[at].number is not None and view.cells[at] not in self._spread for at in block):
+            left = [columns[-1] + 1] if self._heads(turned, columns[-1] + 1, rows) else []  # Labels close the rows.
         down = self._side(view, rows, left, top, columns[0], "down")
         across = self._side(turned, columns, top, left, rows[0], "across")
         pairs: dict[tuple[Line, Line], list[Cell | None]] = {}
@@ -207,7 +209,7 @@ def _spread_triples(view: View) -> dict[Cell, tuple[Cell, Cell]]:
         end = max(cells)
         while (first := cells.get(end - 2)) and (py := cells.get(end - 1)) and (pn := cells.get(end)):
             number, *halves = (-1 if cell.number is None else cell.number for cell in (first, py, pn))
-            if number < 1 or number % 1 or min(halves) < 0:
+            if number < 1 or number % 1 or not 0 <= min(halves) <= 1:
                 break
             triples[first], end = (py, pn), end - 3
         rows += end < max(cells) - 3

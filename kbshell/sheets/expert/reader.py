@@ -91,8 +91,6 @@ class _Reader:
         for line in lines:
             if (label := line.label) is None or label.fault:
                 self._report.error((label and label.fault) or f"these figures have no {role}; name it here", line.place)
-            elif captions.is_py_or_pn(label.text):
-                self._report.error(f"'{label.text}' needs the name of its outcome or question beside it", label.place)
             elif (first := first_of.setdefault((line.name or label).text, line)) is not line:
                 self._report.error(f"the {role} '{label.text}' is also at {first.place.cell}", line.place)
 

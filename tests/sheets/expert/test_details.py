@@ -33,6 +33,9 @@ SAME = {
         Outcome|Prior
         Flu|.2
         Cold|.3""",
+    "labels that close their rows": "Flu|Cold\n.2|.3|Prior\n.9|.4|Fever?\n.6|.7|Cough?",
+    "a list with an empty column": "Kind|Prior||Sign|Py|Pn\n"
+    + ROWS.replace("|Fever", "||Fever").replace("|Cough", "||Cough"),
     "a row of units": f"|Flu|Cold\n|share|share\nPrior|.2|.3\n{BODY}",
     "a note over one column": "|Flu|Cold\n||rare\nPrior|.2|.3\nFever?|.9|.4\nCough?|.6|.7",
     "a caption between the rows": "|Flu|Cold\nPrior|.2|.3\nFever?|.9|.4\nChest\nCough?|.6|.7",
@@ -180,6 +183,11 @@ def test_texts_go_by_their_order_only_to_numbered_questions(tmp_path):
 def test_questions_that_only_look_like_something_else(tmp_path, rest):
     kb = import_sheet(sketch(tmp_path, f"|Flu|Cold\n{rest}"), outcome="Flu")
     assert len(kb.inputs) == len([line for line in rest.split("\n") if line])
+
+
+def test_serial_numbers_and_certainties_are_no_triples(tmp_path):
+    text = "|1|2|3|4|5|6\nSymptom|Q1|Q2|Q3|Q4|Q5|Q6\nFlu|1|.5|.2|1|.3|.4\nCold|.2|.1|.3|1|.6|.7"
+    assert said(import_sheet(sketch(tmp_path, text)), "Py only", "12 triples")
 
 
 def test_totals_leave_out_the_priors(tmp_path):
