@@ -7,7 +7,17 @@ from datetime import date
 from functools import cached_property
 
 from kbshell import model as m
-from kbshell.sheets.decision.entries import COMPARATORS, Name, Node, Operation, Term, is_padded, walk
+from kbshell.sheets.decision.entries import (
+    COMPARATORS,
+    Name,
+    Node,
+    Operation,
+    Term,
+    columns_in,
+    is_padded,
+    operations,
+    walk,
+)
 from kbshell.sheets.importing.report import Report, quoted
 from kbshell.sheets.importing.view import Cell
 from kbshell.values import BadValue, Spelling, read_boolean, read_number
@@ -101,8 +111,8 @@ def observe(cell: Cell, node: Node, usages: dict[str, Usage], *, concludes: bool
             continue
         named = [usages[operand.column] for operand in each.operands if isinstance(operand, Name)]
         if each.name in ("not", "!="):
-            for name in (name for name in walk(each) if isinstance(name, Name)):
-                usages[name.column].is_open = True
+            for name in columns_in(each):
+                usages[name].is_open = True
         is_computed = any(isinstance(operand, Operation) for operand in each.operands)
         for usage in named:
             usage.is_ordered |= is_computed or each.name not in ("=", "!=", "known")
@@ -212,12 +222,12 @@ class Domain:
                 ends = [self._ends(choice) for choice in choices]
                 low = min(each.get("=", each.get(">", -math.inf)) for each in ends)
                 high = max(each.get("=", each.get("<", math.inf)) for each in ends)
-                if not any(isinstance(each, Operation) and each.name in ("not", "!=") for each in walk(node)):
+                if not operations(node, "not", "!="):
                     limits = (end if math.isfinite(end) else None for end in (low, high))
                     self.attribute = replace(self.attribute, low=next(limits), high=next(limits))
 
     def _ends(self, node: Node) -> dict[str, float]:
-        tests = (each for each in walk(node) if isinstance(each, Operation) and each.name in COMPARATORS)
+        tests = operations(node, *COMPARATORS)
         return {
             name[0].replace("t", "<"): self._number(term, False) for name, (_, term) in tests if isinstance(term, Term)
         }

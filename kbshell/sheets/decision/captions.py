@@ -27,7 +27,7 @@ class Role(Enum):
 
 
 RULE = r"(?:rules?|правил[оа]|luật|quy tắc|regel)"
-RULE_NUMBER = _any_of(rf"(?:r|{RULE}|#|№)?[-_ #]?\d+\.?")
+RULE_NUMBER = _any_of(rf"(?:r|{RULE}|#|№)?[-_ #]?\d+(?:\.0?)?")
 NUMBERING = _any_of(rf"#|№(?: п/п)?|no\.?|nr\.?|id|s?tt|{RULE}(?:[ _]?(?:#|№|no\.?|id|number|name))?")
 TICK = _any_of("[xх×✓✔√]")
 YES_OR_NO = _any_of("[ynдн]|yes|no|true|false|да|нет|có|không")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, time, timedelta
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -116,13 +116,27 @@ def _is_test(text: str) -> bool:
         return False
     if test is None or (text[0] not in '<>≤≥!≠?"' and _is_wordy(test) and not re.match(r"(?i)\w+ ?\(", text)):
         return False
-    return any(isinstance(each, Operation) and each.name in ("not", *COMPARATORS[1:]) for each in walk(test))
+    return bool(operations(test, "not", *COMPARATORS[1:]))
 
 
 def walk(node: Node) -> Iterator[Node]:
     yield node
     for operand in node.operands if isinstance(node, Operation) else ():
         yield from walk(operand)
+
+
+def operations(node: Node | None, *names: str) -> list[Operation]:
+    return [each for each in walk(node) if isinstance(each, Operation) and each.name in names] if node else []
+
+
+def columns_in(node: Node) -> list[str]:
+    return [each.column for each in walk(node) if isinstance(each, Name)]
+
+
+def rewritten(node: Node, change: Callable[[Node], Node]) -> Node:
+    if isinstance(node, Operation):
+        node = Operation(node.name, tuple(rewritten(each, change) for each in node.operands))
+    return change(node)
 
 
 def value_in(cell: Cell, names: Names = _NO_NAMES, own: str = "") -> Node:
@@ -192,11 +206,12 @@ def _plain(text: str, names: Names, own: str) -> Node | None:
 
 def _is_wordy(node: Node) -> bool:
     """Whether it has words that are neither quoted nor names, so that it may be no expression at all."""
-    return any(isinstance(each, Term) and is_bare_word(each) and each.text != "x" for each in walk(node))
+    return any(word != "x" for word in bare_words(node))
 
 
-def is_bare_word(term: Term) -> bool:
-    return not term.quoted and term.raw is None and term.text[0].isalpha() and term.text not in ("true", "false")
+def bare_words(node: Node) -> list[str]:
+    texts = (each.text for each in walk(node) if isinstance(each, Term) and not each.quoted and each.raw is None)
+    return [text for text in texts if text[0].isalpha() and text not in ("true", "false")]
 
 
 def _as_test(node: Node, subject: Node) -> Node:

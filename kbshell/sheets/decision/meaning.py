@@ -5,7 +5,7 @@ from typing import cast
 
 from kbshell import model as m
 from kbshell.sheets.decision.attributes import Domain
-from kbshell.sheets.decision.entries import COMPARATORS, Name, Node, Operation, Term, walk
+from kbshell.sheets.decision.entries import COMPARATORS, Name, Node, Operation, Term, columns_in, walk
 from kbshell.values import BadValue
 
 FUNCTIONS: dict[str, m.Function] = {
@@ -31,7 +31,7 @@ def check(node: Node, is_condition: bool) -> None:
     if is_condition and name in _LOGIC:
         for operand in node.operands:
             check(operand, name in ("and", "or", "not", "phrase"))
-        if name in COMPARATORS and not any(isinstance(each, Name) for each in walk(node)):
+        if name in COMPARATORS and not columns_in(node):
             raise BadValue(f"'{next(each.text for each in walk(node) if isinstance(each, Term))}' names no column")
     elif name in (*_ARITHMETIC, "negative") or _function(name):
         for operand in node.operands:
@@ -104,7 +104,7 @@ class Meaning:
 
     def _condition(self, name: str, operands: tuple[Node, ...]) -> m.Condition:
         if name in ("or", "not"):
-            choices = [conjunction(self.conditions(each)) for each in operands]
+            choices = [m.all_of(with_ranges(self.conditions(each))) for each in operands]
             if None in choices:
                 raise BadValue("a range without ends cannot be listed or negated")
             either = _any_of([each for each in choices if each])
@@ -116,8 +116,8 @@ class Meaning:
             return m.IsKnown(left.column)
         right, comparator = operands[1], cast(m.Comparator, "<=" if name == "to" else name)
         if not (isinstance(left, Name) and isinstance(right, Term)):
-            owner = next(each for each in walk(Operation(name, operands)) if isinstance(each, Name))
-            return m.Compare(self.expression(left, owner.column), comparator, self.expression(right, owner.column))
+            owner = columns_in(Operation(name, operands))[0]
+            return m.Compare(self.expression(left, owner), comparator, self.expression(right, owner))
         domain, subject = self._domains[left.column], m.Ref(left.column)
         kind, value = domain.attribute.kind, domain.value(right, alone=comparator == "=")
         holds: m.Condition
@@ -147,10 +147,6 @@ class Meaning:
             if node.name in _ARITHMETIC
             else m.Negative(*operands)
         )
-
-
-def conjunction(conditions: list[m.Condition]) -> m.Condition | None:
-    return m.all_of(with_ranges(conditions))
 
 
 def with_ranges(conditions: list[m.Condition]) -> list[m.Condition]:

@@ -19,13 +19,8 @@ class Regions:
         for condition in set(conditions):
             if name := _subject(condition):
                 for node in m.walk(condition):
-                    constants[name].update(
-                        node.values
-                        if isinstance(node, m.InValues)
-                        else [node.value]
-                        if isinstance(node, m.Constant)
-                        else []
-                    )
+                    if isinstance(node, m.InValues | m.Constant):
+                        constants[name].update(node.values if isinstance(node, m.InValues) else [node.value])
         self._places = {
             (name, each): 2 * at + 1 for name, values in constants.items() for at, each in enumerate(sorted(values))
         }
@@ -66,10 +61,6 @@ def _subject(condition: m.Condition) -> str | None:
     nodes = list(m.walk(condition))
     names = {node.attribute for node in nodes if isinstance(node, m.Ref | m.Flag)}
     simple = m.Not | m.And | m.Or | m.InValues | m.InRange | m.Compare | m.Constant | m.Ref | m.Flag
-    to_itself = any(
-        isinstance(node, m.Compare | m.InRange) and any(isinstance(each, m.Ref) for each in m.children(node)[1:])
-        for node in nodes
-    )
-    return (
-        names.pop() if len(names) == 1 and not to_itself and all(isinstance(node, simple) for node in nodes) else None
-    )
+    is_simple = all(isinstance(node, simple) for node in nodes)
+    sides = (side for node in nodes if isinstance(node, m.Compare | m.InRange) for side in m.children(node)[1:])
+    return names.pop() if len(names) == 1 and is_simple and all(isinstance(it, m.Constant) for it in sides) else None

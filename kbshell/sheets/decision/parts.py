@@ -16,6 +16,7 @@ from kbshell.sheets.importing.view import Cell, View
 SAMPLED = 6
 _MOST_ABOVE = 40
 _MOST_TURNED = 300
+_LONGEST_LABEL = 40
 _NOTHING_KNOWN = Layout(sign=Sign.NONE)
 _QUOTED_OR_BOOLEAN = re.compile(rf'".*"|{captions.YES_OR_NO.pattern}', re.IGNORECASE)
 
@@ -136,63 +137,66 @@ class _Parts:
         view = self._view
         if not self._find_headings():
             return None
-        last, title = max(self._headings), view.title_above(self._row)
-        if (
-            title
-            and view.double_after(self._body[0], last)
-            and all((row, last + 1) in view.cells for row in self._body)
-        ):
-            self._headings[last + 1] = title  # DMN lets a table's only conclusion go by the table's name.
+        self._find_unheaded_conclusion()
         self._find_numbering()
-        stubs: dict[int, Role] = {
-            at: role
-            for at, cell in self._headings.items()
-            if (role := role_of(cell)) in (Role.INPUT, Role.CONCLUSION) and view.is_transposed
-            if at in self._numbering or all(each is cell for each in view.under(at, self._body))
-        }
-        headings = {at: cell for at, cell in self._headings.items() if at not in {*self._numbering, *stubs}}
-        columns = {at: Column(cell.text, cell, ()) for at, cell in headings.items()}
+        stubs = self._stubs()
+        headed = {at: cell for at, cell in self._headings.items() if at not in {*self._numbering, *stubs}}
+        columns = {at: Column(cell.text, cell, ()) for at, cell in headed.items()}
         while columns and len(self._body) > 1 and self._describes(self._body[0], columns):
             self._frame += view.line(self._body.pop(0))
         rows = self._rule_rows(list(columns)) if columns else []
         if not rows:
             return None
-        if (
-            all(map(role_of, headings.values()))
-            and is_headings(view, rows[0])
-            and not (self._numbering or self._options.conclusions)
-        ):
+        is_settled = self._numbering or self._options.conclusions
+        if all(map(role_of, headed.values())) and is_headings(view, rows[0]) and not is_settled:
             advice = "delete the line above if so, and otherwise pass --conclusion HEADING"
             self._faults.append((view.line(rows[0])[0], f"this line could be the headings: {advice}"))
         columns = self._filled(columns, rows)
-        numbers = [view.under(at, [row]) for row in rows for at in self._numbering[-1:] or [-1]]
-        labels = [each[0].text.rstrip(".") if each else "" for each in numbers]
         self._frame += (cell for at in self._numbering for cell in view.under(at, rows))
         layout = replace(
             self._known,
             sign=Sign.MARKS if self._policy else self._known.sign,
             rules_in="columns" if view.is_transposed else "rows",
             policy=self._policy,
-            numbers=tuple(
-                label if len(set(labels)) > 1 and 0 < len(label) < 40 else str(at) for at, label in enumerate(labels, 1)
-            ),
-            starts=tuple(
-                next((cell for cell in view.line(row) if view.home(cell)[0] == row), view.line(row)[0]) for row in rows
-            ),
+            numbers=self._numbers(rows),
+            starts=tuple(min(view.line(row), key=lambda cell: view.home(cell)[0] != row) for row in rows),
             frame=(*self._frame, *self._headings.values()),
             preamble=(*self._known.preamble, *self._band.values()),
             skipped=tuple(self._skipped),
             faults=tuple(self._faults),
         )
         said = stubs or {at: role for at, cell in self._band.items() if (role := role_of(cell))}
-        borders = [
+        marks = roles.Marks(said, self._borders(list(columns), rows[0]), self._band, bool(self._numbering))
+        return roles.with_columns(layout, columns, marks, self._options)
+
+    def _find_unheaded_conclusion(self) -> None:
+        """DMN lets a table's only conclusion go by the table's name."""
+        view, last = self._view, max(self._headings)
+        title, is_filled = view.title_above(self._row), all((row, last + 1) in view.cells for row in self._body)
+        if title and is_filled and view.double_after(self._body[0], last):
+            self._headings[last + 1] = title
+
+    def _stubs(self) -> dict[int, Role]:
+        """Where the rules are columns, captions such as `Actions` may stand among the headings, with no cells."""
+        return {
+            at: role
+            for at, cell in self._headings.items()
+            if self._view.is_transposed and (role := role_of(cell)) in (Role.INPUT, Role.CONCLUSION)
+            if at in self._numbering or all(each is cell for each in self._view.under(at, self._body))
+        }
+
+    def _numbers(self, rows: list[int]) -> tuple[str, ...]:
+        cells = [self._view.cells.get((row, max(self._numbering, default=-1))) for row in rows]
+        labels = [cell.text.rstrip(".") if cell and len(cell.text) < _LONGEST_LABEL else "" for cell in cells]
+        are_distinct = len(set(labels)) > 1
+        return tuple(label if label and are_distinct else str(at) for at, label in enumerate(labels, 1))
+
+    def _borders(self, columns: list[int], first_rule: int) -> list[int]:
+        return [
             after
-            for before, after in pairwise([*self._numbering[:1], *sorted(columns), max(columns) + 1])
-            if any(view.double_after(row, at) for row in (self._row, rows[0]) for at in range(before, after))
+            for before, after in pairwise([*self._numbering[:1], *columns])
+            if any(self._view.double_after(row, at) for row in (self._row, first_rule) for at in range(before, after))
         ]
-        return roles.with_columns(
-            layout, columns, roles.Marks(said, borders, self._band, bool(self._numbering)), self._options
-        )
 
     def _find_headings(self) -> bool:
         view = self._view
@@ -317,11 +321,10 @@ class _Parts:
             concludes = bool(inside) and view.home(inside[-1])[1] == columns[-1]
             parted = bool(rules) and row > rules[-1] + 1
             is_loose = row not in numbered and not any(map(is_test, inside))
+            is_short = len(line) == 1 or (is_loose and parted and len(line) == 2)
             if [cell.text for cell in line if cell in inside] == headings:
                 self._frame += line
-            elif not inside or (
-                (len(line) == 1 or (is_loose and parted and len(line) == 2)) and not concludes and not is_test(line[0])
-            ):
+            elif not inside or (is_short and not concludes and not is_test(line[0])):
                 if all_are(captions.RULE_NUMBER, line):
                     self._frame += line
                 elif len(line) == 1 and row < last_rule:
@@ -340,30 +343,25 @@ class _Parts:
     def _filled(self, columns: dict[int, Column], rows: list[int]) -> dict[int, Column]:
         """The columns with their cells. An operator may stand left of its value, under the same heading."""
         view, filled = self._view, dict[int, Column]()
+        is_merged_on = view.cells.get((self._row, max(columns) + 1)) is columns[max(columns)].heading
         for at in range(min(columns), max(columns) + 2):
             cells = tuple(view.cells.get((row, at)) for row in rows)
             column, left = columns.get(at), filled.get(at - 1)
             if column:
                 filled[at] = replace(column, cells=cells)
             elif left and any(cell.text.casefold() in captions.OPERATORS for cell in left.cells if cell):
-                signs = [
-                    None if is_any(sign) or sign is value else sign
-                    for sign, value in zip(left.cells, cells, strict=True)
-                ]
-                self._frame += filter(None, left.cells)
-                lacking = (sign for sign, value in zip(signs, cells, strict=True) if sign and not value)
-                self._faults += [
-                    (sign, "this operator has no value beside it")
-                    for sign in lacking
-                    if sign.text.casefold() not in captions.OPERATORS
-                ]
-                operators = tuple(
-                    captions.OPERATORS.get(sign.text.casefold(), sign.text) if sign else "" for sign in signs
-                )
-                filled[at - 1] = replace(left, cells=cells, operators=operators)
-            elif at not in self._numbering and (
-                at < max(columns) or view.cells.get((self._row, at)) is columns[at - 1].heading
-            ):
+                filled[at - 1] = self._with_operators(left, cells)
+            elif at not in self._numbering and (at <= max(columns) or is_merged_on):
                 stray = (cell for cell in cells if cell and view.home(cell)[1] == at)
                 self._faults += [(cell, "this cell's column has no heading of its own") for cell in stray]
         return filled
+
+    def _with_operators(self, column: Column, values: tuple[Cell | None, ...]) -> Column:
+        self._frame += filter(None, column.cells)
+        operators = []
+        for cell, value in zip(column.cells, values, strict=True):
+            text = "" if cell is None or cell is value or is_any(cell) else cell.text
+            operators.append(captions.OPERATORS.get(text.casefold(), text))
+            if cell and text and not value and text.casefold() not in captions.OPERATORS:
+                self._faults.append((cell, "this cell should be an operator, with its value beside it"))
+        return replace(column, cells=values, operators=tuple(operators))

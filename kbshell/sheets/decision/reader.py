@@ -1,33 +1,20 @@
 """The decision tables of a workbook as one model. They chain by the names of their columns."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import product
 
 from kbshell import model as m
-from kbshell.sheets.decision import entries, meaning
+from kbshell.sheets.decision import entries, meaning, neighbours
 from kbshell.sheets.decision.attributes import Domain, Usage, observe
 from kbshell.sheets.decision.captions import OPERATORS
-from kbshell.sheets.decision.entries import (
-    NULL,
-    SUBJECT,
-    Name,
-    Names,
-    Node,
-    Operation,
-    Term,
-    is_any,
-    is_otherwise,
-    walk,
-)
+from kbshell.sheets.decision.entries import SUBJECT, Name, Node, Operation, Term, is_any, is_otherwise
 from kbshell.sheets.decision.layout import Column, Layout
 from kbshell.sheets.decision.rules import ADDING, COLLECTING, OF_ONE_RANK, Row, rules_of
 from kbshell.sheets.importing.checking import Origins
 from kbshell.sheets.importing.report import Report, quoted
-from kbshell.sheets.importing.view import Cell, number_in
-from kbshell.values import BadValue, read_boolean, read_value
-from kbshell.values.names import fold, fold_name
+from kbshell.sheets.importing.view import Cell
+from kbshell.values import BadValue, read_value
+from kbshell.values.names import fold_name
 
 
 def read_tables(tables: list[Layout], glossary: dict[str, str], report: Report) -> tuple[m.Model, Origins]:
@@ -39,25 +26,22 @@ def read_tables(tables: list[Layout], glossary: dict[str, str], report: Report) 
         report.recognise((*table.frame, *table.preamble))
         for cell, message in table.faults:
             report.error(message, cell.place)
-    reader = _Reader(_named_alike([table for table in tables if table.conclusions]), glossary, report)
+    tables = _named_alike([table for table in tables if table.conclusions])
+    _check_order(tables, report)
+    reader = _Reader(tables, glossary, report)
     rules: list[m.Rule] = []
     origins: Origins = {("attribute", name): usage.heading.place for name, usage in reader.usages.items()}
     taken: set[str] = set()
-    rows = {table: reader.rows(table) for table in reader.tables}
-    has_bad_cells = bool(report.errors)
-    for table in reader.tables:
+    for table in tables:
         _describe(table, report)
-        complete = rows[table] if not has_bad_cells else [replace(row, values={}) for row in rows[table]]
-        for rule, first in rules_of(table, complete, reader.ranked(table), taken, report):
+        for rule, first in rules_of(table, reader.rows(table), reader.ranked(table), taken, report):
             rules.append(rule)
             origins["rule", rule.name] = first.place
-    _check_order(reader.tables, report)
-    read = {column.name for table in reader.tables for column in table.inputs}
+    read = {column.name for table in tables for column in table.inputs}
     concluded = {m.target(conclusion) for rule in rules for conclusion in rule.conclusions}
-    unused = {
-        name for name, usage in reader.usages.items() if usage.is_output and name not in {*concluded, *reader.mentioned}
-    }
-    attributes = tuple(domain.attribute for name, domain in reader.domains.items() if name not in unused)
+    # An empty conclusion that nothing reads would become an input.
+    kept = read | concluded | reader.mentioned
+    attributes = tuple(domain.attribute for name, domain in reader.domains.items() if name in kept)
     goals = tuple(name for name in reader.usages if name in concluded and name not in read)
     return m.Model(tables[0].title if len(tables) == 1 else None, attributes, goals=goals, rules=tuple(rules)), origins
 
@@ -98,23 +82,15 @@ def _check_order(tables: list[Layout], report: Report) -> None:
             other = deciders.setdefault(column.name, table)
             policies = {table.policy, other.policy}
             if any(each.name == column.name for each in table.inputs):
-                report.error(
-                    f"this table both tests and changes '{column.name}', but a base gives it one value",
-                    column.heading.place,
-                )
+                message = f"this table both tests and changes '{column.name}', but a base gives it one value"
             elif other is not table and not any(policies <= set(each) for each in (OF_ONE_RANK, COLLECTING, ADDING)):
                 message = f"'{column.name}' is also concluded in {other.where}, and nothing says which table wins"
-                report.error(f"{message}: join them, or pass --sheet or --cells", column.heading.place)
-
-
-def _rewritten(node: Node, change: Callable[[Node], Node]) -> Node:
-    if isinstance(node, Operation):
-        node = Operation(node.name, tuple(_rewritten(each, change) for each in node.operands))
-    return change(node)
-
-
-def _has(node: Node | None, *names: str) -> bool:
-    return node is not None and any(isinstance(each, Operation) and each.name in names for each in walk(node))
+                message += ": join them, or pass --sheet or --cells"
+            elif column.name == "Execute":
+                message = "this pyDMNrules column runs other tables, which a base cannot do"
+            else:
+                continue
+            report.error(message, column.heading.place)
 
 
 def _provides_for_others(table: Layout, column: Column) -> bool:
@@ -124,8 +100,10 @@ def _provides_for_others(table: Layout, column: Column) -> bool:
 
 
 class _Reader:
+    """Parses every cell, and works out the attributes from them all. `mentioned` has those that cells name."""
+
     def __init__(self, tables: list[Layout], glossary: dict[str, str], report: Report) -> None:
-        self.tables, self._report = tables, report
+        self._report = report
         self.usages: dict[str, Usage] = {}
         columns = [column for table in tables for column in table.columns]
         for column in columns:
@@ -134,208 +112,113 @@ class _Reader:
         headings = {fold_name(name): name for name in self.usages}
         spellings = {spelling: headings.get(fold_name(name), name) for spelling, name in glossary.items()}
         spellings |= {column.alias: column.name for column in columns if column.alias}
-        self._names = Names(spellings | {name: name for name in self.usages})
+        self._names = entries.Names(spellings | {name: name for name in self.usages})
         self.mentioned: set[str] = set()
-        self._nodes: dict[Column, list[Node | None]] = {}
+        self._trees: neighbours.Trees = {}
         for table in tables:
-            for column in table.conclusions:
-                self._survey_conclusion(table, column)
-        for table in tables:
-            for column in table.inputs:
-                self.usages[column.name].is_open |= _provides_for_others(table, column)
-                self._nodes[column] = self._parsed(table, column, self._test)
-        self._survey_inputs()
+            self._survey_conclusions(table)
+        self._survey_inputs(tables)
         marks = {mark for usage in self.usages.values() if usage.kind.numeric for mark in usage.ways}
         self.domains = {name: Domain(usage, marks, report) for name, usage in self.usages.items()}
         self._meaning = meaning.Meaning(self.domains)
 
-    def _parsed(
-        self, table: Layout, column: Column, parse: Callable[[Cell, str, str], Node | None]
-    ) -> list[Node | None]:
-        """A tree for each rule, or None where the cell says nothing or is bad. Equal cells are parsed once."""
-        known: dict[tuple[object, ...], Node | None] = {}
-        nodes: list[Node | None] = [None] * len(column.cells)
+    def _survey_conclusions(self, table: Layout) -> None:
+        for column in table.conclusions:
+            usage = self.usages[column.name]
+            usage.is_output, usage.is_ticked = True, column.ticked
+            usage.is_collected |= table.policy in COLLECTING and not column.ticked
+            usage.is_ordered |= table.policy in ADDING
+            self._parse(table, column, self._value)
+            for cell, tree in self._filled(column):
+                observe(cell, Operation("=", (Name(column.name), tree)), self.usages, concludes=True)
+
+    def _survey_inputs(self, tables: list[Layout]) -> None:
+        uses: dict[str, list[Column]] = {}
+        for table in tables:
+            for column in table.inputs:
+                uses.setdefault(column.name, []).append(column)
+                self.usages[column.name].is_open |= _provides_for_others(table, column)
+                self._parse(table, column, self._test)
+        for name, columns in uses.items():
+            neighbours.take_as_words(self.usages[name], columns, self._trees, self._report)
+        for table in tables:
+            neighbours.part_bands(table, self._trees, self._report)
+            neighbours.keep_case(table, self._trees)
+            for column in table.inputs:
+                for cell, tree in self._filled(column):
+                    observe(cell, tree, self.usages)
+
+    def _filled(self, column: Column) -> list[tuple[Cell, Node]]:
+        return [(cell, tree) for cell, tree in zip(column.cells, self._trees[column], strict=True) if cell and tree]
+
+    def _parse(self, table: Layout, column: Column, parse: Callable[[Layout, Column, Cell, str], Node | None]) -> None:
+        trees: list[Node | None] = [None] * len(column.cells)
+        self._trees[column] = trees
         for at, cell in enumerate(column.cells):
-            operator = column.operators[at] if column.operators else ""
-            if cell and (key := (cell.text, type(cell.raw), operator)) not in known:
+            if cell:
                 with self._report.reading(cell):
-                    known[key] = self._checked(table, cell, parse(cell, operator, column.name))
-            nodes[at] = known.get(key) if cell else None
+                    tree = parse(table, column, cell, column.operators[at] if column.operators else "")
+                    if tree and table.quotes_all_text and (words := entries.bare_words(tree)):
+                        raise BadValue(f"'{words[0]}' names no column, and this dialect quotes its text")
+                    for name in entries.columns_in(tree) if tree else ():
+                        self.mentioned.add(name)
+                        self.usages.setdefault(name, Usage(name, cell))
+                    trees[at] = tree
         if column.allowed:
             with self._report.reading(column.allowed):
                 self.usages[column.name].allowed.append((column.allowed, entries.condition_in(column.allowed)))
-        return nodes
 
-    def _checked(self, table: Layout, cell: Cell, node: Node | None) -> Node | None:
-        for each in walk(node) if node else ():
-            if isinstance(each, Name):
-                self.usages.setdefault(each.column, Usage(each.column, cell))
-            elif table.quotes_all_text and isinstance(each, Term) and entries.is_bare_word(each):
-                raise BadValue(f"'{each.text}' names no column, and this dialect quotes its text")
-        return node
-
-    def _test(self, cell: Cell, operator: str, name: str) -> Node | None:
+    def _test(self, _: Layout, column: Column, cell: Cell, operator: str) -> Node | None:
         if is_any(cell):
             return None
         if operator in entries.COMPARATORS and not (operator == "=" and entries.is_test(cell)):
-            node = entries.compared(operator, SUBJECT, entries.value_in(cell, self._names, name))
+            tree = entries.compared(operator, SUBJECT, entries.value_in(cell, self._names, column.name))
         elif not operator or operator in OPERATORS.values():
-            node = entries.condition_in(cell, self._names, name)
-            if "within" in operator and not _has(node, ">=", ">"):
+            tree = entries.condition_in(cell, self._names, column.name)
+            if "within" in operator and not entries.operations(tree, ">=", ">"):
                 raise BadValue(f"'{cell.text}' is not a range such as [1..5)")
-            node = Operation("not", (node,)) if operator.startswith("not") else node
+            tree = Operation("not", (tree,)) if operator.startswith("not") else tree
         else:
             raise BadValue(f"the operator '{operator}' beside this cell cannot be read")
-        meaning.check(node, True)
-        self.mentioned.update(each.column for each in walk(node) if isinstance(each, Name))
-        self.mentioned.add(name)
-        return _rewritten(node, lambda each: Name(name) if each == SUBJECT else each)
+        meaning.check(tree, is_condition=True)
+        return entries.rewritten(tree, lambda each: Name(column.name) if each == SUBJECT else each)
 
-    def _survey_conclusion(self, table: Layout, column: Column) -> None:
-        def value(cell: Cell, operator: str, name: str) -> Node | None:
-            if operator not in ("", "="):
-                raise BadValue(f"the operator '{operator}' beside this conclusion cannot be read")
-            if is_any(cell) and not cell.text[0].isalpha():
-                return None
-            if column.ticked or table.policy == "C#":
-                return Term("1", raw=column.ticked or 1)
-            if (node := entries.value_in(cell, self._names, name)) == NULL:
-                return None
-            meaning.check(node, False)
-            if SUBJECT in walk(node) or (table.policy in COLLECTING and not isinstance(node, Term)):
-                raise BadValue(
-                    "a conclusion cannot be ?" if SUBJECT in walk(node) else "a base can collect only plain values"
-                )
-            self.mentioned.update(each.column for each in walk(node) if isinstance(each, Name))
-            return node
-
-        usage = self.usages[column.name]
-        usage.is_output, usage.is_ticked = True, column.ticked
-        usage.is_collected |= table.policy in COLLECTING and not column.ticked
-        usage.is_ordered |= table.policy in ADDING
-        if column.name == "Execute":
-            self._report.error("this column runs other tables, which a base cannot do", column.heading.place)
-        self._nodes[column] = self._parsed(table, column, value)
-        for cell, node in zip(column.cells, self._nodes[column], strict=True):
-            if cell and node:
-                observe(cell, Operation("=", (Name(column.name), node)), self.usages, concludes=True)
-
-    def _survey_inputs(self) -> None:
-        uses = defaultdict(list)
-        for table in self.tables:
-            for column in table.inputs:
-                uses[column.name].append(column)
-        for name, columns in uses.items():
-            self._take_as_words(self.usages[name], columns)
-        for table in self.tables:
-            self._part_bands(table)
-            self._keep_case(table)
-            for column in table.inputs:
-                for cell, node in zip(column.cells, self._nodes[column], strict=True):
-                    if cell and node:
-                        observe(cell, node, self.usages)
-
-    def _take_as_words(self, usage: Usage, columns: list[Column]) -> None:
-        """A cell that another table concludes is that value. So are ranges in words, if nothing speaks of numbers."""
-        values = {fold(term.text) for _, term in usage.concluded if term.raw is None and number_in(term.text) is None}
-        cells = [
-            (column, at, cell)
-            for column in columns
-            for at, cell in enumerate(column.cells)
-            if cell and self._nodes[column][at]
-        ]
-        phrases = {cell: None for column, at, cell in cells if _has(self._nodes[column][at], "phrase")}
-        has_figures = any(
-            cell not in phrases and (cell.number is not None or entries.is_test(cell)) for *_, cell in cells
-        )
-        is_numeric = has_figures or usage.is_output or usage.is_open or usage.declared or usage.unit or usage.allowed
-        if phrases and not is_numeric:
-            values |= {fold(cell.text) for cell in phrases}
-            self._report.assumed(
-                f"'{usage.name}' is answered in words, such as '{next(iter(phrases)).text}'. "
-                "To answer with a number, write one of its cells with a sign, as in > 10."
-            )
-        for column, at, cell in cells:
-            if fold(cell.text) in values and not column.operators:
-                self._nodes[column][at] = Operation("=", (Name(usage.name), Term(cell.text)))
-
-    def _keep_case(self, table: Layout) -> None:
-        """Where case alone tells two rules apart, as with MB and Mb, it counts as it does in quotes."""
-        alike = defaultdict(list)
-        for at, cells in enumerate(zip(*(column.cells for column in table.inputs), strict=True)):
-            alike[tuple(cell and fold(cell.text) for cell in cells)].append(at)
-        for column, rules in product(table.inputs, alike.values()):
-            words = {at: cell.text for at in rules if (cell := column.cells[at]) and cell.text.isalnum()}
-            if len(set(words.values())) > 1 and read_boolean(words[rules[0]]) is None:
-                for at, word in words.items():
-                    self._nodes[column][at] = Operation("=", (Name(column.name), Term(word, quoted=True)))
-
-    def _part_bands(self, table: Layout) -> None:
-        """A band that runs `to` a value gives it up, if another band starts there whose other tests are the same."""
-        banded = dict.fromkeys(
-            each.name for each in table.inputs if any(_has(node, "to") for node in self._nodes[each])
-        )
-        others = [self._nodes[column] for column in table.inputs if column.name not in banded]
-        groups = [tuple(nodes[at] for nodes in others) for at in range(len(table.starts))]
-        for name in banded:
-            columns = [self._nodes[column] for column in table.inputs if column.name == name]
-            ends = [
-                {
-                    each.name: _figure(each.operands[1])
-                    for nodes in columns
-                    if (node := nodes[at])
-                    for each in walk(node)
-                    if isinstance(each, Operation) and each.name in (">=", "=", "to")
-                }
-                for at in range(len(groups))
-            ]
-            starts = {(group, each.get(">=", each.get("="))) for group, each in zip(groups, ends, strict=True)}
-            shared = [
-                at
-                for at, each in enumerate(ends)
-                if "to" in each and each["to"] != each.get(">=") and (groups[at], each["to"]) in starts
-            ]
-            for at, nodes in ((at, nodes) for at in shared for nodes in columns):
-                if node := nodes[at]:
-                    nodes[at] = _rewritten(
-                        node,
-                        lambda each: (
-                            each._replace(name="<") if isinstance(each, Operation) and each.name == "to" else each
-                        ),
-                    )
-            if shared:
-                self._report.assumed(
-                    f"where two bands of '{name}' share an end, as at {ends[shared[0]]['to']}, it is in the higher "
-                    "one. For the lower, write ranges such as (1..5] in one column."
-                )
+    def _value(self, table: Layout, column: Column, cell: Cell, operator: str) -> Node | None:
+        if operator not in ("", "="):
+            raise BadValue(f"the operator '{operator}' beside this conclusion cannot be read")
+        if is_any(cell) and not cell.text[0].isalpha():
+            return None
+        if column.ticked or table.policy == "C#":
+            return Term("1", raw=column.ticked or 1)
+        if (tree := entries.value_in(cell, self._names, column.name)) == entries.NULL:
+            return None
+        meaning.check(tree, is_condition=False)
+        if SUBJECT in entries.walk(tree):
+            raise BadValue("? stands for an input's value, so it has no place in a conclusion")
+        if table.policy in COLLECTING and not isinstance(tree, Term):
+            raise BadValue("a base can collect only plain values")
+        return tree
 
     def ranked(self, table: Layout) -> dict[str, list[m.Scalar]]:
         """The allowed values of each conclusion that lists them, where they decide between rules."""
-        columns = (column for column in table.conclusions if column.allowed and not entries.is_test(column.allowed))
-        names = [column.name for column in columns] if table.policy == "P" and not self._report.errors else []
-        return {name: list(map(self.domains[name].value, self.usages[name].listed)) for name in names}
+        ranked = {}
+        for column in table.conclusions if table.policy == "P" else ():
+            if column.allowed and not entries.is_test(column.allowed):
+                with self._report.reading(column.allowed):
+                    ranked[column.name] = list(map(self.domains[column.name].value, self.usages[column.name].listed))
+        return ranked
 
     def rows(self, table: Layout) -> list[Row]:
         rows = [Row(start, [], {}) for start in table.starts]
         for column in table.columns:
             attribute, is_input = self.domains[column.name].attribute, column in table.inputs
-            for row, cell, node in zip(rows, column.cells, self._nodes[column], strict=True):
-                if cell and node:
+            for row, cell, tree in zip(rows, column.cells, self._trees[column], strict=True):
+                if cell and tree:
                     with self._report.reading(cell):
                         if is_input:
-                            row.conditions = meaning.with_ranges([*row.conditions, *self._meaning.conditions(node)])
+                            row.conditions = meaning.with_ranges([*row.conditions, *self._meaning.conditions(tree)])
                             continue
-                        value = row.values[column.name] = self._meaning.expression(node, column.name)
+                        value = row.values[column.name] = self._meaning.expression(tree, column.name)
                         if isinstance(value, m.Constant) and attribute.kind.numeric and table.policy not in ADDING:
                             read_value(attribute, value.value)
         return rows
-
-
-def _figure(node: Node) -> object:
-    """What tells equal ends, before their column's type is known."""
-    figure = (
-        number_in(node.text.partition(" ")[0] if node.text[-1].isalpha() else node.text)
-        if isinstance(node, Term)
-        else None
-    )
-    return f"{figure:.15g}" if figure is not None else node[0]

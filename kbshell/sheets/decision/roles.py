@@ -1,7 +1,7 @@
 """Which of a table's columns are inputs, conclusions and annotations, and whether it shows that it holds rules."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -78,7 +78,7 @@ def _by_heading(column: Column) -> Role:
 def _marked(columns: dict[int, Column], marks: Marks) -> dict[int, Role]:
     starts = {at: role for at, role in marks.said.items() if role is not Role.SAME}
     if Role.CONCLUSION not in starts.values():
-        borders = [at for at in marks.borders if at <= max(columns)]
+        borders = list(marks.borders)
         if len(borders) > 1 and borders[0] == min(columns) and len(columns[borders[0]].cells) > 1:
             del borders[0]
         if len(borders) not in (1, 2) or (borders == [min(columns)] and any(map(_has_tests, columns.values()))):
@@ -120,9 +120,8 @@ def _is_plain(column: Column) -> bool:
 
 
 def _is_ticked(column: Column) -> bool:
-    return all_are(captions.TICK, (cell for cell in column.cells if not is_any(cell))) and any(
-        map(is_any, column.cells)
-    )
+    ticks = [cell for cell in column.cells if not is_any(cell)]
+    return all_are(captions.TICK, ticks) and len(ticks) < len(column.cells)
 
 
 def _count_distinct(columns: Sequence[Column]) -> int:
@@ -136,7 +135,7 @@ def _sign(layout: Layout) -> Sign:
     count = len(layout.starts)
     if count > _LONGEST_WITH_REPEATS and _count_distinct(layout.inputs) < 0.95 * count:
         return Sign.NONE
-    if any(reason == TOTALS for _, reason in layout.skipped):
+    if any(reason == TOTALS for _, reason in layout.skipped) and len(layout.inputs) < 2:
         return Sign.NONE
     speaks_of_rules = any(re.match(rf"(?:r|{captions.RULE})\W*\d*$", cell.text, re.I) for cell in layout.frame)
     if speaks_of_rules and all_are(captions.YES_OR_NO, (cell for cell in cells if not is_any(cell))):
@@ -165,7 +164,7 @@ def _without_counter(layout: Layout) -> Layout:
         return layout
     first, *others = layout.inputs
     cells = [cell for cell in first.cells if cell]
-    counts = [int(re.sub(r"\D", "", cell.text)) for cell in cells] == list(range(1, len(layout.starts) + 1))
+    counts = [int(re.findall(r"\d+", cell.text)[0]) for cell in cells] == list(range(1, len(layout.starts) + 1))
     if not counts or first.operators or (cells[0].number and len(others) < 2) or _count_distinct(others) < len(cells):
         return layout
     return replace(
@@ -180,69 +179,64 @@ def _without_counter(layout: Layout) -> Layout:
     )
 
 
-def _unclear_roles(layout: Layout, places: list[int], is_numbered: bool) -> list[tuple[Cell, str]]:
+def _unclear_roles(layout: Layout, places: list[int], is_numbered: bool) -> Iterator[tuple[Cell, str]]:
     """A column of plain values that the rules do not need could as well be a conclusion, or name the rules."""
     count, inputs = len(layout.starts), layout.inputs
-    silent = (
-        start for at, start in enumerate(layout.starts) if not any(column.cells[at] for column in layout.conclusions)
-    )
-    faults = [
-        (start, "this rule concludes nothing: write - if it should not, or pass --conclusion HEADING")
-        for start in silent
-        if not layout.conclusions[-1].ticked
-    ]
-    if not layout.sign or len(inputs) < 2 or count < 2 or layout.conclusions[-1].ticked:
-        return faults
-    has_dashes = any(cell and is_any(cell) for column in inputs for cell in column.cells)
+    if layout.conclusions[-1].ticked:
+        return
+    for at, start in enumerate(layout.starts):
+        if not any(column.cells[at] for column in layout.conclusions):
+            yield start, "this rule concludes nothing: write - if it should not, or pass --conclusion HEADING"
+    if not layout.sign or len(inputs) < 2 or count < 2:
+        return
+    has_dashes = _has_dashes(layout)
 
-    def is_plain(column: Column) -> bool:
+    def is_idle(column: Column, others: Sequence[Column]) -> bool:
         is_open = any(is_any(cell) and (cell or not has_dashes) for cell in column.cells)
-        return not is_open and not _has_tests(column) and role_of(column.heading) is not Role.INPUT
+        is_input = is_open or _has_tests(column) or role_of(column.heading) is Role.INPUT
+        return not is_input and (follows_a_gap or _count_distinct(others) == count)
 
-    advice = "pass --conclusion HEADING for each conclusion"
-    is_spaced = (
-        len(places) > 3 and places[-1] - places[1] >= len(places) - 1 and not any(each.operators for each in inputs)
+    first, last, advice = inputs[0], inputs[-1], "pass --conclusion HEADING for each conclusion"
+    follows_a_gap = (
+        len(places) > 3 and places[-2] - places[0] > len(places) - 2 and not any(it.operators for it in inputs)
     )
-    if is_plain(inputs[-1]) and (_count_distinct(inputs[:-1]) == count or is_spaced):
-        crosstab = f", or if this is a crosstab, name both sides in its corner, as in '{inputs[0].name} \\ Zone'"
-        advice += (
-            crosstab
-            if len(inputs) > 1 and not is_numbered and inputs[-1].cells[0] and inputs[-1].cells[0].number
-            else ""
-        )
-        faults.append((inputs[-1].heading, f"'{inputs[-1].name}' could be an input or a conclusion: {advice}"))
-    elif (
-        not is_numbered
-        and is_plain(inputs[0])
-        and _count_distinct(inputs[:1]) == _count_distinct(inputs[1:]) == count > 2
-    ):
-        message = f"'{inputs[0].name}' could be an input, a conclusion or the rules' names: head it Rule, or {advice}"
-        faults.append((inputs[0].heading, message))
-    return faults
+    if is_idle(last, inputs[:-1]):
+        if not is_numbered and all(cell and cell.number is not None for cell in last.cells):
+            advice += f", or if this is a crosstab, name both sides in its corner, as in '{first.name} \\ Zone'"
+        yield last.heading, f"'{last.name}' could be an input or a conclusion: {advice}"
+    elif not is_numbered and is_idle(first, inputs[1:]) and _count_distinct([first]) == count > 2:
+        parts = "an input, a conclusion or the rules' names"
+        yield first.heading, f"'{first.name}' could be {parts}: head it Rule, or {advice}"
 
 
-def _unclear_cells(layout: Layout) -> list[tuple[Cell, str]]:
-    faults = []
+def _has_dashes(layout: Layout) -> bool:
+    return any(cell and is_any(cell) for column in layout.inputs for cell in column.cells)
+
+
+def _unclear_cells(layout: Layout) -> Iterator[tuple[Cell, str]]:
     for column in layout.inputs:
         if re.fullmatch(r"[A-Z]\w+ called \w+", column.name):
-            faults.append((column.heading, "this cDMN column ranges over many things, which a table cannot yet do"))
-        crosses = [cell for cell in column.cells if cell and captions.TICK.fullmatch(cell.text)]
-        if crosses and all(
-            is_any(cell) or cell in crosses or all_are(captions.YES_OR_NO, [cell]) for cell in column.cells
-        ):
-            faults.append((crosses[0], "a cross among conditions could mean yes or anything: write yes, or -"))
-    if len(layout.inputs) > 1 and not layout.inputs[0].operators:
-        first, second, *_ = layout.inputs
-        texts = [cell.text for cell in first.cells if cell and not is_any(cell)]
-        is_written_once = first.cells[0] and len(set(texts)) == len(texts) > 1 and all(second.cells)
-        if is_written_once and not all(first.cells[: [cell and cell.text for cell in first.cells].index(texts[-1])]):
-            message = (
-                f"an empty cell under '{first.name}' could mean anything or the same as above: write - or the value"
-            )
-            faults.append((layout.starts[first.cells.index(None)], message))
+            yield column.heading, "this cDMN column ranges over many things, which a table cannot yet do"
+        cells = [cell for cell in column.cells if cell and not is_any(cell)]
+        others = [cell for cell in cells if not captions.YES_OR_NO.fullmatch(cell.text)]
+        if all_are(captions.TICK, others):
+            yield others[0], "a cross among conditions could mean yes or anything: write yes, or -"
+    if (at := _ditto(layout)) is not None:
+        doubt = f"an empty cell under '{layout.inputs[0].name}' could mean anything or the same as above"
+        yield layout.starts[at], f"{doubt}: write - or the value"
     if layout.skipped and 0 < _count_distinct(layout.inputs) < len(layout.starts):
-        faults.append((layout.skipped[0][0][0], "rules repeat under lines such as this one: make it an input's value"))
-    return faults
+        yield layout.skipped[0][0][0], "rules repeat under lines such as this one: make it an input's value"
+
+
+def _ditto(layout: Layout) -> int | None:
+    """The first rule with an empty first input, if that column names each value once and has gaps between them."""
+    if len(layout.inputs) < 2 or layout.dialect != Layout.dialect or layout.inputs[0].operators:
+        return None
+    first, second, *_ = layout.inputs
+    values = {at: cell for at, cell in enumerate(first.cells) if cell and not is_any(cell)}
+    is_written_once = 0 in values and len({cell.text for cell in values.values()}) == len(values)
+    has_gaps = is_written_once and not all(first.cells[: max(values)])
+    return first.cells.index(None) if has_gaps and (all(second.cells) or _has_dashes(layout)) else None
 
 
 def _with_ends_joined(layout: Layout, columns: dict[int, Column], marks: Marks) -> tuple[Layout, dict[int, Column]]:

@@ -1,0 +1,86 @@
+"""Where the meaning of a test depends on the cells around it. Each function rewrites the trees in place."""
+
+from collections import defaultdict
+from itertools import product
+
+from kbshell.sheets.decision.attributes import Usage
+from kbshell.sheets.decision.entries import Name, Node, Operation, Term, is_test, operations, rewritten
+from kbshell.sheets.decision.layout import Column, Layout
+from kbshell.sheets.importing.report import Report
+from kbshell.sheets.importing.view import number_in
+from kbshell.values import read_boolean
+from kbshell.values.names import fold
+
+Trees = dict[Column, list[Node | None]]
+"""A tree for each rule, or None where its cell says nothing or is bad."""
+
+
+def take_as_words(usage: Usage, columns: list[Column], trees: Trees, report: Report) -> None:
+    """A cell that another table concludes is that value. So are ranges in words, if nothing speaks of numbers."""
+    values = {fold(term.text) for _, term in usage.concluded if term.raw is None and number_in(term.text) is None}
+    cells = [(each, at, cell) for each in columns for at, cell in enumerate(each.cells) if cell and trees[each][at]]
+    phrases = {cell: None for column, at, cell in cells if operations(trees[column][at], "phrase")}
+    has_figures = any(cell not in phrases and (cell.number is not None or is_test(cell)) for *_, cell in cells)
+    is_numeric = has_figures or usage.is_output or usage.is_open or usage.declared or usage.unit or usage.allowed
+    if phrases and not is_numeric:
+        values |= {fold(cell.text) for cell in phrases}
+        report.assumed(
+            f"'{usage.name}' is answered in words, such as '{next(iter(phrases)).text}'. "
+            "To answer with a number, write one of its cells with a sign, as in > 10."
+        )
+    for column, at, cell in cells:
+        if fold(cell.text) in values and not column.operators:
+            trees[column][at] = Operation("=", (Name(usage.name), Term(cell.text)))
+
+
+def keep_case(table: Layout, trees: Trees) -> None:
+    """Where case alone tells two rules apart, as with MB and Mb, it counts as it does in quotes."""
+    alike = defaultdict(list)
+    for at, cells in enumerate(zip(*(column.cells for column in table.inputs), strict=True)):
+        alike[tuple(cell and fold(cell.text) for cell in cells)].append(at)
+    for column, rules in product(table.inputs, alike.values()):
+        words = {at: cell.text for at in rules if (cell := column.cells[at]) and cell.text.isalnum()}
+        if len(set(words.values())) > 1 and read_boolean(words[rules[0]]) is None:
+            for at, word in words.items():
+                trees[column][at] = Operation("=", (Name(column.name), Term(word, quoted=True)))
+
+
+def part_bands(table: Layout, trees: Trees, report: Report) -> None:
+    """A band that runs `to` a value gives it up, if another starts there whose other tests are the same or none."""
+    banded = dict.fromkeys(each.name for each in table.inputs if any(operations(tree, "to") for tree in trees[each]))
+    others = [trees[column] for column in table.inputs if column.name not in banded]
+    groups = [tuple(column[at] for column in others) for at in range(len(table.starts))]
+    for name in banded:
+        columns = [trees[column] for column in table.inputs if column.name == name]
+        bands = [_ends(Operation("and", tuple(filter(None, tests)))) for tests in zip(*columns, strict=True)]
+        starts = defaultdict(set)
+        for group, band in zip(groups, bands, strict=True):
+            starts[band.get(">=", band.get("="))].add(group)
+        ending = (at for at, band in enumerate(bands) if "to" in band and band["to"] != band.get(">="))
+        shared = [at for at in ending if _meets_any(groups[at], starts[bands[at]["to"]])]
+        for at, column in product(shared, columns):
+            column[at] = (tree := column[at]) and rewritten(tree, _without_its_end)
+        if shared:
+            report.assumed(
+                f"where two bands of '{name}' share an end, as at {bands[shared[0]]['to']}, it is in the higher one. "
+                "For the lower, write ranges such as (1..5] in one column."
+            )
+
+
+def _meets_any(group: tuple[Node | None, ...], others: set[tuple[Node | None, ...]]) -> bool:
+    pairs = (zip(group, other, strict=True) for other in others)
+    return group in others or any(all(a == b or not (a and b) for a, b in each) for each in pairs)
+
+
+def _without_its_end(node: Node) -> Node:
+    return node._replace(name="<") if isinstance(node, Operation) and node.name == "to" else node
+
+
+def _ends(tests: Node) -> dict[str, str]:
+    """Each end by its comparator, spelt so that equal ones are equal before their column's type is known."""
+    ends = {}
+    for name, (_, end) in operations(tests, ">=", "=", "to"):
+        if isinstance(end, Term):
+            figure = number_in(end.text.partition(" ")[0] if end.text[-1].isalpha() else end.text)
+            ends[name] = end.text if figure is None else f"{figure:.15g}"
+    return ends
