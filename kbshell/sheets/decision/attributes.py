@@ -31,11 +31,11 @@ _TWO_NUMBERS = re.compile(r"[1-9]\d*,(?:\d{1,2}|[1-9]\d\d)")
 _WITH_UNIT = re.compile(r"(.*?\d) ?([^\W\d][\w/]*\.?|°\w?)")
 _MULTIPLIER = re.compile(r"k|mn?|mln|bn?|thousand|[mb]illion|lakh|crore|к|тыс\w*|мл(?:н|рд)|nghìn|ngàn|tr(?:iệu)?|tỷ")
 _NEVER_PLAIN = re.compile(
-    r"all(?: others?)?|n/a|ditto|same(?: as above)?|все|то же|tất cả|như trên|([a-z]+)\d+ ?[-–] ?\1\d+", re.I
+    r"all(?: others?)?|n/a|and|ditto|same(?: as above)?|все|то же|tất cả|như trên|([a-z]+)\d+ ?[-–] ?\1\d+", re.I
 )
 _DAY_OR_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)\w*"
 _MAYBE_A_TEST = re.compile(
-    r"(?:not|except|other than|all but|(?:starts?|begins?|ends?) with|contains|one of|не|кроме|không|trừ) (.+)"
+    r"(?:not|except|other than|all but|(?:starts?|begins?|ends?) with|contains|(?-i:in)|one of|не|кроме|không|trừ) (.+)"
     rf"|(.+?)(?:/| or | than | to | through | до | đến ).+|.+ in|{_DAY_OR_MONTH} ?[-–] ?{_DAY_OR_MONTH}"
     r"|(?:any )?others?|default|blank|empty|другие|прочие|остальные|пусто|khác|(?:über|unter|bis|ab|\w+ de) \d.*",
     re.I,

@@ -20,7 +20,7 @@ class Role(Enum):
         r"a\d|then|то|thì|kết luận|kết quả|hành động",
     )
     ANNOTATION = _any_of(
-        r"(?:annotation|comment|remark|note)s?|because|description|explanation",
+        r"(?:annotation|comment|remark|note)s?|because|description|explanation|rationale|scenario|rule name",
         r"примечани[ея]|комментари[йи]|описание|пояснение|ghi chú|chú thích|mô tả",
     )
     SAME = _any_of(r"and|и|và")
@@ -43,6 +43,11 @@ UPPER_END = _any_of(
     r"(?<![^\W_])(?:(?:up )?to|max(?:imum)?|upper(?: bound| limit)?|до|макс(?:имум|имальн\w+)?|đến|tối đa)(?![^\W_])\.?"
 )
 
+LIMITS = (
+    LOWER_END,
+    UPPER_END,
+    _any_of(r"[<>≤≥]=?$|\b(?:over|under|above|below|than|at least|at most|свыше|более|менее)$"),
+)
 NO_END = _any_of(r"\+|(?:and|or) (?:above|over|more|up)|no limit|unlimited|и (?:выше|более)|trở lên")
 
 OPERATORS = {

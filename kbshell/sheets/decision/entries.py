@@ -161,6 +161,13 @@ def condition_in(cell: Cell, names: Names = _NO_NAMES, own: str = "") -> Node:
     node = _parsed(names.marked(cell.text, own), "tests")
     if node is None or _is_wordy(node):
         node = _plain(cell.text, names, own) or node or _refuse(cell.text)
+    if (
+        isinstance(node, Operation)
+        and len(node.operands) > 1
+        and node.name == "or"
+        and re.match(r"not [^(]*,|(?:!=|<>|≠).*,", cell.text, re.I)
+    ):
+        raise BadValue(f"{quoted(cell.text)} could negate its first value or all: write not(a, b), or quote each")
     return _as_test(node, SUBJECT)
 
 

@@ -98,7 +98,8 @@ def has_corner(view: View, row: int, below: list[int]) -> bool:
     labels = [
         cell for cell in view.under(column, below) if cell is not corner and len(view.line(view.home(cell)[0])) > 1
     ]
-    if not labels or 2 * sum(bool(captions.RULE_NUMBER.fullmatch(cell.text)) for cell in labels) > len(labels):
+    numbers = [cell for cell in labels if captions.RULE_NUMBER.fullmatch(cell.text)]
+    if numbers[:1] == labels[:1] or 2 * len(numbers) > len(labels):
         return True
     others = [cell for each in below for cell in view.line(each)[1:]]
     is_ruled = any(is_test(cell) or is_any(cell) for cell in others) or all(cell.text[-1].isdigit() for cell in labels)
@@ -141,7 +142,7 @@ class _Parts:
         self._find_numbering()
         stubs = self._stubs()
         headed = {at: cell for at, cell in self._headings.items() if at not in {*self._numbering, *stubs}}
-        columns = {at: Column(cell.text, cell, ()) for at, cell in headed.items()}
+        columns = {at: Column(self._name(at), cell, ()) for at, cell in headed.items()}
         while columns and len(self._body) > 1 and self._describes(self._body[0], columns):
             self._frame += view.line(self._body.pop(0))
         rows = self._rule_rows(list(columns)) if columns else []
@@ -152,6 +153,10 @@ class _Parts:
             advice = "delete the line above if so, and otherwise pass --conclusion HEADING"
             self._faults.append((view.line(rows[0])[0], f"this line could be the headings: {advice}"))
         columns = self._filled(columns, rows)
+        gaps = [at for at in columns if at > min(columns) and at - 1 not in view.transposed.rows]
+        if gaps and view.is_transposed and not (self._numbering or stubs):
+            message = "the empty row above could part two tables: delete it, or pass --cells"
+            self._faults.append((columns[gaps[0]].heading, message))
         self._frame += (cell for at in self._numbering for cell in view.under(at, rows))
         layout = replace(
             self._known,
@@ -184,6 +189,13 @@ class _Parts:
             if self._view.is_transposed and (role := role_of(cell)) in (Role.INPUT, Role.CONCLUSION)
             if at in self._numbering or all(each is cell for each in self._view.under(at, self._body))
         }
+
+    def _name(self, column: int) -> str:
+        """A heading that repeats takes the label above it, as `Age` does under `Driver` and `Car`."""
+        text = self._headings[column].text
+        label = self._band.get(max((at for at in self._band if at <= column), default=-1))
+        repeats = sum(cell.text == text for cell in self._headings.values()) > 1
+        return f"{label.text} {text}" if label and repeats and not role_of(label) and label.text != text else text
 
     def _numbers(self, rows: list[int]) -> tuple[str, ...]:
         cells = [self._view.cells.get((row, max(self._numbering, default=-1))) for row in rows]
@@ -260,7 +272,7 @@ class _Parts:
         if view.is_transposed and policy_in(self._headings[last].text) and numbers_rules(last):
             self._policy = policy_in(self._headings[last].text)  # DMN puts it there, beside the rules' numbers.
             self._numbering.append(last)
-        elif has_corner(view, view.home(corner)[0], body[:SAMPLED]):
+        elif has_corner(view, next(row for row in view.rows if corner in view.line(row)), body[:SAMPLED]):
             self._policy = policy_in(corner.text)
             self._numbering.append(first)
         elif captions.NUMBERING.fullmatch(corner.text) and (len(self._headings) > 2 or numbers_rules(first)):
@@ -314,7 +326,10 @@ class _Parts:
         view, rules = self._view, list[int]()
         headings = [self._headings[at].text for at in columns]
         last_rule = max((row for row in self._body if len(view.line(row)) > 1), default=0)
-        numbered = {row for row in self._body for at in self._numbering if (row, at) in view.cells}
+        has_dashes = any(is_any(cell) for at in columns for cell in view.under(at, self._body))
+        labels = {row: cell for row in self._body for at in self._numbering if (cell := view.cells.get((row, at)))}
+        counted = {row for row, cell in labels.items() if captions.RULE_NUMBER.fullmatch(cell.text)}
+        numbered = counted if min(labels, default=None) in counted else set(labels)
         for row in self._body:
             line = view.line(row)
             inside = [cell for at in range(columns[0], columns[-1] + 1) for cell in view.under(at, [row])]
@@ -333,11 +348,12 @@ class _Parts:
                 self._skipped.append((tuple(line), roles.TOTALS))
             else:
                 rules.append(row)
-                lacks_number = row not in numbered and 2 * len(numbered) >= len(self._body)
-                if (parted and len(line) == 1) or (lacks_number and (len(line) == 1 or (parted and is_loose))):
-                    self._faults.append(
-                        (line[0], "this line could be a rule or a note: fill in its other cells, or move it")
-                    )
+                # Only a last rule, in a table that leaves its cells empty for anything, is surely a fallback.
+                is_lone = len(inside) == 1 < len(columns) and (parted or has_dashes or row < last_rule)
+                lacks_number = bool(numbered) and (len(inside) == 1 or parted)
+                if is_loose and (is_lone or lacks_number) and self._known is _NOTHING_KNOWN:
+                    message = "this line could be a rule or a note: fill in its other cells, or move it"
+                    self._faults.append((line[0], message))
         return rules
 
     def _filled(self, columns: dict[int, Column], rows: list[int]) -> dict[int, Column]:

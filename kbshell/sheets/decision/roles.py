@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from kbshell.sheets.decision import captions
@@ -200,11 +201,12 @@ def _unclear_roles(layout: Layout, places: list[int], is_numbered: bool) -> Iter
     follows_a_gap = (
         len(places) > 3 and places[-2] - places[0] > len(places) - 2 and not any(it.operators for it in inputs)
     )
+    is_so_headed = role_of(first.heading) is Role.CONCLUSION
     if is_idle(last, inputs[:-1]):
         if not is_numbered and all(cell and cell.number is not None for cell in last.cells):
             advice += f", or if this is a crosstab, name both sides in its corner, as in '{first.name} \\ Zone'"
         yield last.heading, f"'{last.name}' could be an input or a conclusion: {advice}"
-    elif not is_numbered and is_idle(first, inputs[1:]) and _count_distinct([first]) == count > 2:
+    elif not layout.policy and is_idle(first, inputs[1:]) and (_count_distinct([first]) == count > 2 or is_so_headed):
         parts = "an input, a conclusion or the rules' names"
         yield first.heading, f"'{first.name}' could be {parts}: head it Rule, or {advice}"
 
@@ -221,6 +223,13 @@ def _unclear_cells(layout: Layout) -> Iterator[tuple[Cell, str]]:
         others = [cell for cell in cells if not captions.YES_OR_NO.fullmatch(cell.text)]
         if all_are(captions.TICK, others):
             yield others[0], "a cross among conditions could mean yes or anything: write yes, or -"
+        is_limit = any(end.search(_WORD_BREAK.sub(" ", column.name)) for end in captions.LIMITS)
+        if is_limit and cells and not column.operators and all(map(_is_end, cells)):
+            yield column.heading, f"'{column.name}' looks like a limit: put a sign in its cells, as in >= 18, or = 18"
+    for left, right in pairwise(layout.columns):
+        for cell in (one for one, other in zip(left.cells, right.cells, strict=True) if one is other):
+            if cell and not is_any(cell) and left.name != right.name and not (left.ticked and right.ticked):
+                yield cell, f"this cell is merged across '{left.name}' and '{right.name}': give each its own"
     if (at := _ditto(layout)) is not None:
         doubt = f"an empty cell under '{layout.inputs[0].name}' could mean anything or the same as above"
         yield layout.starts[at], f"{doubt}: write - or the value"

@@ -34,7 +34,8 @@ def good_table(rng):
 
 
 def captions(rng, rows):
-    return [["", *rng.choice([["Input"] * 3, ["When", "And", "And"], ["Conditions", "", ""]]), "Output"], *rows]
+    inputs = rng.choice([["Input"] * 3, ["When", "And", "And"], ["Conditions", "", ""]])
+    return [["", *inputs, "Output"][-len(rows[0]) :], *rows]
 
 
 def types(rng, rows):
@@ -96,16 +97,21 @@ def behaviour(path, rows):
     return [kb.run(case)["Fee"] for case in cases]
 
 
+@pytest.mark.parametrize("has_policy", [True, False])
 @pytest.mark.parametrize("count", [1, 2, 3])
-def test_the_same_behaviour_or_a_refusal(tmp_path, count):
+def test_the_same_behaviour_or_a_refusal(tmp_path, count, has_policy):
     read = 0
-    for seed in range(100):
+    for seed in range(80):
         rng = random.Random(f"{count} {seed}")
         rows, expected = good_table(rng)
         assert behaviour(tmp_path / "t.csv", rows) == expected
+        if not has_policy:
+            rows = [row[1:] for row in rows]
+            if (expected := behaviour(tmp_path / "t.csv", rows)) is None:
+                continue
         for disturb in sorted(rng.sample(DISTURBANCES, count), key=DISTURBANCES.index):
             rows = disturb(rng, rows)
         found = behaviour(tmp_path / "t.csv", rows)
         assert found in (None, expected), rows
         read += found is not None
-    assert read > 50
+    assert read > 40

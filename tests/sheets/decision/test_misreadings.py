@@ -76,6 +76,7 @@ RIGHT = [
     ("P;Age;Fee / ;;9, 5, 7 / 1;-;7 / 2;> 9;5 / 3;> 60;9", {(5,): 7, (10,): 5, (61,): 9}),
     ("P;Age;Admit / ;;false, true / 1;-;true / 2;< 9;false", {(5,): False, (10,): True}),
     ("F;Kg from;Kg to;Zone;Fee / 1;0;5;a;1 / 2;5;9;-;2", {(5, "a"): 2, (4, "a"): 1}),
+    ("Weight;Fee / <= 2;4 / ;7", {(3,): 7, (1,): 4}),
     ("Weight;Fee / kg;€ / <= 2;4 / > 2;7", {(3,): 7}),
     ("Weight;Fee / <= 2 kg;4 / > 2 kg;7", {(3,): 7}),
     ("Weight;Fee;Gift / <= 2;4; / > 2;7;pen", {(1,): 4, (3,): 7}),
@@ -108,6 +109,8 @@ REFUSED = [
     (depots("Z100-Z105"), "B2", "a value or a test"),
     (depots("?"), "B2", "anything or unknown"),
     ("Condition;Action / Sex;Title / male;Mr / -;Dear", "A2", "could be the headings"),
+    (depots("!= 1, 2"), "B2", "its first value or all"),
+    (depots("in a, b"), "B2", "a value or a test"),
     (depots("All"), "B2", "a value or a test"),
     (depots("EU*"), "B2", "looks like an expression"),
     (depots("< 5 &&"), "B2", "looks like an expression"),
@@ -123,6 +126,9 @@ REFUSED = [
     ("Zone;Kg;Fee / Home;<= 2;4 / ;> 2;7 / Far;<= 2;9 / ;> 2;12", "B3", "same as above"),
     ("U;Zone;Kg;Fast;Fee / 1;Home;< 2;-;4 / 2;;> 2;no;7 / 3;;;yes;9 / 4;Far;-;-;12", "A3", "same as above"),
     ("Age;Member;;Fee;Days / < 6;-;;0;1 / > 6;-;;5;1 / > 6;-;;5;1", "D1", "an input or a conclusion"),
+    ("F;Min age;Zone;Fee / 1;18;a;5 / 2;0;-;1", "B1", "looks like a limit"),
+    ("Result;Kg;Zone / go;< 2;a / go;> 2;a / stop;-;b", "A1", "a conclusion"),
+    ("U;Age;Band / 1;< 9;a // Zone;-;far / Fast;-;yes / Fee;1;2", "A4", "a rule or a note"),
     ("F;Kg;Fee / Summer / 1;< 2;4 / Winter / 2;< 2;5", "A2", "rules repeat"),
     (";Home;Far / <= 2;4;9 / > 2;7;12", "B1", "crosstab"),
     ("F;Wet;Cold;Coat / 1;X;;yes / 2;;X;no", "B2", "a cross among conditions"),
@@ -142,6 +148,19 @@ def test_refused_for_its_true_cause(tmp_path, table, address, cause):
 def test_a_time_in_a_cell_of_its_own_type_is_refused(tmp_path, moment):
     path = make_workbook(tmp_path / "t.xlsx", S=[["F", "When", "Tariff"], [1, moment, "day"], [2, "-", "night"]])
     assert "time of day" in errors(path)["B2"]
+
+
+def test_a_value_merged_across_columns_is_refused(tmp_path):
+    path = sketch(
+        tmp_path, "F|Tier|Zone|Fee\n1|gold||0\n2|-||5", lambda s: (s.merge_cells("B2:C2"), s.merge_cells("B3:C3"))
+    )
+    assert list(errors(path)) == ["B2"]
+
+
+def test_equal_headings_under_different_labels_are_different_inputs(tmp_path):
+    text = "Driver||Car||Fee\nAge|Points|Age|Seats\n< 25|-|> 9|-|9\n>= 25|> 3|-|> 5|7"
+    kb = import_sheet(sketch(tmp_path, text, lambda sheet: (sheet.merge_cells("A1:B1"), sheet.merge_cells("C1:D1"))))
+    assert kb.inputs == ("Driver Age", "Points", "Car Age", "Seats")
 
 
 def test_rows_that_break_the_unique_policy_are_named(tmp_path):

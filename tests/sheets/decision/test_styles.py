@@ -71,7 +71,12 @@ def test_if_and_then_may_be_the_headings_themselves(tmp_path):
 def test_an_input_may_count_from_one(tmp_path):
     kb = import_sheet(sketch(tmp_path, "Level|Member|Rate\n1|yes|10\n2|no|25\n3|-|50"), layout="decision")
     assert kb.inputs == ("Level", "Member")
-    assert import_sheet(sketch(tmp_path, f"#|Level|Buyer|Size|Discount\n{numbered('|')}")).inputs[0] == "Level"
+    assert (
+        import_sheet(sketch(tmp_path, f"#|Level|Buyer|Size|Discount\n{numbered('|')}"), conclusions="Discount").inputs[
+            0
+        ]
+        == "Level"
+    )
 
 
 @pytest.mark.parametrize("word", ["Average", "Trung bình"])
