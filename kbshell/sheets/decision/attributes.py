@@ -21,6 +21,7 @@ from kbshell.sheets.decision.entries import (
 from kbshell.sheets.importing.report import Report, quoted
 from kbshell.sheets.importing.view import Cell
 from kbshell.values import BadValue, Spelling, read_boolean, read_number
+from kbshell.values.cells import quoted as cited
 from kbshell.values.dates import read_date
 from kbshell.values.dates import readings as date_readings
 from kbshell.values.names import fold
@@ -147,14 +148,14 @@ class Domain:
             return read_date(term.value, self._ways)
         if kind is m.Kind.BOOLEAN:
             if (truth := read_boolean(term.value)) is None:
-                raise BadValue(f"'{term.text}' is not yes or no")
+                raise BadValue(f"{cited(term.text)} is not yes or no")
             return truth
         if term.text in self._spellings and term.quoted:
             return self._spellings[term.text]
         if kind is m.Kind.TEXT:
             return term.text
         if (value := self._spellings.get(term.text) or self._spellings.get(fold(term.text))) is None:
-            raise BadValue(f"'{term.text}' is not among the values allowed: {quoted(self.attribute.values)}")
+            raise BadValue(f"{cited(term.text)} is not among the values allowed: {quoted(self.attribute.values)}")
         return value
 
     def _number(self, term: Term, alone: bool) -> float:
@@ -164,9 +165,11 @@ class Domain:
             raise BadValue(f"'{text}' could be one number or two: write {one}, or {text.replace(',', ', ')}")
         if not _is_number(term._replace(text=text, quoted=False)) and not is_padded(text):
             way_out = "names no column" if self._usage.is_ordered else "stands among numbers: quote it if it is a value"
-            raise BadValue(f"'{term.text}' is not a number, and {way_out}")
+            raise BadValue(f"{cited(term.text)} is not a number, and {way_out}")
         if unit and _stem(unit) != _stem(self._unit):
-            raise BadValue(f"'{term.text}' has a unit or a multiplier that is not its column's: write plain numbers")
+            raise BadValue(
+                f"{cited(term.text)} has a unit or a multiplier that is not its column's: write plain numbers"
+            )
         number = read_number(text if unit else term.value, self._ways)
         return int(number) if number.is_integer() and abs(number) < 1e15 else number
 
@@ -249,7 +252,7 @@ class Domain:
             concluded = {fold(term.text) for _, term in usage.concluded}
             for cell, term in usage.tested:
                 if fold(term.text) not in concluded:
-                    self._report.warning(f"no rule concludes '{term.text}' for '{name}'", cell.place)
+                    self._report.warning(f"no rule concludes {cited(term.text)} for '{name}'", cell.place)
         elif usage.is_output:
             self.attribute = m.Attribute(name, m.Kind.TEXT)
         elif usage.is_open or usage.equals or len(values) < 2:
@@ -276,7 +279,7 @@ class Domain:
                     else "or write a test such as -, null, not(a) or a, b"
                 )
                 self._report.error(
-                    f"'{term.text}' could be a value or a test: quote it if it is a value; {ways}", cell.place
+                    f"{cited(term.text)} could be a value or a test: quote it if it is a value; {ways}", cell.place
                 )
 
 
