@@ -66,7 +66,7 @@ def _under_headings(view: View) -> dict[int, list[int]]:
     rows: list[int] = []
     for row, cells in view.rows.items():
         is_worded = len(set(cells.values())) >= _FEWEST_COLUMNS and not any(map(figures_in, cells.values()))
-        if is_worded and (not found or not rows or len(set(view.rows.get(row - 1, {}).values())) < 2):
+        if is_worded and (not rows or len(set(view.rows.get(row - 1, {}).values())) < 2):
             rows = found[row] = []
         else:
             rows.append(row)

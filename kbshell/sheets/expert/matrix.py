@@ -108,7 +108,7 @@ class _Sheet:
         view, turned = self._view, self._view.transposed
         rows, columns = (sorted(set(each)) for each in zip(*block, strict=True))
         top, left = self._levels(view, rows[0], columns), self._levels(turned, columns[0], rows)
-        if not left and all(view.cells[at].number is not None and view.cells[at] not in self._spread for at in block):
+        if not left and not self._spread and all(view.cells[at].number is not None for at in block):
             left = [columns[-1] + 1] if self._heads(turned, columns[-1] + 1, rows) else []  # Labels close the rows.
         down = self._side(view, rows, left, top, columns[0], "down")
         across = self._side(turned, columns, top, left, rows[0], "across")

@@ -36,6 +36,28 @@ SAME = {
     "labels that close their rows": "Flu|Cold\n.2|.3|Prior\n.9|.4|Fever?\n.6|.7|Cough?",
     "a list with an empty column": "Kind|Prior||Sign|Py|Pn\n"
     + ROWS.replace("|Fever", "||Fever").replace("|Cough", "||Cough"),
+    "headed rows in groups": "Part|Sign|Flu|Cold\nAll|Prior|.2|.3\nAll|Fever?|.9|.4\nChest|Cough?|.6|.7",
+    "headed rows in pairs": """
+        Sign|Half|Flu|Cold
+        Fever?|Py|.9|.4
+        Fever?|Pn|.1|.6
+        Cough?|Py|.6|.7
+        Cough?|Pn|.4|.3
+        ====
+        Prior
+        Flu|.2
+        Cold|.3""",
+    "a note just over the headings": f"||rare|checked|twice\n{FULL}",
+    "codes beside the names": "|H1|H2\n|Flu|Cold\nPrior|.2|.3\nQ1|.9|.4\nQ2|.6|.7\n====\n2. Cough?\n1. Fever?",
+    "priors under a heading of results": f"{MATRIX}\n====\nResult|P\nCold|.3\nFlu|.2",
+    "triples with a note at the end of each row": """
+        Flu|.2|(1,.9,.1)|(2,.6,.4)|common
+        Cold|.3|(1,.4,.6)|(2,.7,.3)|mild
+        ====
+        Fever?
+        Cough?""",
+    "priors beside doubtful figures": f"{MATRIX}\n====\nPrior|.2|.3\n====\nOdds|.1|.4",
+    "percentages under Py, with priors elsewhere": "|Fever? Py|Cough? Py\nFlu|90|60\nCold|40|70\n====\n20|30",
     "a row of units": f"|Flu|Cold\n|share|share\nPrior|.2|.3\n{BODY}",
     "a note over one column": "|Flu|Cold\n||rare\nPrior|.2|.3\nFever?|.9|.4\nCough?|.6|.7",
     "a caption between the rows": "|Flu|Cold\nPrior|.2|.3\nFever?|.9|.4\nChest\nCough?|.6|.7",
@@ -101,6 +123,7 @@ REFUSED = {
     "another expert sheet": (f"{FULL}\n====\n|Oak|Elm\nPrior|.5|.5\nTall?|.9|.2\nOld?|.3|.4", "--sheet 'S2'"),
     "nothing but priors": ("|Flu|Cold\nPrior|.2|.3\nPosterior|.1|.5\nTotal|.3|.8", "no questions"),
     "a short table under it": (f"{FULL}\n\nCut-off|.7\nSlack|.1", "A6:B7 of sheet 'S1' stands apart"),
+    "a list with Py twice": (f"Kind|Prior|Sign|Py|Py\n{ROWS}", "--layout"),
     "a list that lacks a Py": (LIST.replace("|.6|.4", "||.4"), "lacks its partner"),
     "a list that lacks a question": (LIST.replace("||Cough?|.7", "|||.7"), "no question"),
     "a list with a caption among an outcome's rows": (
@@ -188,6 +211,21 @@ def test_questions_that_only_look_like_something_else(tmp_path, rest):
 def test_serial_numbers_and_certainties_are_no_triples(tmp_path):
     text = "|1|2|3|4|5|6\nSymptom|Q1|Q2|Q3|Q4|Q5|Q6\nFlu|1|.5|.2|1|.3|.4\nCold|.2|.1|.3|1|.6|.7"
     assert said(import_sheet(sketch(tmp_path, text)), "Py only", "12 triples")
+
+
+@pytest.mark.parametrize(("name", "rest"), [("Pn", "|Flu|Cold\nFever?|.1|.6\nCough?|.4|.3"), ("Prior", "Cost|.2|.3")])
+def test_a_sheet_s_name_is_a_caption(tmp_path, name, rest):
+    def rename(sheet):
+        sheet.title = name
+
+    kb = import_sheet(sketch(tmp_path, f"{rest}\n====\n{MATRIX}", rename))
+    assert parts(kb)[1] == PY and (said(kb, "pairs") if name == "Pn" else parts(kb)[0] == PRIORS)
+
+
+def test_cells_leave_out_no_more_than_they_are_told_to(tmp_path):
+    path = sketch(tmp_path, f"{FULL}\n\n|.5|.1|.4")
+    assert "lie outside" in errors(path)[None]
+    assert said(import_sheet(path, cells="A1:D6"), "Skipped", "B6:D6")
 
 
 def test_totals_leave_out_the_priors(tmp_path):

@@ -145,7 +145,7 @@ def test_a_list_of_questions_may_hold_unused_ones(tmp_path):
 
 
 def test_an_expert_sheet_without_names_is_not_a_decision_table(tmp_path):
-    assert errors(sketch(tmp_path, "Outcome|Prior|Py|Pn\nFlu|.1|.9|.2\n||.5|.4\n||.3|.1"))
+    assert "needs the names" in errors(sketch(tmp_path, "Outcome|Prior|Py|Pn\nFlu|.1|.9|.2\n||.5|.4\n||.3|.1"))["C1"]
 
 
 def test_a_question_may_start_with_the_word_prior(tmp_path):

@@ -24,6 +24,8 @@ NO_RULES = {
     "rates of diagnoses": "Diagnosis|Men|Women\nFlu|.12|.15\nAsthma|.07|.09",
     "sizes, means and spreads": "Group|n|Mean|SD|n|Mean|SD\nAlpha|20|.5|.1|22|.6|.1\nBeta|18|.4|.2|25|.3|.1",
     "coded data": "a1|a2|a3|a4|a5|a6\n1|1|1|2|1|1\n2|1|2|1|1|3\n3|2|1|2|1|1",
+    "a list of last year's margins": "Region|Product|PY\nNorth|tea|.1\nNorth|jam|.2\nSouth|tea|.3\nSouth|jam|.1",
+    "side effects": "Symptom|Drug|Placebo\nnausea|.12|.05\nrash|.03|.02",
     "intervals": "|Men|Women\nDo you snore?|(0.3, 0.5)|(0.1, 0.3)\nDo you ski?|(0.1, 0.2)|(0.2, 0.4)",
     "a colour": "Part|Colour\nroof|(1, 0.5, 0.2)\nwall|white",
 }
@@ -69,6 +71,18 @@ def test_no_hypotheses_are_made_of_other_tables(tmp_path, name, turn):
         assert not import_sheet(sketch(tmp_path, turn(NO_RULES[name]))).model.hypotheses
     except KBError as error:
         assert "--outcome" not in str(error) and "--priors" not in str(error)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Item|Price|Stock|Rate\ntea|120|300|.5\njam|250|410|.2",
+        "Sex|Town|Age\nf|York|31\nf|York|45\nm|Bath|27\nm|Bath|52\nf|York|38\nm|Bath|60",
+        "Name|Desk|Floor\nAnn|12|3\nBob|14|5",
+    ],
+)
+def test_plain_data_is_not_offered_as_an_expert_sheet(tmp_path, text):
+    assert "expert" not in errors(sketch(tmp_path, text))[None]
 
 
 @pytest.mark.parametrize("name", MARKED)
