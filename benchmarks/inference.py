@@ -1,6 +1,6 @@
-"""Loading and running layered rules beside CLIPS and ZEN, and bases of other styles alone."""
+"""Loading and running layered rules of every style beside CLIPS and ZEN, and the bundled bases alone."""
 
-from dataclasses import dataclass
+import random
 from functools import partial
 
 import click
@@ -10,20 +10,13 @@ import pandas as pd
 import kbshell
 from benchmarks import peers, workloads
 from benchmarks.measure import extra_megabytes, in_new_process, print_table, timed
+from kbshell.api.bundled import bundled_files
 
 ROWS = 100_000
-PEER_CASES = 300
-TIMED_CASES = 2000
-
-
-@dataclass
-class Times:
-    """Microseconds a case."""
-
-    cold: float
-    warm: float
-    with_goals: float
-    table: float
+PEER_CASES = 200
+TIMED_CASES = 1000
+# In these the peers run the plain base, and so conclude something else.
+BEYOND_THE_PEERS = ("priorities", "certainties")
 
 
 def microseconds_each(function, cases, repeats=1):
@@ -34,35 +27,32 @@ def microseconds_each(function, cases, repeats=1):
     return timed(job, repeats)[0] / len(cases) * 1e6
 
 
-def kbshell_times(kb, frame, count=TIMED_CASES) -> Times:
-    """No case is run twice, so nothing is gained by remembering one."""
-    batches = [frame[start : start + count].to_dict("records") for start in range(0, 7 * count, count)]
-    kb.run({})
-    return Times(
-        microseconds_each(kb.run, batches[0]),
-        min(microseconds_each(kb.run, batch) for batch in batches[1:4]),
-        min(microseconds_each(lambda case: kb.run(case).goals, batch) for batch in batches[4:]),
-        timed(lambda: kb.run_table(frame), 3)[0] / len(frame) * 1e6,
-    )
+def kbshell_times(kb, cases, frame):
+    """Microseconds a case: at first, once compiled, and in a table. No case is run twice."""
+    first, *later = (cases[start::4] for start in range(4))
+    cold, *warm = (microseconds_each(lambda case: kb.run(case).goals, batch) for batch in (first, *later))
+    return cold, min(warm), timed(lambda: kb.run_table(frame), 2)[0] / len(frame) * 1e6
 
 
-def beside_peers(size, density):
-    base, frame = workloads.layered(size, workloads.DENSITIES[density]), workloads.cases(ROWS)
-    kb, clips, zen = kbshell.parse(base.text()), peers.Clips(peers.clips_source(base)), peers.zen_decision(base)
-    ours = kbshell_times(kb, frame)
-    cases = frame[:PEER_CASES].to_dict("records")
-    prepared, loop = list(map(clips.prepared, cases)), clips.loop_over(cases)
-    for case, fact, row in zip(cases, prepared, kb.run_table(frame)[:PEER_CASES].to_dict("records"), strict=True):
-        answers = (kb.run(case).goals, row, zen.evaluate(case)["result"])
-        true = set(clips.run(fact))
-        assert all({goal for goal in base.goals if answer[goal] is True} == true for answer in answers)
+def beside_peers(size, density, style):
+    base, frame = workloads.layered(size, workloads.DENSITIES[density]), workloads.cases(ROWS, style=style)
+    kb, zen = kbshell.parse(base.text(style)), peers.zen_decision(base, style)
+    clips, cases = peers.Clips(peers.clips_source(base, style)), workloads.listed(frame[: 4 * TIMED_CASES])
+    cold, warm, table = kbshell_times(kb, cases, frame)
+    theirs = [{name: getattr(answer, "value", answer) for name, answer in case.items()} for case in cases[:PEER_CASES]]
+    prepared, loop = list(map(clips.prepared, theirs)), clips.loop_over(theirs)
+    rows = kb.run_table(frame[:PEER_CASES])[base.goals].astype(object)
+    for case, plain, fact, row in zip(
+        cases, theirs, prepared, rows.where(rows.notna(), None).to_dict("records"), strict=False
+    ):
+        result, true = kb.run(case), set(clips.run(fact))
+        assert result.goals == row == kb.engine.run_in_full(result.answers).goals
+        assert {goal for goal, value in zen.evaluate(plain)["result"].items() if value} == true
+        assert style in BEYOND_THE_PEERS or {goal for goal, value in row.items() if value} == true
     assert loop() == sum(len(clips.run(fact)) for fact in prepared)
-    by_clips, by_zen = microseconds_each(clips.run, prepared, 3), microseconds_each(zen.evaluate, cases, 3)
+    by_clips, by_zen = microseconds_each(clips.run, prepared, 3), microseconds_each(zen.evaluate, theirs, 2)
     inside = timed(loop, 3)[0] / PEER_CASES * 1e6
-    return (
-        (size, density, by_clips, by_zen, ours.warm, by_clips / ours.warm, ours.with_goals, ours.cold),
-        (size, density, inside, by_zen, ours.table, inside / ours.table),
-    )
+    return style, density, by_clips, by_zen, warm, by_clips / warm, cold, inside, table, inside / table
 
 
 def loading(size):
@@ -74,17 +64,32 @@ def loading(size):
     return size, theirs * 1e3, ours * 1e3, ours / theirs
 
 
-def styled(size, style):
-    kb = kbshell.parse(workloads.layered(size, workloads.DENSITIES["dense"]).text(style))
-    times = kbshell_times(kb, workloads.cases(ROWS), TIMED_CASES if style in ("defaults", "priorities") else 30)
-    return f"{size:,} rules, {style}", times.warm, times.table
-
-
 def bayesian(outcomes, questions):
     kb = kbshell.parse(workloads.hypotheses_text(outcomes, questions))
     frame = pd.DataFrame(np.random.default_rng(0).random((ROWS, questions)) < 0.5, columns=kb.inputs)
-    times = kbshell_times(kb, frame, 200)
-    return f"{outcomes} hypotheses by {questions} questions", times.warm, times.table
+    return f"{outcomes} hypotheses by {questions} questions", *kbshell_times(kb, frame[:800].to_dict("records"), frame)[
+        1:
+    ]
+
+
+def bundled(name):
+    """On random complete answers, with numbers to two places, and text from the base's own tests."""
+    kb, rng = kbshell.load(name), random.Random(0)
+    given = [given for test in kb.model.tests for given in test.given]
+
+    def answer(attribute):
+        low = attribute.low or 0
+        high = low + 10_000 if attribute.high is None else attribute.high
+        return {
+            "boolean": lambda: rng.random() < 0.5,
+            "one of": lambda: rng.choice(attribute.values),
+            "many of": lambda: frozenset(value for value in attribute.values if rng.random() < 0.3),
+            "integer": lambda: rng.randint(low, high),
+            "number": lambda: round(rng.uniform(low, high), 2),
+        }.get(attribute.kind.value, lambda: rng.choice([g.value for g in given if g.attribute == attribute.name]))()
+
+    cases = [{name: answer(attribute) for name, attribute in kb.model.inputs.items()} for _ in range(ROWS // 5)]
+    return name, *kbshell_times(kb, cases[: 4 * TIMED_CASES], pd.DataFrame(cases))[1:]
 
 
 def million_rows(size):
@@ -95,22 +100,24 @@ def million_rows(size):
 
 
 @click.command()
-@click.option("--size", "sizes", type=int, multiple=True, default=(100, 1000, 10_000), help="Rules in the base.")
-@click.option("--only", type=click.Choice(["peers", "load", "styles", "memory"]), multiple=True)
-def main(sizes, only):
-    if not only or "peers" in only:
-        pairs = [in_new_process(beside_peers, size, density) for size in sizes for density in workloads.DENSITIES]
-        headings = ["Rules", "Base", "CLIPS", "ZEN", "`kb.run`", "CLIPS / `kb.run`", "With `.goals`", "First 2,000"]
-        print_table("One case, in microseconds", headings, [single for single, _ in pairs])
-        headings = ["Rules", "Base", "CLIPS, looping inside", "ZEN", "`kb.run_table`", "CLIPS / `kb.run_table`"]
-        print_table("100,000 rows, in microseconds a row", headings, [table for _, table in pairs])
+@click.option("--size", "sizes", type=int, multiple=True, default=(1000, 10_000), help="Rules in the base.")
+@click.option("--style", "styles", type=click.Choice(workloads.STYLES), multiple=True, default=workloads.STYLES)
+@click.option("--only", type=click.Choice(["peers", "load", "bundled", "memory"]), multiple=True)
+def main(sizes, styles, only):
+    for size in sizes if not only or "peers" in only else ():
+        rows = (
+            in_new_process(beside_peers, size, density, style) for style in styles for density in workloads.DENSITIES
+        )
+        single = ["CLIPS", "ZEN", "`kb.run`", "CLIPS / `kb.run`", "First 1,000"]
+        headings = ["Style", "Base", *single, "CLIPS inside", "`kb.run_table`", "CLIPS / `kb.run_table`"]
+        print_table(f"{size:,} rules, in microseconds a case", headings, rows)
     if not only or "load" in only:
         rows = [in_new_process(loading, size) for size in sizes]
         print_table("Load and first run, in milliseconds", ["Rules", "CLIPS", "kbshell", "kbshell / CLIPS"], rows)
-    if not only or "styles" in only:
-        rows = [in_new_process(styled, size, style) for size in sizes[1:] for style in workloads.STYLES[1:]]
-        rows.append(in_new_process(bayesian, 100, 100))
-        print_table("Other styles, in microseconds a case", ["Base", "`kb.run`", "`kb.run_table`"], rows)
+    if not only or "bundled" in only:
+        names = [file.stem for file in bundled_files([".kb"]) if kbshell.load(file).inputs]
+        rows = [*(in_new_process(bundled, name) for name in names), in_new_process(bayesian, 100, 100)]
+        print_table("Other bases, in microseconds a case", ["Base", "`kb.run`", "`kb.run_table`"], rows)
     if not only or "memory" in only:
         rows = [in_new_process(million_rows, size) for size in sizes]
         print_table("A million rows", ["Rules", "Seconds", "MB beyond the input and output"], rows)

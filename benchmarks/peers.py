@@ -34,7 +34,7 @@ def clips_environment(source: str) -> clips.Environment:
     return environment
 
 
-def clips_source(base: Layered) -> str:
+def clips_source(base: Layered, style: str = "plain") -> str:
     """One template fact a case. A goal's rules add its name to a global, the cheapest way to hand it to Python."""
     lines = [
         "(defglobal ?*goals* = (create$))",
@@ -43,19 +43,22 @@ def clips_source(base: Layered) -> str:
     for layer in base.layers:
         for name, rules in layer.items():
             action = f"(bind ?*goals* ?*goals* {name})" if layer is base.layers[-1] else f"(assert ({name}))"
-            lines += [f"(defrule {name}_{i} {_patterns(tests)} => {action})" for i, tests in enumerate(rules)]
+            lines += [f"(defrule {name}_{i} {_patterns(tests, style)} => {action})" for i, tests in enumerate(rules)]
     lines.append("(deffunction conclude () (run) (bind ?found ?*goals*) (bind ?*goals* (create$)) (retract *) ?found)")
     return "\n".join(lines)
 
 
-def _patterns(tests: list[Test]) -> str:
-    slots = [
-        f"({t.name} ?{t.name}&:({t.comparator} ?{t.name} {t.value}))"
-        if t.name in INTEGER_INPUTS
-        else f"({t.name} {'~' * (t.comparator == '!=')}{t.value})"
-        for t in tests
-        if t.comparator
-    ]
+def _patterns(tests: list[Test], style: str) -> str:
+    """A missing answer is CLIPS's nil, which fails every test."""
+    known = "~nil&" * ("missing" in style)
+
+    def constraint(name: str, comparator: str, value: object) -> str:
+        if name not in INTEGER_INPUTS:
+            return f"{known}~{value}" if comparator == "!=" else str(value)
+        left, right = (f"(+ (* ?{name} 2) 1)", value * 2 + 1) if style == "arithmetic" else (f"?{name}", value)
+        return f"?{name}&{known}:({comparator} {left} {right})"
+
+    slots = [f"({test.name} {constraint(*test)})" for test in tests if test.comparator]
     flags = [f"({test.name})" for test in tests if not test.comparator]
     return " ".join([*flags, f"(case {' '.join(slots)})"] if slots else flags)
 
@@ -83,12 +86,16 @@ class Clips:
         return self._environment.find_function("run-all")
 
 
-def zen_decision(base: Layered) -> "zen.ZenDecision":
+def zen_decision(base: Layered, style: str = "plain") -> "zen.ZenDecision":
     """One expression node a layer."""
     nodes = [{"id": "input", "type": "inputNode"}]
     for number, layer in enumerate(base.layers):
         expressions = [
-            {"id": name, "key": name, "value": " or ".join(f"({' and '.join(map(_zen, rule))})" for rule in rules)}
+            {
+                "id": name,
+                "key": name,
+                "value": " or ".join(f"({' and '.join(_zen(test, style) for test in rule)})" for rule in rules),
+            }
             for name, rules in layer.items()
         ]
         content = {"expressions": expressions, "passThrough": layer is not base.layers[-1]}
@@ -104,9 +111,11 @@ def zen_decision(base: Layered) -> "zen.ZenDecision":
     return zen.ZenEngine().create_decision(zen.ZenDecisionContent(json.dumps(graph)))
 
 
-def _zen(test: Test) -> str:
-    return (
-        f"{test.name} {test.comparator.replace('=', '==').replace('!==', '!=')} {test.value!r}"
-        if test.comparator
-        else test.name
-    )
+def _zen(test: Test, style: str) -> str:
+    name, comparator, value = test
+    if not comparator:
+        return name
+    if style == "arithmetic" and name in INTEGER_INPUTS:
+        return f"{name} * 2 + 1 {comparator} {value * 2 + 1}"
+    known = f"{name} != null and " * ("missing" in style and comparator != "=")
+    return f"{known}{name} {'==' if comparator == '=' else comparator} {value!r}"

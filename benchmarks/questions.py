@@ -10,7 +10,7 @@ import numpy as np
 import kbshell
 from benchmarks import workloads
 from benchmarks.measure import print_table, timed
-from kbshell.collector import spare_from_collector
+from kbshell.ui.collector import spare_from_collector
 
 Case = dict[str, object]
 

@@ -10,11 +10,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from kbshell import Answer
+
 SYMBOL_INPUTS = [f"s{i}" for i in range(20)]
 INTEGER_INPUTS = [f"n{i}" for i in range(10)]
 SYMBOLS = ["red", "green", "blue", "grey"]
 DENSITIES = {"sparse": 0.1, "dense": 0.4}
-STYLES = ("plain", "defaults", "priorities", "certainties", "arithmetic")
+STYLES = (
+    "plain", "defaults", "priorities", "arithmetic", "concluded numbers", "certainties", "one uncertain answer",
+    "a third missing", "a third missing, defaults",
+)  # fmt: skip
 _LAYERS, _RULES_EACH, _SAMPLE, _TRIES = 4, 5, 1000, 16
 _OPERATORS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, ">": operator.gt}
 
@@ -41,11 +46,12 @@ class Layered:
         return list(self.layers[-1])
 
     def text(self, style: str = "plain") -> str:
-        """The base in the language. In the plain style, what no rule concludes stays unknown."""
+        """The base in the language. In the plain style, what no rule concludes has no value."""
         lines = [f"attribute {name}: {' | '.join(SYMBOLS)}" for name in SYMBOL_INPUTS]
         lines += [f"attribute {name}: integer 0..99" for name in INTEGER_INPUTS]
-        default = "" if style == "plain" else "\n    default no"
-        lines += [f"attribute {name}: boolean{default}" for layer in self.layers for name in layer]
+        kind = "boolean" if style in ("plain", "a third missing", "one uncertain answer") else "boolean\n    default no"
+        kind = "number" if style == "concluded numbers" else kind
+        lines += [f"attribute {name}: {kind}" for layer in self.layers for name in layer]
         lines.append(f"goal {', '.join(self.goals)}")
         for name, rules in (item for layer in self.layers for item in layer.items()):
             lines += [_rule_text(name, number, tests, style) for number, tests in enumerate(rules)]
@@ -56,11 +62,14 @@ def _rule_text(name: str, number: int, tests: list[Test], style: str) -> str:
     words = [str(test) for test in tests]
     if style == "arithmetic":
         words = [
-            f"{t.name} * 2 + 1 {t.comparator} {t.value} * 2 + 1" if t.name in INTEGER_INPUTS else str(t) for t in tests
+            f"{t.name} * 2 + 1 {t.comparator} {t.value * 2 + 1}" if t.name in INTEGER_INPUTS else str(t) for t in tests
         ]
     conclusion = name
     if style == "priorities":
         conclusion = f"{'not ' * (number % 2)}{name}\n    priority {number}"
+    elif style == "concluded numbers":
+        words = [word if test.comparator else f"{word} > 0" for word, test in zip(words, tests, strict=True)]
+        conclusion = f"{name} += {INTEGER_INPUTS[number]} * 1.5 + 0.25"
     elif style == "certainties":
         conclusion = f"{name} certainty 0.{9 - number}"
     return f"rule {name}_{number}\n    if {' and '.join(words)}\n    then {conclusion}"
@@ -103,12 +112,25 @@ def layered(rules: int, density: float, seed: int = 0) -> Layered:
     return Layered(layers)
 
 
-def cases(count: int, seed: int = 1) -> pd.DataFrame:
-    """Complete cases for a layered base, with text in pandas' default type."""
+def cases(count: int, seed: int = 1, style: str = "plain") -> pd.DataFrame:
+    """Cases for a layered base, with text in pandas' default type. They are complete and certain in most styles."""
     rng = np.random.default_rng(seed)
     symbols = pd.Series(SYMBOLS).array
     columns = {name: symbols.take(rng.integers(0, len(SYMBOLS), count)) for name in SYMBOL_INPUTS}
-    return pd.DataFrame(columns | {name: rng.integers(0, 100, count) for name in INTEGER_INPUTS})
+    frame = pd.DataFrame(columns | {name: rng.integers(0, 100, count) for name in INTEGER_INPUTS})
+    if style == "one uncertain answer":
+        return frame.assign(**{"s0 (certainty)": rng.integers(5, 10, count) / 10})
+    return frame.mask(rng.random(frame.shape) < 1 / 3) if style.startswith("a third missing") else frame
+
+
+def listed(frame: pd.DataFrame) -> list[dict[str, object]]:
+    """The cases as `kb.run` takes them."""
+    found = []
+    for row in frame.to_dict("records"):
+        certainty = row.pop("s0 (certainty)", None)
+        case = {name: int(cell) if name in INTEGER_INPUTS else cell for name, cell in row.items() if cell == cell}
+        found.append(case | {"s0": Answer(case["s0"], certainty)} if certainty else case)
+    return found
 
 
 def hypotheses_text(outcomes: int, questions: int, density: float = 1.0, seed: int = 0) -> str:

@@ -19,7 +19,6 @@ Value = Scalar | frozenset[str]
 Row = tuple[Scalar, ...]
 Comparator = Literal["=", "!=", "<", "<=", ">", ">="]
 Operator = Literal["+", "-", "*", "/", "^"]
-Function = Literal["abs", "min", "max", "sqrt", "round", "years", "days"]
 Aggregator = Literal["count", "sum", "min", "max", "mean"]
 
 
@@ -77,7 +76,7 @@ class Negative:
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    function: Function
+    function: str
     arguments: tuple[Expression, ...]
 
 
@@ -253,6 +252,8 @@ Conclusion = Assign | Add | Member | Derive
 
 @dataclass(frozen=True, slots=True)
 class Attribute:
+    """`otherwise` is the value after `else`, for where the question does not apply."""
+
     name: str
     kind: Kind
     values: tuple[str, ...] = ()
@@ -264,6 +265,7 @@ class Attribute:
     cost: float = 1
     default: Value | None = None
     labels: tuple[tuple[str, str], ...] = ()
+    otherwise: Value | None = None
     place: Place | None = field(default=None, compare=False, repr=False)
 
 
@@ -310,11 +312,12 @@ class RelationFact:
 
 @dataclass(frozen=True, slots=True)
 class Learned:
-    """`learned METHOD covers RIGHT of DECIDED`."""
+    """`learned METHOD covers RIGHT of DECIDED`. The rule `skips` a missing answer to these attributes."""
 
     method: str
     right: int
     decided: int
+    skips: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -349,6 +352,8 @@ class Hypothesis:
 
 @dataclass(frozen=True, slots=True)
 class Given:
+    """An empty set may also be given to a relation."""
+
     attribute: str
     value: Value
     certainty: float = 1.0

@@ -6,11 +6,16 @@ from datetime import date
 from hypothesis import strategies as st
 
 from kbshell import model as m
+from kbshell.core.functions import FUNCTIONS
+from kbshell.core.types import APPROXIMATE, DATE, SMALL, TEXT
 
 COLOURS = ("red", "green", "blue")
 DATES = (date(2000, 2, 29), date(2018, 2, 28), date(2018, 3, 1))
 NUMBERS = (0.0, 0.1, 0.3, 1.0, 2.5, -2.0)
 INTEGERS = (0, 1, 2, 3)
+# An attribute whose cost is 2 draws on these, which floats get wrong.
+DECIMALS = (2054.41, 2054.4, 0.01, 1.1, 3.3, 3.0, 123456789.012345)
+LONG_INTEGERS = (2**53, 2**53 + 1, 10**19 + 1, 1, 3)
 CERTAINTIES = (1.0, 1.0, 0.9, 0.5, 0.5, 0.125)
 CHANCES = (0.0, 0.1, 0.3, 0.5, 0.8, 1.0)
 KINDS = (
@@ -26,11 +31,11 @@ KINDS = (
 ALL_FEATURES = frozenset(
     (
         "arithmetic", "ask_if", "asked_conclusions", "certainty", "cycles", "hypotheses", "input_defaults", "is_known",
-        "learned", "totals",
+        "learned", "long_numbers", "totals",
     )
 )  # fmt: skip
 # With only these, one more answer never changes a conclusion already drawn.
-MONOTONE_FEATURES = frozenset(("arithmetic", "totals"))
+MONOTONE_FEATURES = frozenset(("arithmetic", "long_numbers", "totals"))
 
 
 def values_of(attribute):
@@ -38,9 +43,9 @@ def values_of(attribute):
     return {
         m.Kind.BOOLEAN: (True, False),
         m.Kind.CHOICE: COLOURS,
-        m.Kind.TEXT: ("red", "some text"),
-        m.Kind.NUMBER: NUMBERS,
-        m.Kind.INTEGER: INTEGERS,
+        m.Kind.TEXT: ("red", "some text", "Red"),
+        m.Kind.NUMBER: DECIMALS if attribute.cost == 2 else NUMBERS,
+        m.Kind.INTEGER: LONG_INTEGERS if attribute.cost == 2 else INTEGERS,
         m.Kind.DATE: DATES,
         m.Kind.MANY: (frozenset(), frozenset(COLOURS[:1]), frozenset(COLOURS[1:]), frozenset(COLOURS)),
     }[attribute.kind]
@@ -74,6 +79,8 @@ class _Builder:
 
     def model(self):
         rng = self.rng
+        # Long numbers keep apart from approximations, whose tolerance would hide their last digits.
+        self.is_exact = self.has("long_numbers", 0.6)
         input_count = rng.randint(2, 5)
         self.attributes = [self.attribute(f"a{i}") for i in range(input_count + rng.randint(1, 5))]
         self.rules, self.hypotheses, self.facts = [], [], []
@@ -107,6 +114,8 @@ class _Builder:
     def attribute(self, name):
         kind = self.rng.choice(KINDS)
         attribute = m.Attribute(name, kind, COLOURS if kind in (m.Kind.CHOICE, m.Kind.MANY) else ())
+        if kind.numeric and self.is_exact and self.rng.random() < 0.6:
+            return replace(attribute, cost=2)
         return replace(attribute, low=-2, high=5) if kind.numeric and self.rng.random() < 0.5 else attribute
 
     def as_input(self, attribute):
@@ -119,13 +128,15 @@ class _Builder:
 
     def asked(self, attribute):
         ask_if = self.condition(1) if self.earlier and self.has("ask_if", 0.4) else None
-        return replace(attribute, ask=m.Template((f"What is {attribute.name}?",)), ask_if=ask_if)
+        has_else = ask_if and attribute.name not in self.totals and self.rng.random() < 0.3
+        otherwise = self.rng.choice(values_of(attribute)) if has_else else None
+        return replace(attribute, ask=m.Template((f"What is {attribute.name}?",)), ask_if=ask_if, otherwise=otherwise)
 
     def conclude(self, attribute, later):
         rng = self.rng
         if attribute.kind in (m.Kind.CHOICE, m.Kind.BOOLEAN) and self.has("hypotheses", 0.6):
             evidence = [self.condition(rng.choice((0, 0, 1))) for _ in range(3)]
-            for value in values_of(attribute):
+            for value in values_of(attribute)[: rng.choice((1, 3, 3))]:
                 triples = [
                     m.Triple(e, rng.choice(CHANCES), rng.choice(CHANCES)) for e in evidence if rng.random() < 0.8
                 ]
@@ -136,13 +147,16 @@ class _Builder:
             conclusions = [self.conclusion(attribute)]
             if later and rng.random() < 0.15:
                 conclusions.append(self.conclusion(rng.choice(later)))
+            skips = tuple(
+                a.name for a in self.plain_inputs if a in self.earlier and not a.ask_if and rng.random() < 0.3
+            )
             self.rules.append(
                 m.Rule(
                     f"r{len(self.rules)}",
                     self.condition(rng.choice((0, 1, 1, 2))) if rng.random() < 0.92 else None,
                     tuple(conclusions),
                     priority=rng.choice((0, 0, 0, 1, 2)),
-                    learned=m.Learned("id3", 1, 2) if self.has("learned", 0.4) else None,
+                    learned=m.Learned("id3", 1, 2, skips) if self.has("learned", 0.4) else None,
                 )
             )
 
@@ -158,7 +172,8 @@ class _Builder:
             if attribute.kind.numeric:
                 expression = self.number(others, 2, attribute)
             elif attribute.kind is m.Kind.TEXT and others:
-                expression = m.Template(("It is ", m.Ref(rng.choice(others).name)))
+                template = m.Template(("It is ", m.Ref(rng.choice(others).name)))
+                expression = (rng.random() < 0.4 and self.call(others, 1, wants_text=True)) or template
             elif alike:
                 expression = m.Ref(rng.choice(alike).name)
         return (m.Add if attribute.name in self.totals else m.Assign)(attribute.name, expression, certainty)
@@ -166,25 +181,42 @@ class _Builder:
     def number(self, readable, depth, held_by=None):
         rng = self.rng
         numeric = [a for a in readable if a.kind.numeric]
-        dated = [a for a in readable if a.kind is m.Kind.DATE]
         roll = rng.random()
         if depth == 0 or roll < 0.25:
             if numeric and rng.random() < 0.75:
                 return m.Ref(rng.choice(numeric).name)
             return m.Constant(rng.choice(values_of(held_by) if held_by else NUMBERS))
-        if roll < 0.35 and dated:
-            return m.Call(rng.choice(("years", "days")), (m.Ref(rng.choice(dated).name), m.Constant(rng.choice(DATES))))
+        if roll < 0.45 and (call := self.call(readable, depth, wants_text=False)):
+            return call
         believed = [h for h in self.hypotheses if h.attribute in {a.name for a in self.earlier}]
-        if roll < 0.5 and believed and not self.is_cyclic:
+        if roll < 0.55 and believed and not (self.is_cyclic or self.is_exact):
             hypothesis = rng.choice(believed)
             return m.Probability(hypothesis.attribute, hypothesis.value)
-        if roll < 0.55 and self.has("certainty") and not self.is_cyclic:
+        if roll < 0.6 and self.has("certainty") and not (self.is_cyclic or self.is_exact):
             return m.Certainty(self.condition(0))
         operands = (self.number(readable, depth - 1), self.number(readable, depth - 1))
-        if roll < 0.7:
-            function = rng.choice(("abs", "sqrt", "round", "min", "max"))
-            return m.Call(function, operands if function in ("min", "max") else operands[:1])
-        return m.Arithmetic(operands, (rng.choice("++--**/^"),))
+        if not any(isinstance(part, m.Ref | m.Probability | m.Certainty) for each in operands for part in m.walk(each)):
+            return operands[0] if held_by is None else m.Constant(rng.choice(values_of(held_by)))
+        return m.Arithmetic(operands, (rng.choice("++--**//" if self.is_exact else "++--**/^"),))
+
+    def call(self, readable, depth, wants_text):
+        """Of any form in the table of functions, if the attributes can supply its first argument."""
+        rng = self.rng
+        forms = [(name, form) for name, function in FUNCTIONS.items() for form in function.forms]
+        name, form = rng.choice([pair for pair in forms if (pair[1].gives is TEXT) == wants_text])
+        kinds = [{DATE: (m.Kind.DATE,), TEXT: (m.Kind.TEXT, m.Kind.CHOICE)}.get(taken) for taken in form.takes]
+        first = [a for a in readable if (a.kind in kinds[0] if kinds[0] else a.kind.numeric)]
+        if not first or (self.is_exact and APPROXIMATE in form.takes):
+            return None
+        arguments = [m.Ref(rng.choice(first).name)]
+        for taken, kind in zip(form.takes[1:], kinds[1:], strict=True):
+            if kind or taken is SMALL:
+                arguments.append(
+                    m.Constant(rng.choice(values_of(m.Attribute("", kind[0] if kind else m.Kind.INTEGER))))
+                )
+            else:
+                arguments.append(self.number(readable, depth - 1))
+        return m.Call(name, tuple(arguments))
 
     def condition(self, depth):
         rng = self.rng

@@ -10,11 +10,9 @@ from pathlib import Path
 from kbshell import model as m
 from kbshell.api import keeping, saving
 from kbshell.api.knowledge_base import KnowledgeBase, load
-from kbshell.collector import collector_paused
 from kbshell.diagnostics import KBError
-from kbshell.engine.answers import Answer, input_named
-from kbshell.engine.conditions import fill
-from kbshell.engine.explain.explainer import Explainer
+from kbshell.engine.answers import Answer, input_named, read_case
+from kbshell.engine.conclusions import fill
 from kbshell.engine.explain.purpose import purpose
 from kbshell.engine.explain.steps import Explanation, Step
 from kbshell.engine.questions.choice import Choice, choose, choose_in_order
@@ -54,7 +52,7 @@ class Consultation:
 
     @cached_property
     def result(self) -> Result:
-        return self.kb.run(self.answers)
+        return self.kb.engine.run_in_full(read_case(self.kb.engine.evaluator, self.answers))
 
     @property
     def unasked(self) -> tuple[str, ...]:
@@ -109,8 +107,7 @@ class Consultation:
 
     def facts(self) -> tuple[Step, ...]:
         """All that is known so far, and where each came from: the answers in their order, then the rest."""
-        engine = self.kb.engine
-        return Explainer(engine.evaluator, self.result.record, engine.phrase).inventory(self.answers)
+        return self.result.explainer.inventory(self.answers)
 
     def save(self, path: str | Path) -> None:
         """Writes the answers. The only file that it replaces is an earlier saved consultation."""
@@ -149,9 +146,7 @@ class Consultation:
 
     @cached_property
     def _choice(self) -> Choice | None:
-        # A survey of a large base makes many small objects and no loops, so collecting meanwhile only wastes time.
-        with collector_paused():
-            return (choose_in_order if self.ask_all else choose)(self.kb.engine.outline, self.result, self.answers)
+        return (choose_in_order if self.ask_all else choose)(self.kb.engine.outline, self.result.record, self.answers)
 
     def _start(self, history: list[tuple[str, object]]) -> None:
         self._history = history

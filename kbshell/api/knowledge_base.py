@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from kbshell.api.bundled import locate
 from kbshell.api.facts import with_loaded_facts
-from kbshell.engine.answers import read_case
-from kbshell.engine.plan import MAX_FACTS, Plan
+from kbshell.core.plan import MAX_FACTS, Plan
+from kbshell.engine.answers import after_steps, read_case
 from kbshell.engine.result import Engine, Result
 from kbshell.model import Conclusion, Condition, Model
 
@@ -82,7 +82,7 @@ class KnowledgeBase:
         """
         if steps:
             engine = self.engine
-            return engine.run_answers(engine.stepper.after(read_case(engine.plan, case or {}), steps))
+            return engine.run_answers(after_steps(engine.evaluator, read_case(engine.evaluator, case or {}), steps))
         return self.engine.run({} if case is None else case)
 
     def consult(self, answers: Mapping[str, object] | None = None, ask_all: bool = False) -> Consultation:
@@ -100,10 +100,10 @@ class KnowledgeBase:
         A Dask frame gives a lazy one.
         """
         from kbshell.api.tables import over_table
-        from kbshell.engine.table import run_table
+        from kbshell.engine.columnar import run_table
 
-        plan = self.engine.plan
-        run = partial(run_table, plan, details=details, common=read_case(plan, given or {}), steps=steps)
+        evaluator = self.engine.evaluator
+        run = partial(run_table, evaluator, details=details, common=read_case(evaluator, given or {}), steps=steps)
         return cast("Frame", over_table(run, cases, self.model, given or {}))
 
 

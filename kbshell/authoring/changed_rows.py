@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from kbshell.api.examples import read_cases
 from kbshell.api.knowledge_base import KnowledgeBase
-from kbshell.engine.table.arithmetic import same_number
-from kbshell.sheets.answer_log import read_log
+from kbshell.core.numbers import near
 from kbshell.values import match_headings
 
 _MOST_PROBLEMS_SHOWN = 5
@@ -33,7 +33,7 @@ class ChangedRows(NamedTuple):
 
 
 def changed_rows(old: KnowledgeBase, new: KnowledgeBase, path: Path) -> ChangedRows:
-    cases = read_log(path, expected=new.model).frame
+    cases, read = read_cases(path, None, new.model)
     before, after = old.run_table(cases), new.run_table(cases)
     goals = [goal for goal in new.goals if goal in old.goals]
     changes = [change for goal in goals for change in _changes(goal, before[goal], after[goal])]
@@ -41,7 +41,7 @@ def changed_rows(old: KnowledgeBase, new: KnowledgeBase, path: Path) -> ChangedR
     absent = [name for name in dict.fromkeys((*new.inputs, *old.inputs)) if name not in present]
     notes = [f"no column for {', '.join(absent)}; taken as unknown"] if absent else []
     notes += _problems(before.iloc[:, -1], after.iloc[:, -1])
-    return ChangedRows(sorted(changes, key=lambda change: change.row), len(cases), notes)
+    return ChangedRows(sorted(changes, key=lambda change: change.row), len(cases), [*read.lines, *notes])
 
 
 def _problems(before: "pd.Series[str]", after: "pd.Series[str]") -> Iterator[str]:
@@ -54,7 +54,7 @@ def _problems(before: "pd.Series[str]", after: "pd.Series[str]") -> Iterator[str
 def _changes(goal: str, before: "pd.Series[Any]", after: "pd.Series[Any]") -> Iterator[Change]:
     was, now = (column.astype(object).where(column.notna(), None).to_numpy() for column in (before, after))
     same = was == now
-    if before.dtype.kind in "if" and after.dtype.kind in "if":
-        same |= same_number(before.to_numpy(float, na_value=np.nan), after.to_numpy(float, na_value=np.nan))
+    if "f" in (before.dtype.kind, after.dtype.kind) and before.dtype.kind in "if" and after.dtype.kind in "if":
+        same |= near(before.to_numpy(float, na_value=np.nan), after.to_numpy(float, na_value=np.nan))
     for position in np.flatnonzero(~same).tolist():
         yield Change(int(before.index[position]), goal, was[position], now[position])

@@ -2,14 +2,62 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 from kbshell import model as m
-from kbshell.authoring.possibilities import Possibilities
+from kbshell.core import ir
+from kbshell.core.ir import Clause, Decision
+from kbshell.core.plan import Plan
+from kbshell.core.types import BOOLEAN, plain
 from kbshell.diagnostics import Diagnostic, Place
-from kbshell.engine.plan import Decision, Plan
+from kbshell.engine.missing import mend_for
 from kbshell.language.writer import write_condition, write_name, write_value
 
 _Finding = tuple[str, Place | None, str]
+
+
+class Possibilities:
+    """A quick, generous estimate of what each slot can come to hold. Whatever it rules out is truly impossible.
+
+    `values` has an entry only for a slot whose values can be listed: all others may hold anything.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.values: dict[int, set[Any]] = {}
+        self._always_stand: set[int] = set()
+        for step in plan.steps:
+            found = {decision.index: self._values_of(decision) for decision in step.decisions}
+            self.values |= {slot: values for slot, values in found.items() if values is not None}
+
+    def truths(self, node: ir.Condition) -> set[bool]:
+        """Which of true and false the condition can be. Unknown is not counted."""
+        if isinstance(node, ir.Junction):
+            parts = list(map(self.truths, node.operands))
+            least = {True: node.count, False: len(parts) - node.count + 1}
+            return {truth for truth in least if sum(truth in part for part in parts) >= least[truth]}
+        if not isinstance(node, ir.Test) or node.slot not in self.values:
+            return {True, False}
+        is_false_without_value = node.lacking.unconcluded and node.slot not in self._always_stand
+        return set(map(node.holds_of, self.values[node.slot])) | ({False} if is_false_without_value else set())
+
+    def bar_to_default(self, decision: Decision) -> Clause | None:
+        """A clause that in every case either decides the slot or keeps it unknown."""
+        for clause in decision.clauses:
+            always_fires = clause.condition is ir.ALWAYS and not clause.computed
+            if always_fires or (clause.constant != decision.default and False not in self.truths(clause.condition)):
+                return clause
+        return None
+
+    def _values_of(self, decision: Decision) -> set[Any] | None:
+        if decision.fact is not None:
+            return {decision.fact}
+        if any(False not in self.truths(clause.condition) for clause in decision.clauses):
+            self._always_stand.add(decision.index)
+        constants = {clause.constant for clause in decision.clauses if True in self.truths(clause.condition)}
+        if decision.is_input or decision.is_total or decision.attribute is None or None in constants:
+            return None
+        constants |= {hypothesis.value for hypothesis in decision.hypotheses}
+        return (constants if self.bar_to_default(decision) else constants | {decision.default}) - {None}
 
 
 def lint(plan: Plan) -> list[Diagnostic]:
@@ -18,6 +66,7 @@ def lint(plan: Plan) -> list[Diagnostic]:
         *_unused(plan),
         *_values_never_concluded(plan),
         *_never_false(plan, possibilities),
+        *_denials_of_the_unasked(plan),
         *_idle_defaults(plan, possibilities),
         *_idle_triples(plan.model),
         *_twin_hypotheses(plan.model),
@@ -29,12 +78,9 @@ def _unused(plan: Plan) -> Iterator[_Finding]:
     model = plan.model
     needed = {plan.decisions[slot].slot.name for slot in plan.needed}
     # What only a question's wording or a rule for the next step reads has no place in the plan's dependencies.
-    nodes: list[m.Node] = [attribute.ask for attribute in model.attributes if attribute.ask]
-    for rule in model.rules:
-        if any(m.is_for_next_step(conclusion) for conclusion in rule.conclusions):
-            nodes += [rule.condition] if rule.condition else []
-            nodes += [term for conclusion in rule.conclusions for term in m.computed(conclusion)]
-    needed |= {plan.decisions[slot].slot.name for slot in plan.ancestry(s for node in nodes for s in plan.reads(node))}
+    reads = [slot for attribute in model.attributes if attribute.ask for slot in plan.quoted_by(attribute.ask)]
+    reads += [slot for clause in plan.next_clauses for node in clause.nodes for slot in node.reads]
+    needed |= {plan.decisions[slot].slot.name for slot in plan.ancestry(reads)}
     if any(rule.learned for rule in model.rules) or any(hypothesis.learned for hypothesis in model.hypotheses):
         # A learner declares every column, so that a whole row of its table is a valid case.
         needed |= {name for name, attribute in model.inputs.items() if not attribute.ask}
@@ -63,32 +109,51 @@ def _values_never_concluded(plan: Plan) -> Iterator[_Finding]:
             yield "never-concluded", attribute.place, message
 
 
+def _conditions(plan: Plan) -> Iterator[tuple[Place | None, ir.Condition]]:
+    places = {(hypothesis.attribute, hypothesis.value): hypothesis.place for hypothesis in plan.model.hypotheses}
+    yield from ((clause.rule.place, clause.condition) for clause in plan.next_clauses)
+    for decision in plan.decisions:
+        yield from ((clause.rule.place, clause.condition) for clause in decision.clauses)
+        yield decision.attribute.place if decision.attribute else None, decision.ask_if
+        for hypothesis in decision.hypotheses:
+            yield from (
+                (places.get((decision.slot.name, plain(hypothesis.value))), node) for node, _ in hypothesis.triples
+            )
+
+
+def _tests(node: ir.Condition) -> Iterator[ir.Test]:
+    if isinstance(node, ir.Junction | ir.Match):
+        yield from (test for child in node.children if isinstance(child, ir.Condition) for test in _tests(child))
+    elif isinstance(node, ir.Test):
+        yield node
+
+
 def _never_false(plan: Plan, possibilities: Possibilities) -> Iterator[_Finding]:
-    model = plan.model
-    conditions = [(rule.place, rule.condition) for rule in model.rules]
-    conditions += [(attribute.place, attribute.ask_if) for attribute in model.attributes]
-    conditions += [(hypothesis.place, t.evidence) for hypothesis in model.hypotheses for t in hypothesis.triples]
-    for place, condition in conditions:
-        for node in _denied(condition) if condition else ():
-            decision = plan.decisions[plan.reads(node)[0]]
-            if decision.fact is None and False not in possibilities.truths(node):
-                text = write_condition(node)
+    for place, condition in _conditions(plan):
+        for test in _tests(condition):
+            if test.slot is None or possibilities.values.get(test.slot) != {True} or True in possibilities.truths(test):
+                continue
+            decision = plan.decisions[test.slot]
+            if decision.fact is None and decision.type is BOOLEAN:
+                name, member = decision.slot
+                text = write_condition(m.Flag(name) if member is None else m.Has(name, member))
                 advice = f"conclude 'not {text}' somewhere" if decision.default is False else "give it 'default no'"
                 yield "never-false", place, f"'not {text}' is never true: nothing can make it false; {advice}"
 
 
-def _denied(node: m.Condition, negated: bool = False) -> Iterator[m.Flag | m.Has]:
-    """The flags that a condition wants to be false."""
-    match node:
-        case m.Not():
-            yield from _denied(node.operand, not negated)
-        case m.And() | m.Or() | m.AtLeast():
-            for operand in node.operands:
-                yield from _denied(operand, negated)
-        case m.Flag() | m.Has() if negated:
-            yield node
-        case m.Compare(m.Ref(name), comparator, m.Constant(bool(wanted))) if wanted ^ (comparator == "=") ^ negated:
-            yield m.Flag(name)
+def _denials_of_the_unasked(plan: Plan) -> Iterator[_Finding]:
+    """A rule that has any other way to know whether the question applies is left to `verify`."""
+    for clause in (clause for decision in plan.decisions for clause in decision.clauses):
+        tests = list(_tests(clause.condition))
+        for test in (test for test in tests if test.negated and not test.lacking.inapplicable):
+            for asked in (plan.decisions[slot] for slot in test.reads if plan.decisions[slot].may_be_inapplicable):
+                others = [part for part in ir.walk(clause.condition) if isinstance(part, ir.Status | ir.Test)]
+                knows = plan.ancestry(read for part in others if part is not test for read in part.reads)
+                if knows.isdisjoint(plan.ancestry(asked.ask_if.reads)):
+                    doubt = (
+                        f"'{write_condition(test.origin)}' is unknown where {write_name(asked.slot.name)} is not asked"
+                    )
+                    yield "unasked-denial", clause.rule.place, f"{doubt}; {mend_for(asked, test)}"
 
 
 def _idle_defaults(plan: Plan, possibilities: Possibilities) -> Iterator[_Finding]:
@@ -108,7 +173,7 @@ def _idle_defaults(plan: Plan, possibilities: Possibilities) -> Iterator[_Findin
             )
         elif all(map(_has_opposite_rules, decisions)):
             reason = "one rule's condition is the opposite of another's, so they are never both ruled out"
-        elif any(map(_always_stands, decisions[0].hypotheses)):
+        elif all(h.is_written for h in decisions[0].hypotheses) and any(map(_always_stands, decisions[0].hypotheses)):
             reason = "it waits for every hypothesis to be ruled out, which takes a probability of 0 or 1"
         else:
             continue
@@ -116,12 +181,12 @@ def _idle_defaults(plan: Plan, possibilities: Possibilities) -> Iterator[_Findin
 
 
 def _has_opposite_rules(decision: Decision) -> bool:
-    conditions = {c.rule.condition for c in decision.clauses if c.written and c.constant != decision.default}
+    conditions = {c.rule.condition for c in decision.clauses if c.constant != decision.default}
     return any(isinstance(condition, m.Not) and condition.operand in conditions for condition in conditions)
 
 
-def _always_stands(hypothesis: m.Hypothesis) -> bool:
-    return hypothesis.prior > 0 and all(0 < triple.py < 1 for triple in hypothesis.triples)
+def _always_stands(hypothesis: ir.Hypothesis) -> bool:
+    return hypothesis.prior > 0 and all(0 < triple.py < 1 for _, triple in hypothesis.triples)
 
 
 def _idle_triples(model: m.Model) -> Iterator[_Finding]:

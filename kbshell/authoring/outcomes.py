@@ -5,9 +5,10 @@ from xml.etree import ElementTree
 
 from kbshell import model as m
 from kbshell.authoring.testing import Outcome
+from kbshell.core import ir
+from kbshell.core.types import plain
 from kbshell.diagnostics import xml_printable
 from kbshell.engine.explain.steps import Explanation
-from kbshell.engine.missing import truth_of
 from kbshell.engine.result import Result
 from kbshell.values import BadValue, read_values
 
@@ -16,7 +17,7 @@ _MOST_LINES = 40
 
 def failure_text(outcome: Outcome) -> str:
     """What was expected and found, then why."""
-    checks = (expectation.condition for expectation in outcome.test.expectations)
+    checks = map(outcome.result.engine.plan.expectation, outcome.test.expectations)
     reasons = dict.fromkeys(str(reason) for check in checks for reason in _reasons(check, outcome.result))
     lines = [f"    {line}" for reason in reasons for line in reason.splitlines()]
     if len(lines) > _MOST_LINES:
@@ -44,23 +45,16 @@ def junit(suites: Iterable[tuple[str, list[tuple[str, str]]]]) -> str:
     return '<?xml version="1.0" encoding="utf-8"?>\n' + xml_printable(text) + "\n"
 
 
-def _reasons(check: m.Condition, result: Result) -> Iterator[Explanation]:
+def _reasons(check: ir.Condition, result: Result) -> Iterator[Explanation]:
     """A why-not for each wanted value that is lacking; for any other part that failed, how its attributes came out."""
-    if truth_of(check, result.engine.evaluator, result.record) > 0:
-        return
-    match check:
-        case m.And():
-            for operand in check.operands:
-                yield from _reasons(operand, result)
-        case m.Flag(name) | m.Not(m.Flag(name)):
-            yield result.why_not(name, isinstance(check, m.Flag))
-        case m.Has(name, member):
-            yield result.why_not(name, [member])
-        case m.Compare(m.Ref(name), "=", m.Constant(value)) if _is_allowed(result, name, value):
-            yield result.why_not(name, value)
-        case _:
-            plan = result.engine.plan
-            yield from map(result.how, dict.fromkeys(plan.decisions[slot].slot.name for slot in plan.reads(check)))
+    decisions = result.engine.plan.decisions
+    for part in (part for part in ir.conjuncts(check) if result.explainer.truth(part) <= 0):
+        if isinstance(part, ir.Test) and part.wanted is not None and len(part.wanted) == 1:
+            (name, member), value = decisions[part.reads[0]].slot, plain(min(part.wanted))
+            if value is True if member else _is_allowed(result, name, value):
+                yield result.why_not(name, [member] if member else value)
+                continue
+        yield from map(result.how, dict.fromkeys(decisions[slot].slot.name for slot in part.reads))
 
 
 def _is_allowed(result: Result, name: str, value: m.Scalar) -> bool:

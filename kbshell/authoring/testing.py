@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from kbshell import model as m
 from kbshell.api.knowledge_base import KnowledgeBase
+from kbshell.core import ir
+from kbshell.core.numbers import Fault
+from kbshell.core.types import plain
 from kbshell.diagnostics import Diagnostic
-from kbshell.engine.answers import answers_to
-from kbshell.engine.arithmetic import Fault
-from kbshell.engine.conditions import has_variables
+from kbshell.engine.answers import after_steps, answers_to, relational
 from kbshell.engine.explain.wording import truth_word
-from kbshell.engine.missing import truth_of
+from kbshell.engine.reference.state import Answers
 from kbshell.engine.result import Result
-from kbshell.engine.state import Answers
 from kbshell.language.writer import write_condition, write_expression, write_name
 from kbshell.values import show_value
 
@@ -31,39 +31,40 @@ def run_tests(kb: KnowledgeBase) -> list[Outcome]:
 def run_test(kb: KnowledgeBase, test: m.TestBlock) -> Outcome:
     engine = kb.engine
     answers: Answers = {}
-    for given in test.given:
+    emptied = [given.attribute for given in test.given if given.attribute in kb.model.relation]
+    for given in (given for given in test.given if given.attribute not in emptied):
         answers |= answers_to(engine.plan, given.attribute, given.value, given.certainty)
-    for name in dict.fromkeys(fact.relation for fact in test.rows):
-        answers |= engine.plan.relations.answer(name, [fact.row for fact in test.rows if fact.relation == name])
-    if test.steps:
-        answers = engine.stepper.after(answers, test.steps)
-    result = engine.result_of(engine.evaluator.evaluate(answers))
+    for name in dict.fromkeys((*emptied, *(fact.relation for fact in test.rows))):
+        rows = [fact.row for fact in test.rows if fact.relation == name]
+        answers |= relational(engine.evaluator).given.answer(kb.model.relation[name], rows)
+    result = engine.run_in_full(after_steps(engine.evaluator, answers, test.steps))
     failures = [
-        Diagnostic(f"expected {write_condition(check.condition)}, but {_found(check.condition, result)}", check.place)
+        Diagnostic(f"expected {write_condition(check.condition)}, but {_found(node, result)}", check.place)
         for check in test.expectations
-        if truth_of(check.condition, engine.evaluator, result.record) <= 0
+        if result.explainer.truth(node := engine.plan.expectation(check)) <= 0
     ]
     failures += [Diagnostic(message, test.place) for message in _surprises(test, result)]
     return Outcome(test, result, tuple(failures))
 
 
-def _found(condition: m.Condition, result: Result) -> str:
+def _found(condition: ir.Condition, result: Result) -> str:
     """The values that a failed expectation read."""
-    found = []
-    for node in m.walk(condition):
-        if isinstance(node, m.Probability | m.Certainty | m.Aggregate):
+    compiler, decisions, found = result.engine.evaluator.compiler, result.engine.plan.decisions, []
+    for node in ir.walk(condition):
+        if isinstance(node, ir.Read | ir.Status):
+            name = decisions[node.slot].slot.name
+            found.append((write_name(name), result[name]))
+        elif isinstance(node, ir.Probability | ir.Certainty | ir.Aggregate):
             try:
-                value = result.engine.evaluator.compiler.expression(node)(result.record)
+                value = plain(compiler.expression(node)(result.record))
             except Fault:
                 value = None
-            found.append((write_expression(node), value))
-        elif isinstance(node, m.Ref | m.Flag | m.Has | m.InGroup | m.IsEmpty | m.IsKnown):
-            found.append((write_name(node.attribute), result[node.attribute]))
+            found.append((write_expression(node.origin), value))
     said = [f"{name} is unknown" if value is None else f"{name} = {show_value(value)}" for name, value in found]
     said += [
-        f"{write_condition(node)} is {truth_word(truth_of(node, result.engine.evaluator, result.record))}"
-        for node in m.outside_aggregates(condition)
-        if isinstance(node, m.Pattern) and not has_variables(node)
+        f"{write_condition(node.written)} is {truth_word(result.explainer.truth(node) * (-1 if node.negated else 1))}"
+        for node in ir.walk(condition, into_aggregates=False)
+        if isinstance(node, ir.Pattern) and not node.variables
     ]
     return ", ".join(dict.fromkeys(said)) or "it is not so"
 

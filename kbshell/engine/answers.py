@@ -1,14 +1,20 @@
-"""Reading the answers of a case."""
+"""Reading the answers of a case, for the evaluator that its base needs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
+from functools import partial
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, cast
 
 from kbshell import model as m
+from kbshell.core.plan import Plan
 from kbshell.diagnostics import Diagnostic, KBError, suggestion
-from kbshell.engine.plan import Plan, share_of
-from kbshell.engine.state import Answers
+from kbshell.engine.reference.evaluator import Evaluator
+from kbshell.engine.reference.state import Answers
 from kbshell.values import match_name, read_value
+
+if TYPE_CHECKING:
+    from kbshell.engine.relations.runtime import RelationalEvaluator
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +29,31 @@ class Answer:
             raise KBError(f"a certainty is a number from 0 to 1, not {self.certainty!r}")
 
 
-def read_case(plan: Plan, case: Mapping[str, object]) -> Answers:
+def evaluator_for(plan: Plan) -> Evaluator:
+    if not plan.is_relational:
+        return Evaluator(plan)
+    from kbshell.engine.relations.runtime import RelationalEvaluator
+
+    return RelationalEvaluator(plan)
+
+
+def relational(evaluator: Evaluator) -> "RelationalEvaluator":
+    """That of a base which is known to have relations."""
+    return cast("RelationalEvaluator", evaluator)
+
+
+def after_steps(evaluator: Evaluator, answers: Answers, steps: int) -> Answers:
+    """The answers that hold that many steps on."""
+    if not isinstance(steps, Integral) or steps < 0:
+        raise KBError(f"the number of steps is a whole number from 0 up, not {steps!r}")
+    return relational(evaluator).stepper.after(answers, steps) if evaluator.plan.next_clauses else answers
+
+
+def read_case(evaluator: Evaluator, case: Mapping[str, object]) -> Answers:
     """The answers by slot. Raises one error with every wrong name and value."""
     if not hasattr(case, "items"):
         raise TypeError(f"a case is a mapping from inputs to values, not {type(case).__name__}")
+    plan = evaluator.plan
     facts = plan.model.fact
     answers: Answers = {}
     spelt: dict[str, str] = {}
@@ -39,7 +66,7 @@ def read_case(plan: Plan, case: Mapping[str, object]) -> Answers:
             if spelt.setdefault(attribute.name, name) != name:
                 raise KBError(f"{attribute.name} is given twice, as '{spelt[attribute.name]}' and as '{name}'")
             if isinstance(attribute, m.Relation):
-                answers |= plan.relations.read(attribute, raw)
+                answers |= {} if raw is None else relational(evaluator).given.read(attribute, raw)
                 continue
             raw, certainty = (raw.value, float(raw.certainty)) if isinstance(raw, Answer) else (raw, 1.0)
             answers |= answers_to(plan, attribute.name, read_value(attribute, raw), certainty)
@@ -54,13 +81,22 @@ def answers_to(plan: Plan, name: str, value: m.Value | None, certainty: float = 
     """The answers that an allowed value makes. Any attribute may be given so, as a test may pin one."""
     if value is None or certainty == 0:
         return {}
-    return {slot: (share_of(plan.decisions[slot].slot, value), certainty) for slot in plan.slots[name]}
+    return {slot: (plan.held(slot, value), certainty) for slot in plan.slots[name]}
 
 
 def relation_named(model: m.Model, name: str) -> m.Relation | None:
     if not model.relations or name in model.attribute:
         return None
     return model.relation.get(match_name(str(name), model.relation) or "")
+
+
+def fact_named(model: m.Model, name: str, raw: object = None) -> tuple[str, m.Row] | None:
+    """One fact, as a relation's name and a row or as the text `name(a, b)`. None if no relation is meant."""
+    if not model.relations:
+        return None
+    from kbshell.engine.relations.given import read_fact
+
+    return read_fact(partial(relation_named, model), name, raw)
 
 
 def input_named(model: m.Model, name: str) -> m.Attribute:

@@ -1,54 +1,315 @@
-"""Which unanswered inputs keep a goal undecided."""
+"""What keeps the goals undecided: the inputs that could still help, and the tests that nothing can settle.
 
+A set of cases is the bits of an integer, so the same code serves one case and a block of a table.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, NamedTuple, Protocol
 
 from kbshell import model as m
-from kbshell.engine.conditions import has_variables
-from kbshell.engine.evaluator import Evaluator
-from kbshell.engine.state import FIRING_THRESHOLD, Source, State
+from kbshell.core import ir
+from kbshell.core.plan import Plan
+from kbshell.engine.reference.deciding import Silence
+from kbshell.engine.reference.evaluator import Evaluator
+from kbshell.engine.reference.state import FIRING_THRESHOLD, INAPPLICABLE, Source, State
 
 
-def missing_inputs(evaluator: Evaluator, state: State) -> tuple[str, ...]:
-    """The inputs that the goals wait for, in written order."""
-    plan = evaluator.plan
-    pending = [slot for goal in plan.goals for slot in plan.slots[goal]]
-    # A learned rule that is still open may overturn an estimate that a goal rests on.
-    pending += [slot for slot in plan.needed if state.certainties[slot] > 0 and state.verdicts[slot].waiting]
-    seen = set(pending)
-    missing: set[str] = set()
-    while pending:
-        decision = plan.decisions[pending.pop()]
-        verdict = state.verdicts[decision.index]
-        nodes = [node for clause in verdict.waiting for node in clause.nodes()]
-        if verdict.source in (Source.NOTHING, Source.SILENCED):
-            applies = 1.0 if decision.ask_if is None else truth_of(decision.ask_if, evaluator, state)
-            if decision.is_input and applies >= 0:
-                missing.add(decision.slot.name)
-                nodes += [decision.ask_if] if decision.ask_if else []
-            if decision.hypotheses and not verdict.firings and not state.beliefs[decision.index].informed:
-                nodes += evaluator.evidence(decision).conditions
-        fresh = {slot for node in nodes for slot in unknown_slots(node, evaluator, state)} - seen
-        seen |= fresh
-        pending += fresh
-    return tuple(name for name in plan.model.inputs if name in missing)
+class Cases(Protocol):
+    """Finished cases. Each method gives sets of them."""
+
+    def known(self, slot: int) -> int: ...
+
+    def undecided(self, slot: int) -> int:
+        """Where it is unknown for no worse reason than an open rule, or a lack of answers or evidence."""
+
+    def uninformed(self, slot: int) -> int:
+        """Where none of the evidence for its hypotheses is known."""
+
+    def bands(self, node: ir.Condition) -> tuple[int, int]:
+        """Where the condition holds firmly enough for a rule, and where it is false."""
+
+    def fates(self, decision: ir.Decision) -> list[tuple[ir.Clause, int, int]]:
+        """In falling rank, where each clause fires and where it is open. Those that do neither may be left out."""
 
 
-def unknown_slots(node: m.Node, evaluator: Evaluator, state: State) -> Iterator[int]:
-    """The unknown slots on which a node still hangs, in written order: none from a part that is already decided."""
-    if isinstance(node, m.Condition):
-        truth = truth_of(node, evaluator, state)
-        # One match that holds says nothing of the others.
-        if truth <= -FIRING_THRESHOLD or (truth >= FIRING_THRESHOLD and not has_variables(node)):
+class _Hope(NamedTuple):
+    """Where a condition, or a clause, is not settled and further answers could make it hold, or make it fail."""
+
+    holds: int
+    fails: int
+
+
+class Missing:
+    """The estimate is generous: an input that it leaves out cannot help. `inputs` says where each could, by slot."""
+
+    def __init__(self, plan: Plan, cases: Cases) -> None:
+        self._plan = plan
+        self._cases = cases
+        # Where each slot may yet take each constant, or with the key None any value; or be found to have none.
+        self._offers: dict[int, dict[Any, int]] = defaultdict(dict)
+        self._gains: dict[int, int] = defaultdict(int)
+        self._lapses: dict[int, int] = defaultdict(int)
+        self._hopes: dict[ir.Condition, _Hope] = {}
+        self._open: dict[int, list[tuple[ir.Clause, _Hope]]] = {}
+        self._wanted: dict[int, int] = defaultdict(int)
+        self._wanted_to_lapse: dict[int, int] = defaultdict(int)
+        self.inputs: dict[int, int] = {}
+        steps = [step for step in plan.steps if step.decisions[0].index in plan.needed]
+        if plan.next_clauses:
+            # Through time, a relation may depend on anything.
+            steps = [ir.Step(tuple(decision for step in plan.steps for decision in step.decisions), cyclic=True)]
+        for step in steps:
+            while sum(map(self._look_ahead, step.decisions)) and step.cyclic:
+                self._hopes.clear()
+        self._wanted.update((slot, self._gains[slot]) for slot in plan.goal_slots)
+        for step in reversed(steps):
+            before = None
+            while before != (
+                before := [self._wanted[d.index] | self._wanted_to_lapse[d.index] for d in step.decisions]
+            ):
+                for decision in step.decisions:
+                    self._look_back(decision)
+                if not step.cyclic:
+                    break
+
+    def _look_ahead(self, decision: ir.Decision) -> bool:
+        """Says whether it found more than was known."""
+        slot, cases = decision.index, self._cases
+        undecided = cases.undecided(slot)
+        if not undecided:
+            return False
+        offers: dict[Any, int] = defaultdict(int)
+        holds_back = decision.attribute is not None and not decision.is_total
+        reached, silence, stuck, may_stand = undecided, Silence(), 0, 0
+        self._open[slot] = []
+        for _, rank in groupby(cases.fates(decision), key=lambda fate: fate[0].rank):
+            spoken, held = 0, []
+            for clause, fired, opened in rank:
+                hope = self._of_clause(clause, opened & reached)
+                self._open[slot].append((clause, hope))
+                offers[clause.constant] |= (fired & reached | hope.holds) & ~silence.of(clause.constant, surely=True)
+                held.append((clause.constant, opened & reached & ~(hope.holds | hope.fails)))
+                spoken, may_stand = spoken | fired, may_stand | opened & ~hope.fails
+            for constant, cases_stuck in held:
+                stuck |= cases_stuck
+                silence.add(constant, cases_stuck if holds_back else 0)
+            reached &= ~spoken if holds_back else reached
+        if not holds_back:
+            settling = _union(hope.holds | hope.fails for _, hope in self._open[slot])
+            is_useful = decision.bounds_are_tested or decision.attribute is None
+            offers = defaultdict(int, {None: settling if is_useful else settling & ~stuck})
+        elif decision.default is not None:
+            offers[decision.default] |= reached & ~silence.of(decision.default, surely=True)
+        if decision.hypotheses:
+            evidence = _union(self._movable(node) for node in _evidence(decision))
+            offers[None] |= reached & (~cases.uninformed(slot) | evidence)
+        asking = self._hope(decision.ask_if)
+        offers[None] |= self._askable(decision)
+        self._offers[slot] = offers
+        before = self._gains[slot], self._lapses[slot]
+        self._gains[slot] = _union(offers.values())
+        if decision.may_be_unconcluded or decision.may_be_inapplicable:
+            barred = -1 if decision.may_be_unconcluded else asking.fails | cases.bands(decision.ask_if)[1]
+            self._lapses[slot] = reached & ~may_stand & barred
+        return before != (self._gains[slot], self._lapses[slot])
+
+    def _look_back(self, decision: ir.Decision) -> None:
+        slot = decision.index
+        wanted = self._wanted[slot] & self._gains[slot]
+        to_lapse = self._wanted_to_lapse[slot] & self._lapses[slot]
+        if not wanted | to_lapse:
             return
-    if isinstance(node, m.And | m.Or | m.Not | m.AtLeast):
-        for operand in m.children(node):
-            yield from unknown_slots(operand, evaluator, state)
-    else:
-        yield from (slot for slot in evaluator.plan.reads(node) if state.certainties[slot] == 0)
+        if askable := (wanted | to_lapse) & self._askable(decision):
+            self.inputs[slot] = askable
+            self._want(decision.ask_if, askable, askable)
+        # An open rule that cannot fire is worth ruling out only if it holds back something else.
+        rivals = Silence()
+        for constant, cases in self._offers[slot].items():
+            rivals.add(constant, cases)
+        for clause, hope in self._open[slot]:
+            to_fire, to_fail = wanted & hope.holds, (wanted & rivals.of(clause.constant) | to_lapse) & hope.fails
+            self._want(clause.condition, to_fire, to_fail)
+            nodes = clause.nodes if m.is_for_next_step(clause.conclusion) else clause.computed
+            for read in (read for node in nodes for read in node.reads) if to_fire else ():
+                self._wanted[read] |= to_fire
+        for node in _evidence(decision):
+            cases = wanted & self._cases.uninformed(slot)
+            self._want(node, cases, cases)
+
+    def _want(self, node: ir.Condition, to_hold: int, to_fail: int) -> None:
+        if not to_hold | to_fail:
+            return
+        hope = self._hope(node)
+        to_hold, to_fail = to_hold & hope.holds, to_fail & hope.fails
+        if isinstance(node, ir.Junction):
+            for operand in node.operands:
+                self._want(operand, to_hold, to_fail)
+        elif to_hold | to_fail:
+            for read in node.reads:
+                self._wanted[read] |= to_hold | to_fail
+                self._wanted_to_lapse[read] |= to_fail if _sees_lack(node) else 0
+
+    def _askable(self, decision: ir.Decision) -> int:
+        if not (decision.is_input or decision.needs_rows):
+            return 0
+        return self._cases.undecided(decision.index) & ~self._cases.bands(decision.ask_if)[1]
+
+    def _of_clause(self, clause: ir.Clause, opened: int) -> _Hope:
+        if not opened:
+            return _Hope(0, 0)
+        if m.is_for_next_step(clause.conclusion):
+            opened &= _union(self._gains[read] for node in clause.nodes for read in node.reads)
+            return _Hope(opened, opened)
+        hope = self._hope(clause.condition)
+        fires, moves = hope.holds | self._cases.bands(clause.condition)[0], hope.holds
+        for value in clause.computed:
+            fires &= self._attainable(value.operands)
+            moves |= _union(self._gains[read] for read in value.reads)
+        return _Hope(opened & fires & moves, opened & hope.fails)
+
+    def _hope(self, node: ir.Condition) -> _Hope:
+        if node not in self._hopes:
+            holds, fails = self._cases.bands(node)
+            # One match that holds says nothing of the others.
+            unsettled = ~(fails if isinstance(node, ir.Match) else holds | fails)
+            hope = self._of_junction(node) if isinstance(node, ir.Junction) else self._of_test(node)
+            self._hopes[node] = _Hope(hope.holds & unsettled, hope.fails & unsettled)
+        return self._hopes[node]
+
+    def _of_junction(self, node: ir.Junction) -> _Hope:
+        parts = [(self._cases.bands(operand), self._hope(operand)) for operand in node.operands]
+        return _Hope(
+            at_least(node.count, [holds | hope.holds for (holds, _), hope in parts]),
+            at_least(len(parts) - node.count + 1, [fails | hope.fails for (_, fails), hope in parts]),
+        )
+
+    def _of_test(self, node: ir.Condition) -> _Hope:
+        holds = fails = _union(self._gains[read] for read in node.reads)
+        if isinstance(node, ir.Test):
+            holds = fails = holds if node.reads_total else holds & self._attainable(node.predicate.operands)
+            if node.slot is not None and node.wanted is not None and holds:
+                offers = self._offers[node.slot]
+                holds = _union(offers.get(value, 0) for value in (None, *node.wanted))
+        return _Hope(holds, fails | (_union(self._lapses[read] for read in node.reads) if _sees_lack(node) else 0))
+
+    def _movable(self, node: ir.Condition) -> int:
+        hope = self._hope(node)
+        return hope.holds | hope.fails
+
+    def _attainable(self, slots: tuple[int, ...]) -> int:
+        cases = -1
+        for slot in slots:
+            cases &= self._cases.known(slot) | self._gains[slot]
+        return cases
 
 
-def truth_of(node: m.Condition, evaluator: Evaluator, state: State) -> float:
-    """The certainty of a condition in a finished case."""
-    truth = evaluator.compiler.condition(node)(state)
-    state.faults.clear()
-    return truth
+def at_least(count: int, sets: list[int]) -> int:
+    """The cases that are in so many of the sets."""
+    if count == 1:
+        return _union(sets)
+    if 2 * count > len(sets) + 1:
+        return ~at_least(len(sets) - count + 1, [~cases for cases in sets])
+    reaching = [-1, *[0] * count]
+    for cases in sets:
+        for number in range(count, 0, -1):
+            reaching[number] |= reaching[number - 1] & cases
+    return reaching[count]
+
+
+def _union(sets: Any) -> int:
+    found = 0
+    for cases in sets:
+        found |= cases
+    return found
+
+
+def _sees_lack(node: ir.Condition) -> bool:
+    return not isinstance(node, ir.Test) or min(node.lacking) < 0 or max(node.lacking) > 0
+
+
+def _evidence(decision: ir.Decision) -> dict[ir.Condition, None]:
+    return {node: None for hypothesis in decision.hypotheses for node, _ in hypothesis.triples}
+
+
+class OneCase:
+    """A record as a set of one case."""
+
+    def __init__(self, evaluator: Evaluator, record: State) -> None:
+        self._compiler = evaluator.compiler
+        self._record = record
+        self._bands: dict[ir.Condition, tuple[int, int]] = {}
+
+    def known(self, slot: int) -> int:
+        return int(self._record.certainties[slot] > 0)
+
+    def undecided(self, slot: int) -> int:
+        return int(self._record.verdicts[slot].source in (Source.NOTHING, Source.SILENCED))
+
+    def uninformed(self, slot: int) -> int:
+        return int(not self._record.beliefs[slot].informed)
+
+    def bands(self, node: ir.Condition) -> tuple[int, int]:
+        if node not in self._bands:
+            truth = self._compiler.truth(node, self._record)
+            self._bands[node] = int(truth >= FIRING_THRESHOLD), int(truth < 0)
+        return self._bands[node]
+
+    def fates(self, decision: ir.Decision) -> list[tuple[ir.Clause, int, int]]:
+        return [(f.clause, int(f.certainty > 0), int(not f.certainty)) for f in self._record.firings[decision.index]]
+
+
+def missing_inputs(evaluator: Evaluator, record: State) -> tuple[str, ...]:
+    """In written order."""
+    slots = Missing(evaluator.plan, OneCase(evaluator, record)).inputs
+    return tuple(dict.fromkeys(evaluator.plan.decisions[slot].slot.name for slot in sorted(slots)))
+
+
+@dataclass(frozen=True, slots=True)
+class Impasse:
+    """A rule that stays open whatever is answered, because an attribute that it reads has no value.
+
+    `cause` is "not applicable" for a question that was not to be asked, and "no value" where no rule applied.
+    """
+
+    rule: str
+    attribute: str
+    cause: str
+    mend: str
+
+    def __str__(self) -> str:
+        lack = "its question does not apply" if self.cause == "not applicable" else "no rule gives it one"
+        return f"rule {self.rule} stays open because {self.attribute} has no value: {lack}; {self.mend}"
+
+
+def impasses(evaluator: Evaluator, record: State, slots: tuple[int, ...]) -> Iterator[Impasse]:
+    """Those that keep these slots unknown."""
+    decisions, pending, seen = evaluator.plan.decisions, list(slots), set(slots)
+
+    def unsettled(node: ir.Node) -> Iterator[ir.Node]:
+        if isinstance(node, ir.Condition) and evaluator.compiler.truth(node, record):
+            return
+        yield from (p for part in node.operands for p in unsettled(part)) if isinstance(node, ir.Junction) else (node,)
+
+    for slot in pending:
+        for clause in record.verdicts[slot].waiting:
+            for node, read in ((n, read) for whole in clause.nodes for n in unsettled(whole) for read in n.reads):
+                if (certainty := record.certainties[read]) < 0 and slot not in decisions[read].reads:
+                    cause = "not applicable" if certainty == INAPPLICABLE else "no value"
+                    yield Impasse(clause.rule.name, decisions[read].slot.name, cause, mend_for(decisions[read], node))
+                elif certainty == 0 and read not in seen:
+                    seen.add(read)
+                    pending.append(read)
+
+
+def mend_for(decision: ir.Decision, reader: ir.Node) -> str:
+    """How the author can say what the attribute's lack of a value should mean."""
+    is_flag = decision.attribute is not None and decision.attribute.kind is m.Kind.BOOLEAN
+    default = "give it 'default no'" if is_flag else "give it a default"
+    if not decision.may_be_inapplicable:
+        return default
+    is_denied = is_flag and isinstance(reader, ir.Test) and isinstance(reader.predicate, ir.Read)
+    outright = f"write '{decision.slot.name} = no' if it must have been asked, " if is_denied else ""
+    return f"{outright}end its question with 'else {'no' if is_flag else 'VALUE'}', or {default}"

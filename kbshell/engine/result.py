@@ -1,27 +1,32 @@
 """What a case concludes. Values are ready at once; the record behind them is worked out when it is asked for."""
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from kbshell import model as m
+from kbshell.core.numbers import Fault
+from kbshell.core.plan import Plan
 from kbshell.diagnostics import KBError, suggestion
-from kbshell.engine import bayes
-from kbshell.engine.answers import read_case
-from kbshell.engine.conditions import value_of
-from kbshell.engine.evaluator import Evaluator
-from kbshell.engine.explain.explainer import Explainer
+from kbshell.engine.answers import evaluator_for, fact_named, read_case
+from kbshell.engine.conclusions import CERTAINTY_PLACES, bounds_of, value_of
 from kbshell.engine.explain.steps import Explanation, Phrase, assemble
 from kbshell.engine.json_form import json_value
-from kbshell.engine.missing import missing_inputs
-from kbshell.engine.plan import Plan
-from kbshell.engine.sieve.runner import Sieve
-from kbshell.engine.state import Answers, Conflict, Problem, State
+from kbshell.engine.missing import Impasse, impasses, missing_inputs
+from kbshell.engine.reference import bayes
+from kbshell.engine.reference.state import Answers, Conflict, Problem, State
 from kbshell.values import match_name, read_value, show_value
 
 if TYPE_CHECKING:
+    from kbshell.engine.case_reader import Reader
+    from kbshell.engine.compiled.routine import Outcome, Routine
+    from kbshell.engine.explain.explainer import Explainer
     from kbshell.engine.questions.outline import Outline
-    from kbshell.engine.relations.stepping import Stepper
+
+# Compiling costs about as much as this many cases take on the reference evaluator.
+_CASES_BEFORE_COMPILING = 30
+_NO_FACTS: Answers = {}
 
 
 class Engine:
@@ -30,20 +35,15 @@ class Engine:
     def __init__(self, plan: Plan, phrase: Phrase) -> None:
         self.plan = plan
         self.phrase = phrase
-        self.evaluator = Evaluator(plan)
+        self.evaluator = evaluator_for(plan)
+        self.input_slots = sorted(plan.input_slots)
+        self._read: Reader | None = None
+        # By whether a case has gaps, and whether it has doubts.
+        self._routines: dict[tuple[bool, bool], Routine] = {}
+        self._seen: Counter[tuple[bool, bool]] = Counter()
 
     def __reduce__(self) -> tuple[type["Engine"], tuple[Plan, Phrase]]:
         return Engine, (self.plan, self.phrase)
-
-    @cached_property
-    def sieve(self) -> Sieve:
-        return Sieve(self.evaluator)
-
-    @cached_property
-    def stepper(self) -> "Stepper":
-        from kbshell.engine.relations.stepping import Stepper
-
-        return Stepper(self.evaluator)
 
     @cached_property
     def outline(self) -> "Outline":
@@ -52,52 +52,77 @@ class Engine:
         return Outline(self.evaluator)
 
     @cached_property
-    def scalar_slots(self) -> dict[str, int]:
-        return {d.slot.name: d.index for d in self.plan.decisions if d.attribute and d.slot.member is None}
+    def compound_goals(self) -> list[str]:
+        """The relations and the `many of` attributes among the goals."""
+        attributes = self.plan.model.attribute
+        return [goal for goal in self.plan.goals if goal not in attributes or attributes[goal].kind is m.Kind.MANY]
 
     def run(self, case: Mapping[str, object]) -> "Result":
-        sieve = self.sieve
-        try:
-            if sieve.is_whole:
-                values, troubled = sieve.goal_values(case)
-                return Result(self, values, sieve.goal_positions, troubled, dict(case))
-            answers = sieve.answers(case)
-        except (AttributeError, KeyError, TypeError, ValueError):
-            answers = None  # Reading the case in full takes other spellings, and reports every mistake.
-        return self.run_answers(read_case(self.plan, case) if answers is None else answers)
+        if self._read:
+            try:
+                values, doubts = self._read(case)
+            except (AttributeError, KeyError, TypeError, ValueError):
+                pass  # Reading the case in full takes other spellings, and reports every mistake.
+            else:
+                return self._run(values, doubts, _NO_FACTS)
+        return self.run_answers(read_case(self.evaluator, case))
 
     def run_answers(self, answers: Answers) -> "Result":
-        """Runs answers that are already read, all to inputs."""
-        if any(certainty < 1 for _, certainty in answers.values()):
-            return self.result_of(self.evaluator.evaluate(answers))
-        state, troubled = self.sieve.evaluate(answers)
-        result = Result(self, state.values, self.scalar_slots, troubled, {})
-        result.state = state
+        """Runs answers that are already read, all to inputs and relations."""
+        pairs = [answers.get(slot, (None, 0.0)) for slot in self.input_slots]
+        doubts = {
+            slot: certainty for slot, (_, certainty) in zip(self.input_slots, pairs, strict=True) if certainty < 1
+        }
+        facts = {slot: answer for slot, answer in answers.items() if slot not in self.plan.input_slots}
+        return self._run(tuple(value for value, _ in pairs), doubts, facts)
+
+    def run_in_full(self, answers: Answers) -> "Result":
+        """Runs answers on the reference evaluator, for a caller that will want the record anyway."""
+        result = Result(self, (), {}, answers)
+        result.answers = answers
+        result.state = result.record
         return result
 
-    def result_of(self, record: State) -> "Result":
-        """The result of a case that the evaluator has run."""
-        result = Result(self, record.values, self.scalar_slots, False, {})
-        result.state = result.record = record
-        return result
+    def _run(self, values: tuple[Any, ...], doubts: dict[int, float], facts: Answers) -> "Result":
+        kind = (0.0 in doubts.values(), any(doubts.values())) if doubts else (False, False)
+        if routine := self._routines.get(kind) or self._compiled(kind):
+            try:
+                return Result(self, values, doubts, facts, routine, routine.run(values, doubts, facts))
+            except Fault:
+                pass
+        return self.run_in_full(Result(self, values, doubts, facts).answers)
+
+    def _compiled(self, kind: tuple[bool, bool]) -> "Routine | None":
+        self._seen[kind] += 1
+        if self._seen[kind] <= _CASES_BEFORE_COMPILING:
+            return None
+        from kbshell.engine.case_reader import reader_of
+        from kbshell.engine.compiled.routine import Routine
+
+        self._read = self._read or reader_of(self.plan)
+        self._routines[kind] = Routine(self.evaluator, *kind)
+        return self._routines[kind]
 
 
 class Result:
     def __init__(
-        self, engine: Engine, values: list[Any], positions: dict[str, int], troubled: bool, case: dict[str, object]
+        self,
+        engine: Engine,
+        values: tuple[Any, ...],
+        doubts: dict[int, float],
+        facts: Answers,
+        routine: "Routine | None" = None,
+        outcome: "Outcome | None" = None,
     ) -> None:
         self.engine = engine
-        self._values = values
-        self._positions = positions
-        self._troubled = troubled
-        self._case = case
+        self._case = values, doubts, facts
+        self._routine = routine
+        self._outcome = outcome
 
     def __getitem__(self, name: str) -> Any:
         """An attribute's value, or None when it is unknown."""
-        try:
-            return self._values[self._positions[name]]
-        except KeyError:
-            pass
+        if self._outcome and name in (goals := self._outcome[0]) and name not in self.engine.compound_goals:
+            return goals[name]
         return value_of(self._declared(name), self.engine.plan, self.state)
 
     # Without this, `in` and loops would try the names 0, 1, 2 and so on.
@@ -108,7 +133,12 @@ class Result:
 
     @property
     def goals(self) -> dict[str, Any]:
-        return {goal: self[goal] for goal in self.engine.plan.goals}
+        if self._outcome is None:
+            return {goal: self[goal] for goal in self.engine.plan.goals}
+        goals = self._outcome[0].copy()
+        for goal in self.engine.compound_goals:
+            goals[goal] = self[goal]
+        return goals
 
     def certainty(self, name: str, member: str | None = None) -> float:
         """How sure the attribute's value is, from 0 for unknown to 1.
@@ -119,7 +149,7 @@ class Result:
         name = self._declared(name)
         slots = plan.slots[name] if member is None else (plan.slot(name, member),)
         present = [slot for slot in slots if state.values[slot] is True] or slots
-        return max(0.0, min(state.certainties[slot] for slot in present))
+        return round(max(0.0, min(state.certainties[slot] for slot in present)), CERTAINTY_PLACES)
 
     def members(self, name: str) -> dict[str, bool | None]:
         """For each value of a `many of`, whether it is present, or None while that is undecided."""
@@ -127,52 +157,64 @@ class Result:
         decisions = (plan.decisions[slot] for slot in plan.slots[self._declared(name)])
         return {d.slot.member: self.state.values[d.index] for d in decisions if d.slot.member is not None}
 
+    def bounds(self, name: str) -> tuple[Any, Any]:
+        """The least and the most that a total can come to, with None for no limit. They are equal once it is known."""
+        if (value := self[name]) is not None:
+            return value, value
+        return bounds_of(self.engine.plan.slots[self._declared(name)][0], self.record)
+
     def probabilities(self, name: str) -> dict[m.Scalar, float]:
         """The probability of each of the attribute's hypotheses, most probable first."""
-        belief = self.state.beliefs.get(self.engine.plan.slots[self._declared(name)][0])
-        ranked = sorted(belief.log_odds.items(), key=lambda pair: -pair[1]) if belief else []
-        return {value: bayes.probability(log_odds) for value, log_odds in ranked}
+        decision = self.engine.plan.decisions[self.engine.plan.slots[self._declared(name)][0]]
+        odds = {
+            h.value: self.state.beliefs[decision.index].log_odds[h.value] for h in decision.hypotheses if h.is_written
+        }
+        ranked = sorted(odds, key=odds.__getitem__, reverse=True)
+        return {decision.type.public(value): bayes.probability(odds[value]) for value in ranked}
 
     @property
     def conflicts(self) -> tuple[Conflict, ...]:
-        return tuple(sorted(set(state.conflicts), key=str)) if (state := self._troubles) else ()
+        return tuple(sorted(set(self.record.conflicts), key=str)) if self._is_troubled else ()
 
     @property
     def problems(self) -> tuple[Problem, ...]:
-        return tuple(sorted(set(state.problems), key=str)) if (state := self._troubles) else ()
+        return tuple(sorted(set(self.record.problems), key=str)) if self._is_troubled else ()
 
     @cached_property
     def missing(self) -> tuple[str, ...]:
-        """The unanswered inputs that keep a goal undecided, in written order."""
-        plan, state = self.engine.plan, self.state
-        slots = (slot for goal in plan.goals for slot in plan.slots[goal])
-        if plan.input_slots <= state.answers.keys() or (
-            not plan.has_learned_rules and all(map(state.certainties.__getitem__, slots))
-        ):
+        """The unanswered inputs that could help to decide a goal, in written order."""
+        plan = self.engine.plan
+        has_gaps = bool(plan.model.relations) or not plan.input_slots <= self.answers.keys()
+        return missing_inputs(self.engine.evaluator, self.record) if has_gaps and self._is_undecided else ()
+
+    @cached_property
+    def impasses(self) -> tuple[Impasse, ...]:
+        """The rules that keep a goal undecided because something that they read has no value."""
+        if not self._is_undecided:
             return ()
-        return missing_inputs(self.engine.evaluator, self.record)
+        return tuple(dict.fromkeys(impasses(self.engine.evaluator, self.record, self.engine.plan.goal_slots)))
 
     def how(self, name: str | None = None, row: object = None) -> Explanation:
         """The proof of an attribute's value, or else what keeps it unknown. Without a name, that of every goal.
 
         One fact is named by its relation and `row`, or as in `parent(ann, bob)`.
         """
-        if name is not None and (fact := self._fact(name, row)):
-            return assemble((self._explainer.facts.proof, *fact))
-        return self._explainer.how(self.engine.plan.goals if name is None else [self._declared(name)])
+        if name is not None and (fact := fact_named(self.engine.plan.model, name, row)):
+            return assemble((self.explainer.facts.proof, *fact))
+        return self.explainer.how(self.engine.plan.goals if name is None else [self._declared(name)])
 
     def why_not(self, name: str, value: object = True) -> Explanation:
         """The rules that came nearest to giving an attribute this value, and what blocked each.
 
         For a relation, the value is a row.
         """
-        if fact := self._fact(name, value):
-            return assemble((self._explainer.facts.absence, *fact, 0))
+        if fact := fact_named(self.engine.plan.model, name, value):
+            return assemble((self.explainer.facts.absence, *fact, 0))
         name = self._declared(name)
         wanted = read_value(self.engine.plan.model.attribute[name], value)
         if wanted is None:
             raise KBError(f"name the value that {name} should have had")
-        return assemble((self._explainer.lack, name, wanted))
+        return assemble((self.explainer.lack, name, wanted))
 
     def to_json(self) -> dict[str, Any]:
         """The goals and all that qualifies them, as data that `json.dumps` takes."""
@@ -188,34 +230,39 @@ class Result:
             "conflicts": [json_value(conflict) for conflict in self.conflicts],
             "problems": [json_value(problem) for problem in self.problems],
             "missing": list(self.missing),
+            **({"impasses": json_value(self.impasses)} if self.impasses else {}),
         }
+
+    @cached_property
+    def answers(self) -> Answers:
+        values, doubts, facts = self._case
+        pairs = zip(self.engine.input_slots, values, strict=True)
+        return {slot: (value, doubts.get(slot, 1.0)) for slot, value in pairs if value is not None} | facts
 
     @cached_property
     def record(self) -> State:
         """The whole record of the case: what fired, what is open, and what decided each slot."""
-        return self.engine.evaluator.evaluate(self._answers)
+        return self.engine.evaluator.evaluate(self.answers)
 
     @cached_property
     def state(self) -> State:
         """Every value, certainty and belief. It is quicker to come by than `record`, but may hold no more than that."""
-        return self.engine.sieve.evaluate(self._answers)[0]
+        assert self._routine and self._outcome
+        return self._routine.state_of(self._outcome, self.answers)
 
     @property
-    def _explainer(self) -> Explainer:
+    def explainer(self) -> "Explainer":
+        from kbshell.engine.explain.explainer import Explainer
+
         return Explainer(self.engine.evaluator, self.record, self.engine.phrase)
 
     @property
-    def _troubles(self) -> State | None:
-        """A state that holds every conflict and problem. The sieve only says whether its own slots have any."""
-        return self.record if self._troubled else self.__dict__.get("state")
+    def _is_troubled(self) -> bool:
+        return self._outcome is None or self._outcome[3]
 
-    @cached_property
-    def _answers(self) -> Answers:
-        return self.state.answers if "state" in self.__dict__ else read_case(self.engine.plan, self._case)
-
-    def _fact(self, name: str, row: object) -> tuple[str, m.Row] | None:
-        plan = self.engine.plan
-        return plan.relations.read_fact(name, row) if plan.model.relations else None
+    @property
+    def _is_undecided(self) -> bool:
+        return any(self.state.certainties[slot] == 0 for slot in self.engine.plan.goal_slots)
 
     def _declared(self, name: str) -> str:
         slots = self.engine.plan.slots

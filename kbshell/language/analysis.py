@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 from kbshell import model as m
-from kbshell.collector import collector_paused
 from kbshell.diagnostics import Diagnostic, KBError, Place
 from kbshell.language.conditions import ConditionReader
 from kbshell.language.consistency import Consistency
@@ -47,18 +46,17 @@ class Analysis:
         title = None
         goals: list[str] = []
         reader = ConditionReader(self.symbols)
-        with collector_paused():
-            for statement in self.statements:
-                meaning = statement.parsed.meaning
-                assert meaning is not None
-                if meaning.line != statement.line:
-                    meaning = statement.parsed.meaning = read_statement(reader, statement)
-                if meaning.item is not None:
-                    items[_FIELDS[type(meaning.item)]].append(meaning.item)
-                elif statement.keyword == "goal":
-                    goals += meaning.names
-                elif statement.keyword == "title" and statement.file == next(iter(self.texts)):
-                    title = meaning.names[0]
+        for statement in self.statements:
+            meaning = statement.parsed.meaning
+            assert meaning is not None
+            if meaning.line != statement.line:
+                meaning = statement.parsed.meaning = read_statement(reader, statement)
+            if meaning.item is not None:
+                items[_FIELDS[type(meaning.item)]].append(meaning.item)
+            elif statement.keyword == "goal":
+                goals += meaning.names
+            elif statement.keyword == "title" and statement.file == next(iter(self.texts)):
+                title = meaning.names[0]
         return m.Model(title, goals=tuple(dict.fromkeys(goals)), **{key: tuple(found) for key, found in items.items()})
 
     def checked_model(self) -> m.Model:
@@ -77,22 +75,21 @@ class Analyser:
 
     def analyse(self, text: str, file: str, unsaved: Mapping[str, str] | None = None) -> Analysis:
         """`unsaved` maps the real paths of included files to texts that replace those on disk."""
-        with collector_paused():
-            sources = gather(text, file, self._splitter, unsaved or {})
-            statements, diagnostics = sources.statements, sources.diagnostics
-            symbols = self._redeclare(statements, sources.complete)
-            reader = ConditionReader(symbols)
-            for statement in statements:
-                parsed = statement.parsed
-                notes = parsed.notes
-                if parsed.tree is not None:
-                    if parsed.meaning is None or parsed.meaning.symbols is not symbols:
-                        parsed.meaning = read_statement(reader, statement)
-                    notes += parsed.meaning.notes
-                if notes:
-                    diagnostics += map(statement.diagnostic, notes)
-            diagnostics += Consistency(statements, symbols).check()
-            diagnostics += check_cycles(statements)
+        sources = gather(text, file, self._splitter, unsaved or {})
+        statements, diagnostics = sources.statements, sources.diagnostics
+        symbols = self._redeclare(statements, sources.complete)
+        reader = ConditionReader(symbols)
+        for statement in statements:
+            parsed = statement.parsed
+            notes = parsed.notes
+            if parsed.tree is not None:
+                if parsed.meaning is None or parsed.meaning.symbols is not symbols:
+                    parsed.meaning = read_statement(reader, statement)
+                notes += parsed.meaning.notes
+            if notes:
+                diagnostics += map(statement.diagnostic, notes)
+        diagnostics += Consistency(statements, symbols).check()
+        diagnostics += check_cycles(statements)
         order = {name: number for number, name in enumerate(sources.texts)}
         diagnostics.sort(key=lambda found: _position(found, order))
         return Analysis(sources.texts, statements, symbols, diagnostics)

@@ -42,6 +42,20 @@ def _setting(reader: ConditionReader, node: Node) -> tuple[str, m.Value]:
     return reader.flag(flag), flag is node
 
 
+def _emptied_relation(reader: ConditionReader, node: Node) -> str | None:
+    """The relation in `NAME = ()`."""
+    if not reader.is_equation(node) or node.children[0].type not in t.NAMES:
+        return None
+    relation, _, rows = node.children
+    name = reader.text(relation)
+    if name not in reader.symbols.relations:
+        return None
+    if rows.type != "brackets" or rows.items():
+        raise reader.mistake(f"give a relation its facts one by one, as {name}(...), or none with {name} = ()", rows)
+    reader.mention(Symbol("relation", name), relation)
+    return name
+
+
 def read_test(reader: ConditionReader, node: Node) -> None:
     name = reader.text(node.children[1])
     given: dict[str, m.Given] = {}
@@ -54,6 +68,9 @@ def read_test(reader: ConditionReader, node: Node) -> None:
             if item.type == "uncertain":
                 raise reader.mistake("the facts of a relation are certain, so they take no 'certainty'", item)
             rows.append(m.RelationFact(*_row(reader, claim), reader.statement.place(claim.start, claim.end)))
+            return
+        if relation := _emptied_relation(reader, claim):
+            given[relation] = m.Given(relation, frozenset())
             return
         attribute, value = _setting(reader, claim)
         if attribute in given:

@@ -42,9 +42,15 @@ class Consistency:
                 return None
             return f"{cite(key)} is fixed by the fact {_where(fact, statement)}, so no test can give it"
         if demand.sort == "no assignment":
-            if (rule := self._assignments.get(key)) is None:
+            if (rule := self._conclusions.get((m.Assign, key))) is None:
                 return None
             return f"{cite(key)} is set with '=' {_where(rule, statement)}; it can take '=' or '+=', not both"
+        if demand.sort == "no total":
+            if (rule := self._conclusions.get((m.Add, key))) is None:
+                return None
+            return (
+                f"{cite(key)} is added to {_where(rule, statement)}; a total starts from its default, and has no 'else'"
+            )
         name = str(key[0] if isinstance(key, tuple) else key)
         if (demand.sort, key) in self._defined or name in self._symbols.broken or not self._symbols.complete:
             return None
@@ -55,13 +61,12 @@ class Consistency:
         return f"there is no rule {cite(name)}{self._speller.suggest(name, 'rule', self._rule_names)}"
 
     @cached_property
-    def _assignments(self) -> dict[Hashable, Statement]:
+    def _conclusions(self) -> dict[Hashable, Statement]:
         return {
-            conclusion.attribute: statement
+            (type(conclusion), m.target(conclusion)): statement
             for statement in reversed(self._statements)
             if isinstance(statement.item, m.Rule)
             for conclusion in statement.item.conclusions
-            if isinstance(conclusion, m.Assign)
         }
 
     @cached_property

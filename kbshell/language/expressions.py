@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from typing import cast, get_args
 
 from kbshell import model as m
+from kbshell.core.functions import FUNCTIONS
+from kbshell.core.types import BOOLEAN, DATE, TEXT
 from kbshell.language import tokens as t
 from kbshell.language.notes import Mistake, cite
 from kbshell.language.reader import Mention, Reader, is_literal, is_number
@@ -18,22 +20,17 @@ A_DATE = Domain(m.Kind.DATE)
 A_TEXT = Domain(m.Kind.TEXT)
 A_BOOLEAN = Domain(m.Kind.BOOLEAN)
 AGGREGATES = get_args(m.Aggregator)
-USAGE = {
-    "abs": "abs(x)",
-    "sqrt": "sqrt(x)",
-    "round": "round(x) or round(x, places)",
-    "min": "min(a, b, ...) or min(?v where CONDITION)",
-    "max": "max(a, b, ...) or max(?v where CONDITION)",
-    "years": "years(from, to)",
-    "days": "days(from, to)",
+_SPECIAL_FORMS = {
     "probability": "probability(attribute = value)",
     "certainty": "certainty(CONDITION)",
     "count": "count(CONDITION)",
-    "sum": "sum(?v where CONDITION)",
-    "mean": "mean(?v where CONDITION)",
+    **{name: f"{name}(?v where CONDITION)" for name in AGGREGATES if name != "count"},
+}
+USAGE = _SPECIAL_FORMS | {
+    name: " or ".join(filter(None, (function.usage, _SPECIAL_FORMS.get(name)))) for name, function in FUNCTIONS.items()
 }
 TEMPLATE_PART = re.compile(r"\{\{|\}\}|\{(`(?:[^`\\]|\\.)*`|[^{}]*)\}|\{")
-_ARITIES = {"abs": (1,), "sqrt": (1,), "round": (1, 2), "years": (2,), "days": (2,)}
+_DOMAINS = {TEXT: A_TEXT, DATE: A_DATE, BOOLEAN: A_BOOLEAN}
 _ARITHMETIC = ("sum", "product", "power")
 
 # The domain is None for a variable that nothing binds, which is reported later and once.
@@ -72,7 +69,7 @@ class ExpressionReader(Reader, ABC):
                 operand
             ), A_NUMBER
         if node.type == "call":
-            return self._call(node), A_NUMBER
+            return self._call(node), self._result_of(node)
         if node.type == "brackets":
             raise self.mistake("one value is needed here; to test for any of several, write: x in (a, b)", node)
         raise self.mistake("this is a condition, but a value is needed here", node)
@@ -177,7 +174,12 @@ class ExpressionReader(Reader, ABC):
             if not literals or self.text(node) in self.symbols.broken:
                 return None
             return A_BOOLEAN if self.words[node.start] in t.BOOLEANS else A_TEXT
-        return A_DATE if node.type == t.DATE else A_NUMBER
+        return A_DATE if node.type == t.DATE else self._result_of(node) if node.type == "call" else A_NUMBER
+
+    def _result_of(self, call: Node) -> Domain:
+        function = FUNCTIONS.get(self.text(call.children[0]))
+        gives = function and function.forms[0].gives
+        return _DOMAINS.get(gives, A_NUMBER) if gives else A_NUMBER
 
     def _give_type(self, node: Node, domain: Domain) -> None:
         node = node.bare()
@@ -216,9 +218,13 @@ class ExpressionReader(Reader, ABC):
         if self.has_where(node):
             if name in AGGREGATES and name != "count" and len(arguments) == 2:
                 return self._aggregate(name, arguments[0], arguments[1])
-        elif len(arguments) in _ARITIES.get(name, ()) or (name in ("min", "max") and len(arguments) > 1):
-            read = (lambda item: self.fitting(item, A_DATE)) if name in ("years", "days") else self.numeric
-            return m.Call(cast(m.Function, name), self.each(read, arguments))
+        elif name in FUNCTIONS and (takes := FUNCTIONS[name].parameters(len(arguments))):
+            domains = {item: _DOMAINS.get(each) for item, each in zip(arguments, takes, strict=True)}
+
+            def read(item: Node) -> m.Expression:
+                return self.fitting(item, domains[item]) if domains[item] else self.numeric(item)
+
+            return m.Call(name, self.each(read, arguments))
         elif len(arguments) == 1 and name in ("count", "certainty", "probability"):
             self.meaning.tests_absence = True
             if name == "count":

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from kbshell.collector import collector_paused
 from kbshell.diagnostics import KBError
 from kbshell.language.layout import INDENT, hanging_level, stands_apart, wrap
 from kbshell.language.source import Parsed, Splitter, pieces
@@ -26,7 +25,6 @@ class _Comments:
     rest: str = ""
 
 
-@collector_paused()
 def format_text(text: str, file: str = "<text>") -> str:
     """Raises KBError if a statement does not parse. Names need not resolve, so an included part can be formatted."""
     statements = Splitter().split(text, file)

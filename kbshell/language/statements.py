@@ -50,6 +50,9 @@ def _attribute(reader: ConditionReader, node: Node) -> None:
         if clause.type == "ask":
             if len(clause.children) > 2:
                 fields["ask_if"] = whole_condition(reader, clause.children[3])
+            if len(clause.children) > 4:
+                fields["otherwise"] = reader.value(clause.children[5], domain)
+                reader.demand("no total", domain.name, clause.children[4])
             fields["ask"] = reader.template(argument)
         elif clause.type == "help":
             fields["help"] = reader.text(argument)
@@ -159,10 +162,11 @@ def _plain_rule(reader: ConditionReader, name: str, clauses: Sequence[Node]) -> 
 
 
 def _learned(reader: ConditionReader, clause: Node) -> m.Learned:
-    right, decided = (reader.whole_number(node, "a count of rows") for node in clause.children[3::2])
+    right, decided = (reader.whole_number(node, "a count of rows") for node in clause.children[3:6:2])
     if right > decided:
         raise reader.mistake(f"a rule cannot be right on {right} of only {decided} rows", clause.children[3])
-    return m.Learned(reader.text(clause.children[1]), right, decided)
+    skips = reader.each(lambda node: reader.attribute(node).name, clause.children[7::2])
+    return m.Learned(reader.text(clause.children[1]), right, decided, skips)
 
 
 def _hypothesis(reader: ConditionReader, node: Node) -> None:

@@ -86,10 +86,16 @@ def _type(attribute: m.Attribute) -> str:
     return f"{attribute.kind.value} {low}..{high}"
 
 
+def write_asking(attribute: m.Attribute, model: m.Model | None) -> str | None:
+    """What follows the `if` of a question."""
+    otherwise = "" if attribute.otherwise is None else f" else {write_value(attribute.otherwise, attribute=attribute)}"
+    return None if attribute.ask_if is None else write_condition(attribute.ask_if, model) + otherwise
+
+
 def _attribute_clauses(attribute: m.Attribute, model: m.Model | None) -> list[str]:
     clauses = []
     if attribute.ask is not None:
-        condition = "" if attribute.ask_if is None else f" if {write_condition(attribute.ask_if, model)}"
+        condition = "" if attribute.ask_if is None else f" if {write_asking(attribute, model)}"
         clauses.append(f"ask {write_template(attribute.ask)}{condition}")
     if attribute.help is not None:
         clauses.append(f"help {quote(attribute.help)}")
@@ -123,8 +129,16 @@ def _rule_clauses(rule: m.Rule, model: m.Model | None) -> list[str]:
     return clauses + _learned(rule.learned)
 
 
+def write_learned(learned: m.Learned | None) -> str | None:
+    """What follows the word `learned`."""
+    if learned is None:
+        return None
+    skips = f" skips {', '.join(map(write_name, learned.skips))}" if learned.skips else ""
+    return f"{write_name(learned.method)} covers {learned.right} of {learned.decided}{skips}"
+
+
 def _learned(learned: m.Learned | None) -> list[str]:
-    return [f"learned {write_name(learned.method)} covers {learned.right} of {learned.decided}"] if learned else []
+    return [f"learned {write_learned(learned)}"] if learned else []
 
 
 def _hypothesis_clauses(hypothesis: m.Hypothesis, model: m.Model | None) -> list[str]:

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from kbshell import model as m
-from kbshell.engine.plan import Plan
-from kbshell.engine.table import run_table
+from kbshell.core.plan import Plan
+from kbshell.engine.answers import evaluator_for
+from kbshell.engine.columnar import run_table
 from kbshell.learners.dataset import Dataset, Feature, Indices
 from kbshell.learners.rules import UNDECIDED
 from kbshell.values import match_headings, read_value
@@ -20,7 +21,7 @@ def conclusions(model: m.Model, frame: pd.DataFrame, names: Sequence[str]) -> "d
     """What the base makes of some attributes in each row, even if the table has none of its inputs."""
     if model.inputs and not match_headings(model, frame.columns):
         frame = pd.DataFrame({next(iter(model.inputs)): None}, index=frame.index)
-    outcome = run_table(Plan(replace(model, goals=tuple(names))), frame)
+    outcome = run_table(evaluator_for(Plan(replace(model, goals=tuple(names)))), frame)
     return {name: outcome.iloc[:, place] for place, name in enumerate(names)}
 
 

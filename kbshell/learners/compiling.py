@@ -52,6 +52,7 @@ class _Compiler:
         self._values = class_values(data, model.attribute[self._target])
         self._class_sizes: list[int] = data.class_counts().tolist()
         self._stem = re.sub(r"[\s\x00-/:-@\[-`{-\x7f]+", "_", self._target).strip("_") or "rule"
+        self._with_gaps = {feature.name for feature in data.features if not feature.known.all()}
         self._condition = cache(lambda test: condition_of(test, data))
 
     def rules(self, rule_list: RuleList) -> Iterator[m.Rule]:
@@ -62,7 +63,9 @@ class _Compiler:
         for place, rule in enumerate(rules):
             priority = 0 if rule_list.disjoint else len(rules) - place
             conclusion = self._conclusion(rule.label, records[place])
-            yield m.Rule(next(names), self._all(rule.tests), (conclusion,), priority, learned=records[place])
+            condition = self._all(rule.tests)
+            record = replace(records[place], skips=self._gaps_in(condition))
+            yield m.Rule(next(names), condition, (conclusion,), priority, learned=record)
         if fallback is not None:
             yield self._fallback(fallback, None, records[-1], "no other learned rule applies")
 
@@ -92,6 +95,12 @@ class _Compiler:
                 for hypothesis, plain in zip(hypotheses, rule_list.hypotheses, strict=True)
             ),
         )
+
+    def _gaps_in(self, condition: m.Condition | None) -> tuple[str, ...]:
+        """The columns that it tests and that had gaps, where the rows taught what to do without an answer."""
+        tests = (node for node in m.walk(condition) if not isinstance(node, m.IsKnown)) if condition else ()
+        names = (getattr(node, "attribute", None) for node in tests)
+        return tuple(name for name in dict.fromkeys(names) if name in self._with_gaps)
 
     def _records(self, places: Indices, labels: Indices) -> list[m.Learned]:
         """`places` says which statement decided each row, and `labels` what each statement concludes."""

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from kbshell import model as m
+from kbshell.core.plan import Plan
 from kbshell.dependencies import goals_of
 from kbshell.diagnostics import KBError, counted
-from kbshell.engine.plan import Plan
-from kbshell.engine.table import run_table
+from kbshell.engine.answers import evaluator_for
+from kbshell.engine.columnar import run_table
 from kbshell.learners.columns import cells_in_order
 from kbshell.learners.notes import Notes, listed
 from kbshell.values import BadValue, Fault, cell_text, read_values, show_value
@@ -58,7 +59,7 @@ class Score:
 def score_table(model: m.Model, frame: pd.DataFrame, notes: Notes) -> list[Score]:
     headings = _goal_headings(model, frame)
     cases = frame.drop(columns=list(headings.values()))
-    outcome = run_table(Plan(replace(model, goals=tuple(headings))), cases)
+    outcome = run_table(evaluator_for(Plan(replace(model, goals=tuple(headings)))), cases)
     scores = [
         Score(goal, _confusion(model.attribute[goal], frame[heading], outcome.iloc[:, place], notes))
         for place, (goal, heading) in enumerate(headings.items())

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from kbshell.diagnostics import KBError
+from kbshell.ui.collector import collect_seldom
 from kbshell.ui.output import COULD_NOT_RUN, Pipe, describe, note
 
 _COMMANDS = (
@@ -62,6 +63,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    collect_seldom()
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

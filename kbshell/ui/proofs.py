@@ -1,15 +1,19 @@
 """What `verify` and `diff` share: their options, and how findings are printed."""
 
+import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from kbshell.ui.output import say
+from kbshell.ui.output import note, progress, say
 from kbshell.values import show_value
 
 if TYPE_CHECKING:
     from kbshell.authoring.proving.findings import Finding
+
+T = TypeVar("T")
 
 
 def proof_options(command: Callable[..., None]) -> Callable[..., Any]:
@@ -28,6 +32,21 @@ def proof_options(command: Callable[..., None]) -> Callable[..., Any]:
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def proved(description: str, prove: Callable[[Callable[[float, float | None], None]], T]) -> T:
+    """Runs a proof beside a progress bar. It gets a thread of its own, since the solver's calls swallow Ctrl-C."""
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            with progress(description) as advance:
+                proof = pool.submit(prove, advance)
+                # On Windows, only a wait with a limit can be interrupted.
+                while not wait([proof], timeout=0.1).done:
+                    pass
+        except KeyboardInterrupt:
+            note("\nAborted!")
+            os._exit(1)
+    return proof.result()
 
 
 def scope(unknowns: bool) -> str:

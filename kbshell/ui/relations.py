@@ -14,7 +14,7 @@ from kbshell.api.bundled import locate
 from kbshell.api.facts import read_facts, source_of
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import KBError, display_width, suggestion
-from kbshell.engine.answers import read_case, relation_named
+from kbshell.engine.answers import after_steps, read_case, relation_named
 from kbshell.engine.explain.wording import count_of_facts
 from kbshell.engine.result import Result
 from kbshell.ui.output import note, say
@@ -112,12 +112,12 @@ def draw(kb: KnowledgeBase, case: dict[str, object], name: str, steps: int) -> R
     relation, engine = declared(kb.model, name), kb.engine
     if [column.kind for column in relation.columns] != [m.Kind.INTEGER] * 2:
         raise KBError(f"--draw needs a relation of two integers, which {relation.name} is not")
-    answers, box = read_case(engine.plan, case), None
+    answers, box = read_case(engine.evaluator, case), None
     if steps and sys.stdout.isatty():
         height = 0
         for step in range(steps + 1):
             due = time.monotonic() + _SECONDS_A_FRAME
-            answers = engine.stepper.after(answers, min(step, 1))
+            answers = after_steps(engine.evaluator, answers, min(step, 1))
             result = engine.run_answers(answers)
             box = _box(result[relation.name] or (), box)
             columns, lines = get_terminal_size()
@@ -129,7 +129,7 @@ def draw(kb: KnowledgeBase, case: dict[str, object], name: str, steps: int) -> R
             height = len(frame)
             time.sleep(max(0.0, due - time.monotonic()))
         return result
-    result = engine.run_answers(engine.stepper.after(answers, steps))
+    result = engine.run_answers(after_steps(engine.evaluator, answers, steps))
     box = _box(result[relation.name] or (), None)
     if any(side.stop - side.start > _LARGEST_SIDE for side in box):
         raise KBError(f"{relation.name} spans more than {_LARGEST_SIDE:,} cells, the most that --draw shows")

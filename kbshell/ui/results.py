@@ -11,7 +11,7 @@ import click
 from kbshell import model as m
 from kbshell.diagnostics import printable
 from kbshell.engine.explain.steps import Explanation
-from kbshell.engine.explain.wording import doubt
+from kbshell.engine.explain.wording import bounds_text, doubt
 from kbshell.engine.result import Result
 from kbshell.ui.relations import relation_lines
 from kbshell.values import show_value
@@ -55,7 +55,7 @@ def result_lines(result: Result, shown_elsewhere: Collection[str] = ()) -> Itera
             continue
         yield _goal_line(result, goal, value)
         yield from _probability_lines(result, goal)
-    for trouble in (*result.conflicts, *result.problems):
+    for trouble in (*result.conflicts, *result.problems, *result.impasses):
         text = str(trouble)
         yield text[0].upper() + text[1:]
     if result.missing:
@@ -64,7 +64,8 @@ def result_lines(result: Result, shown_elsewhere: Collection[str] = ()) -> Itera
 
 def _goal_line(result: Result, goal: str, value: object) -> str:
     if value is None:
-        return f"{goal} is unknown"
+        bounds = bounds_text(*result.bounds(goal))
+        return f"{goal} is unknown" + (f", but is {bounds}" if bounds else "")
     attribute = result.engine.plan.model.attribute[goal]
     if attribute.kind is not m.Kind.MANY:
         return f"{goal} = {show_value(value, attribute)}{doubt(result.certainty(goal))}"

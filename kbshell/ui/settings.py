@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import KBError, suggestion
-from kbshell.engine.answers import Answer
+from kbshell.engine.answers import Answer, fact_named
 from kbshell.model import Kind, Model
 from kbshell.values import CERTAINTY, match_name, read_value
 
@@ -54,7 +54,7 @@ def with_goals(kb: KnowledgeBase, typed: Collection[str]) -> KnowledgeBase:
 
 def names_fact(kb: KnowledgeBase, text: str) -> bool:
     """Whether the text is one such as `parent(ann, bob)`."""
-    return bool(kb.model.relations and kb.engine.plan.relations.read_fact(text, None))
+    return bool(fact_named(kb.model, text))
 
 
 def read_wish(kb: KnowledgeBase, text: str) -> tuple[str, object]:

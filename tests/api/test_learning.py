@@ -25,12 +25,18 @@ def reloaded(frame, method, **options):
 
 
 @pytest.mark.parametrize("method", WITH_FALLBACK)
-def test_a_value_never_seen_gets_the_fallback_and_a_problem(method):
+def test_a_value_never_seen_is_a_problem_and_decides_nothing(method):
     kb = reloaded(table("colour,y" + " red,A" * 6 + " blue,B" * 5), method)
-    (fallback,) = (rule for rule in kb.model.rules if "fallback" in rule.name)
     row = kb.run_table(pd.DataFrame({"colour": ["green"]})).iloc[0]
-    assert row["y"] == fallback.conclusions[0].expression.value
+    assert pd.isna(row["y"])
     assert "'green' is not one of red, blue" in row["problems"]
+
+
+@pytest.mark.parametrize("method", ["auto", "id3", "ila"])
+def test_a_missing_answer_is_passed_over_only_where_the_examples_had_gaps(method):
+    rows = "colour,y" + " red,A" * 6 + " blue,B" * 5
+    assert reloaded(table(rows), method).run({}).missing == ("colour",)
+    assert reloaded(table(rows + " ?,B" * 3), method).run({})["y"] == "B"
 
 
 @pytest.mark.parametrize("method", METHODS)

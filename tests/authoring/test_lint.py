@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kbshell
-from kbshell.authoring.lint import lint
-from kbshell.authoring.possibilities import Possibilities
+from kbshell.authoring.lint import Possibilities, lint
 from tests.random_bases import random_case, random_model
 
 CLEAN = "attribute a: boolean\nattribute b: boolean\nattribute c: boolean\ngoal c\nrule ab\n if a\n then b\n"
 B_TO_C = "rule bc\n if b\n then c\n"
+ASKED = B_TO_C + 'attribute gas: boolean\n ask "Gas?" if a\n'
 
 
 def codes(text):
@@ -31,7 +31,12 @@ def codes(text):
         ("rule bc\n if b = no\n then c", ["never-false"]),
         ("rule bc\n if not b\n then c\nrule nab\n if not a\n then not b", []),
         (B_TO_C + "attribute x: number\n default 1\ngoal x\nrule r\n then x = 2", ["idle-default"]),
-        (B_TO_C + "attribute x: number\n default 1\ngoal x\nrule r\n if b\n then x = 2", ["idle-default"]),
+        (B_TO_C + "attribute x: number\n default 1\ngoal x\nrule r\n if b\n then x = 2", []),
+        (B_TO_C + "attribute x: number\n default 1\ngoal x\nrule r\n if b != yes\n then x = 2", ["never-false"]),
+        (ASKED + "rule r\n if not gas\n then c", ["unasked-denial"]),
+        (ASKED + "rule r\n if b and not gas\n then c", []),
+        (ASKED + "rule r\n if gas = no\n then c", []),
+        (ASKED.replace("if a", "if a else no") + "rule r\n if not gas\n then c", []),
         (B_TO_C + "attribute x: number\n default 1\ngoal x\nrule r\n if b and a\n then x = 2", []),
         ("hypothesis c\n prior 0.5\n (b, 0.3, 0.3)", ["idle-triple"]),
         ("hypothesis c\n prior 0.5\n (b, 0.3, 0.4)\nhypothesis c = no\n prior 0.1\n (b, 0.3, 0.4)", ["twin-outcomes"]),

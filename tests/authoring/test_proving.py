@@ -29,7 +29,7 @@ DOMAINS = {
 def finite_model(rng):
     """A random model whose inputs have few enough values to try them all."""
     while True:
-        model = random_model(rng, ALL_FEATURES - {"asked_conclusions"})
+        model = random_model(rng, ALL_FEATURES - {"asked_conclusions", "long_numbers"})
         inputs = model.inputs.values()
         if len(inputs) <= 3 and all(a.kind in DOMAINS and (a.kind is not m.Kind.INTEGER or a.low) for a in inputs):
             return model
@@ -69,7 +69,9 @@ def check_verify(rng):
     assert conflicts == {conflict.attribute for result in results for conflict in result.conflicts}
     assert named("fault") == {problem.rule for result in results for problem in result.problems}
     for goal in kb.goals:
-        open_in = [r for r in results if any(r.record.certainties[slot] == 0 for slot in kb.engine.plan.slots[goal])]
+        open_in = [
+            r for r in results if any(r.record.certainties[slot] in (0, -1) for slot in kb.engine.plan.slots[goal])
+        ]
         assert any(not r.conflicts and not r.problems for r in open_in) <= (goal in gaps) <= bool(open_in)
     usual = outcomes(model, cases)
     for rule in model.rules:
@@ -88,7 +90,13 @@ def check_compare(rng):
     if not model.rules:
         return False
     edited, donor = rng.choice(model.rules), rng.choice(model.rules)
-    edit = rng.choice([{"priority": edited.priority + 1}, {"condition": None}, {"learned": donor.learned}])
+    edit = rng.choice(
+        [
+            {"priority": edited.priority + 1},
+            {"condition": None},
+            {"learned": donor.learned and replace(donor.learned, skips=())},
+        ]
+    )
     other = replace(model, rules=tuple(replace(rule, **edit) if rule is edited else rule for rule in model.rules))
     findings = compare(KnowledgeBase(model).engine.plan, KnowledgeBase(other).engine.plan, unknowns)
     cases = every_case(model, unknowns)
@@ -202,6 +210,12 @@ def test_diff_does_not_pass_over_answers_that_only_one_base_allows(kbshell_cli):
     Path("new.kb").write_text(kbshell.load("car").text.replace("0..16", "0..24"))
     outcome = kbshell_cli("diff", "car", "new.kb")
     assert outcome.exit_code == 1 and "undecided: volts allows other answers" in outcome.stdout
+
+
+def test_diff_leaves_out_totals_and_says_so(kbshell_cli):
+    Path("cases.csv").write_text("engine,fuel_litres\ncranks,1\nsilent,2\nTotal,3\n")
+    outcome = kbshell_cli("diff", "car", "car", "--cases", "cases.csv")
+    assert "0 of 2 rows change" in outcome.stdout and "totals under the table, in row 4" in outcome.stderr
 
 
 def test_diff_names_what_it_could_not_read_in_the_rows(kbshell_cli):

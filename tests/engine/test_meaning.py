@@ -94,10 +94,11 @@ def test_an_unanswered_allergy_prescribes_nothing():
     assert result["drug"] is None and result.missing == ("allergy",)
 
 
-def test_an_open_learned_rule_silences_nothing_but_its_inputs_are_missing():
-    learned = "\n learned id3 covers 1 of 1\n"
-    result = base(f"rule first\n if a\n then c\n priority 1{learned}rule last\n then not c{learned}", "a c").run()
-    assert result["c"] is False and result.missing == ("a",)
+@pytest.mark.parametrize(("skips", "c", "missing"), [("", None, ("a",)), (" skips a", False, ())])
+def test_an_open_learned_rule_holds_back_unless_it_skips_the_answer(skips, c, missing):
+    learned = "\n learned id3 covers 1 of 1"
+    result = base(f"rule one\n if a\n then c\n priority 1{learned}{skips}\nrule two\n then not c{learned}", "a c").run()
+    assert (result["c"], result.missing) == (c, missing)
 
 
 def test_a_rule_is_open_while_any_of_its_values_is_unknown():

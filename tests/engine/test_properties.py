@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from kbshell import Answer, KnowledgeBase
 from kbshell import model as m
-from kbshell.engine import shortlist
-from tests.engine.naive import Naive
+from kbshell.core.types import APPROXIMATE
+from kbshell.engine import result as routes
+from kbshell.engine.reference import shortlist
+from tests.engine.naive import Naive, TooHard, public
 from tests.random_bases import MONOTONE_FEATURES, random_case, random_model, values_of
 
 randoms = st.randoms(use_true_random=True)
@@ -24,7 +26,8 @@ def run(kb, case):
 
 
 def close(value):
-    return pytest.approx(value, rel=1e-9, abs=1e-12) if isinstance(value, float) else value
+    """An approximation may be off in its last digits, and an exact number may not."""
+    return pytest.approx(value, rel=1e-9, abs=1e-12) if isinstance(value, float) else public(value)
 
 
 def some_cases(model, rng, count):
@@ -36,7 +39,10 @@ def check_against_naive(rng):
     model = random_model(rng)
     kb = KnowledgeBase(model)
     for case in some_cases(model, rng, 8):
-        result, naive = run(kb, case), Naive(model, case)
+        try:
+            result, naive = run(kb, case), Naive(model, case)
+        except TooHard:
+            continue
         for name, attribute in model.attribute.items():
             assert result[name] == close(naive.value(name)), name
             if attribute.kind is not m.Kind.MANY and result[name] is not None:
@@ -46,8 +52,18 @@ def check_against_naive(rng):
             }
         assert {conflict.attribute for conflict in result.conflicts} == naive.conflicts
         assert {problem.rule for problem in result.problems} == naive.problems
-        in_full = kb.engine.result_of(result.record)
-        assert [in_full[name] for name in model.attribute] == [result[name] for name in model.attribute]
+
+
+def check_compiled_against_reference(rng):
+    model = random_model(rng)
+    kb, cases = KnowledgeBase(model), some_cases(model, rng, 12) + some_cases(model, rng, 12)
+    with patch.object(routes, "_CASES_BEFORE_COMPILING", 0):
+        for result in [run(kb, case) for case in cases]:
+            in_full = kb.engine.run_in_full(result.answers)
+            assert result.to_json() == in_full.to_json(), kb.text
+            for name in model.attribute:
+                assert repr(result[name]) == repr(in_full[name]), kb.text
+                assert result.certainty(name) == close(in_full.certainty(name)), kb.text
 
 
 def check_table_against_run(rng):
@@ -58,11 +74,12 @@ def check_table_against_run(rng):
     cases = some_cases(model, rng, 30)
     columns = {name: [case.get(name, (None,))[0] for case in cases] for name in model.inputs}
     columns |= {f"{name} (certainty)": [case.get(name, (0, None))[1] for case in cases] for name in model.inputs}
-    table = kb.run_table(pd.DataFrame(columns), details=True).astype(object)
+    table = kb.run_table(pd.DataFrame(columns, dtype=object), details=True).astype(object)
+    rough = {decision.slot.name for decision in kb.engine.plan.decisions if decision.type is APPROXIMATE}
     for case, row in zip(cases, table.where(table.notna(), None).to_dict("records"), strict=True):
         result = run(kb, case)
         for name in model.attribute:
-            assert row[name] == close(result[name]), name
+            assert row[name] == (close(result[name]) if name in rough else result[name]), name
             assert row[f"{name} (certainty)"] == close(result.certainty(name)), name
         assert row["problems"] == "; ".join(map(str, (*result.conflicts, *result.problems)))
         assert row["missing"] == ", ".join(result.missing)
@@ -78,6 +95,12 @@ def test_run_agrees_with_the_naive_evaluator(rng):
 def test_shortlisting_rules_changes_nothing(rng):
     with patch.object(shortlist, "_FEW", 0):
         check_against_naive(rng)
+
+
+@settings(max_examples=300)
+@given(randoms)
+def test_the_compiled_route_agrees_with_the_reference(rng):
+    check_compiled_against_reference(rng)
 
 
 @settings(max_examples=150)

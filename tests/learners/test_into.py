@@ -21,8 +21,8 @@ rule never_in_wind
     if windy
     then play = no
 
-test "calm and sunny"
-    given Outlook = sunny, windy = no
+test "calm and overcast"
+    given Outlook = overcast, windy = no
     expect play is unknown
 """
 COMMAND = ("learn", "weather", "--target", "play", "--method", "id3", "--into", "play.kb")
@@ -49,7 +49,7 @@ def test_disagreements_and_changed_tests_are_reported(kbshell_cli):
     Path("play.kb").write_text(BASE, encoding="utf-8")
     outcome = kbshell_cli(*COMMAND)
     assert "never_in_wind disagrees with 3 of the 6 rows that it decides: rows 8, 12 and 13." in outcome.stderr
-    assert 'The test "calm and sunny" now fails' in outcome.stderr
+    assert 'The test "calm and overcast" now fails' in outcome.stderr
     assert (outcome.exit_code, outcome.stdout) == (1, "")
 
 

@@ -12,9 +12,9 @@ def test_one_set_takes_several_pairs(kbshell_cli):
     assert outcome.exit_code == 0
 
 
-def test_a_case_that_no_rule_matches_has_no_conclusion(kbshell_cli):
+def test_a_case_that_no_rule_matches_is_no_error(kbshell_cli):
     outcome = kbshell_cli("run", "car", "--set", "engine=cranks", "fuel_litres=20", "signs=()")
-    assert outcome.stdout.startswith("No conclusion") and outcome.exit_code == 0
+    assert outcome.stdout.startswith("fault is unknown") and outcome.exit_code == 0
 
 
 def test_json_holds_goals_and_probabilities(kbshell_cli):

@@ -5,10 +5,10 @@ from itertools import groupby
 
 from kbshell import model as m
 from kbshell.authoring.graphs.graph import Graph, Role
+from kbshell.core.plan import Plan
 from kbshell.dependencies import slots_read
 from kbshell.diagnostics import KBError
 from kbshell.engine.explain.steps import Explanation
-from kbshell.engine.plan import Plan
 from kbshell.language.writer import write_conclusion, write_condition, write_name
 
 
@@ -21,8 +21,8 @@ def dependency_graph(plan: Plan, subject: str | None, with_rules: bool) -> Graph
         return graph.node(name, name, "goal" if name in goals else "derived" if name in model.concluded else "input")
 
     def feed(part: m.Node | None, end: int, label: str = "") -> None:
-        for slot in plan.reads(part) if part else ():
-            graph.link(node(plan.decisions[slot].slot.name), end, label)
+        for slot in slots_read(part, model) if part else ():
+            graph.link(node(slot.name), end, label)
 
     shown = {name: node(name) for name in (plan.decisions[slot].slot.name for slot in slots)}
     for attribute in (attribute for attribute in model.attributes if attribute.name in shown):
@@ -42,7 +42,7 @@ def dependency_graph(plan: Plan, subject: str | None, with_rules: bool) -> Graph
 
 def learned_tree(plan: Plan, subject: str | None) -> Graph:
     """The learned rules of an attribute. Those of one priority that begin alike share a branch."""
-    learned = {d.slot.name: found for d in plan.decisions if (found := [c.rule for c in d.clauses if not c.written])}
+    learned = {d.slot.name: found for d in plan.decisions if (found := [c.rule for c in d.clauses if c.rule.learned])}
     if subject is None and len(learned) > 1:
         raise KBError(f"{', '.join(learned)} all have learned rules; choose one with --of")
     rules = learned.get(next(iter(learned), "") if subject is None else subject)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import z3
 
-from kbshell import model as m
-from kbshell.authoring.proving.logic import Term, any_of, both
-from kbshell.dependencies import readings
+from kbshell.authoring.proving.logic import Term, any_of, both, unknown_function
+from kbshell.core import ir
+from kbshell.core.plan import Plan
+from kbshell.core.types import DATE
 
 FAMILIAR_DATES = date(1950, 1, 1), date(2050, 12, 31)
 
@@ -33,6 +34,9 @@ class ByDay:
 
     def day_number(self, term: Term) -> Term:
         return term
+
+    def digits(self, term: Term) -> Term:
+        return unknown_function("digits", z3.IntSort(), term)
 
 
 class ByDigits:
@@ -64,7 +68,11 @@ class ByDigits:
         before = z3.Sum([z3.If(month == (since + 2) % 12 + 1, (153 * since + 2) // 5, 0) for since in range(12)])
         return year * 365 + year / 4 - year / 100 + year / 400 + before + day
 
+    def digits(self, term: Term) -> Term:
+        return term
 
-def calendar_for(models: Iterable[m.Model]) -> ByDay | ByDigits:
-    nodes = (part for model in models for _, node in readings(model) for part in m.walk(node))
-    return ByDigits() if any(isinstance(node, m.Call) and node.function == "years" for node in nodes) else ByDay()
+
+def calendar_for(plans: Iterable[Plan]) -> ByDay | ByDigits:
+    nodes = ir.walk(*{node for plan in plans for decision in plan.decisions for node in decision.nodes})
+    functions = {node.form.name for node in nodes if isinstance(node, ir.Call) and DATE in node.form.takes}
+    return ByDigits() if functions - {"days"} else ByDay()

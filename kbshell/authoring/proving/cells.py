@@ -2,21 +2,31 @@
 
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import z3
 
-from kbshell import model as m
-from kbshell.authoring.proving.logic import Term, choose, least, real
-from kbshell.engine.plan import Clause
+from kbshell.authoring.proving.logic import Term, choose, either, least, real
+from kbshell.core.ir import Clause
+from kbshell.core.types import BOOLEAN, Type
 
 ZERO, ONE = real(0), real(1)
+
+
+class Bounds(NamedTuple):
+    """Of an open total, in the cases where it `has` them."""
+
+    has: Term
+    low: Term
+    high: Term
+    certainty: Term
 
 
 @dataclass
 class Cell:
     """`value` and `certainty` mean something only where `known` holds; a certainty of None is 1.
 
+    It has no value where its question is `barred`, or where it is `unconcluded`.
     For each clause, `fired` says where it fires, `reached` where no higher rank has spoken, and `decides` where it
     gives the slot's value or ties. `faults` are by the name that a problem would bear.
     """
@@ -25,6 +35,8 @@ class Cell:
     value: Term
     certainty: Term | None = None
     barred: Term = False
+    unconcluded: Term = False
+    bounds: Bounds | None = None
     conflict: Term = False
     spoilt_total: Term = False
     fired: dict[Clause, Term] = field(default_factory=dict)
@@ -32,7 +44,18 @@ class Cell:
     decides: dict[Clause, Term] = field(default_factory=dict)
     given: dict[Clause, Term] = field(default_factory=dict)
     faults: dict[str, Term] = field(default_factory=dict)
-    log_odds: dict[m.Scalar, Term] = field(default_factory=dict)
+    log_odds: dict[Any, Term] = field(default_factory=dict)
+
+    @property
+    def terms(self) -> list[Term]:
+        """All that a reader can learn from it."""
+        state = self.known, self.barred, self.unconcluded, self.value, sure(self.certainty)
+        return [*state, *self.log_odds.values(), *(self.bounds or ())]
+
+    @property
+    def has_bounds(self) -> Term:
+        """Where it is known, or known to lie between two numbers."""
+        return either(self.known, self.bounds.has if self.bounds else False)
 
 
 class Truth(NamedTuple):
@@ -47,9 +70,6 @@ class Truth(NamedTuple):
     def graded(self) -> Term:
         return choose(self.yes, ONE, choose(self.no, -ONE, ZERO)) if self.grade is None else self.grade
 
-    def flipped(self) -> "Truth":
-        return Truth(self.no, self.yes, None if self.grade is None else -self.grade, self.never_unknown)
-
 
 def sure(certainty: Term | None) -> Term:
     return ONE if certainty is None else certainty
@@ -60,10 +80,6 @@ def least_certainty(certainties: list[Term | None]) -> Term | None:
     return reduce(least, doubts) if doubts else None
 
 
-def sort_of(kind: m.Kind | None) -> Term:
-    return z3.BoolSort() if kind is m.Kind.BOOLEAN else z3.RealSort() if kind and kind.numeric else z3.IntSort()
-
-
-def blank(kind: m.Kind | None) -> Term:
-    """Any value of the kind, to stand where there is none. An Int, so that whole numbers are seen to stay whole."""
-    return False if kind is m.Kind.BOOLEAN else z3.IntVal(0)
+def blank(held_as: Type) -> Term:
+    """Any value of the type, to stand where there is none. An Int, so that whole numbers are seen to stay whole."""
+    return False if held_as is BOOLEAN else z3.IntVal(0)

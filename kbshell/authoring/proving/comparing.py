@@ -8,17 +8,16 @@ from kbshell.authoring.proving.calendars import calendar_for
 from kbshell.authoring.proving.encoding import Encoding, differ
 from kbshell.authoring.proving.findings import Finding
 from kbshell.authoring.proving.logic import Term, all_of, any_of, both, equal, negated
+from kbshell.authoring.proving.redundancy import same_outcome
 from kbshell.authoring.proving.sampling import samples_of
 from kbshell.authoring.proving.search import Search, Undecided
 from kbshell.authoring.proving.space import Case, Space
 from kbshell.authoring.proving.verifier import Progress, inputs_behind
-from kbshell.authoring.proving.worth import same_outcome
+from kbshell.core.plan import Plan
 from kbshell.diagnostics import KBError
-from kbshell.engine.answers import read_case
-from kbshell.engine.conditions import value_of
-from kbshell.engine.evaluator import Evaluator
-from kbshell.engine.plan import Plan
-from kbshell.engine.state import State
+from kbshell.engine.answers import evaluator_for, read_case
+from kbshell.engine.conclusions import value_of
+from kbshell.engine.reference.state import State
 from kbshell.values import show_value
 
 _MOST_CASES_A_GOAL = 5
@@ -46,7 +45,7 @@ class _Comparison:
     def __init__(self, old: Plan, new: Plan, unknowns: bool, seconds: float) -> None:
         self._plans = old, new
         self._new = new
-        self._evaluators = [Evaluator(plan) for plan in self._plans]
+        self._evaluators = [evaluator_for(plan) for plan in self._plans]
         inputs = old.model.inputs | new.model.inputs
         self.limits = list(_stepping_changes(old.model, new.model))
         for name in (name for name in new.model.inputs if name in old.model.inputs):
@@ -55,9 +54,9 @@ class _Comparison:
                 message = f"{name} allows other answers than it did; only those that both allow are compared"
                 self.limits.append(Finding("undecided", name, message))
         optional = {name for name in inputs if all(name in plan.model.concluded for plan in self._plans)}
-        self._space = Space(inputs, optional, unknowns, calendar_for([old.model, new.model]))
+        self._space = Space(inputs, optional, unknowns, calendar_for(self._plans))
         self._encodings = [Encoding(plan, self._space) for plan in self._plans]
-        self._search = Search(self._space, seconds, samples_of(self._space, [old.model, new.model]))
+        self._search = Search(self._space, seconds, samples_of(self._space, self._plans))
 
     def differences(self, goal: str) -> Iterator[Finding]:
         """Cases with different pairs of an old and a new value."""
@@ -107,7 +106,7 @@ class _Comparison:
         )
 
     def _run(self, case: Case) -> list[State]:
-        return [e.evaluate(read_case(e.plan, _for_base(e.plan, case))) for e in self._evaluators]
+        return [e.evaluate(read_case(e, _for_base(e.plan, case))) for e in self._evaluators]
 
     def _difference(self, goal: str, case: Case, states: list[State]) -> Finding:
         was, now = (show_value(value_of(goal, plan, state)) for plan, state in zip(self._plans, states, strict=True))

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from functools import reduce
+from itertools import pairwise
+from typing import Any
 
-import z3
-
-from kbshell import model as m
-from kbshell.authoring.proving.arithmetic import Arithmetic
-from kbshell.authoring.proving.cells import ONE, ZERO, Cell, Truth, least_certainty
+from kbshell.authoring.proving.algebra import Terms
+from kbshell.authoring.proving.cells import ONE, ZERO, Cell, Truth, least_certainty, sure
 from kbshell.authoring.proving.logic import (
     Term,
     all_of,
@@ -16,17 +15,15 @@ from kbshell.authoring.proving.logic import (
     both,
     choose,
     either,
-    equal,
     greatest,
     least,
     negated,
-    unknown_function,
 )
-from kbshell.authoring.proving.probabilities import beside_zero, probability
+from kbshell.authoring.proving.probabilities import InLogOdds, probability
 from kbshell.authoring.proving.space import Space
-from kbshell.engine.arithmetic import EXACT_COMPARISONS
-from kbshell.engine.conditions import can_fault, operands, spelt_out
-from kbshell.engine.plan import Plan
+from kbshell.core import ir
+from kbshell.core.numbers import divide
+from kbshell.core.types import APPROXIMATE, BOOLEAN, SMALL
 
 
 class Inexact(Exception):
@@ -36,116 +33,98 @@ class Inexact(Exception):
 class Reader:
     """`faults` gathers the cases in which something that was read has a fault."""
 
-    def __init__(self, plan: Plan, space: Space, cells: Mapping[int, Cell]) -> None:
-        self._plan = plan
+    def __init__(self, space: Space, cells: Mapping[int, Cell]) -> None:
         self._space = space
-        self._cells = cells
-        self._tests: dict[m.Condition, Truth] = {}
+        self.cells = cells
+        self._truths: dict[ir.Condition, Truth] = {}
         self.faults: list[Term] = []
 
-    def truth(self, node: m.Condition) -> Truth:
-        if isinstance(node, m.And | m.Or | m.AtLeast) or can_fault(node):
+    def truth(self, node: ir.Condition) -> Truth:
+        if node.can_fault:
             return self._truth(node)
-        if node not in self._tests:
-            self._tests[node] = self._truth(node)
-        return self._tests[node]
+        if node not in self._truths:
+            self._truths[node] = self._truth(node)
+        return self._truths[node]
 
-    def computed(self, expression: m.Expression, held_by: m.Attribute | None) -> Cell:
-        """The value of an expression, which is unknown where it has a fault or does not suit the attribute."""
-        sums = Arithmetic(self._space)
-        value = self._value(expression, sums)
-        if held_by:
-            sums.fit(held_by, value)
-        return self._outcome(value, [expression], sums)
-
-    def _outcome(self, value: Term, expressions: list[m.Expression], sums: Arithmetic) -> Cell:
-        cells = [self._cells[slot] for expression in expressions for slot in operands(expression, self._plan)]
-        known, fault = all_of(cell.known for cell in cells), any_of(sums.faults)
+    def computed(self, node: ir.Expression) -> Cell:
+        """The value of an expression, which is unknown where it has a fault."""
+        terms, cells = Terms(self._space), [self.cells[slot] for slot in node.operands]
+        value = self._value(node, terms)
+        known, fault = all_of(cell.known for cell in cells), any_of(terms.faults)
         self.faults.append(both(known, fault))
-        certainty = least_certainty([cell.certainty for cell in cells])
-        return Cell(both(known, negated(fault)), value, certainty, any_of(cell.barred for cell in cells))
+        return Cell(both(known, negated(fault)), value, least_certainty([cell.certainty for cell in cells]))
 
-    def _truth(self, node: m.Condition) -> Truth:
-        plan = self._plan
-        match node:
-            case m.Flag() | m.Has():
-                return _signed(self._cells[plan.slot(node.attribute, getattr(node, "value", None))])
-            case m.Not():
-                return self.truth(node.operand).flipped()
-            case m.And() | m.Or() | m.AtLeast():
-                parts = [self.truth(operand) for operand in node.operands]
-                count = node.count if isinstance(node, m.AtLeast) else len(parts) if isinstance(node, m.And) else 1
-                return _nth_greatest(count, parts)
-            case m.IsEmpty():
-                return _nth_greatest(1, [_signed(self._cells[slot]) for slot in plan.slots[node.attribute]]).flipped()
-            case m.IsKnown():
-                known = all_of(self._cells[slot].known for slot in plan.slots[node.attribute])
-                return Truth(known, negated(known)) if node.known else Truth(negated(known), known)
-            case m.Compare() | m.InRange() | m.InValues() | m.InGroup():
-                return self._comparison(*spelt_out(node, plan.model))
-        raise Inexact("relations")
+    def _truth(self, node: ir.Condition) -> Truth:
+        if isinstance(node, ir.Junction):
+            return _nth_greatest(node.count, list(map(self.truth, node.operands)))
+        if isinstance(node, ir.Status):
+            cell = self.cells[node.slot]
+            if node.known == node.unknown:
+                return Truth(negated(cell.barred), cell.barred, never_unknown=True)
+            yes = cell.known if node.known > 0 else negated(cell.known)
+            return Truth(yes, negated(yes), never_unknown=True)
+        if not isinstance(node, ir.Test):
+            raise Inexact("relations")
+        outcome, cells = self.computed(node.predicate), [self.cells[slot] for slot in node.predicate.operands]
+        holds = negated(outcome.value) if node.negated else outcome.value
+        yes, no = both(outcome.known, holds), both(outcome.known, negated(holds))
+        certainty = outcome.certainty if outcome.certainty is None else choose(outcome.known, outcome.certainty, ONE)
+        barred = any_of(cell.barred for cell in cells)
+        yes = either(yes, node.lacking.inapplicable > 0 and barred)
+        no = either(no, node.lacking.inapplicable < 0 and barred, node.lacking.unconcluded < 0 and cells[0].unconcluded)
+        if node.reads_total and any(cell.bounds for cell in cells):
+            is_early = both(negated(all_of(cell.known for cell in cells)), *(cell.has_bounds for cell in cells))
+            may_hold, may_fail = self._within_bounds(node, cells)
+            yes, no = either(yes, both(is_early, negated(may_fail))), either(no, both(is_early, negated(may_hold)))
+            if any(cell.certainty is not None for cell in cells):
+                doubts = (choose(c.known, sure(c.certainty), c.bounds.certainty if c.bounds else ONE) for c in cells)
+                certainty = choose(is_early, reduce(least, doubts), sure(certainty))
+        if certainty is None:
+            return Truth(yes, no, never_unknown=outcome.known is True)
+        return Truth(yes, no, choose(yes, certainty, choose(no, -certainty, ZERO)))
 
-    def _comparison(self, subject: m.Expression, tests: list[tuple[str, m.Expression]], any_will_do: bool) -> Truth:
-        sums = Arithmetic(self._space)
-        outcomes = [self._holds(subject, comparator, other, sums) for comparator, other in tests]
-        holds = any_of(outcomes) if any_will_do else all_of(outcomes)
-        return _signed(self._outcome(holds, [subject, *(other for _, other in tests)], sums))
+    def _within_bounds(self, test: ir.Test, cells: list[Cell]) -> tuple[Term, Term]:
+        """Where a comparison with open totals may yet hold, and where it may yet fail."""
+        comparison, bounds, constant = test.predicate, cells[0].bounds, self._space.constant
+        assert isinstance(comparison, ir.Call)
+        if test.slot is None or bounds is None or comparison.arguments[0].type is APPROXIMATE:
+            terms = [term for cell in cells for term in (cell.known, cell.value, *(cell.bounds or ()))]
+            may_hold, may_fail = (Terms(self._space).unknown(ascii((test.origin, n)), BOOLEAN, *terms) for n in (0, 1))
+            return may_hold, either(may_fail, negated(may_hold))
+        others = [argument.value for argument in comparison.arguments if isinstance(argument, ir.Constant)]
+        marks = sorted(others[0] if isinstance(others[0], frozenset) else set(others))
+        _, low, high, _ = bounds
+        stretches = [(marks[0] - 1, low < constant(marks[0])), (marks[-1] + 1, high > constant(marks[-1]))]
+        stretches += [(mark, both(low <= constant(mark), high >= constant(mark))) for mark in marks]
+        stretches += [(divide(a + b, 2), both(low < constant(b), high > constant(a))) for a, b in pairwise(marks)]
+        outcomes = [(test.holds_of(point), met) for point, met in stretches]
+        return any_of(met for holds, met in outcomes if holds), any_of(met for holds, met in outcomes if not holds)
 
-    def _holds(self, left: m.Expression, comparator: str, right: m.Expression, sums: Arithmetic) -> Term:
-        a, b = self._value(left, sums), self._value(right, sums)
-        chance = next((node for node in (*m.walk(left), *m.walk(right)) if isinstance(node, m.Probability)), None)
-        if chance and (sides := beside_zero(a - b, self._log_odds(chance))):
-            below, above = sides
-            level = negated(either(below, above))
-            signs = {"<": below, ">": above, "=": level}
-            return negated(level) if comparator == "!=" else any_of(signs[sign] for sign in comparator)
-        if comparator in ("=", "!="):
-            return equal(a, b) if comparator == "=" else negated(equal(a, b))
-        return EXACT_COMPARISONS[comparator](a, b)
-
-    def _log_odds(self, node: m.Probability) -> Term:
-        return self._cells[self._plan.slot(node.attribute)].log_odds[node.value]
-
-    def _value(self, node: m.Expression, sums: Arithmetic) -> Term:
-        match node:
-            case m.Constant():
-                return self._space.constant(node.value)
-            case m.Ref():
-                return self._cells[self._plan.slot(node.attribute)].value
-            case m.Negative():
-                return -self._value(node.operand, sums)
-            case m.Arithmetic():
-                value = self._value(node.operands[0], sums)
-                for operator, operand in zip(node.operators, node.operands[1:], strict=True):
-                    value = sums.operate(operator, value, self._value(operand, sums))
-                return value
-            case m.Call():
-                return sums.call(node.function, [self._value(argument, sums) for argument in node.arguments])
-            case m.Probability():
-                return probability(self._log_odds(node))
-            case m.Certainty():
-                return self.truth(node.condition).graded
-            case m.Template():
-                attributes = self._plan.model.attribute
-                shown = [p if isinstance(p, str) else attributes[p.attribute] for p in node.parts]
-                wording = ascii([p if isinstance(p, str) else (p.kind, p.values, p.labels) for p in shown])
-                values = [self._cells[slot].value for slot in operands(node, self._plan)]
-                return unknown_function(wording, z3.IntSort(), *values)
-        raise Inexact("relations")
-
-
-def _signed(flag: Cell) -> Truth:
-    yes, no = both(flag.known, flag.value), either(both(flag.known, negated(flag.value)), flag.barred)
-    if flag.certainty is None:
-        return Truth(yes, no, never_unknown=flag.known is True)
-    unknown = choose(flag.barred, -ONE, ZERO)
-    return Truth(yes, no, choose(flag.known, choose(flag.value, flag.certainty, -flag.certainty), unknown))
+    def _value(self, node: ir.Expression, terms: Terms) -> Any:
+        if isinstance(node, ir.Constant):
+            return node.value if isinstance(node.value, frozenset) else self._space.constant(node.value)
+        if isinstance(node, ir.Read):
+            return self.cells[node.slot].value
+        if isinstance(node, ir.Probability):
+            return probability(self.cells[node.slot].log_odds[node.value])
+        if isinstance(node, ir.Certainty):
+            return self.truth(node.condition).graded
+        if not isinstance(node, ir.Call):
+            raise Inexact("relations")
+        arguments = [
+            argument.value if isinstance(argument, ir.Constant) and taken is SMALL else self._value(argument, terms)
+            for argument, taken in zip(node.arguments, node.form.takes, strict=True)
+        ]
+        if node.type is BOOLEAN and not node.is_plain:
+            for chance in [part for part in ir.walk(node) if isinstance(part, ir.Probability)][:1]:
+                arguments[0] = InLogOdds(arguments[0], self.cells[chance.slot].log_odds[chance.value])
+        return terms.call(node.form, node.type, arguments)
 
 
 def _nth_greatest(count: int, parts: list[Truth]) -> Truth:
     yes = at_least(count, [part.yes for part in parts])
     no = at_least(len(parts) - count + 1, [part.no for part in parts])
-    if all(part.grade is None for part in parts) or not 0 < count <= len(parts):
+    if all(part.grade is None for part in parts):
         return Truth(yes, no, never_unknown=all(part.never_unknown for part in parts))
     grades = [part.graded for part in parts]
     if count in (1, len(parts)):

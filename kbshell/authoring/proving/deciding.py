@@ -7,16 +7,28 @@ from itertools import groupby
 
 import z3
 
-from kbshell import model as m
-from kbshell.authoring.proving.arithmetic import Arithmetic
-from kbshell.authoring.proving.cells import ONE, ZERO, Cell, Truth, blank, least_certainty, sure
+from kbshell.authoring.proving.algebra import Terms
+from kbshell.authoring.proving.cells import ONE, ZERO, Bounds, Cell, Truth, blank, least_certainty, sure
 from kbshell.authoring.proving.conditions import Inexact, Reader
-from kbshell.authoring.proving.logic import Term, any_of, at_least, both, choose, either, equal, greatest, negated, real
+from kbshell.authoring.proving.logic import (
+    Term,
+    any_of,
+    at_least,
+    both,
+    choose,
+    either,
+    equal,
+    greatest,
+    least,
+    negated,
+    real,
+)
 from kbshell.authoring.proving.search import possible_values
 from kbshell.authoring.proving.space import Space
-from kbshell.engine import bayes
-from kbshell.engine.plan import Clause, Decision, Plan
-from kbshell.engine.state import FIRING_THRESHOLD, HAIR
+from kbshell.core.ir import Clause, Decision
+from kbshell.core.types import BOOLEAN, NUMBER
+from kbshell.engine.reference import bayes
+from kbshell.engine.reference.state import FIRING_THRESHOLD, HAIR
 
 _WEIGHT_PLACES = 13
 _MOST_GRADES = 64
@@ -43,19 +55,24 @@ class _Trial:
 class Decider:
     """Decides slots from the cells that `reader` sees, which must not change while it is in use."""
 
-    def __init__(self, plan: Plan, space: Space, reader: Reader, cyclic: bool) -> None:
-        self._plan = plan
+    def __init__(self, space: Space, reader: Reader, cyclic: bool) -> None:
         self._space = space
         self._reader = reader
         self._cyclic = cyclic
         self._trials: dict[Clause, _Trial] = {}
 
     def cell(self, decision: Decision) -> Cell:
-        reader, cell = self._reader, Cell(False, blank(decision.kind))
+        reader, cell = self._reader, Cell(False, blank(decision.type))
         reader.faults = []
-        barred = decision.ask_if is not None and reader.truth(decision.ask_if).no
+        asking = reader.truth(decision.ask_if)
+        barred = asking.no
         last_ranks = [self._hypotheses(decision, cell)] if decision.hypotheses else []
         cell.faults[decision.slot.name] = any_of(reader.faults)
+        if decision.otherwise is not None:
+            is_undetermined = decision.otherwise != decision.default and negated(either(asking.yes, barred))
+            last_ranks.append(
+                _Voice(either(barred, is_undetermined), self._space.constant(decision.otherwise), gives=barred)
+            )
         if decision.default is not None:
             last_ranks.append(_Voice(True, self._space.constant(decision.default)))
         trials = {clause: self._trial(clause) for clause in decision.clauses}
@@ -69,17 +86,18 @@ class Decider:
             for clause in clauses:
                 cell.reached[clause] = reached
                 own_rank = decision.is_total or (clause.certainty == 1 and not self._cyclic and negated(hopeless))
-                if clause.written:
-                    silencers.append(
-                        (clause, both(trials[clause].open, reached, either(negated(voice.speaks), own_rank)))
-                    )
+                silencers.append((clause, both(trials[clause].open, reached, either(negated(voice.speaks), own_rank))))
             voices.append(voice)
             reached = both(reached, negated(voice.speaks))
         verdict = reduce(_yielding, reversed([*voices, *last_ranks]), _Voice(False, cell.value, gives=False))
         has_value = both(verdict.gives, negated(verdict.tie))
         heard = negated(any_of(both(opened, self._differs(c, verdict, has_value, decision)) for c, opened in silencers))
         cell.known, cell.value, cell.certainty = both(has_value, heard), verdict.value, verdict.certainty
-        cell.conflict, cell.barred = both(verdict.tie, heard), both(barred, negated(verdict.speaks), heard)
+        cell.conflict, lacks = both(verdict.tie, heard), both(negated(verdict.speaks), heard)
+        cell.barred = decision.may_be_inapplicable and both(barred, lacks)
+        cell.unconcluded = decision.may_be_unconcluded and lacks
+        if decision.bounds_are_tested and not self._cyclic and heard is not True:
+            cell.bounds = self._bounds(decision, trials, voices[1], negated(heard))
         cell.spoilt_total = decision.is_total and both(negated(has_value), heard)
         nothing_fired = negated(any_of(trial.voice.speaks for trial in trials.values())) if decision.is_total else False
         for clause, trial in trials.items():
@@ -94,7 +112,7 @@ class Decider:
         if decision.fact is not None:
             return _Voice(True, self._space.constant(decision.fact))
         if not decision.is_input:
-            return _Voice(False, blank(decision.kind))
+            return _Voice(False, blank(decision.type))
         # A `many of` in one of two bases under comparison may have values that no shared case can give.
         value = self._space.values.get(decision.slot, False)
         return _Voice(both(self._space.answered[decision.slot.name], negated(barred)), value)
@@ -108,8 +126,8 @@ class Decider:
         if clause not in self._trials:
             reader = self._reader
             reader.faults = []
-            truth = Truth(True, False) if clause.rule.condition is None else reader.truth(clause.rule.condition)
-            own, *siblings = map(self._concluded, (clause.conclusion, *clause.siblings))
+            truth = reader.truth(clause.condition)
+            own, *siblings = map(reader.computed, (*clause.values, *clause.siblings))
             fires = truth.yes if truth.grade is None else truth.grade >= real(FIRING_THRESHOLD)
             fires = both(fires, own.known, *(sibling.known for sibling in siblings))
             certainty = least_certainty([truth.grade, own.certainty])
@@ -124,15 +142,6 @@ class Decider:
                 both(standing, any_of(reader.faults)),
             )
         return self._trials[clause]
-
-    def _concluded(self, conclusion: m.Conclusion) -> Cell:
-        if isinstance(conclusion, m.Derive):
-            raise Inexact("relations")
-        if isinstance(conclusion, m.Member):
-            return Cell(True, conclusion.present)
-        is_checked = isinstance(conclusion, m.Assign) and not isinstance(conclusion.expression, m.Constant)
-        attribute = self._plan.model.attribute[conclusion.attribute]
-        return self._reader.computed(conclusion.expression, attribute if is_checked else None)
 
     def _strongest(self, decision: Decision, fired: dict[Clause, _Voice]) -> _Voice:
         camps: dict[object, list[_Voice]] = {}
@@ -157,18 +166,44 @@ class Decider:
         else:
             # The constants all differ, and counting spares the solver a long table's arithmetic.
             tie = at_least(2, [leader.speaks for leader in leaders])
-        if certainty is not None and decision.kind is m.Kind.BOOLEAN and len(leaders) > 1:
+        if certainty is not None and decision.type is BOOLEAN and len(leaders) > 1:
             against = _combined(list(fired.values()), negated(value))
             certainty = choose(either(tie, against == 0), certainty, (certainty - against) / (1 - against))
         return _Voice(speaks, value, certainty, tie)
 
     def _total(self, decision: Decision, fired: dict[Clause, _Voice]) -> _Voice:
-        assert decision.attribute
-        addends = [choose(voice.speaks, voice.value, blank(decision.kind)) for voice in fired.values()]
-        total, sums = z3.Sum(self._space.constant(decision.default or 0), *addends), Arithmetic(self._space)
-        sums.fit(decision.attribute, total)
+        addends = [choose(voice.speaks, voice.value, blank(decision.type)) for voice in fired.values()]
+        total = z3.Sum(self._space.constant(decision.default or 0), *addends)
         doubts = [choose(voice.speaks, voice.certainty, ONE) for voice in fired.values() if voice.certainty is not None]
-        return _Voice(True, total, least_certainty(doubts), gives=negated(any_of(sums.faults)))
+        return _Voice(True, total, least_certainty(doubts), gives=self._fits(decision, total))
+
+    def _fits(self, decision: Decision, total: Term) -> Term:
+        assert decision.fit
+        terms = Terms(self._space)
+        terms.call(decision.fit, decision.type, [total])
+        return negated(any_of(terms.faults))
+
+    def _bounds(self, decision: Decision, trials: dict[Clause, _Trial], so_far: _Voice, is_open: Term) -> Bounds:
+        """They are left free where a formula is among the open rules."""
+        low, high, certainty, is_free = so_far.value, so_far.value, sure(so_far.certainty), False
+        for clause, trial in trials.items():
+            certainty = choose(trial.open, least(certainty, real(clause.certainty)), certainty)
+            if clause.computed or clause.condition.can_fault:
+                is_free = either(is_free, trial.open)
+            elif clause.constant > 0:
+                high += choose(trial.open, trial.voice.value, blank(decision.type))
+            else:
+                low += choose(trial.open, trial.voice.value, blank(decision.type))
+        has = both(self._fits(decision, low), self._fits(decision, high))
+        if is_free is not False:
+            read = [term for slot in decision.reads for term in self._reader.cells[slot].terms]
+            name = ascii((decision.attribute, [clause.rule for clause in trials]))
+            has, low, high = (
+                choose(is_free, Terms(self._space).unknown(f"{part} of {name}", gives, *read), term)
+                for part, gives, term in (("has", BOOLEAN, has), ("low", NUMBER, low), ("high", NUMBER, high))
+            )
+            self._space.laws.append(low <= high)
+        return Bounds(both(is_open, has), low, high, certainty)
 
     def _hypotheses(self, decision: Decision, cell: Cell) -> _Voice:
         evidence = bayes.Evidence(decision.hypotheses)
@@ -185,12 +220,18 @@ class Decider:
             cell.log_odds[value] = z3.If(total <= -limit, -limit, z3.If(total >= limit, limit, total))
         best = reduce(greatest, cell.log_odds.values())
         leading = {value: odds >= best - real(HAIR) for value, odds in cell.log_odds.items()}
-        winner = blank(decision.kind)
+        winner = blank(decision.type)
         for value, leads in leading.items():
-            winner = choose(leads, self._space.constant(value), winner)
+            winner = winner if value is None else choose(leads, self._space.constant(value), winner)
         informed = any_of(either(truth.yes, truth.no) for truth in truths)
         tie = both(informed, at_least(2, list(leading.values())))
-        return _Voice(either(negated(informed), best > -limit), winner, None, tie, informed)
+        return _Voice(
+            either(negated(informed), tie, both(best > -limit, negated(leading.get(None, False)))),
+            winner,
+            None,
+            tie,
+            informed,
+        )
 
     def _effects(self, truth: Truth, weights: Callable[[float], list[float]]) -> list[tuple[Term, list[float]]]:
         """For each certainty that the evidence can have, where it has it and what it then adds to each hypothesis."""

@@ -1,17 +1,20 @@
 """A whole plan as terms: a cell for each slot."""
 
 from collections import ChainMap
+from copy import copy
 from dataclasses import replace
 from hashlib import sha256
 
 import z3
 
-from kbshell.authoring.proving.cells import Cell, blank, sort_of, sure
+from kbshell.authoring.proving.algebra import sort_of
+from kbshell.authoring.proving.cells import Bounds, Cell, blank, sure
 from kbshell.authoring.proving.conditions import Inexact, Reader
 from kbshell.authoring.proving.deciding import Decider
 from kbshell.authoring.proving.logic import Term, any_of, both, choose, either, equal, negated, unknown_function
 from kbshell.authoring.proving.space import Space
-from kbshell.engine.plan import Decision, Plan, Step
+from kbshell.core.ir import Decision, Step
+from kbshell.core.plan import Plan
 
 _MOST_UNROLLED_CLAUSES = 5000
 
@@ -24,13 +27,16 @@ class Encoding:
         self._space = space
         self.cells: dict[int, Cell] = {}
         self.inexact: dict[int, str] = {}
-        self._decider = Decider(plan, space, Reader(plan, space, self.cells), cyclic=False)
+        self._decider = Decider(space, Reader(space, self.cells), cyclic=False)
         for step in plan.steps:
             self.cells |= self.settled(step)
         for name, answered in space.answered.items():
             if answered is not True and not space.partial and name in plan.model.inputs:
                 # As in a consultation, a question may go unasked only where its own rules have settled it.
-                space.laws += [either(answered, _is_settled(self.cells[slot])) for slot in plan.slots[name]]
+                space.laws += [
+                    either(answered, _is_settled(self.cells[slot]), self.cells[slot].barred)
+                    for slot in plan.slots[name]
+                ]
 
     def settled(self, step: Step) -> dict[int, Cell]:
         """The cells of a step of the plan, or of a variant of one."""
@@ -42,19 +48,28 @@ class Encoding:
             self.inexact |= {decision.index: str(inexact) for decision in step.decisions}
             return self._left_free(step)
 
+    def if_unknown(self, slot: int) -> dict[int, Cell]:
+        """The cells as they would be if this slot were merely unknown where no rule concludes it."""
+        other, downstream = copy(self), self.plan.descendants(self.plan.readers[slot]) - {slot}
+        other.cells = self.cells | {slot: replace(self.cells[slot], unconcluded=False)}
+        other._decider = Decider(self._space, Reader(self._space, other.cells), cyclic=False)
+        for step in (step for step in self.plan.steps if all(d.index in downstream for d in step.decisions)):
+            other.cells |= other.settled(step)
+        return other.cells
+
     def _unrolled(self, step: Step) -> dict[int, Cell]:
         """Each round settles a slot or is the last, so there are at most as many rounds as slots."""
         if len(step.decisions) * sum(len(decision.clauses) for decision in step.decisions) > _MOST_UNROLLED_CLAUSES:
             raise Inexact("a long cycle")
-        cells = {decision.index: Cell(False, blank(decision.kind)) for decision in step.decisions}
+        cells = {decision.index: Cell(False, blank(decision.type)) for decision in step.decisions}
         for _ in step.decisions:
             cells = {slot: _kept_if_settled(cells[slot], fresh) for slot, fresh in self._round(step, cells).items()}
         final = self._round(step, cells)
         return {d.index: _with_late_dissent(d, cells[d.index], final[d.index]) for d in step.decisions}
 
     def _round(self, step: Step, earlier: dict[int, Cell]) -> dict[int, Cell]:
-        reader = Reader(self.plan, self._space, ChainMap(earlier, self.cells))
-        decider = Decider(self.plan, self._space, reader, cyclic=True)
+        reader = Reader(self._space, ChainMap(earlier, self.cells))
+        decider = Decider(self._space, reader, cyclic=True)
         return {decision.index: decider.cell(decision) for decision in step.decisions}
 
     def _left_free(self, step: Step) -> dict[int, Cell]:
@@ -64,13 +79,10 @@ class Encoding:
         names = {decision.slot.name for decision in step.decisions}
         text: list[object] = [model.groups, [row for row in model.rows if row.relation in names]]
         text += [(relation, relation.loaded) for relation in model.relations if relation.name in names]
-        text += [(d.slot, d.attribute, d.fact, d.hypotheses, [c.rule for c in d.clauses]) for d in own.values()]
+        text += [(d.slot, d.attribute, d.fact, [c.rule for c in d.clauses]) for d in own.values()]
+        text += [hypothesis for hypothesis in model.hypotheses if hypothesis.attribute in names]
         digest = sha256(ascii(text).encode()).hexdigest()
-        arguments = [
-            term
-            for cell in (self.cells[slot] for slot in _reads(step) if slot not in own)
-            for term in (cell.known, cell.barred, cell.value, sure(cell.certainty), *cell.log_odds.values())
-        ]
+        arguments = [term for slot in _reads(step) if slot not in own for term in self.cells[slot].terms]
         for decision in (decision for decision in own.values() if decision.is_input):
             arguments += [space.answered[decision.slot.name], space.values.get(decision.slot, False)]
 
@@ -78,12 +90,14 @@ class Encoding:
             def free(part: object, sort: Term = z3.BoolSort()) -> Term:  # noqa: B008
                 return unknown_function(ascii((digest, decision.slot, part)), sort, *arguments)
 
-            known = free("known")
+            known, ends = free("known"), (free(end, z3.RealSort()) for end in ("low", "high", "sure"))
             return Cell(
                 known,
-                free("value", sort_of(decision.kind)),
+                free("value", sort_of(decision.type)),
                 free("certainty", z3.RealSort()),
-                decision.ask_if is not None and both(negated(known), free("barred")),
+                decision.may_be_inapplicable and both(negated(known), free("barred")),
+                decision.may_be_unconcluded and both(negated(known), free("unconcluded")),
+                Bounds(both(negated(known), free("bounded")), *ends) if decision.bounds_are_tested else None,
                 log_odds={h.value: free(("odds", h.value), z3.RealSort()) for h in decision.hypotheses},
             )
 
@@ -101,7 +115,7 @@ def _reads(step: Step) -> list[int]:
 
 
 def _is_settled(cell: Cell) -> Term:
-    return either(cell.known, cell.barred, cell.conflict, cell.spoilt_total)
+    return either(cell.known, cell.conflict, cell.spoilt_total)
 
 
 def _kept_if_settled(old: Cell, new: Cell) -> Cell:
@@ -110,7 +124,7 @@ def _kept_if_settled(old: Cell, new: Cell) -> Cell:
         return new
     doubted = old.certainty is not None or new.certainty is not None
     kept = replace(new, certainty=choose(settled, sure(old.certainty), sure(new.certainty)) if doubted else None)
-    for name in ("known", "value", "barred", "conflict", "spoilt_total"):
+    for name in ("known", "value", "conflict", "spoilt_total"):
         setattr(kept, name, choose(settled, getattr(old, name), getattr(new, name)))
     for name in ("fired", "reached", "decides"):
         setattr(
@@ -127,4 +141,6 @@ def _with_late_dissent(decision: Decision, cell: Cell, final: Cell) -> Cell:
         for clause, fires in final.fired.items()
     )
     conflict = either(cell.conflict, both(cell.known, dissent))
+    barred, unconcluded = (both(negated(_is_settled(cell)), lack) for lack in (final.barred, final.unconcluded))
+    cell = replace(cell, barred=barred, unconcluded=unconcluded)
     return replace(cell, conflict=conflict, fired=final.fired, faults=final.faults, log_odds=final.log_odds)

@@ -58,9 +58,9 @@ def greatest(a: Term, b: Term) -> Term:
     return z3.If(a >= b, a, b)
 
 
-def real(number: float) -> Term:
-    """The decimal that the author wrote, rather than the binary fraction nearest to it."""
-    return z3.RealVal(Fraction(repr(number)))
+def real(number: Any) -> Term:
+    """Of a float, the decimal that the author wrote, rather than the binary fraction nearest to it."""
+    return z3.RealVal(Fraction(str(number)))
 
 
 def as_real(term: Term) -> Term:

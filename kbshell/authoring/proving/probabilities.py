@@ -1,13 +1,28 @@
 """Comparisons of probabilities, restated in log-odds, which are linear in the evidence."""
 
 import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import z3
 
 from kbshell.authoring.proving.cells import ONE, ZERO
-from kbshell.authoring.proving.logic import Term, as_real, greatest, least, real, unknown_function
-from kbshell.engine import bayes
-from kbshell.engine.arithmetic import TOLERANCE
+from kbshell.authoring.proving.logic import (
+    Term,
+    any_of,
+    as_real,
+    either,
+    greatest,
+    least,
+    negated,
+    real,
+    solver_term,
+    unknown_function,
+)
+from kbshell.core.numbers import TOLERANCE
+from kbshell.engine.reference import bayes
 
 # Allows for the rounding of weights, both in the engine's sums and here.
 _LOG_ODDS_SLACK = 1e-11
@@ -18,7 +33,29 @@ def probability(log_odds: Term) -> Term:
     return greatest(ZERO, least(ONE, unknown_function("probability", z3.RealSort(), log_odds)))
 
 
-def beside_zero(difference: Term, log_odds: Term) -> tuple[Term, Term] | None:
+def _comparison(compare: Callable[[Any, Any], Term]) -> Callable[["InLogOdds", Term], Term]:
+    def restated(self: "InLogOdds", other: Term) -> Term:
+        if (sides := _beside_zero(self.term - other, self.log_odds)) is None:
+            return compare(self.term, other)
+        cases = zip((-1, 1, 0), (*sides, negated(either(*sides))), strict=True)
+        return solver_term(any_of(where for sign, where in cases if compare(sign, 0)))
+
+    return restated
+
+
+@dataclass(eq=False)
+class InLogOdds:
+    """One side of a comparison that reads the probability of these log-odds."""
+
+    term: Term
+    log_odds: Term
+
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
+
+
+def _beside_zero(difference: Term, log_odds: Term) -> tuple[Term, Term] | None:
     """Where the difference is below 0 and where above, if it is a line in the probability of these log-odds."""
     unknown = z3.FreshReal()
     line = z3.substitute(as_real(difference), (probability(log_odds), unknown))

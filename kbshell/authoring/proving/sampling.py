@@ -10,6 +10,9 @@ from typing import NamedTuple
 from kbshell import model as m
 from kbshell.authoring.proving.calendars import FAMILIAR_DATES
 from kbshell.authoring.proving.space import Case, Space
+from kbshell.core import ir
+from kbshell.core.plan import Plan
+from kbshell.core.types import plain
 from kbshell.values import BadValue, read_values
 
 _SAMPLES = 200
@@ -21,19 +24,19 @@ class Samples(NamedTuple):
     are_all: bool
 
 
-def samples_of(space: Space, models: Sequence[m.Model]) -> Samples:
+def samples_of(space: Space, plans: Sequence[Plan]) -> Samples:
     """Every case where there are few, and otherwise some at random."""
     choices = [[*_few_values(attribute), *[None] * space.partial] for attribute in space.inputs.values()]
     is_listed = all(choice and choice[0] is not None for choice in choices)
     if not is_listed or math.prod(map(len, choices)) > _SAMPLES:
-        return Samples(_random_cases(space, models), False)
+        return Samples(_random_cases(space, plans), False)
     cases = [
         {name: value for name, value in zip(space.inputs, values, strict=True) if value is not None}
         for values in product(*choices)
     ]
     # A case may also give rows to a relation, or leave an input to its rules.
     is_whole = space.partial or all(answered is True for answered in space.answered.values())
-    return Samples(cases, is_whole and not any(model.relations for model in models))
+    return Samples(cases, is_whole and not any(plan.model.relations for plan in plans))
 
 
 def _few_values(attribute: m.Attribute) -> Sequence[m.Value]:
@@ -44,15 +47,15 @@ def _few_values(attribute: m.Attribute) -> Sequence[m.Value]:
     return {m.Kind.BOOLEAN: (True, False), m.Kind.CHOICE: attribute.values}.get(attribute.kind, ())
 
 
-def _random_cases(space: Space, models: Sequence[m.Model]) -> list[Case]:
+def _random_cases(space: Space, plans: Sequence[Plan]) -> list[Case]:
     rng = random.Random(0)
     mentioned: dict[str, set[m.Scalar]] = {name: set() for name in space.inputs}
-    for node in (node for model in models for rule in model.rules if rule.condition for node in m.walk(rule.condition)):
-        if isinstance(node, m.Compare | m.InRange | m.InValues):
-            subject, *others = m.children(node)
-            if isinstance(subject, m.Ref) and subject.attribute in mentioned:
-                mentioned[subject.attribute].update(other.value for other in others if isinstance(other, m.Constant))
-                mentioned[subject.attribute].update(getattr(node, "values", ()))
+    for plan in plans:
+        for test in set(ir.walk(*(clause.condition for decision in plan.decisions for clause in decision.clauses))):
+            if isinstance(test, ir.Test) and test.slot is not None:
+                values = [node.value for node in test.predicate.children if isinstance(node, ir.Constant)]
+                found = (plain(v) for value in values for v in (value if isinstance(value, frozenset) else [value]))
+                mentioned.get(plan.decisions[test.slot].slot.name, set()).update(found)
     pools = {name: _pool(attribute, mentioned[name], rng) for name, attribute in space.inputs.items()}
     return [
         {

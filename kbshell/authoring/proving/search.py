@@ -85,10 +85,9 @@ def possible_values(term: Term, laws: list[Term], most: int) -> list[Term] | Non
 
 def _solve(demands: list[Term], seconds: float) -> tuple[Term, Term]:
     solver = z3.SimpleSolver()
-    solver.set(timeout=max(1, round(seconds * 1000)))
+    # Left to catch Ctrl-C itself, the solver would report it as running out of time.
+    solver.set(timeout=max(1, round(seconds * 1000)), ctrl_c=False)
     for demand in demands:
         z3.Z3_solver_assert(solver.ctx.ref(), solver.solver, solver_term(demand).as_ast())
     verdict = solver.check()
-    if verdict == z3.unknown and "keyboard" in solver.reason_unknown():
-        raise KeyboardInterrupt
     return verdict, solver.model() if verdict == z3.sat else None

@@ -8,6 +8,7 @@ import z3
 from kbshell import model as m
 from kbshell.authoring.proving.calendars import FAMILIAR_DATES, ByDay, ByDigits
 from kbshell.authoring.proving.logic import Term, any_of, real
+from kbshell.core.numbers import nearest
 from kbshell.dependencies import Slot, slots_of
 
 Case = dict[str, m.Value]
@@ -28,11 +29,11 @@ class Space:
         self.laws: list[Term] = []
         self.niceties: list[list[Term]] = [[], []]
         self._codes: dict[str, int] = {}
-        self._constants: dict[tuple[type, m.Scalar], Term] = {}
+        self._constants: dict[tuple[type, Any], Term] = {}
         self.answered = {name: z3.FreshBool() if partial or name in optional else True for name in inputs}
         self.values = {slot: self._variable(a) for a in inputs.values() for slot in slots_of(a)}
 
-    def constant(self, value: m.Scalar) -> Term:
+    def constant(self, value: Any) -> Term:
         if isinstance(value, bool):
             return value
         key = type(value), value
@@ -71,7 +72,7 @@ class Space:
         if kind is m.Kind.BOOLEAN:
             return z3.is_true(term)
         if kind is m.Kind.NUMBER:
-            return float((term.approx(20) if z3.is_algebraic_value(term) else term).as_fraction())
+            return nearest((term.approx(20) if z3.is_algebraic_value(term) else term).as_fraction())
         code = term.as_long()
         if kind is m.Kind.INTEGER:
             return code

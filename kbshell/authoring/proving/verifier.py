@@ -9,14 +9,15 @@ from kbshell.authoring.proving.calendars import calendar_for
 from kbshell.authoring.proving.encoding import Encoding
 from kbshell.authoring.proving.findings import Finding, FindingKind
 from kbshell.authoring.proving.logic import Term, all_of, any_of, both, either, negated
+from kbshell.authoring.proving.redundancy import Redundancy
 from kbshell.authoring.proving.sampling import samples_of
 from kbshell.authoring.proving.search import Search, Undecided
 from kbshell.authoring.proving.space import Case, Space
-from kbshell.authoring.proving.worth import Worth
-from kbshell.engine.answers import read_case
-from kbshell.engine.evaluator import Evaluator
-from kbshell.engine.plan import Decision, Plan
-from kbshell.engine.state import Conflict, State
+from kbshell.core.ir import Decision
+from kbshell.core.plan import Plan
+from kbshell.engine.answers import evaluator_for, read_case
+from kbshell.engine.missing import impasses
+from kbshell.engine.reference.state import UNCONCLUDED, Conflict, Source, State
 
 _MOST_CONFLICTS_A_SLOT = 10
 _MOST_NAMED = 5
@@ -34,15 +35,20 @@ def inputs_behind(plan: Plan, name: str) -> tuple[str, ...]:
     return tuple(name for name in plan.model.inputs if name in behind)
 
 
+def _is_one_sided(decision: Decision) -> bool:
+    """Whether all its rules give one value, so that having none is how it says no."""
+    return len(values := {clause.constant for clause in decision.clauses}) == 1 and None not in values
+
+
 class _Verifier:
     def __init__(self, plan: Plan, unknowns: bool, seconds: float) -> None:
         self._plan = plan
-        self._evaluator = Evaluator(plan)
+        self._evaluator = evaluator_for(plan)
         space = Space(
-            plan.model.inputs, plan.model.inputs.keys() & plan.model.concluded, unknowns, calendar_for([plan.model])
+            plan.model.inputs, plan.model.inputs.keys() & plan.model.concluded, unknowns, calendar_for([plan])
         )
         self._encoding = Encoding(plan, space)
-        self._search = Search(space, seconds, samples_of(space, [plan.model]))
+        self._search = Search(space, seconds, samples_of(space, [plan]))
         # What a sample meets with is a finding even if the encoding lacks it, as it does overflow.
         self._contested: dict[str, Case] = {}
         self._faulty: dict[str, Case] = {}
@@ -56,22 +62,27 @@ class _Verifier:
             unencoded = dict.fromkeys((clause.rule.name for clause in decision.clauses), False)
             for name, fault in (unencoded | cells[decision.index].faults).items():
                 faults[name] = decision, either(faults.get(name, (decision, False))[1], fault)
-        worth = Worth(self._encoding, self._evaluator, self._search)
+        redundancy = Redundancy(self._encoding, self._evaluator, self._search)
         for case in self._search.samples.cases:
             state = self._run(case)
-            worth.observe(state)
+            redundancy.observe(state)
             self._faulty |= {problem.rule: case for problem in state.problems}
             self._contested |= {conflict.attribute: case for conflict in state.conflicts}
         checks: list[tuple[str, str, Callable[[], Iterator[Finding]]]] = [
             *((d.slot.name, f"{d.slot} can have a conflict", partial(self._conflicts, d)) for d in plan.decisions),
             *((goal, f"{goal} always has a value", partial(self._gap, goal)) for goal in plan.goals),
             *(
+                (d.slot.name, f"{d.slot} can lack a value unnoticed", partial(self._hidden_gap, d))
+                for d in plan.decisions
+                if d.lack_is_tested and d.index not in plan.goal_slots and not _is_one_sided(d)
+            ),
+            *(
                 (d.slot.name, f"{name} can have a fault", partial(self._fault, name, d, f))
                 for name, (d, f) in faults.items()
             ),
             *(
-                (m.target(r.conclusions[0]), f"rule {r.name} is needed", partial(worth.findings, r))
-                for r in worth.rules
+                (m.target(r.conclusions[0]), f"rule {r.name} is needed", partial(redundancy.findings, r))
+                for r in redundancy.rules
             ),
         ]
         found = list(dict.fromkeys(self._left_free()))
@@ -97,7 +108,7 @@ class _Verifier:
                 yield self._finding("undecided", name, message)
 
     def _run(self, case: Case) -> State:
-        return self._evaluator.evaluate(read_case(self._plan, case))
+        return self._evaluator.evaluate(read_case(self._evaluator, case))
 
     def _conflicts(self, decision: Decision) -> Iterator[Finding]:
         """One for each set of rules that can tie."""
@@ -134,14 +145,47 @@ class _Verifier:
             troubled = {conflict.attribute for conflict in state.conflicts} | {
                 problem.rule for problem in state.problems
             }
-            return any(state.certainties[slot] == 0 for slot in plan.slots[goal]) and troubled.isdisjoint(names)
+            return any(
+                state.certainties[slot] in (0, UNCONCLUDED) for slot in plan.slots[goal]
+            ) and troubled.isdisjoint(names)
 
         case = self._search.case(both(unknown, negated(any_of(troubles))), confirms, readable=True)
         if case is not None:
-            verdicts = self._run(case).verdicts
+            state = self._run(case)
+            verdicts = state.verdicts
             waiting = tuple(dict.fromkeys(c.rule.name for slot in plan.slots[goal] for c in verdicts[slot].waiting))
             why = f", as {', '.join(waiting)} can be neither fired nor ruled out" if waiting else ""
+            why = next((f": {impasse}" for impasse in impasses(self._evaluator, state, plan.slots[goal])), why)
             yield self._finding("gap", goal, f"{goal} gets no value{why}", waiting, case)
+
+    def _hidden_gap(self, decision: Decision) -> Iterator[Finding]:
+        """A case for which no rule gives the attribute a value, so that a goal takes its default unnoticed."""
+        plan, cells, slot = self._plan, self._encoding.cells, decision.index
+        goals = [
+            goal for goal in plan.descendants([slot]) & set(plan.goal_slots) if plan.decisions[goal].default is not None
+        ]
+
+        def misled(case: Case) -> list[int]:
+            state = self._run(case)
+            if state.certainties[slot] != UNCONCLUDED:
+                return []
+            other = State(len(plan.decisions), state.answers)
+            for step in plan.steps:
+                self._evaluator.settle(step, other)
+                other.certainties[slot] = 0.0
+            return [g for g in sorted(goals) if state.verdicts[g].source is Source.DEFAULT and other.values[g] is None]
+
+        if not goals or self._search.case(cells[slot].unconcluded, lambda case: True) is None:
+            return
+        others = self._encoding.if_unknown(slot)
+        formula = any_of(
+            both(cells[g].known, negated(any_of([others[g].known, *cells[g].fired.values()]))) for g in goals
+        )
+        if (case := self._search.case(formula, lambda case: bool(misled(case)), readable=True)) is not None:
+            goal = plan.decisions[misled(case)[0]].slot
+            message = f"{decision.slot} gets no value, and so {goal} falls to its default"
+            finding = self._finding("gap", decision.slot.name, message, case=case)
+            yield replace(finding, telling=inputs_behind(plan, goal.name))
 
     def _fault(self, name: str, decision: Decision, formula: Term) -> Iterator[Finding]:
         def messages(case: Case) -> list[str]:

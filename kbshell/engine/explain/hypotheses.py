@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kbshell import model as m
-from kbshell.engine import bayes
+from kbshell.core import ir
 from kbshell.engine.explain.steps import Draft, Step, Task, note
 from kbshell.engine.explain.wording import chance, claim, doubt, truth_word
-from kbshell.engine.state import Source
+from kbshell.engine.reference import bayes
+from kbshell.engine.reference.state import Source
 
 if TYPE_CHECKING:
     from kbshell.engine.explain.explainer import Explainer
@@ -25,6 +26,11 @@ class HypothesisExplainer:
     def leaders(self, slot: int) -> Iterator[Task]:
         """The most probable hypotheses with their evidence, and the next one's name."""
         odds = self._beliefs[slot].log_odds
+        first, *_, last = self._decisions[slot].hypotheses
+        if not last.is_written:
+            yield self.standing, slot, first.value
+            yield note, "a lone hypothesis is concluded above a probability of 0.5, and denied below it"
+            return
         leaders = bayes.leaders(self._beliefs[slot])
         yield from ((self.standing, slot, value) for value in leaders)
         if not leaders:
@@ -33,7 +39,7 @@ class HypothesisExplainer:
             second = max(others, key=odds.__getitem__)
             yield note, f"next is {claim(self._decisions[slot], second)}, at {chance(bayes.probability(odds[second]))}"
 
-    def standing(self, slot: int, value: m.Scalar) -> Draft:
+    def standing(self, slot: int, value: Any) -> Draft:
         """From the prior to the probability, by way of the known evidence, the weightiest first."""
         decision = self._decisions[slot]
         prior = next(hypothesis.prior for hypothesis in decision.hypotheses if hypothesis.value == value)
@@ -47,16 +53,16 @@ class HypothesisExplainer:
             "hypothesis", text, None, decision.slot.name, value, before=prior, probability=probability
         ), supports
 
-    def move(self, condition: m.Condition, total: float, weight: float) -> Draft:
+    def move(self, condition: ir.Condition, total: float, weight: float) -> Draft:
         before, after = (bayes.probability(bayes.log_odds(odds)) for odds in (total, total + weight))
         return self._evidence(condition, f"{chance(before)} → {chance(after)}, {_effect(weight)}", before, after)
 
-    def defeat(self, slot: int, value: m.Scalar) -> Draft:
+    def defeat(self, slot: int, value: Any) -> Draft:
         """What a hypothesis lost on: the evidence that favours the most probable one over it."""
         step, supports = self.standing(slot, value)
         belief, decision = self._beliefs[slot], self._decisions[slot]
         leaders = bayes.leaders(belief)
-        if not belief.informed or not leaders or value in leaders:
+        if not belief.informed or not leaders or value in leaders or not decision.hypotheses[-1].is_written:
             return step, supports
         own, others = self._weights(slot, value), self._weights(slot, leaders[0])
         lost = {c: others.get(c, 0.0) - own.get(c, 0.0) for c in others | own}
@@ -65,31 +71,31 @@ class HypothesisExplainer:
         tasks: list[Task] = [(self.contrast, c, own.get(c, 0.0), others.get(c, 0.0), rival) for c in ranked]
         return step, tasks or [(note, f"no evidence favours {rival}, but its prior is greater")]
 
-    def contrast(self, condition: m.Condition, own: float, other: float, rival: str) -> Draft:
+    def contrast(self, condition: ir.Condition, own: float, other: float, rival: str) -> Draft:
         return self._evidence(condition, f"{_effect(own)}, but for {rival}, {_effect(other)}")
 
     def _evidence(
-        self, condition: m.Condition, effect: str, before: float | None = None, after: float | None = None
+        self, condition: ir.Condition, effect: str, before: float | None = None, after: float | None = None
     ) -> Draft:
         explainer = self._explainer
         truth = explainer.truth(condition)
         grounds = explainer.grounds(condition)
-        seen = f"{explainer.phrase(condition, explainer.plan.model)} is {truth_word(truth)}"
-        if isinstance(condition, m.Flag):
-            slot = explainer.plan.slot(condition.attribute)
+        seen = f"{explainer.words(condition)} is {truth_word(truth)}"
+        if isinstance(condition.origin, m.Flag):
+            (slot,) = condition.reads
             if explainer.record.verdicts[slot].source is Source.ANSWER:
                 seen, grounds = claim(self._decisions[slot], truth > 0), []
         text = f"{seen}{doubt(abs(truth))}: {effect}"
         return Step("evidence", text, truth_word(truth), certainty=truth, before=before, probability=after), grounds
 
-    def _weights(self, slot: int, value: m.Scalar) -> dict[m.Condition, float]:
+    def _weights(self, slot: int, value: Any) -> dict[ir.Condition, float]:
         """What each known piece of the hypothesis's evidence adds to its log-odds."""
         hypothesis = next(each for each in self._decisions[slot].hypotheses if each.value == value)
-        weights: dict[m.Condition, float] = {}
-        for triple in hypothesis.triples:
-            if truth := self._explainer.truth(triple.evidence):
+        weights: dict[ir.Condition, float] = {}
+        for evidence, triple in hypothesis.triples:
+            if truth := self._explainer.truth(evidence):
                 weight = bayes.weight(hypothesis.prior, triple, truth)
-                weights[triple.evidence] = weights.get(triple.evidence, 0.0) + weight
+                weights[evidence] = weights.get(evidence, 0.0) + weight
         return weights
 
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from kbshell import model as m
+from kbshell.core.ir import Clause
+from kbshell.core.plan import Plan
 from kbshell.engine.explain.steps import Explanation, Phrase, Step
 from kbshell.engine.explain.wording import claim, rule_step
-from kbshell.engine.plan import Clause, Plan
 from kbshell.engine.questions.choice import Choice, Link
 from kbshell.engine.questions.outline import Key, Odds, slot_of
 
@@ -27,12 +28,12 @@ def _step(link: Link, plan: Plan, phrase: Phrase) -> Step:
         return replace(step, text=f"{needed} is needed by {step.text}")
     if isinstance(reason, m.Template):
         return Step("note", f"{needed} is quoted by the question for {served}", attribute=decision.slot.name)
-    condition = phrase(reason, plan.model)
+    condition = phrase(reason.origin, plan.model)
     if reason is decision.ask_if:
         return Step("condition", f"{served} is asked only if {condition}", attribute=decision.slot.name)
     text = f"{condition} is evidence on {served}"
     ratios = {
-        h.value: (t.py + 1e-9) / (t.pn + 1e-9) for h in decision.hypotheses for t in h.triples if t.evidence == reason
+        h.value: (t.py + 1e-9) / (t.pn + 1e-9) for h in decision.hypotheses for node, t in h.triples if node is reason
     }
     if ratios and isinstance(link.served, int):
         most, least = max(ratios, key=ratios.__getitem__), min(ratios, key=ratios.__getitem__)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from kbshell import model as m
+from kbshell.core.types import plain
 from kbshell.diagnostics import printable
 from kbshell.engine.json_form import json_value
 
@@ -108,7 +109,7 @@ def assemble(*roots: Task) -> Explanation:
             found.append(positions.setdefault(task, len(tasks)))
             if found[-1] == len(tasks):
                 tasks.append(task)
-        steps.append(replace(step, supports=tuple(dict.fromkeys(found))) if found else step)
+        steps.append(replace(step, value=plain(step.value), supports=tuple(dict.fromkeys(found))))
     return Explanation(tuple(steps), tuple(range(len(roots))))
 
 

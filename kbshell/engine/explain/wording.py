@@ -4,8 +4,9 @@ import math
 from typing import Any
 
 from kbshell import model as m
+from kbshell.core.ir import Clause, Decision
+from kbshell.core.types import plain
 from kbshell.engine.explain.steps import Phrase, Step
-from kbshell.engine.plan import Clause, Decision
 from kbshell.values import show_value
 
 
@@ -14,7 +15,13 @@ def claim(decision: Decision, value: Any) -> str:
     name, member = decision.slot
     if member is not None:
         return f"{name} {'has' if value else 'does not have'} {show_value(member, decision.attribute)}"
-    return f"{name} = {show_value(value, decision.attribute)}"
+    return f"{name} = {show_value(plain(value), decision.attribute)}"
+
+
+def bounds_text(low: Any, high: Any) -> str:
+    """Where a total must end. Either end may be None."""
+    ends = [f"{words} {show_value(end)}" for words, end in (("at least", low), ("at most", high)) if end is not None]
+    return " and ".join(ends)
 
 
 def doubt(certainty: float) -> str:

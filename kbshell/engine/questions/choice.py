@@ -1,20 +1,16 @@
 """The next question: working back from a goal, the one that settles most for its cost."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from heapq import heappop, heappush
 from itertools import count
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from kbshell import model as m
-from kbshell.engine.missing import truth_of
-from kbshell.engine.plan import Clause
+from kbshell.core import ir
+from kbshell.core.ir import Clause
 from kbshell.engine.questions.outline import LEAST_COST, Key, Outline, slot_of
-from kbshell.engine.questions.survey import Survey
-
-if TYPE_CHECKING:
-    from kbshell.engine.result import Result
+from kbshell.engine.questions.relevance import Relevance
+from kbshell.engine.reference.state import State
 
 
 class Link(NamedTuple):
@@ -22,7 +18,7 @@ class Link(NamedTuple):
 
     needed: Key
     served: Key
-    reason: Clause | m.Condition | m.Template
+    reason: Clause | ir.Condition | m.Template
 
 
 class Choice(NamedTuple):
@@ -32,46 +28,46 @@ class Choice(NamedTuple):
     links: tuple[Link, ...] = ()
 
 
-def choose(outline: Outline, result: Result, asked: Collection[str]) -> Choice | None:
+def choose(outline: Outline, record: State, asked: Collection[str]) -> Choice | None:
     """Goals are pursued in written order. None means that no answer to an unasked question could change one."""
     plan = outline.plan
-    survey = Survey(outline, result, asked)
-    choice = next(filter(None, (_pursue(survey, plan.slots[goal]) for goal in plan.goals)), None)
+    relevance = Relevance(outline, record, asked)
+    choice = next(filter(None, (_pursue(relevance, plan.slots[goal]) for goal in plan.goals)), None)
     # A question that quotes an attribute reads better once that is known.
     worded: set[int] = set()
     while choice and choice.slot not in worded:
         worded.add(choice.slot)
         attribute = plan.decisions[choice.slot].attribute
-        if attribute and attribute.ask and (earlier := _pursue(survey, plan.reads(attribute.ask))):
+        if attribute and attribute.ask and (earlier := _pursue(relevance, plan.quoted_by(attribute.ask))):
             quoted = earlier.links[-1].served if earlier.links else earlier.slot
             if earlier.slot not in worded:
                 choice = Choice(earlier.slot, (*earlier.links, Link(quoted, choice.slot, attribute.ask), *choice.links))
     return choice
 
 
-def choose_in_order(outline: Outline, result: Result, asked: Collection[str]) -> Choice | None:
+def choose_in_order(outline: Outline, record: State, asked: Collection[str]) -> Choice | None:
     """The first input in written order that is unasked and may apply."""
-    for name, attribute in outline.plan.model.inputs.items():
-        ask_if = attribute.ask_if
-        if name not in asked and (ask_if is None or truth_of(ask_if, outline.evaluator, result.state) >= 0):
-            return Choice(outline.plan.slots[name][0])
+    plan = outline.plan
+    for slot in (plan.slots[name][0] for name in plan.model.inputs if name not in asked):
+        if outline.evaluator.compiler.truth(plan.decisions[slot].ask_if, record) >= 0:
+            return Choice(slot)
     return None
 
 
-def _pursue(survey: Survey, slots: Iterable[int]) -> Choice | None:
+def _pursue(relevance: Relevance, slots: Iterable[int]) -> Choice | None:
     slots = tuple(slots)
-    survey.cover(slots)
-    goals: list[Key] = [slot for slot in slots if slot in survey.live]
-    live, outline = survey.live, survey.outline
-    worth = _worth(survey, goals)
+    relevance.cover(slots)
+    goals: list[Key] = [slot for slot in slots if slot in relevance.live]
+    live, outline = relevance.live, relevance.outline
+    worth = _worth(relevance, goals)
     askable = [key for key in worth if isinstance(key, int) and live[key].askable]
     if not askable:
         return None
-    links = _routes(survey, goals, in_turn=True)
+    links = _routes(relevance, goals, in_turn=True)
     candidates = [slot for slot in askable if slot in links and not live[slot].wants]
     if not candidates:
         # In a cycle every slot may be waiting for another, so one of the first cycle's is asked out of turn.
-        links = _routes(survey, goals, in_turn=False)
+        links = _routes(relevance, goals, in_turn=False)
         first = min(outline.step_of[slot] for slot in askable)
         candidates = [slot for slot in askable if not live[slot].wants or outline.step_of[slot] == first]
         candidates = [slot for slot in candidates if slot not in goals] or candidates
@@ -91,10 +87,10 @@ def _pursue(survey: Survey, slots: Iterable[int]) -> Choice | None:
     return Choice(best, tuple(chain))
 
 
-def _worth(survey: Survey, goals: list[Key]) -> dict[Key, float]:
+def _worth(relevance: Relevance, goals: list[Key]) -> dict[Key, float]:
     """How much of the goals hangs on each live key, when each shares its own part out among what it waits for."""
     worth = dict.fromkeys(goals, 1.0)
-    step_of = survey.outline.step_of
+    step_of = relevance.outline.step_of
     queue: list[tuple[int, int, Key]] = []
     arrivals = count()
 
@@ -105,7 +101,7 @@ def _worth(survey: Survey, goals: list[Key]) -> dict[Key, float]:
         enqueue(goal)
     while queue:
         key = heappop(queue)[2]
-        wants = survey.live[key].wants
+        wants = relevance.live[key].wants
         each = worth[key] / (len(wants) or 1)
         for _, needs, _ in wants:
             share = each / len(needs)
@@ -118,12 +114,12 @@ def _worth(survey: Survey, goals: list[Key]) -> dict[Key, float]:
     return worth
 
 
-def _routes(survey: Survey, goals: list[Key], in_turn: bool) -> dict[Key, Link | None]:
+def _routes(relevance: Relevance, goals: list[Key], in_turn: bool) -> dict[Key, Link | None]:
     """The shortest way to each key from a goal. In turn, only the first need of each leading want is followed."""
     links: dict[Key, Link | None] = dict.fromkeys(goals)
     reached = list(goals)
     for key in reached:
-        for reason, needs, leads in survey.live[key].wants:
+        for reason, needs, leads in relevance.live[key].wants:
             for need in needs[:leads] if in_turn else needs:
                 if need not in links:
                     links[need] = Link(need, key, reason)

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from kbshell import model as m
+from kbshell.core.types import Type
 
 # Among the values that a slot may come to have, None stands for any computed one.
 Values = frozenset[Any]
@@ -54,27 +54,27 @@ def contest(
     fallback: Values,
     is_sure: bool,
     cyclic: bool,
-    kind: m.Kind | None,
+    held_as: Type,
 ) -> Contest:
     """`fallback` holds what the slot may be when no rule speaks, and `is_sure` says that it would then be so.
 
-    The slots of a large base are much alike, so outcomes are remembered; `kind` keeps yes apart from 1 there.
+    The slots of a large base are much alike, so outcomes are remembered; `held_as` keeps yes apart from 1 there.
     """
     weigh = _contest if len(claims) <= _MOST_CLAUSES_REMEMBERED else _contest.__wrapped__
-    return weigh(claims, fates, fallback, is_sure, cyclic, kind)
+    return weigh(claims, fates, fallback, is_sure, cyclic, held_as)
 
 
 @lru_cache(maxsize=8192)
 def _contest(
-    claims: tuple[Claim, ...], fates: tuple[Fate, ...], fallback: Values, is_sure: bool, cyclic: bool, _: m.Kind | None
+    claims: tuple[Claim, ...], fates: tuple[Fate, ...], fallback: Values, is_sure: bool, cyclic: bool, _: Type
 ) -> Contest:
     may_fire, must_fire, fully, is_stuck = Fate.MAY_FIRE, Fate.MUST_FIRE, Fate.MUST_FIRE_FULLY, Fate.STUCK
     entries = [_Entry(position, fate, *claims[position]) for position, fate in enumerate(fates) if fate]
     ranks: list[tuple[list[_Entry], Values, Values]] = []
     spared: Values | None = None
-    for (written, _priority), members in groupby(entries, key=itemgetter(2)):
+    for _rank, members in groupby(entries, key=itemgetter(2)):
         rank = list(members)
-        stuck = [entry for entry in rank if entry.fate is is_stuck] if written else []
+        stuck = [entry for entry in rank if entry.fate is is_stuck]
         if stuck and not cyclic:
             spared = _narrowed(spared, (entry.constant for entry in stuck if entry.is_certain))
         sure = [entry for entry in rank if entry.fate >= must_fire]
@@ -112,17 +112,17 @@ def _mattering(
     lower = set(islice(below, 2))
     from_here = lower if cyclic else lower.union(islice(offered, 2))
     may_fire, may_be_ruled_out = Fate.MAY_FIRE, Fate.MAY_BE_RULED_OUT
-    for position, fate, (written, _), constant, is_certain in rank:
+    for position, fate, _, constant, is_certain in rank:
         if certain and (constant in certain or not (is_certain or cyclic)):
             continue
         held_back = from_here if is_certain else lower
-        silences = written and len(held_back) > (constant is not None and constant in held_back)
+        silences = len(held_back) > (constant is not None and constant in held_back)
         if fate >= may_fire or (silences and fate is may_be_ruled_out):
             yield position, silences
 
 
 def _narrowed(spared: Values | None, constants: Iterable[Any]) -> Values | None:
-    """A written rule that stays open for good spares only its own constant. None is no limit."""
+    """A rule that stays open for good spares only its own constant. None is no limit."""
     for constant in constants:
         spared = (frozenset([constant]) if spared is None else spared & {constant}) - {None}
     return spared

@@ -1,92 +1,96 @@
 """Conditions and expressions whose variables have values, which the state holds in `bindings`."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from kbshell import model as m
-from kbshell.engine.arithmetic import Fault
-from kbshell.engine.conditions import Calculation, Compiler, Truth, operands
-from kbshell.engine.plan import Plan
-from kbshell.engine.relations.facts import Columns, Facts
-from kbshell.engine.relations.numbers import tidy
-from kbshell.engine.state import State
+from kbshell.core import ir
+from kbshell.core.numbers import Fault
+from kbshell.core.plan import Plan
+from kbshell.engine.reference.conditions import Calculation, Compiler, NoFacts, Truth
+from kbshell.engine.reference.state import State, truth_if_absent
 
 T = TypeVar("T")
 Bindings = dict[str, Any]
 Valuation = Callable[[State], tuple[Any, float]]
+
+# Stands for the certainty of the least, the greatest or the mean of no facts.
+NO_FACTS = -3.0
 
 
 class Unknown(Fault):
     """An expression has no value yet, through nobody's fault."""
 
 
-class Nothing(Fault):
-    """The least, the greatest or the mean of no facts. Every comparison of it is false."""
-
-    truth = -1.0
-
-
-class BoundCompiler(Compiler):
+class BoundCompiler(Compiler, ABC):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
-        self._valuations: dict[int, tuple[m.Expression, Valuation]] = {}
+        self._valuations: dict[ir.Expression, Valuation] = {}
 
-    def expression(self, node: m.Expression) -> Calculation:
-        if isinstance(node, m.Variable):
+    @abstractmethod
+    def by_group(self, node: ir.Aggregate, group: tuple[str, ...], state: State) -> Mapping[tuple[Any, ...], Any]:
+        """An aggregate's values by those of the group's variables. Looking one up may raise a fault."""
+
+    def expression(self, node: ir.Expression) -> Calculation:
+        if isinstance(node, ir.Variable):
             return _variable(node.name)
-        if isinstance(node, m.Aggregate):
-            return self.plan.relations.aggregation(node).value
-        return super().expression(node)
+        if not isinstance(node, ir.Aggregate):
+            return super().expression(node)
+        variables = sorted(node.variables)
 
-    def valuation(self, node: m.Expression) -> Valuation:
-        """A function that gives the value and its certainty, or None and the truth of any comparison with it."""
-        if (known := self._valuations.get(id(node))) is None:
-            known = self._valuations[id(node)] = node, self._valuation(node)
-        return known[1]
+        def value(state: State) -> Any:
+            group = tuple(name for name in variables if name in state.bindings)
+            return self.by_group(node, group, state)[tuple(map(state.bindings.__getitem__, group))]
 
-    def key(self, relation: str, facts: Facts, columns: Columns, values: Sequence[Any]) -> Any:
-        """What to look up in an index on these columns."""
-        declared = self.plan.model.relation[relation].columns
-        cells = tuple(
-            facts.numbers(column).find(value) if declared[column].kind is m.Kind.NUMBER else value
-            for column, value in zip(columns, values, strict=True)
-        )
-        return cells[0] if len(cells) == 1 else cells
+        return value
 
-    def _valuation(self, node: m.Expression) -> Valuation:
-        calculate, slots = self.expression(node), list(operands(node, self.plan))
-        is_copied = isinstance(node, m.Variable | m.Constant)
+    def valuation(self, node: ir.Expression) -> Valuation:
+        """A function that gives the value and its certainty, or None and what stands for a certainty then."""
+        if node not in self._valuations:
+            self._valuations[node] = self._valuation(node)
+        return self._valuations[node]
+
+    def _valuation(self, node: ir.Expression) -> Valuation:
+        calculate, slots = self.expression(node), node.operands
 
         def valuation(state: State) -> tuple[Any, float]:
             certainty = min([state.certainties[slot] for slot in slots], default=1.0)
-            if certainty <= 0:
-                return None, certainty
             try:
-                return calculate(state) if is_copied else tidy(calculate(state)), certainty
+                return calculate(state) if certainty > 0 else None, certainty
             except Fault as fault:
                 state.faults += fault.args
-                return None, fault.truth
+                return None, NO_FACTS if isinstance(fault, NoFacts) else 0.0
 
         return valuation
 
-    def _relational(self, node: m.Condition) -> Truth | None:
-        if not isinstance(node, m.Pattern):
-            return None
-        slot = self.plan.slot(node.relation)
+    def _condition(self, node: ir.Condition) -> Truth:
+        if not isinstance(node, ir.Pattern):
+            return super()._condition(node)
         columns = tuple(column for column, term in enumerate(node.terms) if term is not None)
-        terms = [self.valuation(term) for term in m.children(node) if isinstance(term, m.Expression)]
+        terms = [self.valuation(term) for term in node.terms if term is not None]
+        sign = -1.0 if node.negated else 1.0
 
         def truth(state: State) -> float:
             cells = [term(state) for term in terms]
             certainty = min([certainty for _, certainty in cells], default=1.0)
             if certainty <= 0:
-                return certainty
-            facts = state.values[slot]
-            if self.key(node.relation, facts, columns, [value for value, _ in cells]) in facts.keys(columns):
-                return certainty
-            return -certainty if state.certainties[slot] else 0.0
+                return truth_without_value(node, certainty)
+            if key_of([value for value, _ in cells]) in state.values[node.slot].keys(columns):
+                return sign * certainty
+            return -sign * certainty if state.certainties[node.slot] else 0.0
 
         return truth
+
+
+def truth_without_value(node: ir.Test | ir.Pattern, certainty: float) -> float:
+    if certainty == NO_FACTS:
+        return 1.0 if node.negated else -1.0
+    return truth_if_absent(node.lacking, certainty)
+
+
+def key_of(cells: Sequence[Any]) -> Any:
+    """What to look up in an index."""
+    return cells[0] if len(cells) == 1 else tuple(cells)
 
 
 def under(bindings: Bindings, function: Callable[[State], T], state: State) -> tuple[T, tuple[str, ...]]:
@@ -99,9 +103,9 @@ def under(bindings: Bindings, function: Callable[[State], T], state: State) -> t
         state.bindings, state.faults = outer
 
 
-def reading(slots: Sequence[int], state: State) -> list[tuple[Any, float, Any]]:
+def reading(slots: Sequence[int], state: State) -> list[tuple[Any, ...]]:
     """All that a rule can learn from these slots, to tell whether an earlier result still stands."""
-    return [(state.values[slot], state.certainties[slot], state.beliefs.get(slot)) for slot in slots]
+    return [(state.values[s], state.certainties[s], state.beliefs.get(s), state.bounds.get(s)) for s in slots]
 
 
 def _variable(name: str) -> Calculation:

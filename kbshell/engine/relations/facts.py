@@ -1,7 +1,7 @@
 """The facts of one relation, with the indexes that rules have asked of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -11,8 +11,8 @@ from random import Random
 from typing import Any
 
 from kbshell import model as m
-from kbshell.engine.relations.numbers import Nearest
-from kbshell.engine.state import Answers, Conflict, Firing, Problem
+from kbshell.core.numbers import nearest
+from kbshell.engine.reference.state import Answers, Conflict, Firing, Problem
 
 Columns = tuple[int, ...]
 _Feed = Callable[[Sequence[m.Row]], object]
@@ -35,6 +35,7 @@ class Facts:
         self._feeds: list[_Feed] = []
         self._spreads: dict[tuple[Columns, int], float] = {}
         self._indexed = 0
+        self._public: frozenset[m.Row] | None = None
 
     def __reduce__(self) -> tuple[type["Facts"], tuple[int, list[m.Row]]]:
         return Facts, (self.width, self.listed)
@@ -50,9 +51,11 @@ class Facts:
             self.listed = list(dict.fromkeys(self.listed))
         return self.listed
 
-    @cached_property
-    def frozen(self) -> frozenset[m.Row]:
-        return frozenset(self.members)
+    def public(self, relation: m.Relation) -> frozenset[m.Row]:
+        """The facts as callers get them."""
+        if self._public is None:
+            self._public = frozenset(with_numbers(relation, self.members, nearest))
+        return self._public
 
     @classmethod
     def finished(cls, width: int, batches: Iterable[list[m.Row]]) -> "Facts":
@@ -113,12 +116,6 @@ class Facts:
         found: dict[Any, Any] | None = self._views[name]
         return found
 
-    def numbers(self, column: int) -> Nearest:
-        if (numbers := self._views.get(column)) is None:
-            numbers = Nearest()
-            self._publish(column, numbers, lambda rows: numbers.add(map(_getter((column,)), rows)))
-        return numbers
-
     def spread(self, columns: Columns) -> float:
         """About how many rows a key finds, judged by how often the rows of a sample share one."""
         rows = self.listed
@@ -155,6 +152,18 @@ class Start:
     conflicts: tuple[Conflict, ...] = ()
     step: int = 0
     before: Answers | None = None
+
+
+def with_numbers(relation: m.Relation, rows: Collection[m.Row], convert: Callable[[Any], Any]) -> Collection[m.Row]:
+    """The rows with each distinct cell of a `number` column converted."""
+    if not rows or all(column.kind is not m.Kind.NUMBER for column in relation.columns):
+        return rows
+    columns: list[Iterable[Any]] = [map(itemgetter(at), rows) for at in range(len(relation.columns))]
+    for at, column in enumerate(relation.columns):
+        if column.kind is m.Kind.NUMBER:
+            cells = list(columns[at])
+            columns[at] = map({cell: convert(cell) for cell in set(cells)}.__getitem__, cells)
+    return list(zip(*columns, strict=True))
 
 
 @lru_cache(maxsize=64)

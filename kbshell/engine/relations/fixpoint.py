@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from kbshell import model as m
+from kbshell.engine.reference.state import State
 from kbshell.engine.relations.facts import Facts
 from kbshell.engine.relations.rules import Attempt, Derivation, Worker
-from kbshell.engine.state import State
 
 # About as many facts as the processor's cache holds, with the set that tells whether one is new.
 _FACTS_A_BATCH = 2000

@@ -1,28 +1,64 @@
-"""Reading the facts that come with a case."""
+"""The facts that a relation starts from: those that the base holds, and those that come with a case."""
 
 import csv
 import math
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import date
+from functools import cached_property
 from itertools import chain
 from operator import countOf, itemgetter
-from typing import Any
+from typing import Any, cast
 
 from kbshell import model as m
+from kbshell.core.numbers import exact
+from kbshell.core.plan import Plan
+from kbshell.core.types import TYPE_OF
 from kbshell.diagnostics import Diagnostic, KBError, suggestion
-from kbshell.engine.answers import relation_named
+from kbshell.engine.reference.state import Answers
+from kbshell.engine.relations.facts import Facts, Start, with_numbers
 from kbshell.values import BadValue, match_name, read_values
 
 _MOST_MISTAKES = 10
-_PLAIN_TYPES = {
-    m.Kind.TEXT: str,
-    m.Kind.INTEGER: int,
-    m.Kind.NUMBER: float,
-    m.Kind.BOOLEAN: bool,
-    m.Kind.DATE: date,
-}
+
+
+class GivenFacts:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+
+    @cached_property
+    def written(self) -> dict[int, Start]:
+        """The facts that the base itself holds, by slot. A relation that nothing fills is unknown until it is given."""
+        plan = self._plan
+        rows: dict[str, list[m.Row]] = defaultdict(list)
+        for fact in plan.model.rows:
+            rows[fact.relation].append(fact.row)
+        starts = {}
+        for relation in plan.model.relations:
+            facts = Facts(len(relation.columns), _held(relation, [*rows[relation.name], *relation.loaded]))
+            slot = plan.slot(relation.name)
+            starts[slot] = Start(facts, complete=not plan.decisions[slot].needs_rows)
+        return starts
+
+    def start(self, slot: int, answers: Answers) -> Start:
+        start: Start = answers[slot][0] if slot in answers else self.written[slot]
+        return start
+
+    def read(self, relation: m.Relation, raw: object) -> Answers:
+        return self.answer(relation, read_rows(relation, raw))
+
+    def answer(self, relation: m.Relation, rows: list[m.Row]) -> Answers:
+        """The answer that adds these facts to the written ones."""
+        slot = self._plan.slot(relation.name)
+        written = self.written[slot]
+        if written.complete and not rows:
+            return {}
+        return {slot: (Start(Facts(written.facts.width, written.facts.listed + _held(relation, rows))), 1.0)}
+
+
+def _held(relation: m.Relation, rows: list[m.Row]) -> list[m.Row]:
+    return cast("list[m.Row]", with_numbers(relation, rows, exact))
 
 
 def read_rows(relation: m.Relation, raw: Any) -> list[m.Row]:
@@ -54,16 +90,15 @@ def read_rows(relation: m.Relation, raw: Any) -> list[m.Row]:
     return list(zip(*columns, strict=True))
 
 
-def read_fact(model: m.Model, name: str, raw: object) -> tuple[str, m.Row] | None:
-    """One fact, as a relation's name and a row or as the text `name(a, b)`. None if no relation is meant."""
-    if relation := relation_named(model, name):
+def read_fact(named: Callable[[str], m.Relation | None], name: str, raw: object) -> tuple[str, m.Row] | None:
+    if relation := named(name):
         if raw is True and [column.kind for column in relation.columns] != [m.Kind.BOOLEAN]:
             raise KBError(f"name a fact: {_signature(relation)}")
-        return (relation.name, read_rows(relation, [raw])[0]) if raw is not None else None
+        return (relation.name, _held(relation, read_rows(relation, [raw]))[0]) if raw is not None else None
     for cut in (position for position, letter in enumerate(name) if letter == "(" and name.rstrip().endswith(")")):
-        if relation := relation_named(model, name[:cut].strip().strip("`")):
+        if relation := named(name[:cut].strip().strip("`")):
             (cells,) = csv.reader([" ".join(name.rstrip()[cut + 1 : -1].splitlines())], skipinitialspace=True)
-            return relation.name, _read_pattern(relation, cells)
+            return relation.name, _held(relation, [_read_pattern(relation, cells)])[0]
     return None
 
 
@@ -101,7 +136,7 @@ def _labels(relation: m.Relation, headings: Iterable[Any]) -> list[Any]:
 
 def _read_column(column: m.Column, cells: list[Any]) -> Sequence[Any]:
     """The very list that it was given when every cell is already as it would be read."""
-    if countOf(map(type, cells), _PLAIN_TYPES[column.kind]) == len(cells) and _are_clean(column.kind, cells):
+    if countOf(map(type, cells), TYPE_OF[column.kind].python) == len(cells) and _are_clean(column.kind, cells):
         return cells
     return read_values(m.Attribute(column.name, column.kind), cells)
 

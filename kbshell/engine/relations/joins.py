@@ -5,13 +5,14 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from kbshell import model as m
-from kbshell.engine import arithmetic
+from kbshell.core import ir
+from kbshell.engine.compiled.source import tuple_of
+from kbshell.engine.reference.state import State
 from kbshell.engine.relations.bound import BoundCompiler
 from kbshell.engine.relations.facts import Columns, Facts
 from kbshell.engine.relations.ordering import solution_of
-from kbshell.engine.relations.parts import Conjunction, Equation, Scan, variables_in
-from kbshell.engine.relations.source import Code, Fetch, Source, Unfit, tuple_of
-from kbshell.engine.state import State
+from kbshell.engine.relations.parts import Conjunction, Equation, Scan, scan_of, with_terms
+from kbshell.engine.relations.source import Fetch, LoopSource, Unfit
 
 Rows = Callable[[Any], Iterator[m.Row]]
 KeyTest = Callable[[int, Columns], bool]
@@ -22,13 +23,6 @@ _MOST_LOOPS = 19
 
 class RepeatedKey(Exception):
     """A join took a key to find one row at most, and it finds more. The arguments are the slot and the columns."""
-
-
-class Output(NamedTuple):
-    """One value that a match gives, and the column that it must fit."""
-
-    expression: m.Expression
-    column: m.Attribute | None = None
 
 
 class Sink:
@@ -47,7 +41,7 @@ class Shape(NamedTuple):
     One that `counts` gives outputs for every match, however alike.
     """
 
-    outputs: tuple[Output, ...]
+    outputs: tuple[ir.Expression, ...]
     given: tuple[str, ...] = ()
     trigger: Scan | None = None
     width: int | None = None
@@ -83,8 +77,7 @@ def _compiled(text: str) -> Callable[..., Rows]:
 class _Writer:
     def __init__(self, compiler: BoundCompiler, is_key: KeyTest) -> None:
         self._is_key = is_key
-        self.source = Source(compiler)
-        self._model = compiler.plan.model
+        self.source = LoopSource(compiler)
         self._lines: list[str] = []
         self._loops = 0
 
@@ -97,16 +90,16 @@ class _Writer:
         if shape.trigger:
             self._each_row(shape.trigger, "given")
         else:
-            self._line(f"{tuple_of([source.bind(name, exact=False) for name in shape.given])} = given")
+            self._line(f"{tuple_of([source.bind(name) for name in shape.given])} = given")
         parts = [part for part in order if part not in gates]
-        needed = frozenset[str]().union(*(variables_in(output.expression) for output in shape.outputs))
+        needed = frozenset[str]().union(*(output.variables for output in shape.outputs))
         for position, part in enumerate(parts):
             bound = source.variables.keys()
             if isinstance(part, Scan):
                 self._scan(part, needed.union(*(later.variables for later in parts[position + 1 :])), shape)
             elif isinstance(part, Equation) and (solution := solution_of(part, bound)):
-                value = source.value(solution.expression)
-                self._line(f"{source.bind(solution.variable, value.exact)} = {value.text}")
+                value = source.expression(solution.expression)
+                self._line(f"{source.bind(solution.variable)} = {value}")
             else:
                 self._check(source.test(part.node))
         self._give(shape)
@@ -119,8 +112,8 @@ class _Writer:
         names = [name for _, name in free]
         idle = {name for name in names if names.count(name) == 1} - needed
         each_fact = shape.counts and bool(idle)
-        terms = tuple(None if isinstance(t, m.Variable) and t.name in idle else t for t in scan.node.terms)
-        scan = Scan(m.Pattern(scan.node.relation, terms), scan.variables - idle, scan.slot)
+        terms = tuple(None if isinstance(t, ir.Variable) and t.name in idle else t for t in scan.node.terms)
+        scan = scan_of(with_terms(scan.node, terms))
         wanted = tuple(column for column, name in free if name not in idle)
         columns = scan.known_columns(source.variables)
         if not (wanted or each_fact):
@@ -149,16 +142,16 @@ class _Writer:
 
     def _targets(self, scan: Scan, columns: Columns) -> tuple[list[str], list[str]]:
         """The names that take these cells of a row, and the tests of the cells whose values are fixed already."""
-        source, declared = self.source, self._model.relation[scan.node.relation].columns
+        source = self.source
         targets, tests = [], []
         for column in columns:
-            term, exact = scan.node.terms[column], declared[column].kind is not m.Kind.NUMBER
-            if isinstance(term, m.Variable) and term.name not in source.variables:
-                targets.append(source.bind(term.name, exact))
+            term = scan.node.terms[column]
+            if isinstance(term, ir.Variable) and term.name not in source.variables:
+                targets.append(source.bind(term.name))
                 continue
             targets.append(f"c{column}")
             if term is not None:
-                tests.append(source.comparison(Code(targets[-1], exact), "=", source.value(term)))
+                tests.append(f"{targets[-1]} == {source.expression(term)}")
         return targets, tests
 
     def _loop(self, target: str, values: str) -> None:
@@ -178,14 +171,9 @@ class _Writer:
         self._line("if row not in members: members.add(row); yield row")
         self._lines = ["  members = sink.facts.members", *self._lines, "  if row: sink.fired = True"]
 
-    def _cell(self, output: Output) -> str:
-        source = self.source
-        if isinstance(output.expression, m.Variable) and output.expression.name not in source.variables:
-            return "None"
-        value, column = source.value(output.expression), output.column
-        if column is None or (value.exact and column.low is column.high is None and not column.values):
-            return value.text
-        return f"{source.constant(partial(arithmetic.fit, column))}({value.text})"
+    def _cell(self, output: ir.Expression) -> str:
+        is_unbound = isinstance(output, ir.Variable) and output.name not in self.source.variables
+        return "None" if is_unbound else self.source.expression(output)
 
     def _check(self, *tests: str) -> None:
         for test in tests:

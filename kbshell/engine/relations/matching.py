@@ -1,14 +1,14 @@
 """The matches of a conjunction, one by one, in three-valued logic."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kbshell import model as m
-from kbshell.engine.arithmetic import same_value
-from kbshell.engine.relations.bound import Bindings, BoundCompiler, under
+from kbshell.core import ir
+from kbshell.engine.reference.state import State
+from kbshell.engine.relations.bound import Bindings, BoundCompiler, key_of, truth_without_value, under
 from kbshell.engine.relations.ordering import next_source, solution_of
 from kbshell.engine.relations.parts import Choice, Conjunction, Equation, Part, Scan, replaced
-from kbshell.engine.state import State
 
 
 class Match(NamedTuple):
@@ -56,9 +56,9 @@ class Matcher:
         for row in rows:
             bindings = dict(match.bindings)
             for position, term in terms:
-                cell = row[position]
-                wanted = bindings.setdefault(term.name, cell) if isinstance(term, m.Variable) else _constant(term)
-                if wanted != cell and not same_value(wanted, cell):
+                if isinstance(term, ir.Variable):
+                    bindings.setdefault(term.name, row[position])
+                if cell_of(term, bindings) != row[position]:
                     break
             else:
                 yield Match(bindings, match.truth, match.faults, met)
@@ -70,7 +70,12 @@ class Matcher:
             return
         rest = replaced(pending, part)
         if isinstance(part, Equation):
-            yield rest, self._solved(part, match)
+            solved = self._solved(part, match)
+            if len(solved.bindings) > len(match.bindings) or solved.truth < max(self._floor, 0):
+                yield rest, solved
+            # Without its key a pattern would match every fact. One that fits is enough to leave the rule open.
+            elif any(Matcher(self._compiler, self._state, 0.0, self._guessing).matches(rest, [solved])):
+                yield (), solved
         elif isinstance(part, Scan):
             if self._guessing and not self._state.certainties[part.slot]:
                 yield rest, match._replace(truth=min(match.truth, 0.0))
@@ -98,6 +103,7 @@ class Matcher:
         solution = solution_of(equation, match.bindings.keys())
         assert solution
         (value, truth), faults = under(match.bindings, self._compiler.valuation(solution.expression), self._state)
+        truth = truth if truth > 0 else truth_without_value(equation.node, truth)
         bindings = match.bindings if value is None else {**match.bindings, solution.variable: value}
         return Match(bindings, min(match.truth, truth), match.faults + faults, (*match.met, equation))
 
@@ -106,16 +112,11 @@ class Matcher:
         facts, columns = self._state.values[scan.slot], scan.known_columns(bindings)
         values = [cell_of(scan.node.terms[column], bindings) for column in columns]
         wanted = tuple(column for column, _ in scan.free_columns(bindings))
-        found = facts.groups(columns, wanted).get(self._compiler.key(scan.node.relation, facts, columns, values), ())
+        found = facts.groups(columns, wanted).get(key_of(values), ())
         return self.fitted(scan, wanted, zip(found) if len(wanted) == 1 else found, match)
 
 
-def cell_of(term: m.Expression | None, bindings: Bindings) -> m.Scalar:
+def cell_of(term: ir.Expression | None, bindings: Bindings) -> Any:
     """The value of a scan's term."""
-    value: m.Scalar = bindings[term.name] if isinstance(term, m.Variable) else _constant(term)
-    return value
-
-
-def _constant(term: m.Expression | None) -> m.Scalar:
-    assert isinstance(term, m.Constant)
-    return term.value
+    assert isinstance(term, ir.Variable | ir.Constant)
+    return bindings[term.name] if isinstance(term, ir.Variable) else term.value

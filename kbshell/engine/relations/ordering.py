@@ -2,8 +2,8 @@
 
 from collections.abc import Set
 
+from kbshell.engine.reference.state import State
 from kbshell.engine.relations.parts import Choice, Conjunction, Equation, Part, Scan, Solution, replaced
-from kbshell.engine.state import State
 
 _MOST_OPENINGS_COMPARED = 8
 _SHARE_PASSING_A_TEST = 0.5

@@ -7,16 +7,16 @@ from itertools import count, islice
 from typing import NamedTuple
 
 from kbshell import model as m
-from kbshell.engine.arithmetic import same_value
-from kbshell.engine.plan import Clause, Plan
-from kbshell.engine.relations.bound import Bindings, BoundCompiler
-from kbshell.engine.relations.joins import Output
+from kbshell.core import ir
+from kbshell.core.ir import Clause
+from kbshell.engine.reference.state import FIRING_THRESHOLD, State
+from kbshell.engine.relations.bound import Bindings
 from kbshell.engine.relations.matching import Match, Matcher, cell_of
 from kbshell.engine.relations.ordering import next_source
-from kbshell.engine.relations.parts import Part, Scan, Splitter, replaced, scope_of
+from kbshell.engine.relations.parts import Part, Scan, Splitter, replaced
 from kbshell.engine.relations.query import Outcome, Query
 from kbshell.engine.relations.rules import Derivation
-from kbshell.engine.state import FIRING_THRESHOLD, State
+from kbshell.engine.relations.runtime import MatchCompiler, RelationalEvaluator
 
 Fact = tuple[int, m.Row]
 
@@ -37,18 +37,19 @@ class Miss(NamedTuple):
 
 
 class Prover:
-    def __init__(self, plan: Plan, state: State) -> None:
-        self._plan = plan
+    def __init__(self, evaluator: RelationalEvaluator, state: State) -> None:
+        self._plan = evaluator.plan
+        self._given = evaluator.given
         self._state = state
         # The conditions made here would pile up in the plan's own compiler.
-        self.compiler = BoundCompiler(plan)
+        self.compiler = MatchCompiler(evaluator.plan)
         self._queries: dict[Clause, Query] = {}
         self._matches: dict[tuple[Clause, tuple[object, ...]], dict[Outcome, list[Match]]] = {}
         self._inferences: dict[Fact, list[Inference]] = {}
         self._chosen: dict[Fact, Inference] = {}
 
     def is_given(self, fact: Fact) -> bool:
-        return fact[1] in self._plan.relations.start(fact[0], self._state.answers).facts.members
+        return fact[1] in self._given.start(fact[0], self._state.answers).facts.members
 
     def shortest(self, fact: Fact) -> Inference:
         """The last inference in a proof of fewest steps. The search widens until no unexplored fact could matter."""
@@ -70,33 +71,26 @@ class Prover:
         return self._chosen[fact]
 
     def matches(
-        self, condition: m.Condition | None, outputs: tuple[m.Expression, ...], bindings: Bindings
+        self, condition: ir.Condition, outputs: tuple[ir.Expression, ...], bindings: Bindings
     ) -> Iterator[tuple[Outcome, Match]]:
         """The matches that hold, with the facts they rest on spelt out."""
-        splitter = Splitter(self._plan, scope_of([condition, *outputs]).union(bindings), itemised=True)
-        query = Query(self.compiler, splitter.alternatives(condition), tuple(map(Output, outputs)))
+        splitter = Splitter(ir.scope_of([condition, *outputs]).union(bindings), itemised=True)
+        query = Query(self.compiler, splitter.alternatives(condition), outputs)
         return query.matched(self._state, bindings, FIRING_THRESHOLD)
 
-    def misses(self, condition: m.Condition | None, bindings: Bindings) -> list[Miss]:
+    def misses(self, condition: ir.Condition, bindings: Bindings) -> list[Miss]:
         """For each alternative of the condition that does not always hold, its nearest miss."""
-        splitter = Splitter(self._plan, scope_of([condition]).union(bindings), itemised=True)
+        splitter = Splitter(ir.scope_of([condition]).union(bindings), itemised=True)
         found = (self._nearest_miss(parts, Match(bindings)) for parts in splitter.alternatives(condition))
         return [miss for miss in found if miss]
 
     def premise(self, scan: Scan, match: Match) -> Fact:
-        row = tuple(cell_of(term, match.bindings) for term in scan.node.terms)
-        return scan.slot, self.as_held(scan.node.relation, row)
+        return scan.slot, tuple(cell_of(term, match.bindings) for term in scan.node.terms)
 
-    def as_held(self, relation: str, row: m.Row) -> m.Row:
-        """The row with its numbers as the relation spells them. If it has blanks, the least fact that fits it."""
-        facts = self._state.values[self._plan.slot(relation)]
-        if row in facts.members:
-            return row
-        if None in row:
-            fitting = (f for f in facts.rows if all(a is None or same_value(a, b) for a, b in zip(row, f, strict=True)))
-            return min(fitting, default=row)
-        key = self.compiler.key(relation, facts, tuple(range(len(row))), row)
-        return key if len(row) > 1 else (key,)
+    def filled_in(self, slot: int, row: m.Row) -> m.Row:
+        """The row or, if it has blanks, the least fact that fits it."""
+        facts = self._state.values[slot].rows if None in row else ()
+        return min((fact for fact in facts if _fits(row, fact)), default=row)
 
     def _inferences_of(self, fact: Fact) -> list[Inference]:
         if fact not in self._inferences:
@@ -121,10 +115,7 @@ class Prover:
             for outcome, match in self._queries[clause].matched(self._state, bindings, FIRING_THRESHOLD):
                 if None not in outcome:
                     found[outcome[: len(row)]].append(match)
-        exact = self._matches[key].get(row)
-        return exact or [
-            match for near, each in self._matches[key].items() if all(map(same_value, near, row)) for match in each
-        ]
+        return self._matches[key].get(row, [])
 
     def _nearest_miss(self, parts: tuple[Part, ...], start: Match) -> Miss | None:
         matcher = Matcher(self.compiler, self._state, FIRING_THRESHOLD)
@@ -152,14 +143,18 @@ class Prover:
 def head_bindings(clause: Clause, row: m.Row) -> Bindings | None:
     """The values that a fact gives the variables which stand alone in a conclusion; None if it cannot fit."""
     bindings: Bindings = {}
-    for term, cell in zip(m.computed(clause.conclusion), row, strict=True):
+    for term, cell in zip(clause.values, row, strict=True):
         if cell is None:
             continue
-        if isinstance(term, m.Variable):
+        if isinstance(term, ir.Variable):
             bindings.setdefault(term.name, cell)
-        if isinstance(term, m.Variable | m.Constant) and not same_value(cell_of(term, bindings), cell):
+        if isinstance(term, ir.Variable | ir.Constant) and cell_of(term, bindings) != cell:
             return None
     return bindings
+
+
+def _fits(pattern: m.Row, fact: m.Row) -> bool:
+    return all(wanted is None or wanted == cell for wanted, cell in zip(pattern, fact, strict=True))
 
 
 def _cheapest(explored: dict[Fact, list[Inference]], leaves: set[Fact]) -> dict[Fact, Inference]:

@@ -6,21 +6,22 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from kbshell import model as m
-from kbshell.engine import arithmetic
-from kbshell.engine.conditions import can_fault
-from kbshell.engine.relations.bound import Bindings, BoundCompiler, under
+from kbshell.core import ir
+from kbshell.core.numbers import Fault
+from kbshell.core.types import ANY
+from kbshell.diagnostics import Diagnostic, KBError
+from kbshell.engine.reference.state import HAIR, State
+from kbshell.engine.relations.bound import NO_FACTS, Bindings, BoundCompiler, under
 from kbshell.engine.relations.facts import Columns
-from kbshell.engine.relations.joins import Join, Output, RepeatedKey, Rows, Shape, Sink, join_of
-from kbshell.engine.relations.limit import too_many_matches
+from kbshell.engine.relations.joins import Join, RepeatedKey, Rows, Shape, Sink, join_of
 from kbshell.engine.relations.matching import Match, Matcher
 from kbshell.engine.relations.ordering import join_order
 from kbshell.engine.relations.parts import Conjunction, Scan
-from kbshell.engine.state import HAIR, State
 
 # Values that are None where they are unknown.
 Outcome = tuple[Any, ...]
 
+RAISING_THE_LIMIT = "raise the limit with --max-facts (max_facts= in Python)"
 _MOST_FAULTS = 10
 _MOST_JOINS_KEPT = 256
 _ALL_BUT_FALSE = HAIR - 1
@@ -33,9 +34,9 @@ class Query:
         self,
         compiler: BoundCompiler,
         alternatives: list[Conjunction],
-        outputs: tuple[Output, ...],
+        outputs: tuple[ir.Expression, ...],
         growing: frozenset[int] = frozenset(),
-        origin: m.Condition | None = None,
+        origin: ir.Condition | None = None,
     ) -> None:
         self._origin = origin
         self._growing = growing
@@ -44,11 +45,11 @@ class Query:
         self.alternatives = alternatives
         self.outputs = outputs
         nodes = [part.node for parts in alternatives for part in parts]
-        everything = [*nodes, *(output.expression for output in outputs)]
-        self.reads = sorted({slot for node in everything for slot in compiler.plan.reads(node)})
-        self.can_fault = any(map(can_fault, everything))
+        everything = [*nodes, *outputs]
+        self.reads = sorted({slot for node in everything for slot in node.reads})
+        self.can_fault = any(node.can_fault for node in everything)
         self._relations = [slot for slot in self.reads if compiler.plan.decisions[slot].attribute is None]
-        self._valuations = [compiler.valuation(output.expression) for output in outputs]
+        self._valuations = list(map(compiler.valuation, outputs))
         self._joins: dict[object, Join | None] = {}
 
     def is_crisp(self, state: State) -> bool:
@@ -71,7 +72,7 @@ class Query:
             )
         try:
             return join.prepared(state, sink) if join else None
-        except arithmetic.Fault:
+        except Fault:
             return None
         except RepeatedKey as repeated:
             self._repeated.add(repeated.args)
@@ -84,7 +85,7 @@ class Query:
         Of the outcomes that an incomplete relation may yet bring, it gives one.
         """
         if not bindings and self.is_crisp(state):
-            with suppress(arithmetic.Fault):
+            with suppress(Fault):
                 return self._joined(state)
         found: dict[Outcome, float] = {}
         faults: set[str] = set()
@@ -110,8 +111,14 @@ class Query:
         return self.compiler.plan.max_facts + sum(len(state.values[slot].listed) for slot in self._relations)
 
     def check_room(self, outcomes: Sized, room: int) -> None:
+        """The matches of an aggregate or of an attribute's rule take up memory as facts would."""
         if len(outcomes) > room:
-            raise too_many_matches(self.compiler.plan, self._origin)
+            plan = self.compiler.plan
+            clauses = (clause for decision in plan.decisions for clause in decision.clauses)
+            rule = next((clause.rule for clause in clauses if self._origin in set(ir.walk(*clause.nodes))), None)
+            cause = f"{f'rule {rule.name}' if rule else 'an aggregate'} has more matches than the limit"
+            advice = f"see that its patterns share a variable, or {RAISING_THE_LIMIT}"
+            raise KBError(Diagnostic(f"{cause} of {plan.max_facts:,}; {advice}", rule.place if rule else None))
 
     def matched(
         self, state: State, bindings: Bindings, floor: float, guessing: bool = False
@@ -133,24 +140,15 @@ class Query:
 
     def _outcome(self, state: State) -> Outcome | None:
         """None when a value is the least or the like of no facts."""
-        cells = []
-        for output, valuation in zip(self.outputs, self._valuations, strict=True):
-            value, truth = valuation(state)
-            if truth < 0 and all(state.certainties[slot] >= 0 for slot in self.compiler.plan.reads(output.expression)):
-                return None
-            try:
-                cells.append(value if value is None or not output.column else arithmetic.fit(output.column, value))
-            except arithmetic.Fault as fault:
-                state.faults += fault.args
-                cells.append(None)
-        return tuple(cells)
+        cells = [valuation(state) for valuation in self._valuations]
+        return None if any(certainty == NO_FACTS for _, certainty in cells) else tuple(value for value, _ in cells)
 
     def _joined(self, state: State) -> dict[Outcome, float]:
         found: dict[Outcome, float] = {}
         for parts in self.alternatives:
             join = self.join(parts, Shape(self.outputs), state)
             if join is None:
-                raise arithmetic.Fault
+                raise Fault
             if self.outputs or self.can_fault:
                 outcomes, room = join(()), self.room(state)
                 while batch := dict.fromkeys(islice(outcomes, room + 1), 1.0):
@@ -166,5 +164,5 @@ def some_of(faults: set[str]) -> list[str]:
     return sorted(faults)[:_MOST_FAULTS]
 
 
-def outputs_of(names: list[str]) -> tuple[Output, ...]:
-    return tuple(Output(m.Variable(name)) for name in names)
+def outputs_of(names: list[str]) -> tuple[ir.Expression, ...]:
+    return tuple(ir.Variable(name, ANY) for name in names)

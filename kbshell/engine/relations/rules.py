@@ -5,16 +5,17 @@ from itertools import islice
 from typing import NamedTuple
 
 from kbshell import model as m
-from kbshell.engine.arithmetic import Fault
-from kbshell.engine.plan import Clause
+from kbshell.core import ir
+from kbshell.core.ir import Clause
+from kbshell.core.numbers import Fault
+from kbshell.diagnostics import Diagnostic, KBError
+from kbshell.engine.reference.state import FIRING_THRESHOLD, Firing, Problem, State
 from kbshell.engine.relations.bound import BoundCompiler
 from kbshell.engine.relations.facts import Facts
-from kbshell.engine.relations.joins import Output, Shape, Sink
-from kbshell.engine.relations.limit import too_many_facts
+from kbshell.engine.relations.joins import Shape, Sink
 from kbshell.engine.relations.matching import Match, Matcher
-from kbshell.engine.relations.parts import Conjunction, Scan, Splitter, replaced, scan_of, scope_of
-from kbshell.engine.relations.query import Query, some_of
-from kbshell.engine.state import FIRING_THRESHOLD, Firing, Problem, State
+from kbshell.engine.relations.parts import Conjunction, Scan, Splitter, replaced, scan_of
+from kbshell.engine.relations.query import RAISING_THE_LIMIT, Query, some_of
 
 
 class Route(NamedTuple):
@@ -28,44 +29,32 @@ class Derivation:
     """`cycle` holds the relations that grow together with the one concluded."""
 
     def __init__(self, clause: Clause, compiler: BoundCompiler, cycle: frozenset[int], itemised: bool = False) -> None:
-        plan, conclusion = compiler.plan, clause.conclusion
-        assert isinstance(conclusion, m.Derive)
         self.clause = clause
-        self.slot = plan.slot(conclusion.relation)
-        self.width = len(conclusion.terms)
-        outputs = [
-            Output(term, m.Attribute(f"{column.name} in {conclusion.relation}", column.kind))
-            if column.kind is m.Kind.INTEGER
-            else Output(term)
-            for term, column in zip(conclusion.terms, plan.model.relation[conclusion.relation].columns, strict=True)
-        ]
-        for sibling in clause.siblings:
-            column = plan.model.attribute[sibling.attribute] if isinstance(sibling, m.Assign) else None
-            outputs += [Output(expression, column) for expression in m.computed(sibling)]
-        alternatives = Splitter(plan, scope_of(clause.nodes()), itemised).alternatives(clause.rule.condition)
-        self.query = Query(compiler, alternatives, tuple(outputs), cycle)
+        self.slot = clause.slot
+        self.width = len(clause.values)
+        alternatives = Splitter(ir.scope_of(clause.nodes), itemised).alternatives(clause.condition)
+        self.query = Query(compiler, alternatives, clause.computed, cycle)
         self.routes = [route for parts in alternatives for route in self._routes(parts, cycle)]
 
     def carried_columns(self) -> set[int]:
         """The columns in which a new fact always agrees with the one fact of its own relation that it follows from."""
-        plan, carried = self.query.compiler.plan, set(range(self.width))
+        carried = set(range(self.width))
         for parts, trigger in self.routes:
-            if any(self.slot in plan.reads(part.node) for part in parts):
+            if any(self.slot in part.node.reads for part in parts):
                 return set()
             if trigger:
-                pairs = enumerate(zip(trigger.node.terms, m.computed(self.clause.conclusion), strict=True))
-                carried &= {column for column, (read, concluded) in pairs if read == concluded}
+                pairs = enumerate(zip(trigger.node.terms, self.clause.values, strict=True))
+                carried &= {column for column, (read, concluded) in pairs if read is concluded}
         return carried
 
     def _routes(self, parts: Conjunction, cycle: frozenset[int]) -> Iterator[Route]:
-        plan = self.query.compiler.plan
         triggers = [part for part in parts if isinstance(part, Scan) and part.slot in cycle]
         if not triggers:
             yield Route(parts)
         yield from (Route(replaced(parts, trigger), trigger) for trigger in triggers)
-        for node in (node for part in parts if not isinstance(part, Scan) for node in m.outside_aggregates(part.node)):
-            if isinstance(node, m.Pattern) and plan.slot(node.relation) in cycle:
-                yield Route(parts, scan_of(node, plan))
+        for node in ir.walk(*(part.node for part in parts if not isinstance(part, Scan)), into_aggregates=False):
+            if isinstance(node, ir.Pattern) and node.slot in cycle:
+                yield Route(parts, scan_of(node))
 
 
 class Attempt(Sink):
@@ -88,7 +77,7 @@ class Attempt(Sink):
 
     def problems(self) -> list[Problem]:
         query = self.derivation.query
-        if self.is_plain or not (query.can_fault or any(output.column for output in query.outputs)):
+        if self.is_plain or not query.can_fault:
             return []
         faults = {fault for _, match in query.matched(self.state, {}, 0.0) for fault in match.faults}
         return [Problem(self.derivation.clause.rule.name, fault) for fault in some_of(faults)]
@@ -126,8 +115,10 @@ class Worker:
             rows += islice(self._matched(islice(self._news, self._read, None)), room + 1 - len(rows) + before)
         self._read = len(self._news)
         if len(rows) - before > room:
-            derivation = self.attempt.derivation
-            raise too_many_facts(derivation.query.compiler.plan, derivation.clause)
+            clause, plan = self.attempt.derivation.clause, self.attempt.derivation.query.compiler.plan
+            cause = f"rule {clause.rule.name} was still adding to {plan.decisions[clause.slot].slot}"
+            limit = f"at the limit of {plan.max_facts:,} derived facts"
+            raise KBError(Diagnostic(f"{cause} {limit}; if it does end, {RAISING_THE_LIMIT}", clause.rule.place))
         return len(rows) - before
 
     def _matched(self, news: Iterable[m.Row]) -> Iterator[m.Row]:

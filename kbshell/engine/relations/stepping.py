@@ -1,42 +1,30 @@
 """Time: what `next` rules conclude in one step is where their relations start in the following one."""
 
 from dataclasses import replace
-from numbers import Integral
 
-from kbshell import model as m
-from kbshell.diagnostics import KBError
-from kbshell.engine.evaluator import Evaluator
-from kbshell.engine.plan import Clause, clause_of
+from kbshell.engine.reference.evaluator import Evaluator
+from kbshell.engine.reference.state import Answers, State
+from kbshell.engine.relations.bound import BoundCompiler
 from kbshell.engine.relations.facts import Facts, Start
+from kbshell.engine.relations.given import GivenFacts
 from kbshell.engine.relations.rules import Attempt, Derivation, Worker
-from kbshell.engine.state import Answers, State
-
-
-def next_clauses(model: m.Model) -> list[Clause]:
-    return [
-        clause_of(rule, conclusion)
-        for rule in model.rules
-        for conclusion in rule.conclusions
-        if m.is_for_next_step(conclusion)
-    ]
 
 
 class Stepper:
     """`slots` are the relations that change from step to step, and `reads` all that they depend on."""
 
-    def __init__(self, evaluator: Evaluator) -> None:
+    def __init__(self, evaluator: Evaluator, compiler: BoundCompiler, given: GivenFacts) -> None:
+        self._given = given
         self._evaluator = evaluator
         self._plan = plan = evaluator.plan
-        self._derivations = [Derivation(c, plan.relations.compiler, frozenset()) for c in next_clauses(plan.model)]
+        self._derivations = [Derivation(clause, compiler, frozenset()) for clause in plan.next_clauses]
         self.slots = sorted({derivation.slot for derivation in self._derivations})
         self.reads = plan.ancestry(slot for derivation in self._derivations for slot in derivation.query.reads)
         self._steps = [step for step in plan.steps if step.decisions[0].index in self.reads]
 
     def after(self, answers: Answers, steps: int) -> Answers:
         """The answers that hold that many steps on."""
-        if not isinstance(steps, Integral) or steps < 0:
-            raise KBError(f"the number of steps is a whole number from 0 up, not {steps!r}")
-        for _ in range(steps if self.slots else 0):
+        for _ in range(steps):
             answers = answers | self._following(answers)
         return answers
 
@@ -45,7 +33,7 @@ class Stepper:
         state = State(len(plan.decisions), answers)
         for step in self._steps:
             self._evaluator.settle(step, state)
-        starts = {slot: plan.relations.start(slot, answers) for slot in self.slots}
+        starts = {slot: self._given.start(slot, answers) for slot in self.slots}
         facts = {slot: Facts(start.facts.width, []) for slot, start in starts.items()}
         attempts = [Attempt(derivation, facts[derivation.slot], state) for derivation in self._derivations]
         room = plan.max_facts - sum(state.derived.values())

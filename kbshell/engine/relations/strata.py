@@ -3,12 +3,13 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from kbshell.engine.plan import Step
+from kbshell.core.ir import Step
+from kbshell.engine.reference.state import Firing, Problem, Source, State, Verdict
 from kbshell.engine.relations.bound import BoundCompiler, reading
 from kbshell.engine.relations.facts import Facts, Start
 from kbshell.engine.relations.fixpoint import carried_column, saturate
+from kbshell.engine.relations.given import GivenFacts
 from kbshell.engine.relations.rules import Attempt, Derivation
-from kbshell.engine.state import Firing, Problem, Source, State, Verdict
 
 
 class _Derived(NamedTuple):
@@ -23,8 +24,9 @@ class _Derived(NamedTuple):
 class Stratum:
     """`is_fixed` says that no input leads to it, so that unless a case gives facts it comes out the same each time."""
 
-    def __init__(self, step: Step, compiler: BoundCompiler, is_fixed: bool) -> None:
+    def __init__(self, step: Step, compiler: BoundCompiler, given: GivenFacts, is_fixed: bool) -> None:
         self._plan = compiler.plan
+        self._given = given
         self._is_fixed = is_fixed
         decisions = [decision for decision in step.decisions if decision.attribute is None]
         self._slots = [decision.index for decision in decisions]
@@ -38,7 +40,7 @@ class Stratum:
     def settle(self, state: State, given: set[int]) -> None:
         """`given` holds the slots that the case's answers may have a bearing on."""
         plan = self._plan
-        starts = {slot: plan.relations.start(slot, state.answers) for slot in self._slots}
+        starts = {slot: self._given.start(slot, state.answers) for slot in self._slots}
         state.derived.pop(self._slots[0], None)
         room = plan.max_facts - sum(state.derived.values())
         if self._is_fixed and self._slots[0] not in given:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from kbshell import model as m
+from kbshell.core.plan import Plan
 from kbshell.dependencies import goals_of
 from kbshell.diagnostics import KBError, counted
-from kbshell.engine.plan import Plan
 from kbshell.learners.cases import as_labels, conclusions
 from kbshell.learners.columns import cells_in_order
 from kbshell.learners.dataset import Dataset

@@ -8,7 +8,7 @@ from kbshell.sheets.decision.attributes import Domain
 from kbshell.sheets.decision.entries import COMPARATORS, Name, Node, Operation, Term, columns_in, walk
 from kbshell.values import BadValue
 
-FUNCTIONS: dict[str, m.Function] = {
+FUNCTIONS: dict[str, str] = {
     "abs": "abs", "min": "min", "max": "max", "sqrt": "sqrt", "round": "round", "round half up": "round",
 }  # fmt: skip
 """The language's function for each of FEEL's."""
@@ -49,7 +49,7 @@ def check(node: Node, is_condition: bool) -> None:
         raise BadValue(f"a base cannot yet hold {_EXPLAINED.get(name, name)}")
 
 
-def _function(name: str) -> m.Function | None:
+def _function(name: str) -> str | None:
     return FUNCTIONS.get(name[:-2].lower()) if name.endswith("()") else None
 
 

@@ -8,7 +8,15 @@ from pathlib import Path
 from kbshell import model as m
 from kbshell.language.phrases import write_template
 from kbshell.language.tokens import quote, text_of
-from kbshell.language.writer import write_conclusion, write_condition, write_name, write_statement, write_value
+from kbshell.language.writer import (
+    write_asking,
+    write_conclusion,
+    write_condition,
+    write_learned,
+    write_name,
+    write_statement,
+    write_value,
+)
 from kbshell.sheets.cells import Span
 from kbshell.sheets.exported import format as form
 from kbshell.sheets.exported.format import Form, exact, fitted, listed
@@ -85,14 +93,10 @@ def _attributes(model: m.Model) -> Iterator[Sequence[object]]:
             _value(each.low),
             _value(each.high),
             _value(each.default, each),
-            each.ask_if and write_condition(each.ask_if, model),
+            write_asking(each, model),
             _optional(each.help),
             None if each.cost == 1 else _value(each.cost),
         )
-
-
-def _learned(learned: m.Learned | None) -> str | None:
-    return f"{write_name(learned.method)} covers {learned.right} of {learned.decided}" if learned else None
 
 
 def _rule(rule: m.Rule, model: m.Model) -> Sequence[object]:
@@ -102,7 +106,7 @@ def _rule(rule: m.Rule, model: m.Model) -> Sequence[object]:
         ", ".join(write_conclusion(conclusion, model) for conclusion in rule.conclusions),
         rule.priority or None,
         _optional(rule.because),
-        _learned(rule.learned),
+        write_learned(rule.learned),
     )
 
 
@@ -171,7 +175,7 @@ def _expert_sheet(name: str, hypotheses: list[m.Hypothesis], model: m.Model) -> 
     right = left + 2 * len(hypotheses) + _SPARE_LINES
     spans = [Span(2, left, len(rows) + _SPARE_LINES, right)]
     if any(hypothesis.learned for hypothesis in hypotheses):
-        rows.insert(3, line(form.LEARNED, None, (_learned(hypothesis.learned) for hypothesis in hypotheses)))
+        rows.insert(3, line(form.LEARNED, None, (write_learned(hypothesis.learned) for hypothesis in hypotheses)))
         spans = [Span(2, left, 2, right), spans[0]._replace(top=4)]
     columns = range(left, left + 2 * len(hypotheses))
     return Sheet(

@@ -2,8 +2,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kbshell.ui.output import FINDINGS, note, progress, say, say_json
-from kbshell.ui.proofs import proof_options, say_findings, scope
+from kbshell.ui.output import FINDINGS, note, say, say_json
+from kbshell.ui.proofs import proof_options, proved, say_findings, scope
 from kbshell.values import show_value
 
 if TYPE_CHECKING:
@@ -32,8 +32,9 @@ def command(old_source: str, new_source: str, as_json: bool, unknowns: bool, sec
         changes, row_count, notes = changed_rows(old, new, locate(table, (".csv", ".xlsx")))
         for text in notes:
             note(f"{table}: {text}")
-    with progress("Comparing") as advance:
-        findings = compare(old.engine.plan, new.engine.plan, unknowns, seconds, advance)
+    findings = proved(
+        "Comparing", lambda advance: compare(old.engine.plan, new.engine.plan, unknowns, seconds, advance)
+    )
     if as_json:
         rows = {"rows": [json_value(change._asdict()) for change in changes]} if table else {}
         say_json({"findings": [finding.to_json() for finding in findings]} | rows)

@@ -53,7 +53,7 @@ def command(
     """Run one case given with --set, or every row of TABLE. With both, --set holds for every row."""
     from kbshell.api.bundled import locate
     from kbshell.api.knowledge_base import load
-    from kbshell.engine.plan import MAX_FACTS
+    from kbshell.core.plan import MAX_FACTS
     from kbshell.ui import relations
     from kbshell.ui.output_file import check_output, remember_output
     from kbshell.ui.settings import names_fact, read_name, read_settings, read_wish, with_goals

@@ -1,7 +1,7 @@
 import click
 
-from kbshell.ui.output import FINDINGS, note, progress, say, say_json
-from kbshell.ui.proofs import proof_options, say_findings, scope
+from kbshell.ui.output import FINDINGS, note, say, say_json
+from kbshell.ui.proofs import proof_options, proved, say_findings, scope
 
 
 @click.command("verify", short_help="Prove a base free of conflicts and gaps, or show one.")
@@ -15,8 +15,7 @@ def command(source: str, as_json: bool, unknowns: bool, seconds: float, as_tests
     from kbshell.language.writer import write_statement
 
     kb = load(source)
-    with progress("Verifying") as advance:
-        findings = verify(kb.engine.plan, unknowns, seconds, advance)
+    findings = proved("Verifying", lambda advance: verify(kb.engine.plan, unknowns, seconds, advance))
     if as_json:
         say_json({"findings": [finding.to_json() for finding in findings]})
     elif as_tests:

@@ -9,8 +9,8 @@ from pygls import uris
 from pygls.lsp.server import LanguageServer
 
 from kbshell.authoring.lint import lint
+from kbshell.core.plan import Plan
 from kbshell.diagnostics import Diagnostic, Place
-from kbshell.engine.plan import Plan
 from kbshell.language.analysis import Analysis
 from kbshell.ui.lsp.positions import Lines
 from kbshell.ui.lsp.project import Project

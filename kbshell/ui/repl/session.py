@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Protocol
 
 from kbshell.api.consultation import Consultation, Question
-from kbshell.collector import spare_from_collector
 from kbshell.diagnostics import KBError
 from kbshell.engine.answers import Answer
 from kbshell.engine.result import Result
+from kbshell.ui.collector import spare_from_collector
 from kbshell.ui.output import note, say
 from kbshell.ui.repl.answers import read_answer
 from kbshell.ui.repl.commands import COMMANDS, MARK, is_command, parse_command

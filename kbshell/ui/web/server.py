@@ -10,8 +10,8 @@ from pathlib import Path
 import uvicorn
 
 from kbshell.api.knowledge_base import KnowledgeBase
-from kbshell.collector import spare_from_collector
 from kbshell.diagnostics import KBError
+from kbshell.ui.collector import spare_from_collector
 from kbshell.ui.output import note, say
 from kbshell.ui.web.app import create_app
 

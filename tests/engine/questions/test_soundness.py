@@ -10,7 +10,7 @@ import kbshell
 from benchmarks.workloads import hypotheses_text
 from kbshell import Answer, KnowledgeBase
 from kbshell import model as m
-from kbshell.engine.state import Source
+from kbshell.engine.reference.state import Source
 from tests.engine.relations.programs import FLAGS, Program
 from tests.random_bases import random_case, random_model
 

@@ -8,6 +8,7 @@ import pytest
 
 import kbshell
 from kbshell import Answer, KBError
+from kbshell.authoring.testing import run_tests
 
 NUMBERS = """
 relation p(x: number)
@@ -47,9 +48,9 @@ def test_a_key_that_was_unique_in_one_case_may_repeat_in_the_next():
 
 
 @pytest.mark.parametrize("parts", list(permutations(["p(?x)", "?y = ?x + 0.2", "q(?y)"])))
-def test_numbers_join_within_the_tolerance(parts):
-    result = run(f"rule j if {' and '.join(parts)} then r(?x)", p=[0.1, 1 / 3, 5], q=[0.3, 1 / 3 + 0.2 + 1e-15])
-    assert result["r"] == ones(0.1, 1 / 3)
+def test_numbers_join_as_on_paper(parts):
+    result = run(f"rule j if {' and '.join(parts)} then r(?x)", p=[0.1, 1 / 3, 5], q=[0.1 + 0.2, 5.2000000000001])
+    assert result["r"] == ones(0.1)
 
 
 def test_a_computed_number_is_stored_without_its_noise():
@@ -91,7 +92,19 @@ rule tally then size = count(q(_))
     assert result.goals == {"has_one": True, "lacks_two": None, "size": None}
     assert (result["q"], result.missing) == (ones(1), ("flag",))
     assert run(rules, p=[2], q=[1], flag=False).goals == {"has_one": True, "lacks_two": True, "size": 1}
-    assert run(rules, q=[1])["size"] == 1
+    assert run(rules, p=[], q=[1])["size"] == 1
+
+
+def test_a_relation_that_nothing_fills_is_unknown_until_it_is_given():
+    rules = 'goal a\nrule tally then a = count(p(_))\ntest "none"\n given p = ()\n expect a = 0'
+    assert (run(rules)["a"], run(rules).missing, run(rules, p=[])["a"]) == (None, ("p",), 0)
+    assert not any(outcome.failures for outcome in run_tests(kbshell.parse(NUMBERS + rules)))
+
+
+def test_an_unknown_key_leaves_its_rule_open_without_trying_every_fact():
+    kb = kbshell.parse(NUMBERS + "goal b\nrule look if ?x = a and p(?x) and q(?y) then b = ?y", max_facts=1)
+    result = kb.run({"p": range(50), "q": range(50)})
+    assert len(result.record.firings[kb.engine.plan.slot("b")]) == 1 and result.missing == ("a",)
 
 
 def test_an_attribute_takes_the_certainty_of_its_best_match():
@@ -109,9 +122,11 @@ def test_matches_with_different_values_conflict():
     assert str(run("rule pick if p(?x) then a = ?x", p=[1, 2]).conflicts[0]) == "conflict on a: rule pick gives 1 and 2"
 
 
-def test_the_same_conclusion_from_many_matches_counts_once():
+def test_a_total_gains_from_each_match():
     result = run("rule each if p(?x) then a += 5, b += ?x", p=[1, 2, 3])
-    assert (result["a"], result["b"]) == (5, 6)
+    assert (result["a"], result["b"]) == (15, 6)
+    assert run("rule each if p(?x) then a += abs(?x)", p=[15.5, -15.5])["a"] == 31
+    assert run("rule each if p(_) then a += 2", p=[1, 2, 3])["a"] == 6
 
 
 def test_the_least_of_nothing_gives_no_fact_and_no_value():

@@ -1,0 +1,114 @@
+"""The forms that a base's own declarations make: fitting a result to its attribute, and filling a text's places."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from kbshell import model as m
+from kbshell.core import numbers
+from kbshell.core.functions import OPERATORS, Algebra, Form
+from kbshell.core.numbers import Fault
+from kbshell.core.types import APPROXIMATE, INTEGER, NUMBER, TEXT, Type, plain
+from kbshell.diagnostics import Diagnostic, KBError, Place
+from kbshell.values import show_value
+
+MOST_CHARACTERS = 1_000_000
+
+
+def choice_fit(attribute: m.Attribute) -> Form:
+    values = frozenset(attribute.values)
+
+    def scalar(value: str) -> str:
+        if value not in values:
+            raise Fault(f"'{value}' is not a value of {attribute.name}")
+        return value
+
+    def formula(k: Algebra, value: Any) -> Any:
+        k.fault(~k.among(value, values))
+        return value
+
+    return Form((TEXT,), TEXT, scalar, formula=formula, can_fault=True, name="fit")
+
+
+def number_fit(attribute: m.Attribute, given: Type) -> Form:
+    """A number of the given type as the attribute holds it, or a fault if the attribute does not allow it."""
+    name, is_whole = attribute.name, attribute.kind is m.Kind.INTEGER
+    may_be_fraction = is_whole and not given.serves_as(INTEGER)
+    takes = given if given is APPROXIMATE else NUMBER
+    limits = [
+        (OPERATORS[sign].form_for((takes, takes)), takes.held(end), words.format(_shown(end)))
+        for sign, end, words in (
+            ("<", attribute.low, "below {}, the least"),
+            (">", attribute.high, "above {}, the most"),
+        )
+        if end is not None
+    ]
+
+    def scalar(number: Any) -> Any:
+        if takes is NUMBER:
+            number = numbers.bounded(number)
+        if may_be_fraction:
+            if number.denominator != 1:
+                raise Fault(f"{name} is an integer, but the result is {_shown(number)}")
+            number = int(number)
+        for is_beyond, end, words in limits:
+            if is_beyond.scalar(number, end):
+                raise Fault(f"the result {_shown(number)} is {words} that {name} may be")
+        return number
+
+    def checked(k: Algebra, number: Any, in_columns: bool) -> Any:
+        for is_beyond, end, _ in limits:
+            formula = (in_columns and is_beyond.vector) or is_beyond.formula
+            assert formula
+            k.fault(formula(k, number, k.constant(end)))
+        if not may_be_fraction:
+            return number
+        whole = k.floor(number)
+        k.fault(whole != number)
+        return whole
+
+    def vector(k: Any, number: Any) -> Any:
+        if takes is NUMBER:
+            k.fault(number.is_unwieldy)
+        return checked(k, number, in_columns=True)
+
+    inline = None
+    if takes is NUMBER and not may_be_fraction:
+        is_short = ".bit_length() < 1000" if is_whole else ".numerator.bit_length() < 1000 > n.denominator.bit_length()"
+        ends = [f" and not n {form.name} {end}" for form, end, _ in limits if type(end) is int]
+        inline = f"(n if (n := {{0}}){is_short}{''.join(ends)} else {{f}}(n))" if len(ends) == len(limits) else None
+    return Form(
+        (takes,),
+        INTEGER if is_whole else takes,
+        scalar,
+        inline,
+        vector=vector,
+        solver=lambda k, number: checked(k, number, in_columns=False),
+        can_fault=True,
+        monotone=not may_be_fraction,
+        name="fit",
+    )
+
+
+def wording(parts: Sequence[str | m.Attribute], takes: tuple[Type, ...], place: Place | None) -> Form:
+    """Takes the value of each attribute among the parts, and of a `many of` one argument for each of its values."""
+
+    def shown(part: str | m.Attribute, values: Iterator[Any]) -> str:
+        if isinstance(part, str):
+            return part
+        if part.kind is m.Kind.MANY:
+            return show_value(frozenset(value for value in part.values if next(values)), part)
+        return show_value(plain(next(values)), part)
+
+    def scalar(*arguments: Any) -> str:
+        values = iter(arguments)
+        pieces = [shown(part, values) for part in parts]
+        if sum(map(len, pieces)) > MOST_CHARACTERS:
+            raise KBError(Diagnostic(f"this text grows past the limit of {MOST_CHARACTERS:,} characters", place))
+        return "".join(pieces)
+
+    name = ascii([part if isinstance(part, str) else (part.kind, part.values, part.labels) for part in parts])
+    return Form(takes, TEXT, scalar, name=name)
+
+
+def _shown(number: Any) -> str:
+    return show_value(plain(number))

@@ -1,0 +1,118 @@
+"""A DataFrame's columns as the answers of many cases."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kbshell import model as m
+from kbshell.core.plan import Plan
+from kbshell.core.types import APPROXIMATE, Type
+from kbshell.diagnostics import KBError
+from kbshell.engine.columnar.columns import Array, Codec, placed
+from kbshell.engine.columnar.ratios import Ratios
+from kbshell.engine.reference.state import Answers
+from kbshell.values import CERTAINTY, BadValue, match_certainties, match_headings, read_values
+from kbshell.values.distinct import distinct_cells
+
+_MOST_NAMES_LISTED = 12
+
+
+class Given(NamedTuple):
+    """A slot's encoded values and their certainties, which are booleans while none is in doubt."""
+
+    values: Any
+    certainties: Array
+
+
+class Inputs:
+    """`given` holds the answers by slot, and `mistakes` what was wrong with each row's cells."""
+
+    def __init__(self, plan: Plan, frame: pd.DataFrame, common: Answers, codec: Codec) -> None:
+        self._plan = plan
+        self._codec = codec
+        self.given: dict[int, Given] = {}
+        self.mistakes: dict[int, list[str]] = defaultdict(list)
+        headings: list[Hashable] = list(frame.columns)
+        names = match_headings(plan.model, headings)
+        if plan.model.inputs and not names and not common:
+            raise KBError(_no_match(plan.model))
+        for heading, name in names.items():
+            if plan.slots[name][0] not in common:
+                self._read(plan.model.inputs[name], frame.iloc[:, headings.index(heading)])
+        for heading, name in match_certainties(plan.model, headings).items():
+            self._doubt(name, frame.iloc[:, headings.index(heading)])
+        for slot, (value, certainty) in common.items():
+            held_as = plan.decisions[slot].type
+            values = placed(held_as, len(frame), [(slice(None), codec.encode(value, held_as))])
+            self.given[slot] = Given(values, np.full(len(frame), True if certainty == 1 else certainty))
+
+    def _read(self, attribute: m.Attribute, cells: "pd.Series[Any]") -> None:
+        slots = self._plan.slots[attribute.name]
+        if attribute.kind.numeric and (given := self._plain_numbers(attribute, cells)):
+            self.given[slots[0]] = given
+            return
+        codes, values = self._distinct(attribute, cells)
+        known = np.array([value is not None for value in values])
+        known = codes >= 0 if known[:-1].all() else known[codes]
+        for slot in slots:
+            held_as = self._plan.decisions[slot].type
+            if held_as.is_numeric and all(type(value) is float for value in values if value is not None):
+                encoded = _encoded(np.array([value or 0.0 for value in values]), held_as)
+            else:
+                encoded = self._codec.encode_all([self._plan.held(slot, value) for value in values], held_as)
+            self.given[slot] = Given(encoded[codes], known)
+
+    def _doubt(self, name: str, cells: "pd.Series[Any]") -> None:
+        """An empty cell leaves the answer certain; a wrong one makes it unknown."""
+        codes, stated = self._distinct(replace(CERTAINTY, name=f"{name} (certainty)"), cells, if_wrong=0.0)
+        certainties = np.array([1.0 if certainty is None else certainty for certainty in stated])[codes]
+        for slot in self._plan.slots[name]:
+            if given := self.given.get(slot):
+                self.given[slot] = Given(given.values, given.certainties * certainties)
+
+    def _plain_numbers(self, attribute: m.Attribute, cells: "pd.Series[Any]") -> Given | None:
+        """For a column of machine numbers that are all allowed."""
+        if not isinstance(cells.dtype, np.dtype) or not (cells.dtype.kind == "i" or cells.dtype == np.float64):
+            return None
+        numbers = cells.to_numpy()
+        known = numbers == numbers
+        if not _all_allowed(attribute, numbers if known.all() else numbers[known]):
+            return None
+        held_as = self._plan.decisions[self._plan.slot(attribute.name)].type
+        return Given(_encoded(numbers if known.all() else np.where(known, numbers, 0), held_as), known)
+
+    def _distinct(
+        self, attribute: m.Attribute, cells: "pd.Series[Any]", if_wrong: Any = None
+    ) -> tuple[Array, list[Any]]:
+        """Each cell's place among the column's values, which are read once each. The last, for -1, is unknown."""
+        codes, raws = distinct_cells(cells)
+        values = read_values(attribute, raws)
+        wrong = {code: str(value) for code, value in enumerate(values) if isinstance(value, BadValue)}
+        if wrong:
+            for row in np.flatnonzero(np.isin(codes, list(wrong))).tolist():
+                self.mistakes[row].append(wrong[codes[row]])
+        return codes, [if_wrong if isinstance(value, BadValue) else value for value in values]
+
+
+def _encoded(numbers: Array, held_as: Type) -> Any:
+    if held_as is APPROXIMATE:
+        return numbers.astype(float)
+    return Ratios.of_floats(numbers) if numbers.dtype.kind == "f" else Ratios.of_integers(numbers)
+
+
+def _all_allowed(attribute: m.Attribute, numbers: Array) -> bool:
+    if not len(numbers):
+        return True
+    ends = read_values(attribute, [numbers.min(), numbers.max()])
+    whole = attribute.kind is m.Kind.NUMBER or numbers.dtype.kind != "f" or bool(np.all(numbers == np.rint(numbers)))
+    return whole and not any(isinstance(end, BadValue) for end in ends)
+
+
+def _no_match(model: m.Model) -> str:
+    names = list(model.inputs)
+    listed = ", ".join(names[:_MOST_NAMES_LISTED]) + (", ..." if len(names) > _MOST_NAMES_LISTED else "")
+    return f"no column of the table is an input of this base; its inputs are {listed}"
