@@ -222,6 +222,13 @@ FUNCTIONS = dict(
             feel="round half up",
         ),
         _entry(
+            "floor",
+            Form((NUMBER,), INTEGER, lambda x: int(x // 1), formula=lambda k, x: k.floor(x), monotone=True),
+            usage="floor(x)",
+            meaning="The greatest whole number that is not above x",
+            feel="floor",
+        ),
+        _entry(
             "years",
             Form((DATE, DATE), INTEGER, _years, formula=_years_by_digits),
             usage="years(from, to)",

@@ -140,6 +140,7 @@ def test_a_partly_decided_set_holds_what_is_known_present():
         ("sqrt(x)", -1, "the square root of a negative number"), ("x ^ x ^ x", 9, "the result is too large"),
         ("x ^ 0.5", -4, "a fractional power of a negative number"),
         ("round(1, x)", 0.5, "round needs a whole number of places"),
+        ("floor(x)", -2.5, -3), ("floor(x * 100)", 4.35, 435), ("floor(sqrt(x) ^ 2)", 3, 3),
     ],
 )  # fmt: skip
 def test_arithmetic(expression, x, expected):
