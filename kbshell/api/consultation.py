@@ -6,18 +6,33 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 from kbshell import model as m
 from kbshell.api import keeping, saving
-from kbshell.api.knowledge_base import KnowledgeBase, load
 from kbshell.diagnostics import KBError
 from kbshell.engine.answers import Answer, input_named, read_case
 from kbshell.engine.conclusions import fill
 from kbshell.engine.explain.purpose import purpose
 from kbshell.engine.explain.steps import Explanation, Step
 from kbshell.engine.questions.choice import Choice, choose, choose_in_order
-from kbshell.engine.result import Result
+from kbshell.engine.result import Engine, Result
 from kbshell.values import read_value, show_value
+
+
+class Base(Protocol):
+    """What a consultation needs of a `KnowledgeBase`."""
+
+    model: m.Model
+    path: Path | None
+
+    @property
+    def engine(self) -> Engine: ...
+    @property
+    def goals(self) -> tuple[str, ...]: ...
+    @property
+    def inputs(self) -> tuple[str, ...]: ...
+    def reloaded(self) -> Base: ...
 
 
 @dataclass(frozen=True)
@@ -40,7 +55,7 @@ class Question:
 class Consultation:
     """What is asked next depends only on the base and the answers, so `kb.consult(answers)` rebuilds one at once."""
 
-    def __init__(self, kb: KnowledgeBase, answers: Mapping[str, object] | None = None, ask_all: bool = False) -> None:
+    def __init__(self, kb: Base, answers: Mapping[str, object] | None = None, ask_all: bool = False) -> None:
         self.kb = kb
         self.ask_all = ask_all
         self._start([self._read(name, value) for name, value in (answers or {}).items()])
@@ -96,7 +111,7 @@ class Consultation:
 
     def what_if(self, changes: Mapping[str, object]) -> Result:
         """The result with some answers changed or added. The consultation stays as it is."""
-        return self.kb.run(self.answers | dict(self._read(name, value) for name, value in changes.items()))
+        return self.kb.engine.run(self.answers | dict(self._read(name, value) for name, value in changes.items()))
 
     def why(self) -> Explanation:
         """The chain from the next question to a goal."""
@@ -127,9 +142,7 @@ class Consultation:
 
         If the file has mistakes, this raises and the consultation goes on as it was.
         """
-        if self.kb.path is None:
-            raise KBError("this base was not loaded from a file")
-        self.kb = load(self.kb.path)
+        self.kb = self.kb.reloaded()
         fitting, notes = self._sift(self._history)
         self._start(fitting)
         return notes

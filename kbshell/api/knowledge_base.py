@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from kbshell.api.bundled import locate
 from kbshell.api.facts import with_loaded_facts
 from kbshell.core.plan import MAX_FACTS, Plan
+from kbshell.diagnostics import KBError
 from kbshell.engine.answers import after_steps, read_case
 from kbshell.engine.result import Engine, Result
 from kbshell.model import Conclusion, Condition, Model
@@ -74,6 +75,12 @@ class KnowledgeBase:
     @property
     def inputs(self) -> tuple[str, ...]:
         return tuple(self.model.inputs)
+
+    def reloaded(self) -> KnowledgeBase:
+        """The base as its file now stands."""
+        if self.path is None:
+            raise KBError("this base was not loaded from a file")
+        return load(self.path, max_facts=self.max_facts)
 
     def run(self, case: Mapping[str, object] | None = None, steps: int = 0) -> Result:
         """Runs one case: values by input, as typed or as Python objects, and `Answer` for one in doubt.

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from kbshell import model as m
 from kbshell.diagnostics import Diagnostic
+from kbshell.language.meaning import Demand
 from kbshell.language.notes import Note, Speller, cite
-from kbshell.language.reader import Demand
 from kbshell.language.source import Statement
 from kbshell.language.symbols import Symbols
 from kbshell.language.writer import write_name, write_value

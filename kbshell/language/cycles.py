@@ -2,24 +2,17 @@
 
 from collections import deque
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from kbshell import model as m
 from kbshell.dependencies import Slot, components, slot_concluded, slots_read
 from kbshell.diagnostics import Diagnostic
+from kbshell.language.meaning import Edges
 from kbshell.language.notes import Note, cite
 from kbshell.language.source import Statement
 from kbshell.language.tokens import text_of
 
 _LONGEST_CYCLE_SHOWN = 12
 _CYCLES_SHOWN = 50
-
-
-class Edges(NamedTuple):
-    """For each slot that a statement decides: the slots it reads, and those it tests for absence, with the means."""
-
-    reads: dict[Slot, set[Slot]]
-    absences: list[tuple[Slot, Slot, str]]
 
 
 def check_cycles(statements: list[Statement]) -> Iterator[Diagnostic]:

@@ -4,50 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass, field
 from datetime import date
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from kbshell import model as m
 from kbshell.language import tokens as t
+from kbshell.language.meaning import Demand, Meaning
 from kbshell.language.notes import Mistake, Note, Speller, choices, cite
 from kbshell.language.source import Statement
 from kbshell.language.symbols import Domain, Symbol, Symbols
 from kbshell.language.syntax import Node
 
-if TYPE_CHECKING:
-    from kbshell.language.cycles import Edges
-    from kbshell.language.statements import Item
-
 T = TypeVar("T")
 _SPELT = frozenset((t.WORD, t.BACKTICKED, t.STRING, t.NUMBER, t.DATE))
 _EXACT_DIGITS = 300
-
-
-class Demand(NamedTuple):
-    """Something that another statement must, or must not, define."""
-
-    sort: str
-    key: Hashable
-    start: int
-    end: int
-
-
-@dataclass(slots=True)
-class Meaning:
-    """What a statement comes to. `defines` holds the sort and the key of what no other statement may define."""
-
-    symbols: Symbols
-    line: int
-    item: Item | None = None
-    names: tuple[str, ...] = ()
-    domains: tuple[Domain, ...] = ()
-    defines: tuple[str, Hashable] | None = None
-    notes: tuple[Note, ...] = ()
-    demands: tuple[Demand, ...] = ()
-    failed: bool = False
-    tests_absence: bool = False
-    edges: Edges | None = field(default=None, repr=False)
 
 
 class Mention(NamedTuple):

@@ -7,18 +7,15 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from unicodedata import normalize
 
 from kbshell.diagnostics import Diagnostic, Place
+from kbshell.language.meaning import Item, Meaning
 from kbshell.language.notes import Note, cite
 from kbshell.language.syntax import Node, Refusal, Shape, Shapes, parse
 from kbshell.language.syntax_errors import explain
 from kbshell.language.tokens import CLAUSE_KEYWORDS, spans_of, words_of
-
-if TYPE_CHECKING:
-    from kbshell.language.reader import Meaning
-    from kbshell.language.statements import Item
 
 # What cannot start a statement continues one, even unindented: then the indent is the only mistake reported.
 _CONTINUATION = rf"(?:{'|'.join(CLAUSE_KEYWORDS)}|and|or)\b|[()|,]"

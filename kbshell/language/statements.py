@@ -9,13 +9,11 @@ from kbshell.language.cases import read_fact, read_test
 from kbshell.language.clauses import carrying_on, check_variables, checked_clauses, whole_condition
 from kbshell.language.conditions import ConditionReader
 from kbshell.language.declarations import names_group
+from kbshell.language.meaning import Meaning
 from kbshell.language.notes import Mistake, Note, cite
-from kbshell.language.reader import Meaning
 from kbshell.language.source import Statement
 from kbshell.language.symbols import Symbol
 from kbshell.language.syntax import Node
-
-Item = m.Attribute | m.Group | m.Relation | m.Fact | m.RelationFact | m.Rule | m.Hypothesis | m.TestBlock
 
 
 def read_statement(reader: ConditionReader, statement: Statement) -> Meaning:

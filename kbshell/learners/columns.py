@@ -40,7 +40,7 @@ def cells_in_order(column: "pd.Series[Any]") -> tuple[NDArray[Any], list[object]
     return place_of_category[places], [plain(cells[category]) for category in used]
 
 
-class Column:
+class ExampleColumn:
     def __init__(self, name: str, cells: "pd.Series[Any]", notes: Notes) -> None:
         self.name = name
         self._cells = cells

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kbshell.diagnostics import KBError, counted, suggestion
-from kbshell.learners.columns import Case, Column
+from kbshell.learners.columns import Case, ExampleColumn
 from kbshell.learners.dataset import Dataset, Feature
 from kbshell.learners.identifiers import only_identifies
 from kbshell.learners.notes import Notes, listed
@@ -42,14 +42,14 @@ def encode(
     asked = {Kind.CHOICE: symbols, Kind.NUMBER: numbers, Kind.DATE: dates, Kind.BOOLEAN: booleans}
     kinds = _asked_kinds(asked, table, base)
     dropped, kept = set(map(table.find, drop)), set(map(table.find, keep))
-    classes = _classes(Column(target, frame[table.heading[target]], notes), base, kinds.get(target), case)
+    classes = _classes(ExampleColumn(target, frame[table.heading[target]], notes), base, kinds.get(target), case)
 
     features: list[Feature] = []
     empty, identifiers = [], []
     for name, heading in table.heading.items():
         if name == target or name in dropped:
             continue
-        column = Column(name, frame[heading], notes)
+        column = ExampleColumn(name, frame[heading], notes)
         attribute = base.attribute.get(name) or Attribute(name, kinds.get(name) or column.kind())
         declared = name in base.attribute and attribute.kind is not Kind.TEXT
         read = _features(column, attribute, base, case)
@@ -114,7 +114,7 @@ def _asked_kinds(asked: dict[Kind, Collection[str]], table: Headings, base: Mode
     return kinds
 
 
-def _classes(column: Column, base: Model, asked: Kind | None, case: Case | None) -> Feature:
+def _classes(column: ExampleColumn, base: Model, asked: Kind | None, case: Case | None) -> Feature:
     if asked in (Kind.NUMBER, Kind.DATE):
         raise KBError(f"{column.name} is the target, so its values are classes and not {_WORD_OF_KIND[asked]}")
     attribute = base.attribute.get(column.name)
@@ -133,7 +133,7 @@ def _classes(column: Column, base: Model, asked: Kind | None, case: Case | None)
     return classes
 
 
-def _features(column: Column, attribute: Attribute, base: Model, case: Case | None) -> list[Feature]:
+def _features(column: ExampleColumn, attribute: Attribute, base: Model, case: Case | None) -> list[Feature]:
     if attribute.kind is Kind.MANY:
         return column.members(attribute)
     if attribute.kind.numeric or attribute.kind is Kind.DATE:

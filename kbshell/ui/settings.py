@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from kbshell.api.consultation import Base
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import KBError, suggestion
 from kbshell.engine.answers import Answer, fact_named
@@ -52,12 +53,12 @@ def with_goals(kb: KnowledgeBase, typed: Collection[str]) -> KnowledgeBase:
     return KnowledgeBase(replace(kb.model, goals=goals), path=kb.path, max_facts=kb.max_facts)
 
 
-def names_fact(kb: KnowledgeBase, text: str) -> bool:
+def names_fact(kb: Base, text: str) -> bool:
     """Whether the text is one such as `parent(ann, bob)`."""
     return bool(fact_named(kb.model, text))
 
 
-def read_wish(kb: KnowledgeBase, text: str) -> tuple[str, object]:
+def read_wish(kb: Base, text: str) -> tuple[str, object]:
     """What a why-not asks about: `NAME=VALUE`, the name of a boolean, or a value that only one attribute has."""
     attributes = kb.model.attribute
     if names_fact(kb, text):

@@ -19,7 +19,8 @@ def show_value(value: object, attribute: Attribute | None = None) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return _number(value, 12 if abs(value) < 1e9 else 15)
+        is_a_figure = abs(value) >= 1e9 or float(f"{value:.15g}") == value
+        return _number(value, 15 if is_a_figure else 12)
     if isinstance(value, str):
         return next((label for name, label in attribute.labels if name == value), value) if attribute else value
     if isinstance(value, tuple):

@@ -25,10 +25,10 @@ def reloaded(frame, method, **options):
 
 
 @pytest.mark.parametrize("method", WITH_FALLBACK)
-def test_a_value_never_seen_is_a_problem_and_decides_nothing(method):
+def test_a_value_never_seen_is_a_problem_and_leaves_only_a_prior(method):
     kb = reloaded(table("colour,y" + " red,A" * 6 + " blue,B" * 5), method)
     row = kb.run_table(pd.DataFrame({"colour": ["green"]})).iloc[0]
-    assert pd.isna(row["y"])
+    assert row["y"] == "A" if method == "bayes" else pd.isna(row["y"])
     assert "'green' is not one of red, blue" in row["problems"]
 
 
@@ -102,7 +102,7 @@ def test_the_engine_confirms_each_record_from_the_text(frame, method, prune):
     for statement in (*kb.model.rules, *kb.model.hypotheses):
         decided = deciders == (statement.name if isinstance(statement, m.Rule) else statement.value)
         right = decided & (verdicts["class"] == frame["class"])
-        assert statement.learned == m.Learned(method, right.sum(), decided.sum())
+        assert replace(statement.learned, skips=()) == m.Learned(method, right.sum(), decided.sum())
 
 
 def test_a_longer_record_gives_more_certainty():

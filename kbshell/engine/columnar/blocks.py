@@ -9,7 +9,17 @@ import numpy as np
 
 from kbshell.core import ir
 from kbshell.core.ir import Clause, Decision, Step
-from kbshell.engine.columnar.columns import EVERY_ROW, Array, At, Bounded, Codec, Column, Rows, distinct_rows, placed
+from kbshell.engine.columnar.columns import (
+    EVERY_ROW,
+    Array,
+    At,
+    Bounded,
+    Codec,
+    Rows,
+    SlotColumn,
+    distinct_rows,
+    placed,
+)
 from kbshell.engine.columnar.conditions import Block
 from kbshell.engine.columnar.deciding import Decider
 from kbshell.engine.columnar.expressions import NotVectorised
@@ -24,7 +34,7 @@ class BlockRun:
     """
 
     def __init__(
-        self, evaluator: Evaluator, codec: Codec, rows: Rows, answers: dict[int, Column], keeps_record: bool = False
+        self, evaluator: Evaluator, codec: Codec, rows: Rows, answers: dict[int, SlotColumn], keeps_record: bool = False
     ) -> None:
         self._evaluator = evaluator
         self._answers = answers
@@ -133,7 +143,7 @@ class BlockRun:
     def _blank(self, step: Step) -> None:
         for decision in step.decisions:
             blank = placed(decision.type, self._rows.count, [])
-            self.block.columns[decision.index] = Column.of(
+            self.block.columns[decision.index] = SlotColumn.of(
                 decision.type, blank, np.zeros(self._rows.count, bool), self._rows
             )
             if decision.hypotheses:
@@ -204,12 +214,12 @@ class BlockRun:
         has_bounds = rows.pack(np.array([bounds is not None for bounds in found], bool)[kinds], at)
         return Bounded(old.cases & ~cases | has_bounds, low, high, old.certainty)
 
-    def _patched(self, decision: Decision, at: At, values: Any, certainties: Array) -> Column:
+    def _patched(self, decision: Decision, at: At, values: Any, certainties: Array) -> SlotColumn:
         old, rows = self.block.columns[decision.index], self._rows
         merged = old.certainties(rows)
         merged[at] = certainties
         values = placed(decision.type, rows.count, [(EVERY_ROW, old.encoded(rows)), (at, values)])
-        return Column.of(decision.type, values, merged, rows)
+        return SlotColumn.of(decision.type, values, merged, rows)
 
 
 def _part_of(state: State, slots: list[int]) -> State:

@@ -60,7 +60,7 @@ class Bounded(NamedTuple):
 
 
 @dataclass(slots=True)
-class Column:
+class SlotColumn:
     """For a boolean, `values` are the cases where it is true; otherwise they are encoded, and 0 or so where unknown.
 
     `certainty` is 1 outside the `doubted` cases, of which the `weak` are too doubtful to fire a rule. The `troubled`
@@ -78,7 +78,7 @@ class Column:
     bounded: Bounded | None = None
 
     @classmethod
-    def of(cls, held_as: Type, values: Any, certainties: Array, rows: Rows) -> "Column":
+    def of(cls, held_as: Type, values: Any, certainties: Array, rows: Rows) -> "SlotColumn":
         """From encoded values, and certainties as a single case's state holds them or as booleans."""
         known = rows.pack(certainties > 0)
         column = cls(rows.pack(values) & known if held_as is BOOLEAN else values, known)

@@ -13,7 +13,7 @@ import numpy as np
 from kbshell.core import ir
 from kbshell.core.ir import Clause, Decision
 from kbshell.core.types import APPROXIMATE, BOOLEAN
-from kbshell.engine.columnar.columns import EVERY_ROW, Array, At, Bounded, Column, placed, spread
+from kbshell.engine.columnar.columns import EVERY_ROW, Array, At, Bounded, SlotColumn, placed, spread
 from kbshell.engine.columnar.conditions import Block, Truth
 from kbshell.engine.columnar.expressions import NotVectorised
 from kbshell.engine.reference import bayes
@@ -62,7 +62,7 @@ class Decider:
         self.hard = self.informed = 0
         self.fates: list[tuple[Clause, int, int]] = []
 
-    def column(self, answer: Column | None) -> Column:
+    def column(self, answer: SlotColumn | None) -> SlotColumn:
         decision, rows = self._decision, self._rows
         if decision.attribute is None:
             raise NotVectorised
@@ -94,7 +94,7 @@ class Decider:
         self.hard |= self.dissent(column, self._rivalled, self._heard)
         return column
 
-    def dissent(self, column: Column, cases: int, voices: list[tuple[int, _Voice]] | None = None) -> int:
+    def dissent(self, column: SlotColumn, cases: int, voices: list[tuple[int, _Voice]] | None = None) -> int:
         """Those of the cases in which a rule fires for another value than the column holds."""
         found = 0
         for spoken, voice in (voices or [(voice.cases, voice) for voice in self._spoken]) if cases else ():
@@ -317,7 +317,7 @@ class Decider:
             return self._rows.all if voice.constant else 0
         return voice.values if isinstance(voice.values, int) else self._rows.pack(voice.values, voice.at)
 
-    def _assembled(self) -> Column:
+    def _assembled(self) -> SlotColumn:
         held_as, heard = self._decision.type, self._heard
         values: Any = 0
         known = 0
@@ -329,7 +329,7 @@ class Decider:
                 values = heard[0][1].values
             else:
                 values = placed(held_as, self._rows.count, [self._piece(cases, voice) for cases, voice in heard])
-        column = Column(values, known, bounded=self._bounded)
+        column = SlotColumn(values, known, bounded=self._bounded)
         if self._certainty is not None:
             column.doubt(self._certainty, self._doubted, self._rows)
         return column

@@ -13,7 +13,7 @@ from kbshell.core import ir
 from kbshell.core.numbers import Fault
 from kbshell.core.types import SMALL, Type, type_of_value
 from kbshell.engine.columnar import ratios
-from kbshell.engine.columnar.columns import EVERY_ROW, Array, At, Codec, Column, Rows, distinct_rows, spread
+from kbshell.engine.columnar.columns import EVERY_ROW, Array, At, Codec, Rows, SlotColumn, distinct_rows, spread
 from kbshell.engine.columnar.ratios import Ratios
 from kbshell.engine.reference.evaluator import Evaluator
 from kbshell.engine.reference.state import Belief, Bounds, State
@@ -36,7 +36,7 @@ class Values(ABC):
         self.plan = evaluator.plan
         self.codec = codec
         self.rows = rows
-        self.columns: dict[int, Column] = {}
+        self.columns: dict[int, SlotColumn] = {}
         self.log_odds: dict[int, dict[Any, Array]] = {}
         self.bindings: dict[str, Any] = {}
         self._faults: Any = False

@@ -9,7 +9,7 @@ from kbshell.core.plan import Plan
 from kbshell.core.types import ANY, BOOLEAN
 from kbshell.engine.answers import after_steps, relational
 from kbshell.engine.columnar.blocks import BlockRun
-from kbshell.engine.columnar.columns import Codec, Column, Rows
+from kbshell.engine.columnar.columns import Codec, Rows, SlotColumn
 from kbshell.engine.columnar.inputs import Inputs
 from kbshell.engine.columnar.outputs import detail_columns, goal_column, missing_column, texts
 from kbshell.engine.reference.evaluator import Evaluator
@@ -41,7 +41,7 @@ def _run_block(
 ) -> list[tuple[str, Any]]:
     plan, rows, part = evaluator.plan, Rows(len(span)), slice(span.start, span.stop)
     answers = {
-        slot: Column.of(plan.decisions[slot].type, given.values[part], given.certainties[part], rows)
+        slot: SlotColumn.of(plan.decisions[slot].type, given.values[part], given.certainties[part], rows)
         for slot, given in inputs.given.items()
     }
     run = BlockRun(evaluator, codec, rows, answers, keeps_record=details)
@@ -62,7 +62,7 @@ def _run_block(
     return [*columns, ("problems", texts(["", *map("; ".join, troubles.values())], codes))]
 
 
-def _after(steps: int, run: BlockRun, evaluator: Evaluator) -> dict[int, Column]:
+def _after(steps: int, run: BlockRun, evaluator: Evaluator) -> dict[int, SlotColumn]:
     """Where each case's changing relations start after the steps. Cases that these cannot tell apart go together."""
     if not evaluator.plan.next_clauses:
         after_steps(evaluator, {}, steps)
@@ -71,7 +71,7 @@ def _after(steps: int, run: BlockRun, evaluator: Evaluator) -> dict[int, Column]
     distinct, kinds = run.distinct_answers(stepper.reads.union(stepper.slots))
     later = [after_steps(evaluator, answers, steps) for answers in distinct]
     return {
-        slot: Column(codec.encode_all([answers[slot][0] for answers in later], ANY)[kinds], rows.all)
+        slot: SlotColumn(codec.encode_all([answers[slot][0] for answers in later], ANY)[kinds], rows.all)
         for slot in stepper.slots
     }
 

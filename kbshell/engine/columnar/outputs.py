@@ -13,7 +13,7 @@ from kbshell import model as m
 from kbshell.core.numbers import EXACT_WHOLES
 from kbshell.core.types import APPROXIMATE, BOOLEAN, DATE, INTEGER, NUMBER
 from kbshell.engine.columnar.blocks import BlockRun
-from kbshell.engine.columnar.columns import Array, Column, distinct_rows
+from kbshell.engine.columnar.columns import Array, SlotColumn, distinct_rows
 from kbshell.engine.columnar.conditions import Block
 from kbshell.engine.columnar.expressions import probabilities
 from kbshell.engine.conclusions import CERTAINTY_PLACES, members_present
@@ -90,7 +90,7 @@ def texts(distinct: list[Any], codes: Array) -> Any:
     return pd.Series([*distinct, ""]).array.take(codes)
 
 
-def _sets(block: Block, attribute: m.Attribute, columns: list[Column]) -> Array:
+def _sets(block: Block, attribute: m.Attribute, columns: list[SlotColumn]) -> Array:
     rows = block.rows
     states = [rows.unpack(c.values).view(np.int8) + rows.unpack(c.known) for c in columns]
     samples, kinds = distinct_rows(states, rows.count)
@@ -99,7 +99,7 @@ def _sets(block: Block, attribute: m.Attribute, columns: list[Column]) -> Array:
     return sets
 
 
-def _facts(block: Block, relation: m.Relation, column: Column) -> Array:
+def _facts(block: Block, relation: m.Relation, column: SlotColumn) -> Array:
     """An incomplete relation without facts is missing, not empty."""
     codes, distinct = pd.factorize(column.values)
     sets = [cast(Any, block.codec.symbols[code]).public(relation) for code in distinct]

@@ -16,7 +16,7 @@ from kbshell.engine.explain.steps import Draft, Explanation, Phrase, Step, Task,
 from kbshell.engine.explain.wording import bounds_text, claim, doubt, rule_step, truth_word
 from kbshell.engine.missing import mend_for
 from kbshell.engine.reference.evaluator import Evaluator
-from kbshell.engine.reference.state import FIRING_THRESHOLD, Firing, Source, State
+from kbshell.engine.reference.state import FIRING_THRESHOLD, Answers, Firing, Source, State
 from kbshell.values import show_value
 
 if TYPE_CHECKING:
@@ -45,7 +45,10 @@ class Explainer:
     def facts(self) -> "FactExplainer":
         from kbshell.engine.explain.facts import FactExplainer
 
-        return FactExplainer(self)
+        def at_step(answers: Answers) -> FactExplainer:
+            return Explainer(self.evaluator, self.evaluator.evaluate(answers), self.phrase).facts
+
+        return FactExplainer(self, at_step)
 
     def how(self, names: Iterable[str]) -> Explanation:
         """The proofs of whole attributes, in one explanation so that they share their steps."""

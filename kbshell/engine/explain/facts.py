@@ -1,10 +1,10 @@
 """Explanations of facts, and of conditions with patterns or variables. A method that gives a `Draft` is a task."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass, replace
 from heapq import nlargest, nsmallest
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kbshell import model as m
 from kbshell.core import ir
@@ -13,16 +13,13 @@ from kbshell.core.types import NUMBER, plain
 from kbshell.engine.answers import relational
 from kbshell.engine.conclusions import value_of
 from kbshell.engine.explain.steps import Draft, Step, Task, note
-from kbshell.engine.explain.wording import count_of_facts, rule_step, truth_word
+from kbshell.engine.explain.wording import CaseExplainer, count_of_facts, rule_step, truth_word
 from kbshell.engine.reference.state import FIRING_THRESHOLD, Answers
 from kbshell.engine.relations.bound import NO_FACTS, Bindings, under
 from kbshell.engine.relations.matching import Match
 from kbshell.engine.relations.parts import Scan, equality, is_stand_in, with_terms
 from kbshell.engine.relations.proofs import Miss, Prover, head_bindings
 from kbshell.values import show_value
-
-if TYPE_CHECKING:
-    from kbshell.engine.explain.explainer import Explainer
 
 _MOST_SHOWN = 5
 _DEEPEST_WHY_NOT = 2
@@ -32,7 +29,8 @@ _Pairs = tuple[tuple[str, Any], ...]
 
 
 class FactExplainer:
-    def __init__(self, explainer: "Explainer") -> None:
+    def __init__(self, explainer: CaseExplainer, at_step: Callable[[Answers], "FactExplainer"]) -> None:
+        self._at_step = at_step
         self._explainer = explainer
         self._plan = explainer.plan
         self._record = explainer.record
@@ -159,11 +157,7 @@ class FactExplainer:
         return self._derivation(clause, match, row)
 
     def _earlier(self, answers: Answers) -> "FactExplainer":
-        if self._step_before is None:
-            evaluator = self._explainer.evaluator
-            self._step_before = type(self._explainer)(
-                evaluator, evaluator.evaluate(answers), self._explainer.phrase
-            ).facts
+        self._step_before = self._step_before or self._at_step(answers)
         return self._step_before
 
     def _next_clauses(self, name: str, row: m.Row) -> list[Clause]:

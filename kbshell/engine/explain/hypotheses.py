@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kbshell import model as m
 from kbshell.core import ir
 from kbshell.engine.explain.steps import Draft, Step, Task, note
-from kbshell.engine.explain.wording import chance, claim, doubt, truth_word
+from kbshell.engine.explain.wording import CaseExplainer, chance, claim, doubt, truth_word
 from kbshell.engine.reference import bayes
 from kbshell.engine.reference.state import Source
 
-if TYPE_CHECKING:
-    from kbshell.engine.explain.explainer import Explainer
-
 
 class HypothesisExplainer:
-    def __init__(self, explainer: Explainer) -> None:
+    def __init__(self, explainer: CaseExplainer) -> None:
         self._explainer = explainer
         self._decisions = explainer.plan.decisions
         self._beliefs = explainer.record.beliefs

@@ -1,13 +1,29 @@
-"""Slots, rules and numbers as an explanation words them."""
+"""What the explainers share: how they word slots, rules and numbers, and what each may ask of the whole."""
 
 import math
-from typing import Any
+from typing import Any, Protocol
 
 from kbshell import model as m
-from kbshell.core.ir import Clause, Decision
+from kbshell.core.ir import Clause, Condition, Decision, Node
+from kbshell.core.plan import Plan
 from kbshell.core.types import plain
-from kbshell.engine.explain.steps import Phrase, Step
+from kbshell.engine.explain.steps import Draft, Phrase, Step, Task
+from kbshell.engine.reference.evaluator import Evaluator
+from kbshell.engine.reference.state import State
 from kbshell.values import show_value
+
+
+class CaseExplainer(Protocol):
+    evaluator: Evaluator
+    plan: Plan
+    record: State
+    phrase: Phrase
+
+    def value(self, slot: int) -> Draft: ...
+    def truth(self, condition: Condition) -> float: ...
+    def words(self, condition: Condition) -> str: ...
+    def grounds(self, condition: Condition) -> list[Task]: ...
+    def readings(self, node: Node) -> list[Task]: ...
 
 
 def claim(decision: Decision, value: Any) -> str:

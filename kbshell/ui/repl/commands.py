@@ -164,7 +164,7 @@ def _save(session: Session, file: str) -> None:
 @_command("FILE", "files")
 def _resume(session: Session, file: str) -> None:
     """go on from saved answers"""
-    resumed = session.consultation.kb.consult(ask_all=session.consultation.ask_all)
+    resumed = Consultation(session.consultation.kb, ask_all=session.consultation.ask_all)
     notes = resumed.resume(_path(file))
     session.consultation = resumed
     note("\n".join([*notes, f"Resumed with {_counted(session)}."]))

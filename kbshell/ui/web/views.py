@@ -10,7 +10,7 @@ from kbshell.engine.answers import Answer
 from kbshell.engine.json_form import json_value
 from kbshell.engine.result import Result
 from kbshell.ui.web import messages
-from kbshell.ui.web.tongues import language_of
+from kbshell.ui.web.languages import language_of
 from kbshell.values import show_value
 
 
