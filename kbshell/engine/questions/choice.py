@@ -55,6 +55,31 @@ def choose_in_order(outline: Outline, record: State, asked: Collection[str]) -> 
 
 
 def _pursue(relevance: Relevance, slots: Iterable[int]) -> Choice | None:
+    choice, passed = _worthiest(relevance, slots), set[Key | None]([None])
+    while choice and choice.links and (step := _step_before(relevance, choice.slot)) not in passed:
+        passed.add(step)
+        assert isinstance(step, int)
+        if earlier := _worthiest(relevance, [step]):
+            choice = Choice(earlier.slot, (*earlier.links, choice.links[0]._replace(needed=step), *choice.links[1:]))
+    return choice
+
+
+def _step_before(relevance: Relevance, slot: int) -> Key | None:
+    """The conclusion that a question waits for, if it only chooses among rules that all need that conclusion."""
+    live = relevance.live
+    readers = (live[reader] for reader in relevance.outline.plan.readers[slot] if reader in live)
+    wants = [want for reader in readers for want in reader.wants if slot in want.needs]
+    if not wants or not all(isinstance(want.reason, Clause) for want in wants):
+        return None
+    first, *others = (ir.conjuncts(want.reason.condition) for want in wants if isinstance(want.reason, Clause))
+    shared = [part for part in first if all(part in other for other in others)]
+    if any(slot in part.reads for part in shared):
+        return None
+    steps = (read for part in shared for read in part.reads if all(read in want.needs for want in wants))
+    return next((step for step in steps if relevance.outline.plan.decisions[step].lack_is_tested), None)
+
+
+def _worthiest(relevance: Relevance, slots: Iterable[int]) -> Choice | None:
     slots = tuple(slots)
     relevance.cover(slots)
     goals: list[Key] = [slot for slot in slots if slot in relevance.live]
