@@ -13,8 +13,8 @@ from kbshell.model import Attribute
 from kbshell.sheets.cells import Grid, Span, address, is_empty, refusal
 from kbshell.sheets.formats import Format, Source
 from kbshell.sheets.header import Expected, Header, find_header, inputs_by_column, matcher_for
-from kbshell.sheets.marks_xlsx import sheet_parts
-from kbshell.sheets.workbook_reader import LARGEST_IMPORT, read_sheets
+from kbshell.sheets.workbook.reader import LARGEST_IMPORT, read_sheets
+from kbshell.sheets.workbook.xlsx import sheet_parts
 from kbshell.values import cell_text
 from kbshell.values.cells import LONGEST_EXACT
 from kbshell.values.reading import may_count_per_cent

@@ -20,7 +20,7 @@ def read_grids(path: str | Path, sheet: str | None = None, *, formatting: bool =
 
             rows = read_rows(source)
         else:
-            from kbshell.sheets.workbook_reader import read_sheets
+            from kbshell.sheets.workbook.reader import read_sheets
 
             return read_sheets(source, sheet, formatting=formatting)
     width = max(map(len, rows), default=0)

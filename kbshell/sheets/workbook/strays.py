@@ -12,7 +12,7 @@ from zipfile import ZipFile
 
 from kbshell.sheets.cells import Span, address, column_number, refusal
 from kbshell.sheets.formats import Format, Source
-from kbshell.sheets.marks_xlsx import sheet_parts
+from kbshell.sheets.workbook.xlsx import sheet_parts
 
 FAR_ROWS, FAR_COLUMNS = 1_000, 100
 MOST_STRAYS = 20

@@ -28,7 +28,7 @@ class _Formatting(NamedTuple):
     runs: dict[str | None, Runs]
 
 
-def add_marks(file: IO[bytes], grids: list[Grid], *, formatting: bool) -> None:
+def complete(file: IO[bytes], grids: list[Grid], *, formatting: bool) -> None:
     with ZipFile(file) as archive:
         book, parts = _part(archive, "xl/workbook.xml"), sheet_parts(archive)
         styles = _formatting(archive) if formatting else None

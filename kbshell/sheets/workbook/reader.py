@@ -1,4 +1,4 @@
-"""Reading the sheets of a workbook. Calamine gives the values; the `marks` modules add what it leaves out."""
+"""Reading the sheets of a workbook. Calamine gives the values; a module for each format adds the rest."""
 
 import zipfile
 import zlib
@@ -18,10 +18,10 @@ from python_calamine import (
 )
 
 from kbshell.diagnostics import KBError
-from kbshell.sheets import marks_ods, marks_xls, marks_xlsx
 from kbshell.sheets.cells import Cell, Grid, Span, address, refusal
 from kbshell.sheets.formats import DAMAGED, ENCRYPTED, MOST_CELLS, TOO_WIDE, Format, Source
-from kbshell.sheets.strays import without_strays
+from kbshell.sheets.workbook import ods, xls, xlsx
+from kbshell.sheets.workbook.strays import without_strays
 from kbshell.values import Fault, match_name
 
 LARGEST_IMPORT = 200 * 1000**2
@@ -49,11 +49,11 @@ def read_sheets(source: Source, sheet: str | None = None, *, formatting: bool = 
                 replace(_grid(source, book, name), hidden=hidden[name], strays=strays.get(name, [])) for name in names
             ]
         if source.format is Format.XLSX:
-            marks_xlsx.add_marks(file, grids, formatting=formatting)
+            xlsx.complete(file, grids, formatting=formatting)
         elif source.format is Format.ODS:
-            marks_ods.add_marks(file, grids, formatting=formatting)
+            ods.complete(file, grids, formatting=formatting)
         elif formatting:
-            marks_xls.add_formatting(source.path, grids)
+            xls.add_formatting(source.path, grids)
         return grids
 
 

@@ -42,8 +42,8 @@ class _Styles:
                 self.double_sides[name] = sides
 
 
-def add_marks(workbook: IO[bytes], grids: list[Grid], *, formatting: bool) -> None:
-    if not formatting and not _may_have_marks(workbook):
+def complete(workbook: IO[bytes], grids: list[Grid], *, formatting: bool) -> None:
+    if not formatting and not _may_be_incomplete(workbook):
         return
     grid_named = {grid.sheet: grid for grid in grids}
     styles = _Styles()
@@ -75,7 +75,7 @@ def add_marks(workbook: IO[bytes], grids: list[Grid], *, formatting: bool) -> No
                 styles.add(element)
 
 
-def _may_have_marks(workbook: IO[bytes]) -> bool:
+def _may_be_incomplete(workbook: IO[bytes]) -> bool:
     """A quick look at the bytes, which spares a plain table from being parsed twice."""
     tail = b""
     with ZipFile(workbook) as archive, archive.open("content.xml") as file:
