@@ -1,1 +1,1 @@
-"""What every importer shares: a sheet as cells, the options, the report, and the choice of importer."""
+"""What every importer shares: a sheet as cells, the options and the report."""
