@@ -6,6 +6,7 @@ from kbshell.api.consultation import Consultation, Question
 from kbshell.diagnostics import Diagnostic, KBError, Place
 from kbshell.ui.output import note
 from kbshell.ui.repl.commands import is_command, parse_command
+from kbshell.values.cells import quoted
 
 
 class Piped:
@@ -28,7 +29,10 @@ class Piped:
         return line
 
     def afterword(self, consultation: Consultation) -> str:
-        """Answers left over are passed by, and after them so is any command that would reopen the questions."""
+        """Answers left over are passed by, and after them so is any command that would reopen the questions.
+
+        Where every question is asked, one left over shows that the answers met the wrong questions.
+        """
         for _ in range(len(consultation.kb.inputs) + 1):
             line = self._next()
             if is_command(line):
@@ -36,6 +40,8 @@ class Piped:
                     break
                 note(line)
                 return line
+            if line and consultation.ask_all:
+                self.reject(KBError(f"{quoted(line)} is left over after the last question, so check the answers above"))
             self._has_skipped |= bool(line)
         raise EOFError
 

@@ -41,6 +41,13 @@ def test_lines_left_over_change_nothing(kbshell_cli):
     assert "rule flat_battery" in outcome.stdout
 
 
+def test_an_answer_left_over_is_an_error_when_every_question_is_asked(kbshell_cli):
+    outcome = kbshell_cli("consult", "music", "--ask-all", stdin="yes\n" * 10 + "\nno\n")
+    assert outcome.exit_code == 2
+    assert "<input>:12:1: 'no' is left over" in outcome.stderr
+    assert kbshell_cli("consult", "music", "--ask-all", stdin="yes\n" * 10 + "\n:how\n\n").exit_code == 0
+
+
 def test_every_command_works_and_is_in_the_help(kbshell_cli):
     Path("car.kb").write_bytes(locate("car").read_bytes())
     script = {
