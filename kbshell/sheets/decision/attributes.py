@@ -9,11 +9,9 @@ from functools import cached_property
 from kbshell import model as m
 from kbshell.sheets.decision.entries import (
     COMPARATORS,
-    Name,
     Node,
     Operation,
     Term,
-    columns_in,
     is_padded,
     operations,
     walk,
@@ -60,6 +58,7 @@ class Usage:
     is_collected: bool = False
     is_ticked: bool = False
     is_open: bool = False
+    is_computed_text: bool = False
 
     @cached_property
     def listed(self) -> list[Term]:
@@ -103,23 +102,6 @@ class Usage:
             _amount(term)[0] if self.kind.numeric else term.text for term in sure + self.listed if term.raw is None
         ]
         return Spelling(self.kind, texts).ways
-
-
-def observe(cell: Cell, node: Node, usages: dict[str, Usage], *, concludes: bool = False) -> None:
-    """Adds what a condition, or a conclusion written as an equation, shows of the attributes in it."""
-    for each in walk(node):
-        if not isinstance(each, Operation):
-            continue
-        named = [usages[operand.column] for operand in each.operands if isinstance(operand, Name)]
-        if each.name in ("not", "!="):
-            for name in columns_in(each):
-                usages[name].is_open = True
-        is_computed = any(isinstance(operand, Operation) for operand in each.operands)
-        for usage in named:
-            usage.is_ordered |= is_computed or each.name not in ("=", "!=", "known")
-            usage.equals.update(other for other in named if other is not usage)
-            if each.name in COMPARATORS and isinstance(term := each.operands[1], Term):
-                (usage.concluded if concludes else usage.tested).append((cell, term))
 
 
 class Domain:
@@ -248,7 +230,7 @@ class Domain:
         self.attribute = replace(self.attribute, values=values)
         if usage.listed or usage.is_collected:
             return
-        if usage.is_output and not usage.equals and values:
+        if usage.is_output and values and not (usage.equals or usage.is_computed_text):
             concluded = {fold(term.text) for _, term in usage.concluded}
             for cell, term in usage.tested:
                 if fold(term.text) not in concluded:

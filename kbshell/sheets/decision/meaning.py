@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from typing import cast
 
 from kbshell import model as m
-from kbshell.sheets.decision.attributes import Domain
+from kbshell.core import functions, types
+from kbshell.sheets.decision.attributes import Domain, Usage
 from kbshell.sheets.decision.entries import COMPARATORS, Name, Node, Operation, Term, columns_in, walk
+from kbshell.sheets.importing.view import Cell
 from kbshell.values import BadValue
 
-FUNCTIONS: dict[str, str] = {
-    "abs": "abs", "min": "min", "max": "max", "sqrt": "sqrt", "round": "round", "round half up": "round",
-}  # fmt: skip
+FUNCTIONS = {each.feel: each for each in functions.FUNCTIONS.values() if each.feel}
 """The language's function for each of FEEL's."""
+FUNCTIONS["round"] = functions.FUNCTIONS["round"]
 
 _ARITHMETIC = ("+", "-", "*", "/", "^")
 _LOGIC = ("and", "or", "not", "known", "phrase", *COMPARATORS)
@@ -49,8 +50,42 @@ def check(node: Node, is_condition: bool) -> None:
         raise BadValue(f"a base cannot yet hold {_EXPLAINED.get(name, name)}")
 
 
-def _function(name: str) -> str | None:
+def _function(name: str) -> functions.Function | None:
     return FUNCTIONS.get(name[:-2].lower()) if name.endswith("()") else None
+
+
+def observe(cell: Cell, node: Node, usages: dict[str, Usage], *, concludes: bool = False) -> None:
+    """Adds what a condition, or a conclusion written as an equation, shows of the attributes in it."""
+    for each in walk(node):
+        if not isinstance(each, Operation):
+            continue
+        if each.name in ("not", "!="):
+            for name in columns_in(each):
+                usages[name].is_open = True
+        named = {at: usages[it.column] for at, it in enumerate(each.operands) if isinstance(it, Name)}
+        for at, usage in named.items():
+            wanted = _type_at(each, at)
+            if wanted is types.TEXT:
+                usage.declared, usage.is_open = usage.declared or m.Kind.CHOICE, True
+                usage.is_computed_text |= concludes and each is node
+            elif wanted is types.DATE:
+                usage.declared = usage.declared or m.Kind.DATE
+            usage.is_ordered |= wanted not in (None, types.TEXT)
+            usage.equals.update(
+                it for place, it in named.items() if it is not usage and _type_at(each, place) is wanted
+            )
+            if each.name in COMPARATORS and isinstance(term := each.operands[1], Term):
+                (usage.concluded if concludes else usage.tested).append((cell, term))
+
+
+def _type_at(operation: Operation, place: int) -> types.Type | None:
+    """What an operand must be, as a function takes it or as the formula beside it gives. A number may be a date."""
+    if function := _function(operation.name):
+        takes = function.parameters(len(operation.operands))
+        return takes[place] if takes else None
+    for formula in (it for it in operation.operands if isinstance(it, Operation)):
+        return ((function := _function(formula.name)) and function.forms[0].gives) or types.NUMBER
+    return None if operation.name in ("=", "!=", "known") else types.NUMBER
 
 
 def negation(condition: m.Condition) -> m.Condition:
@@ -60,16 +95,6 @@ def negation(condition: m.Condition) -> m.Condition:
         case m.IsKnown(name, known):
             return m.IsKnown(name, not known)
     return condition.operand if isinstance(condition, m.Not) else m.Not(condition)
-
-
-def _matches_in_any_case(subject: m.Ref, text: str) -> m.Condition:
-    """Unquoted free text: an answer of `Penicillin` must not slip past a rule for `penicillin`."""
-    return _any_of(
-        [
-            m.Compare(subject, "=", m.Constant(each))
-            for each in (text, text.lower(), text.capitalize(), text.title(), text.upper())
-        ]
-    )
 
 
 def _any_of(conditions: list[m.Condition]) -> m.Condition:
@@ -122,7 +147,8 @@ class Meaning:
         kind, value = domain.attribute.kind, domain.value(right, alone=comparator == "=")
         holds: m.Condition
         if kind is m.Kind.TEXT and not right.quoted:
-            holds = _matches_in_any_case(subject, str(value))
+            # An answer of `Penicillin` must not slip past a rule for `penicillin`.
+            holds = m.Compare(m.Call("lower", (subject,)), "=", m.Constant(str(value).lower()))
         elif kind is m.Kind.MANY:
             holds = m.Has(left.column, str(value))
         elif kind is m.Kind.BOOLEAN:
@@ -141,7 +167,7 @@ class Meaning:
             return m.Ref(node.column)
         operands = tuple(self.expression(each, owner) for each in node.operands)
         if function := _function(node.name):
-            return m.Call(function, operands)
+            return m.Call(function.name, operands)
         return (
             m.Arithmetic(operands, (cast(m.Operator, node.name),))
             if node.name in _ARITHMETIC

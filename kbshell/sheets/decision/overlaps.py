@@ -24,6 +24,11 @@ class Regions:
         self._places = {
             (name, each): 2 * at + 1 for name, values in constants.items() for at, each in enumerate(sorted(values))
         }
+        # Texts have no order, so the stretch after one in small letters can stand for its unnamed spellings.
+        self._spellings: defaultdict[tuple[str, str], int] = defaultdict(int)
+        for (name, each), at in self._places.items():
+            if isinstance(each, str):
+                self._spellings[name, each.lower()] |= (3 if each == each.lower() else 1) << at
 
     def of(self, conditions: list[m.Condition]) -> tuple[dict[str, int], bool]:
         """Where each attribute must lie, and whether that is all that the conditions ask."""
@@ -42,6 +47,11 @@ class Regions:
                 return reduce(
                     and_ if isinstance(condition, m.And) else or_, (self._bits(name, each) for each in operands)
                 )
+            case m.InValues(m.Call(), values):
+                return sum(self._spellings[name, str(each)] for each in set(values))
+            case m.Compare(m.Call(), "=" | "!=" as comparator, m.Constant(value)):
+                bits = self._spellings[name, str(value)]
+                return bits if comparator == "=" else ~bits
             case m.InValues(_, values):
                 return sum(1 << self._places[name, each] for each in set(values))
             case m.InRange(subject, low, high):
@@ -57,10 +67,12 @@ def are_apart(one: dict[str, int], other: dict[str, int]) -> bool:
 
 
 def _subject(condition: m.Condition) -> str | None:
-    """The attribute, if the condition only compares one with constants."""
+    """The attribute, if the condition only compares one, or its small letters, with constants."""
     nodes = list(m.walk(condition))
     names = {node.attribute for node in nodes if isinstance(node, m.Ref | m.Flag)}
     simple = m.Not | m.And | m.Or | m.InValues | m.InRange | m.Compare | m.Constant | m.Ref | m.Flag
-    is_simple = all(isinstance(node, simple) for node in nodes)
+    is_simple = all(
+        isinstance(node, simple) or (isinstance(node, m.Call) and node.function == "lower") for node in nodes
+    )
     sides = (side for node in nodes if isinstance(node, m.Compare | m.InRange) for side in m.children(node)[1:])
     return names.pop() if len(names) == 1 and is_simple and all(isinstance(it, m.Constant) for it in sides) else None

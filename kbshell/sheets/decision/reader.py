@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kbshell import model as m
 from kbshell.sheets.decision import entries, meaning, neighbours
-from kbshell.sheets.decision.attributes import Domain, Usage, observe
+from kbshell.sheets.decision.attributes import Domain, Usage
 from kbshell.sheets.decision.captions import OPERATORS
 from kbshell.sheets.decision.entries import SUBJECT, Name, Node, Operation, Term, is_any, is_otherwise
 from kbshell.sheets.decision.layout import Column, Layout
@@ -130,7 +130,7 @@ class _Reader:
             usage.is_ordered |= table.policy in ADDING
             self._parse(table, column, self._value)
             for cell, tree in self._filled(column):
-                observe(cell, Operation("=", (Name(column.name), tree)), self.usages, concludes=True)
+                meaning.observe(cell, Operation("=", (Name(column.name), tree)), self.usages, concludes=True)
 
     def _survey_inputs(self, tables: list[Layout]) -> None:
         uses: dict[str, list[Column]] = {}
@@ -146,7 +146,7 @@ class _Reader:
             neighbours.keep_case(table, self._trees)
             for column in table.inputs:
                 for cell, tree in self._filled(column):
-                    observe(cell, tree, self.usages)
+                    meaning.observe(cell, tree, self.usages)
 
     def _filled(self, column: Column) -> list[tuple[Cell, Node]]:
         return [(cell, tree) for cell, tree in zip(column.cells, self._trees[column], strict=True) if cell and tree]

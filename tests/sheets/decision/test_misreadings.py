@@ -49,6 +49,11 @@ RIGHT = [
     ('F;Code;R / 1;"""MB""";mega / 2;-;other', {("Mb",): "other"}),
     ("U;Tier;Kg;Fee / 1;Gold;< 2;4 / 2;gold;>= 2;7", {("Gold", 3): 7}),
     ("U;Weight;Boxes / 1;> 0;round(Weight÷5,1)", {(12,): 2.4}),
+    ("U;Weight;Boxes / 1;> 0;floor(Weight ÷ 5)", {(12,): 2}),
+    ("F;City;Fee / 1;New York;7 / 2;-;9", {("new York",): 7, ("NEW YORK",): 7, ("York",): 9}),
+    (depots("not(Hà Nội, Тверь)"), {("hà NỘI",): "south", ("тВЕРЬ",): "south", ("Huế",): "north"}),
+    (depots('lower case(?) = "york"'), {("YoRK",): "north", ("Hull",): "south"}),
+    ("F;Kg;City;Tag / 1;> 5;-;heavy / 2;-;-;lower case(City)", {(1, "York"): "york", (6, "York"): "heavy"}),
     ('RuleTable;Condition;Action / U;Colour;Meaning / 1;"red";"stop"', {("red",): "stop"}),
     (
         "Conditions;Rules;;; / Has ticket;Y;Y;N;N / Has passport;Y;N;Y;N / Board;Y;N;N;N",
@@ -161,6 +166,20 @@ def test_equal_headings_under_different_labels_are_different_inputs(tmp_path):
     text = "Driver||Car||Fee\nAge|Points|Age|Seats\n< 25|-|> 9|-|9\n>= 25|> 3|-|> 5|7"
     kb = import_sheet(sketch(tmp_path, text, lambda sheet: (sheet.merge_cells("A1:B1"), sheet.merge_cells("C1:D1"))))
     assert kb.inputs == ("Driver Age", "Points", "Car Age", "Seats")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "overlap"),
+    [
+        ("York", "not(york)", False),
+        ("York, Hull", "not(Hull, Bath)", True),
+        ('"""YORK"""', "not(York)", False),
+        ("York", 'not("york")', True),
+    ],
+)
+def test_overlaps_of_free_text_follow_its_case(tmp_path, first, second, overlap):
+    kb = import_sheet(csv(tmp_path, f"U;City;Fee / 1;{first};4 / 2;{second};5"))
+    assert bool(said(kb, "overlap")) is overlap
 
 
 def test_rows_that_break_the_unique_policy_are_named(tmp_path):
