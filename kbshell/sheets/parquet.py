@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kbshell.diagnostics import KBError
@@ -29,8 +30,11 @@ def read_frames(source: Source, size: int | None) -> Iterator[tuple[pd.DataFrame
     """Frames of that many rows, numbered as if under a row of headings, each with the share of the file read."""
     with _opened(source) as file:
         total, done, names = file.metadata.num_rows, 0, _own_columns(file)
+        far = _beyond_the_calendar(file)
         for batch in file.iter_batches(size, columns=names) if size and total else [file.read(names)]:
-            frame = batch.to_pandas(ignore_metadata=True, types_mapper=_lossless_dtype if size else _usual_dtype)
+            frame = _as_text(batch, far).to_pandas(
+                ignore_metadata=True, types_mapper=_lossless_dtype if size else _usual_dtype
+            )
             for name, numbers in _counted_indexes(file).items():
                 part = numbers[done : done + len(frame)]
                 frame.insert(0, name, np.arange(part.start, part.stop, part.step))
@@ -41,12 +45,35 @@ def read_frames(source: Source, size: int | None) -> Iterator[tuple[pd.DataFrame
 
 def read_rows(source: Source) -> list[list[Cell]]:
     with _opened(source) as file:
-        table = file.read(_own_columns(file))
+        table = _as_text(file.read(_own_columns(file)), _beyond_the_calendar(file))
     rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
     return [
         table.column_names,
         *([cell if isinstance(cell, Cell) else cell_text(cell) for cell in row] for row in rows),
     ]
+
+
+def _beyond_the_calendar(file: Any) -> set[str]:
+    """The columns with a moment that Python cannot hold, such as a database's `infinity`."""
+    names = [it.name for it in file.schema_arrow if pa.types.is_timestamp(it.type) or pa.types.is_date(it.type)]
+    far = set()
+    for batch in file.iter_batches(columns=names) if names else ():
+        for name, column in zip(batch.column_names, batch.columns, strict=True):
+            try:
+                pc.min_max(column).as_py()
+            except (OverflowError, ValueError, NotImplementedError):
+                far.add(name)
+    return far
+
+
+def _as_text(batch: Any, names: set[str]) -> Any:
+    """Moments with a time zone are given in UTC."""
+    for at, name in enumerate(batch.column_names):
+        if name in names:
+            moments = batch[at].to_numpy(zero_copy_only=False)
+            texts = np.datetime_as_string(moments, timezone="UTC" if getattr(batch[at].type, "tz", None) else "naive")
+            batch = batch.set_column(at, name, pa.array(texts, mask=np.isnat(moments)))
+    return batch
 
 
 def without_rounding(frame: pd.DataFrame, *, for_workbook: bool) -> pd.DataFrame:

@@ -209,6 +209,23 @@ def test_long_integers_are_written_exactly(run):
     assert written[1:] == ["4000123412341234567", "4000123412341231", 12]
 
 
+@pytest.mark.parametrize(
+    ("kind", "day", "far"),
+    [
+        (pa.timestamp("us"), 86_400_000_000, 2**63 - 1),
+        (pa.timestamp("ms", "UTC"), 86_400_000, -(10**14)),
+        (pa.date32(), 1, 2**31 - 1),
+    ],
+)
+def test_a_moment_beyond_the_calendar_is_a_problem_of_its_row(kbshell_cli, kind, day, far):
+    Path("base.kb").write_text(BASE)
+    pq.write_table(pa.table({"due": pa.array([day, far, None], kind)}), "cases.parquet")
+    outcome = kbshell_cli("run", "base.kb", "cases.parquet")
+    assert [row["late"] for row in csv.DictReader(io.StringIO(outcome.stdout))] == ["true", "", ""]
+    assert (outcome.exit_code, outcome.stderr.count("is not a date")) == (1, 1)
+    assert "A3: due" in outcome.stderr
+
+
 def test_totals_are_left_out_and_named(run, tiny_chunks):
     outcome = run("who,amount\n" + "ann,10\n" * 14 + "Total,140\n\nAverage,10\n")
     assert (len(outcome.rows), outcome.exit_code) == (14, 0)
