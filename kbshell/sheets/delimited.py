@@ -14,14 +14,19 @@ from kbshell.diagnostics import Diagnostic, KBError, Place
 from kbshell.files import file_encoding
 from kbshell.sheets.cells import refusal
 from kbshell.sheets.formats import Source
+from kbshell.values.cells import quoted
 
 Rating = tuple[int, ...]
 
 LONGEST_ROW = 4 * 1000**2
 MOST_COLUMNS = 100_000
 
+FENCE = "```"
+
+_CODE_PAGES = (*(f"cp{page}" for page in range(1250, 1259)), "cp866", "koi8-r", "mac-cyrillic", "mac-roman")
 _SEPARATORS = "\t;|,"  # On a tie the earlier wins, since it is less often part of a cell.
 _SAMPLE_LINES = 300
+_WORDS_TO_BE_SURE = 15
 _STRETCH = 1 << 16
 _TOO_LONG = f"this row is longer than the limit of {LONGEST_ROW // 1000**2} MB"
 _UNCLOSED = "a quote that opens in this row is not closed; a quote inside a cell is written twice"
@@ -29,6 +34,7 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _LIKE_FORMULA = re.compile(r"(?![-+][\d.,% ]*(?:\d[eE][-+]?\d+)?\Z)'*\s*[-+=@]")
 _GUARDED = re.compile(r"''*\s*[-+=@]")
 _STARTS_ODDLY = re.compile(r"\n(?:['=@+]|-[^\d]|-[\d.]++[^\n]|[^\S\n])")
+_RULED = re.compile(r":?-{3,}:?|:-+:?|-+:|={3,}")
 _NEEDS_QUOTES = re.compile('[",;|\t\r\n]')
 
 
@@ -43,14 +49,28 @@ class Dialect:
 
 
 class Delimited:
-    """A text table. `rate` says how promising the first rows look under a separator; evenness breaks its ties."""
+    """A text table. `rate` says how promising the first rows look under a separator; evenness breaks its ties.
 
-    def __init__(self, source: Source, rate: Callable[[list[list[str]]], Rating] = lambda rows: ()) -> None:
+    `is_known` tells the words that the table should hold, which overrule a guess at its code page.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        rate: Callable[[list[list[str]]], Rating] = lambda rows: (),
+        is_known: Callable[[str], bool] | None = None,
+    ) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_ROW))
         _check_line_lengths(source)
         self.source = source
         self.bytes_read = 0
         encoding = file_encoding(source.path)
+        if is_known and not encoding.lower().startswith("utf"):
+            with source.path.open("rb") as raw:
+                cells = {it for it in re.split(rb'[\t;|,"\r\n]', raw.read(_STRETCH)) if not it.isascii()}
+            encoding = max(
+                (encoding, *_CODE_PAGES), key=lambda page: sum(is_known(it.decode(page, "replace")) for it in cells)
+            )
         with source.path.open(encoding=encoding, errors="replace", newline="") as file:
             sample = file.readlines(LONGEST_ROW // 4)[:_SAMPLE_LINES] or [""]
         self.line_length = sorted(map(len, sample))[len(sample) // 2]
@@ -146,6 +166,23 @@ def _check_line_lengths(source: Source) -> None:
 
 def _refusal(source: Source, line: int, problem: str) -> KBError:
     return KBError(Diagnostic(problem, Place(source.name, line)))
+
+
+def is_ruled_line(row: Sequence[object]) -> bool:
+    """Whether the row is only drawn, as the line under Markdown's headings is."""
+    texts = [text for cell in row if (text := str(cell).strip())]
+    return bool(texts) and all(map(_RULED.fullmatch, texts))
+
+
+def doubt_of_code_page(encoding: str, cells: Iterable[str], is_known: Callable[[str], bool] | None = None) -> list[str]:
+    """A few words may fit several code pages. One word that was expected proves the guess."""
+    if encoding.lower().startswith("utf"):
+        return []
+    words = [cell for cell in dict.fromkeys(cells) if not cell.isascii()]
+    if len(words) >= _WORDS_TO_BE_SURE or (is_known and any(map(is_known, words))):
+        return []
+    example = f", which gives {quoted(words[0])}" if words else ""
+    return [f"Took the code page for {encoding}{example}. If that is wrong, save the file as UTF-8."]
 
 
 def has_guarded_cell(text: str) -> bool:

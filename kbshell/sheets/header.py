@@ -1,5 +1,6 @@
 """Finding the row of headings under a title, notes and empty rows."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from kbshell.model import Attribute, Model
 from kbshell.sheets.cells import is_empty
 from kbshell.values import cell_text
 from kbshell.values.names import heading_matcher, name_matcher
-from kbshell.values.numbers import readings
+from kbshell.values.numbers import UNIT, readings
 
 Expected = Model | Iterable[str]
 """What the headings should name: a base's inputs, or the names themselves."""
@@ -16,6 +17,7 @@ Matcher = Callable[[str], str | None]
 
 ROWS_SEARCHED = 200
 _LONGEST_HEADING = 10_000
+_DESCRIBES = re.compile(r"^[-–—(\[]|[^\W\d] ?/ ?[^\W\d]|^(?:units?|ед\.? ?изм\.?|đvt|đơn vị)\W*$", re.IGNORECASE)
 
 
 class Header(NamedTuple):
@@ -52,6 +54,21 @@ def find_header(rows: Iterable[Sequence[object]], match: Matcher) -> Header | No
     matches = {number: len({matched[text] for text in row} - {None}) for number, row in texts.items()}
     best = max(texts, key=lambda number: (matches[number], number == by_shape))
     return Header(best, matches[best], len(texts[best]))
+
+
+def gives_units(row: Sequence[object], below: Sequence[Sequence[object]]) -> bool:
+    """Whether the row has a unit over some column of numbers, and nothing that could be a case's value."""
+    texts = {at: cell_text(cell).strip() for at, cell in enumerate(row) if not is_empty(cell)}
+
+    def is_over_numbers(at: int) -> bool:
+        cells = [cell_text(it[at]) for it in below if at < len(it) and not is_empty(it[at])]
+        return 2 * sum(bool(readings(cell)) for cell in cells) > len(cells)
+
+    if any(map(readings, texts.values())):
+        return False
+    numeric = [at for at in texts if is_over_numbers(at)]
+    others = (text for at, text in texts.items() if at not in numeric)
+    return any(UNIT.fullmatch(texts[at]) for at in numeric) and all(map(_DESCRIBES.search, others))
 
 
 def _first_below_titles(texts: dict[int, list[str]]) -> int:

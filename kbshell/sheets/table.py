@@ -1,6 +1,6 @@
 """A table of cases from any format: headings, then rows of cells as they were written."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -13,11 +13,11 @@ from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, abridged
 from kbshell.model import Model
 from kbshell.sheets.blocks import Block, block_of_rows, blocks_of_text
 from kbshell.sheets.cells import address, column_letters, is_empty, refusal
-from kbshell.sheets.delimited import Delimited, Dialect, Rating
+from kbshell.sheets.delimited import FENCE, Delimited, Dialect, Rating, doubt_of_code_page, is_ruled_line
 from kbshell.sheets.formats import Format, Source, open_source
 from kbshell.sheets.grid import check_sheet
-from kbshell.sheets.header import Expected, Matcher, find_header, inputs_by_column, matcher_for
-from kbshell.sheets.totals import may_end_in_totals, rows_of_totals
+from kbshell.sheets.header import Expected, Matcher, find_header, gives_units, inputs_by_column, matcher_for
+from kbshell.sheets.totals import may_hold_totals, rows_of_totals
 from kbshell.values import cell_text, read_boolean
 from kbshell.values.cells import quoted
 from kbshell.values.names import name_matcher
@@ -29,7 +29,6 @@ _CHUNK_CELLS = 400_000
 _FEWEST_CHUNK_ROWS = 2_000
 _ROWS_SAMPLED = 200
 _LONGEST_SAMPLED = 200
-_WORDS_TO_BE_SURE = 15
 _MOST_QUOTED = 5
 
 
@@ -94,18 +93,22 @@ class TableReader:
             self.columns = _columns(dict(enumerate(read_headings(source))))
             return
         if source.format is Format.TEXT:
-            self._open_text(matcher_for(expected))
+            self._open_text(expected)
         else:
             self._open_workbook(sheet, expected)
-        rows = islice(self._text.rows() if self._text else self._rows, self.header_row, None)
+        rows = iter(self._text.rows() if self._text else self._rows)
+        titles = list(islice(rows, self.header_row))
+        self._is_fenced = any(str(cell).startswith(FENCE) for row in titles for cell in row[:1])
         headings = list(map(cell_text, next(rows)))
+        first = list(islice(rows, _ROWS_SAMPLED))
+        self._above_cases = self.header_row + 1 + self._count_captions(first)
         # Spreadsheets part cells with semicolons where the comma is the decimal mark.
         semicolons = self.dialect is not None and self.dialect.separator == ";"
-        sample = [cell for row in islice(rows, _ROWS_SAMPLED) for cell in row if _is_short_text(cell)]
+        sample = [cell for row in first for cell in row if _is_short_text(cell)]
         self.decimal_mark = decimal_mark_of(sample) or ("," if semicolons else "")
         self._inputs = inputs_by_column(expected, headings)
-        if self.dialect and not self.dialect.encoding.lower().startswith("utf"):
-            self.notes += _doubt_of_code_page(self.dialect.encoding, [*headings, *sample], expected)
+        if self.dialect:
+            self.notes += doubt_of_code_page(self.dialect.encoding, [*headings, *sample], _words_of(expected))
         self._width = len(headings)
         unused = self._unused({position for position, heading in enumerate(headings) if is_empty(heading)})
         self.columns = _columns({place: heading for place, heading in enumerate(headings) if place not in unused})
@@ -130,8 +133,9 @@ class TableReader:
             table = Table(self.source.name, self.sheet, self.columns, frame, self.notes, block.surplus)
             yield replace(table, decimal_mark=self.decimal_mark, totals=self._totals or [])
 
-    def _open_text(self, match: Matcher) -> None:
-        text = Delimited(self.source, lambda rows: _rate_split(rows, match))
+    def _open_text(self, expected: Expected) -> None:
+        match = matcher_for(expected)
+        text = Delimited(self.source, lambda rows: _rate_split(rows, match), _words_of(expected))
         header = find_header(text.rows(), match)
         if header is None:
             raise refusal(self.source.name, "this file is empty")
@@ -142,12 +146,27 @@ class TableReader:
 
         self.sheet, self._rows, self.header_row, self.notes = read_case_sheet(self.source, sheet, expected)
 
+    def _count_captions(self, rows: list[list[Any]]) -> int:
+        """How many of the rows under the headings belong with them: a ruled line, and the columns' units."""
+        count = 0
+        for at, row in enumerate(rows):
+            if gives_units(row, rows[at + 1 :]):
+                self.notes.append(f"Left out the units under the headings, in row {self.header_row + at + 2}.")
+            elif all(map(is_empty, row)):
+                continue
+            elif not is_ruled_line(row):
+                break
+            count = at + 1
+        return count
+
     def _without_totals(self, block: Block, size: int) -> Block:
-        if self._totals is None and may_end_in_totals(block.frame):
-            self._totals = rows_of_totals(lambda: (it.frame for it in self._blocks(size, coded=True)), self._inputs)
+        if self._totals is None and may_hold_totals(block.frame, self._inputs):
+            self._totals, at_foot = rows_of_totals(
+                lambda: (it.frame for it in self._blocks(size, coded=True)), self._inputs
+            )
             if self._totals:
-                rows = f"row{'s' * (len(self._totals) > 1)} {', '.join(map(str, self._totals))}"
-                self.notes.append(f"Left out the totals under the table, in {rows}.")
+                rows = f"row{'s' * (len(self._totals) > 1)} {abridged(list(map(str, self._totals)), _MOST_QUOTED)}"
+                self.notes.append(f"Left out the totals {'under' if at_foot else 'within'} the table, in {rows}.")
         if self._totals and block.last >= self._totals[0]:
             surplus = {row: cells for row, cells in block.surplus.items() if row not in self._totals}
             return Block(block.frame.drop(index=self._totals, errors="ignore"), block.last, surplus)
@@ -162,7 +181,20 @@ class TableReader:
         return unnamed
 
     def _blocks(self, size: int, *, coded: bool) -> Iterator[Block]:
-        after, block = self.header_row + 1, None
+        """Up to the end of the table, which in Markdown's fenced block is the closing fence."""
+        for block in self._blocks_to_the_end(size, coded=coded):
+            fences = block.frame.index[block.frame[0].astype(str).str.startswith(FENCE)] if self._is_fenced else []
+            if not len(fences):
+                yield block
+                continue
+            end = int(fences[0])
+            if (note := f"The table ends at the fence in row {end}.") not in self.notes:
+                self.notes.append(note)
+            yield Block(block.frame.loc[: end - 1], end, {at: it for at, it in block.surplus.items() if at < end})
+            return
+
+    def _blocks_to_the_end(self, size: int, *, coded: bool) -> Iterator[Block]:
+        after, block = self._above_cases, None
         if self._text is not None:
             for block in blocks_of_text(self._text, after, self._width, size, coded=coded):
                 self.share_read = self._text.bytes_read / self.source.path.stat().st_size
@@ -204,17 +236,10 @@ def _is_short_text(cell: object) -> bool:
     return isinstance(cell, str) and len(cell) < _LONGEST_SAMPLED
 
 
-def _doubt_of_code_page(encoding: str, cells: list[str], expected: Expected) -> list[str]:
-    """A few words may fit several code pages. One word that was expected proves the guess."""
-    words = [cell for cell in dict.fromkeys(cells) if not cell.isascii()]
-    match, values = matcher_for(expected), expected.attributes if isinstance(expected, Model) else ()
-    is_value = name_matcher(value for attribute in values for value in attribute.values)
-    if len(words) >= _WORDS_TO_BE_SURE or any(
-        match(it) or is_value(it) or read_boolean(it) is not None for it in words
-    ):
-        return []
-    example = f", which gives {quoted(words[0])}" if words else ""
-    return [f"Took the code page for {encoding}{example}. If that is wrong, save the file as UTF-8."]
+def _words_of(expected: Expected) -> Callable[[str], bool]:
+    match, attributes = matcher_for(expected), expected.attributes if isinstance(expected, Model) else ()
+    is_value = name_matcher(value for attribute in attributes for value in attribute.values)
+    return lambda word: bool(match(word) or is_value(word)) or read_boolean(word) is not None
 
 
 def _rate_split(rows: list[list[str]], match: Matcher) -> Rating:

@@ -1,8 +1,10 @@
-"""Telling a row of totals at the foot of a table from the last of its cases."""
+"""Telling the rows of totals and subtotals in a table from its cases."""
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +18,13 @@ from kbshell.values.numbers import readings
 
 _FOOT_ROWS = 5
 _FEWEST_ADDED = 3
+_MOST_TRIES = 3
 _FILLERS = frozenset(("-", "–", "—", "x", "х", "×"))
 _TOTAL = r"(?:(?:sub-?)?totals?|sum|summe|gesamt|сумма|итог|всего|tổng|tổng số|cộng)"
 # No case is called so, whereas `Total` is a company, and a degree of loss.
 _SURELY_TOTAL = re.compile(rf"(?:grand total|итого|общий итог|tổng cộng)\b.*|всего|{_TOTAL}\b.*:")
-_MAYBE_TOTAL = re.compile(rf"{_TOTAL}\b(?P<more>.*)")
+_MAYBE_TOTAL = re.compile(rf"{_TOTAL}\b.*|.* (?:(?:sub-?)?total|итог)")
+_STEMS = ("total", "sum", "gesamt", "сумма", "итог", "всего", "tổng", "cộng")
 _SUMMARY = re.compile(r"(?:average|avg|mean|median|count|min|max|среднее|количество|trung bình):?")
 _ADDING = re.compile(r"=(?:SUM|SUBTOTAL)\(", re.IGNORECASE)
 _NUMBER = Attribute("figure", Kind.NUMBER)
@@ -45,40 +49,119 @@ class _Above(NamedTuple):
     gaps: int = 0
 
 
-def may_end_in_totals(frame: pd.DataFrame) -> bool:
-    """A quick look at the last rows, which spares nearly every table a second reading."""
-    return any(_is_suspect(foot, frame) for foot in _feet(frame))
+def may_hold_totals(frame: pd.DataFrame, inputs: Mapping[int, Attribute]) -> bool:
+    """A quick look, which spares nearly every table a second reading."""
+    return any(_suspects(frame, inputs, Counter()))
 
 
-def rows_of_totals(frames: Callable[[], Iterable[pd.DataFrame]], inputs: Mapping[int, Attribute]) -> list[int]:
-    """The numbers of the last rows that sum up the table. `inputs` are the attributes of its columns, where known."""
-    last = pd.DataFrame()
+def rows_of_totals(
+    frames: Callable[[], Iterable[pd.DataFrame]], inputs: Mapping[int, Attribute]
+) -> tuple[list[int], bool]:
+    """The numbers of the rows that sum up others, and whether they are all at the table's foot.
+
+    `inputs` are the attributes of the columns, where known.
+    Rows with one label are judged together, so that neither a stale sum nor one that fits by chance decides.
+    """
+    votes: Counter[str] = Counter()
+    rows: defaultdict[str, list[int]] = defaultdict(list)
+    sums, last = _Sums(), pd.DataFrame()
     for frame in frames():
+        sums.take(frame)
+        for foot in (it for it in _suspects(frame, inputs, votes) if it.label):
+            fits = any(_is_totals(foot, above) for above in sums.above(foot.number))
+            votes[foot.label] += 1 if fits else -1
+            rows[foot.label].append(foot.number)
+            if fits:
+                sums.end_section(foot.number)
         last = pd.concat([last, frame.tail(_FOOT_ROWS).astype(object)]).tail(_FOOT_ROWS)
-    feet = [foot for foot in _feet(last) if not _is_a_value(foot, inputs)]
-    totals = [foot.number for foot in feet if _is_suspect(foot, last) and _is_totals(foot, frames)]
-    beside = [foot.number for foot in feet if totals and _SUMMARY.fullmatch(foot.label) and foot.number > totals[0]]
-    return sorted(totals + beside)
+    totals = [number for label, numbers in rows.items() if votes[label] > 0 for number in numbers]
+    for foot in filter(None, (_foot(last, at) for at in range(len(last)))):
+        if _is_bare_sum(foot, last):
+            totals += [foot.number] * any(_is_totals(foot, above) for above in sums.above(foot.number))
+        elif _SUMMARY.fullmatch(foot.label) and any(last.index[0] <= it < foot.number for it in totals):
+            totals += [foot.number] * (not _is_a_value(foot, inputs))
+    return sorted(totals), set(totals).issubset(last.index)
 
 
-def _feet(frame: pd.DataFrame) -> Iterable[_Foot]:
-    tail = frame.tail(_FOOT_ROWS)
-    for number, row in zip(tail.index.tolist(), tail.to_numpy(object).tolist(), strict=True):
-        filled = {column: cell for column, cell in enumerate(row) if not _is_gap(cell)}
-        figures = {column: cell for column, cell in filled.items() if _figure(cell) is not None or type(cell) is Fault}
-        labels = {column: fold(str(cell)) for column, cell in filled.items() if column not in figures}
-        if any(map(_SURELY_TOTAL.fullmatch, labels.values())):  # Its figures may have units: `14 kg`.
-            labels = {column: label for column, label in labels.items() if not label[:1].isdigit()}
-        if len(set(labels.values())) <= 1:  # A merged label stands in several columns.
-            gaps = [column for column in range(len(row)) if column not in filled]
-            yield _Foot(number, next(iter(labels.values()), ""), next(iter(labels), None), figures, gaps)
+class _Sums:
+    """Running tallies of each column, without the rows that were found to be totals."""
+
+    def __init__(self) -> None:
+        self._numbers: Any = ()
+        self._running: Any = np.zeros((1, 1, len(_Above._fields)))
+        self._section: Any = 0
+        self._left_out: Any = 0
+
+    def take(self, frame: pd.DataFrame) -> None:
+        if len(frame):
+            tallies = np.stack([_tallies(column) for _, column in frame.items()], axis=1)
+            self._running = self._running[-1] + np.concatenate([0 * tallies[:1], tallies.cumsum(axis=0)])
+            self._numbers = frame.index
+
+    def above(self, number: int) -> Iterator[list[_Above]]:
+        """All the rows above one of the latest frame, and then those since the last totals."""
+        seen = self._running[self._numbers.get_loc(number)]
+        for tallies in (seen - self._left_out, seen - self._section):
+            yield [_Above(*column) for column in tallies.tolist()]
+
+    def end_section(self, number: int) -> None:
+        at = self._numbers.get_loc(number)
+        self._section = self._running[at + 1]
+        self._left_out = self._left_out + self._section - self._running[at]
 
 
-def _is_suspect(foot: _Foot, frame: pd.DataFrame) -> bool:
+def _suspects(frame: pd.DataFrame, inputs: Mapping[int, Attribute], votes: Counter[str]) -> Iterator[_Foot]:
+    """A label that keeps being voted down is a value, and its other rows are not looked at."""
+    for at, label in sorted(_labelled(frame).items()):
+        if votes[label] > -_MOST_TRIES:
+            if (foot := _foot(frame, at)) and foot.label == label and not _is_a_value(foot, inputs):
+                yield foot
+            else:
+                votes[label] -= not _SURELY_TOTAL.fullmatch(label)
+    if len(frame) and (foot := _foot(frame, len(frame) - 1)) and _is_bare_sum(foot, frame):
+        yield foot
+
+
+def _labelled(frame: pd.DataFrame) -> dict[int, str]:
+    """The positions of the rows with a word for totals. Only the first column may have one among its numbers."""
+    labels: dict[int, str] = {}
+    for place, column in frame.items() if len(frame) else ():
+        if place != 0 and _figure(column.iloc[0]) is not None:
+            continue
+        cells = column.array.categories if isinstance(column.array, pd.Categorical) else column
+        words = cells.tolist() if pd.api.types.infer_dtype(cells, skipna=False) == "string" else map(str, cells)
+        text = unicodedata.normalize("NFC", "\n".join(words).lower())
+        if any(stem in text for stem in _STEMS):
+            codes, distinct = distinct_cells(column)
+            texts = (fold(it) if isinstance(it, str) else "" for it in distinct)
+            found = {code: it for code, it in enumerate(texts) if _names_totals(it)}
+            labels |= {at: found[codes[at]] for at in np.flatnonzero(np.isin(codes, list(found))).tolist()}
+    return labels
+
+
+def _names_totals(label: str) -> bool:
+    return bool(_SURELY_TOTAL.fullmatch(label) or _MAYBE_TOTAL.fullmatch(label))
+
+
+def _foot(frame: pd.DataFrame, at: int) -> _Foot | None:
+    row = frame.iloc[at].tolist()
+    filled = {column: cell for column, cell in enumerate(row) if not _is_gap(cell)}
+    figures = {column: cell for column, cell in filled.items() if _figure(cell) is not None or type(cell) is Fault}
+    labels = {column: fold(str(cell)) for column, cell in filled.items() if column not in figures}
+    if any(map(_SURELY_TOTAL.fullmatch, labels.values())):  # Its figures may have units: `14 kg`.
+        labels = {column: label for column, label in labels.items() if not label[:1].isdigit()}
+    if own := next((column for column, label in labels.items() if _names_totals(label)), 0):
+        # A subtotal may repeat the name of its group.
+        labels = {it: label for it, label in labels.items() if it >= own or row[it] != frame.iat[max(at - 1, 0), it]}
+    if len(set(labels.values())) > 1:  # A merged label stands in several columns.
+        return None
+    gaps = [column for column in range(len(row)) if column not in filled]
+    return _Foot(int(frame.index[at]), next(iter(labels.values()), ""), next(iter(labels), None), figures, gaps)
+
+
+def _is_bare_sum(foot: _Foot, frame: pd.DataFrame) -> bool:
     """Without a label, only a last row with a gap, whose figures are larger than those just above it."""
-    if foot.label:
-        return bool(_SURELY_TOTAL.fullmatch(foot.label) or _MAYBE_TOTAL.fullmatch(foot.label))
-    if not (foot.gaps and foot.figures and foot.number == frame.index[-1]):
+    if foot.label or not (foot.gaps and foot.figures and foot.number == frame.index[-1]):
         return False
     return all(
         _adds(cell) or abs(_figure(cell) or 0) > abs(_figure(other) or 0)
@@ -92,16 +175,10 @@ def _is_a_value(foot: _Foot, inputs: Mapping[int, Attribute]) -> bool:
     return bool(attribute and attribute.values and not isinstance(read_values(attribute, [foot.label])[0], BadValue))
 
 
-def _is_totals(foot: _Foot, frames: Callable[[], Iterable[pd.DataFrame]]) -> bool:
+def _is_totals(foot: _Foot, above: list[_Above]) -> bool:
     """A label such as `Total` needs figures that add up, or a row that is unlike the others in two ways."""
     if _SURELY_TOTAL.fullmatch(foot.label):
         return True
-    above = {column: _Above() for column in (*foot.figures, *foot.gaps, foot.label_column) if column is not None}
-    for frame in frames():
-        rows = frame[frame.index < foot.number]
-        if foot.label and any(fold(str(cell)) == foot.label for cell in rows[foot.label_column].unique()):
-            return False
-        above = {column: _Above(*np.add(seen, _tally(rows[column]))) for column, seen in above.items()}
     fewest = 1 if foot.label else _FEWEST_ADDED
     sums = sum(
         _adds(cell) or (above[column].addends >= fewest and _is_close(cell, above[column].total))
@@ -116,20 +193,15 @@ def _is_totals(foot: _Foot, frames: Callable[[], Iterable[pd.DataFrame]]) -> boo
     return all_add_up or among_numbers or (sums + new_gaps > 1 and (sums > 0 or is_bare))
 
 
-def _tally(column: "pd.Series[Any]") -> _Above:
+def _tallies(column: "pd.Series[Any]") -> Any:
+    """What each cell adds to the fields of `_Above`."""
     codes, cells = distinct_cells(column)
-    counts = np.bincount(codes % len(cells), minlength=len(cells))
     values = read_values(_NUMBER, cells)
     figures = np.array(
         [_figure(it) if type(value) is BadValue else value for it, value in zip(cells, values, strict=True)], float
     )
     gaps = np.array([value is None for value in values])
-    return _Above(
-        np.nansum(figures * counts),
-        counts[np.abs(figures) > 0].sum(),
-        counts[np.isnan(figures) & ~gaps].sum(),
-        counts[gaps].sum(),
-    )
+    return np.stack([np.nan_to_num(figures), np.abs(figures) > 0, np.isnan(figures) & ~gaps, gaps], axis=1)[codes]
 
 
 def _is_gap(cell: object) -> bool:

@@ -10,6 +10,13 @@ from kbshell.values.cells import LONGEST_EXACT, BadValue, Fault, TwoReadings, pl
 TWO_WAYS = r"[1-9]\d{0,2}[.,]\d{3}"
 
 CURRENCY = r"(?:[$¢£¥₠-⃀]|руб\.?|р\.|đ)"
+UNIT = re.compile(
+    r"\(.{1,12}\)|\[[^.]{1,12}\]|[%$¢£¥₠-⃀]|°[cfс]|usd|eur|gbp|rub|vn[dđ]|руб\.?|đ|đồng|pcs|шт\.?|mmhg|bpm|mph|[km]?(?:wh?|v|pa)"
+    r"|(?:[kcm]?[gm][23²³]?|mmol|t|m?l|lbs?|h|min|sec|(?:year|month|week|day|hour)s?)(?:/\w{1,3})?"
+    r"|(?:[ксм]?[гм][23²³]?|т|л|лет|дней|ч|мин|сек)(?:/\w{1,3})?|tuổi|năm|tháng|ngày|giờ|phút",
+    re.IGNORECASE,
+)
+
 _DRESSED = re.compile(
     rf"(?P<sign>[-+]?)(?:{CURRENCY}\s?(?P<late_sign>-?))?(?P<digits>[\d.,](?:[\d.,'’\s]*[\d.,])?)"
     rf"(?:[eE](?P<exponent>[-+]?\d{{1,4}}))?\s?(?:(?P<percent>%)|{CURRENCY})?"

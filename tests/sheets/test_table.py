@@ -219,6 +219,53 @@ def test_an_ordinary_last_row_stays(saved, text):
     assert (len(table.frame), table.notes) == (text.count("\n"), [])
 
 
+@pytest.mark.parametrize("chunk", [2, 100])
+@pytest.mark.parametrize(
+    "subtotal", ["Subtotal;;{sum}", "{area} Total;;{sum}", "{area};Total;{sum}", "Итого по {area};;1", ";Cộng;{sum}"]
+)
+def test_subtotals_are_left_out_wherever_they_stand(saved, monkeypatch, subtotal, chunk):
+    monkeypatch.setattr(table_module, "_CHUNK_CELLS", 0)
+    monkeypatch.setattr(table_module, "_FEWEST_CHUNK_ROWS", chunk)
+    groups = (
+        f"{area};a;{sold}\n{area};b;7\n{subtotal.format(area=area, sum=sold + 7)}\n"
+        for area, sold in (("North", 1), ("East", 20), ("West", 300))
+    )
+    table = read_table(saved(f"area;shop;sold\n{''.join(groups)}Total;;342\n"))
+    assert table.frame["shop"].tolist() == ["a", "b"] * 3
+    assert table.notes == ["Left out the totals within the table, in rows 4, 7, 10, 11."]
+
+
+def test_rows_with_one_label_are_judged_together(saved):
+    assert read_table(saved("loss,paid\npart,5\ntotal,5\npart,3\ntotal,70\ntotal,90")).totals == []
+    assert read_table(saved("shop,sold\na,5\nSum,5\nb,3\nSum,3\nc,4\nSum,9")).totals == [3, 5, 7]
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("```csv\nsex,kg\nf,50\nm,70\n```\n", "The table ends at the fence in row 5."),
+        ("Here:\n```\nsex,kg\nf,50\nm,70\n```\nWell, now, anything else?", "The table ends at the fence in row 6."),
+        ("|sex|kg|\n|---|--:|\n|f|50|\n|m|70|\n", ""),
+        ("sex,kg\n,kg\nf,50\nm,70\n", "Left out the units under the headings, in row 2."),
+        ("sex;kg\n\nм/ж;(кг)\nf;50\nm;70\n", "Left out the units under the headings, in row 3."),
+    ],
+)
+def test_what_only_frames_a_table_is_no_case(saved, text, note):
+    table = read_table(saved(text), expected=["sex", "kg"])
+    assert (cells_of(table), "".join(table.notes)) == ([["sex", "kg"], ["f", "50"], ["m", "70"]], note)
+
+
+@pytest.mark.parametrize("first", ["m,", "f,kg", ",(5)", ",heavy"])
+def test_an_odd_first_case_is_no_row_of_units(saved, first):
+    assert len(read_table(saved(f"sex,kg\n{first}\nf,50\nm,70\n")).frame) == 3
+
+
+@pytest.mark.parametrize(("word", "page"), [("ёж", "cp1251"), ("юг", "koi8-r"), ("łuk", "cp1250"), ("яд", "cp866")])
+def test_an_expected_word_settles_the_code_page(saved, word, page):
+    table = read_table(saved(f"{word},n\na,1\n", page), expected=[word])
+    assert (cells_of(table)[0], table.notes) == ([word, "n"], [])
+
+
 def test_a_value_of_the_base_is_no_label_of_totals(saved):
     model = kbshell.parse("attribute loss: total | partial\nattribute paid: number\n").model
     assert len(read_table(saved("loss,paid\npartial,5\npartial,5\ntotal,10"), expected=model).frame) == 3
