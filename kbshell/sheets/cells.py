@@ -34,7 +34,8 @@ class Span(NamedTuple):
 class Grid:
     """`rows` are equally long. A text file has no sheet name, and its cells are all text.
 
-    `strays` are the few filled cells that lie so far from the others that `rows` leaves them out.
+    `strays` are the few filled cells that lie so far from the others that `rows` leaves them out. `doubts` are
+    notes on how a text file was decoded.
 
     The fields after `strays` are filled only when formatting is read. `double_right` and `double_below` hold the cells
     with a double border on that side, whichever neighbour drew it. `struck` holds the struck-out text of a cell, which
@@ -46,6 +47,7 @@ class Grid:
     rows: list[list[Cell]]
     merged: list[Span] = field(default_factory=list)
     hidden: bool = False
+    doubts: list[str] = field(default_factory=list)
     strays: list[tuple[int, int]] = field(default_factory=list)
     double_right: set[tuple[int, int]] = field(default_factory=set)
     double_below: set[tuple[int, int]] = field(default_factory=set)
@@ -71,7 +73,7 @@ class Grid:
     def notes(self) -> list[str]:
         """What whoever reads the sheet must tell the user."""
         far = ", ".join(address(*position) for position in self.strays)
-        return [f"Skipped: {far} of sheet '{self.sheet}', far from all its other cells."] if far else []
+        return [f"Skipped: {far} of sheet '{self.sheet}', far from all its other cells."] if far else self.doubts
 
     def filled(self, *, across: bool = True) -> list[list[Cell]]:
         """The rows with each merged cell's value repeated over its range; without `across`, only downwards."""

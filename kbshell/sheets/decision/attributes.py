@@ -30,8 +30,12 @@ _TWO_NUMBERS = re.compile(r"[1-9]\d*,(?:\d{1,2}|[1-9]\d\d)")
 _WITH_UNIT = re.compile(r"(.*?\d) ?([^\W\d][\w/]*\.?|°\w?)")
 _MULTIPLIER = re.compile(r"k|mn?|mln|bn?|thousand|[mb]illion|lakh|crore|к|тыс\w*|мл(?:н|рд)|nghìn|ngàn|tr(?:iệu)?|tỷ")
 _NEVER_PLAIN = re.compile(
-    r"all(?: others?)?|n/a|and|ditto|same(?: as above)?|все|то же|tất cả|như trên|([a-z]+)\d+ ?[-–] ?\1\d+", re.I
+    r"all(?: others?(?: .+)?)?|either|any .+|n/a|and|все(?: остальн.+| проч.+)?|люб(?:ой|ая|ое|ые) .+"
+    r"|tất cả|.+ bất k[ỳì]"
+    r"|ditto|(?:same )?as above|same|то же|như trên|-nt-|[-–— ]*(?:〃|//|\\\\|[″„»])[-–— ]*|([a-z]+)\d+ ?[-–] ?\1\d+",
+    re.I,
 )
+_ALL_OF = re.compile(r"(?:all|every|все|mọi|tất cả(?: các)?) (\w{3})", re.I)
 _DAY_OR_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)\w*"
 _MAYBE_A_TEST = re.compile(
     r"(?:not|except|other than|all but|(?:starts?|begins?|ends?) with|contains|(?-i:in)|one of|не|кроме|không|trừ) (.+)"
@@ -145,6 +149,8 @@ class Domain:
         if alone and _TWO_NUMBERS.fullmatch(text) and (self._ways != {","} or len(text.partition(",")[2]) == 3):
             one = text.replace(",", "." if len(text.partition(",")[2]) < 3 else "")
             raise BadValue(f"'{text}' could be one number or two: write {one}, or {text.replace(',', ', ')}")
+        if isinstance(term.raw, date):
+            raise BadValue("a date among numbers: a spreadsheet makes one of a range such as 1-5, so write 1..5")
         if not _is_number(term._replace(text=text, quoted=False)) and not is_padded(text):
             way_out = "names no column" if self._usage.is_ordered else "stands among numbers: quote it if it is a value"
             raise BadValue(f"{cited(term.text)} is not a number, and {way_out}")
@@ -254,7 +260,10 @@ class Domain:
                 continue
             found = _MAYBE_A_TEST.fullmatch(term.text)
             is_beside = found and fold(found[1] or found[2] or "") in values and len(values) > 2
-            if _NEVER_PLAIN.fullmatch(term.text) or is_beside or (found and self.attribute.kind is m.Kind.TEXT):
+            # `All zones` under Zone, but not `All inclusive` under Board.
+            is_all = (every := _ALL_OF.match(term.text)) and f" {fold(every[1])}" in f" {fold(usage.name)}"
+            is_free = found and self.attribute.kind is m.Kind.TEXT
+            if _NEVER_PLAIN.fullmatch(term.text) or is_beside or is_all or is_free:
                 ways = (
                     "for a list as the input there is no spelling yet"
                     if term.text.endswith(" in")

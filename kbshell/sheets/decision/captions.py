@@ -32,10 +32,6 @@ NUMBERING = _any_of(rf"#|№(?: п/п)?|no\.?|nr\.?|id|s?tt|{RULE}(?:[ _]?(?:#|�
 TICK = _any_of("[xх×✓✔√]")
 YES_OR_NO = _any_of("[ynдн]|yes|no|true|false|да|нет|có|không")
 LANGUAGE = _any_of("expression|feel|juel|javascript|groovy|python|j?ruby")
-UNIT = _any_of(
-    r"\(.{1,12}\)|\[[^.]{1,12}\]|[%$¢£¥₠-⃀]|°[cf]|[kcm]?[gm]|t|m?l|lbs?|h|min|(?:year|month|week|day|hour)s?|pcs",
-    r"usd|eur|gbp|rub|vnd|[ксм]?[гм]|т|л|руб\.?|шт\.?|лет|дней|ч|đ|đồng|tuổi|năm|tháng|ngày",
-)
 LOWER_END = _any_of(
     r"(?<![^\W_])(?:from|min(?:imum)?|lower(?: bound| limit)?|от|мин(?:имум|имальн\w+)?|từ|tối thiểu)(?![^\W_])\.?"
 )

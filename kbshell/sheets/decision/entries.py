@@ -25,7 +25,11 @@ _LONGEST, _DEEPEST = 32_767, 30
 _MOST_REMEMBERED = 50_000
 _SPELT = {"=<": "<=", "≤": "<=", "=>": ">=", "≥": ">=", "<>": "!=", "≠": "!=", "==": "=", "×": "*"}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_ANY = re.compile(r"--?|[–—−*]|any(?:thing)?|don'?t care|люб(?:ой|ая|ое)|не ?важно|bất k[ỳì]", re.I)
+_ANY = re.compile(
+    r"--?|[–—−*]|any(?:thing| value)?|do(?:es)?(?:n['’]?t| not) (?:care|matter)|не ?важно|не имеет значения"
+    r"|люб(?:ой|ая|ые|ое(?: значение)?)|bất k[ỳì]|không quan trọng",
+    re.I,
+)
 _OTHERWISE = re.compile(r"(?:otherwise|else|иначе|в (?:остальных|других|прочих) случаях|còn lại|ngược lại)[.:]?", re.I)
 _STRING = r'"(?:[^"\\]|\\.)*"|“[^”]*”|«[^»]*»'
 _SEPARATES_BY_COMMAS = re.compile(r"(?<!not)(?<=\w)\(|^[][(]\d+,\d+[][)]$|\bin ?[(\[]|\[[^.]*\]", re.I)

@@ -1,7 +1,10 @@
 """Where the meaning of a test depends on the cells around it. Each function rewrites the trees in place."""
 
+import math
+import re
 from collections import defaultdict
-from itertools import product
+from collections.abc import Iterable
+from itertools import pairwise, product
 
 from kbshell.sheets.decision.attributes import Usage
 from kbshell.sheets.decision.entries import Name, Node, Operation, Term, is_test, operations, rewritten
@@ -10,6 +13,7 @@ from kbshell.sheets.importing.report import Report
 from kbshell.sheets.importing.view import number_in
 from kbshell.values import read_boolean
 from kbshell.values.names import fold
+from kbshell.values.numbers import UNIT, readings
 
 Trees = dict[Column, list[Node | None]]
 """A tree for each rule, or None where its cell says nothing or is bad."""
@@ -19,10 +23,10 @@ def take_as_words(usage: Usage, columns: list[Column], trees: Trees, report: Rep
     """A cell that another table concludes is that value. So are ranges in words, if nothing speaks of numbers."""
     values = {fold(term.text) for _, term in usage.concluded if term.raw is None and number_in(term.text) is None}
     cells = [(each, at, cell) for each in columns for at, cell in enumerate(each.cells) if cell and trees[each][at]]
-    phrases = {cell: None for column, at, cell in cells if operations(trees[column][at], "phrase")}
+    phrases = {cell: found[0] for column, at, cell in cells if (found := operations(trees[column][at], "phrase"))}
     has_figures = any(cell not in phrases and (cell.number is not None or is_test(cell)) for *_, cell in cells)
     is_numeric = has_figures or usage.is_output or usage.is_open or usage.declared or usage.unit or usage.allowed
-    if phrases and not is_numeric:
+    if phrases and not (is_numeric or _has_unit(usage.name) or _overlap(phrases.values())):
         values |= {fold(cell.text) for cell in phrases}
         report.assumed(
             f"'{usage.name}' is answered in words, such as '{next(iter(phrases)).text}'. "
@@ -31,6 +35,22 @@ def take_as_words(usage: Usage, columns: list[Column], trees: Trees, report: Rep
     for column, at, cell in cells:
         if fold(cell.text) in values and not column.operators:
             trees[column][at] = Operation("=", (Name(usage.name), Term(cell.text)))
+
+
+def _has_unit(heading: str) -> bool:
+    return any(map(UNIT.fullmatch, re.split(r", | ?[()]", heading)[1:]))
+
+
+def _overlap(phrases: Iterable[Operation]) -> bool:
+    """`up to 10` and `up to 50` are no choices, since one answer would be both."""
+
+    def end(phrase: Operation, *comparators: str) -> float | None:
+        terms = (it.operands[1] for it in operations(phrase, *comparators))
+        texts = (re.sub(r" ?[^\W\d].*", "", it.text) for it in terms if isinstance(it, Term))
+        return max((number for text in texts for number in readings(text).values()), default=None)
+
+    bands = sorted({(end(it, ">", ">=") or 0, end(it, "<", "<=", "to") or math.inf) for it in phrases})
+    return any(low < high for (_, high), (low, _) in pairwise(bands))
 
 
 def keep_case(table: Layout, trees: Trees) -> None:

@@ -12,6 +12,7 @@ from kbshell.sheets.decision.layout import Column, Layout, Sign
 from kbshell.sheets.expert.captions import names_total
 from kbshell.sheets.importing.options import Options
 from kbshell.sheets.importing.view import Cell, View
+from kbshell.values.numbers import UNIT
 
 SAMPLED = 6
 _MOST_ABOVE = 40
@@ -299,9 +300,7 @@ class _Parts:
             expressions = view.rows[self._body[1]]
             self._frame += view.line(self._body.pop(1))
             columns |= {at: replace(columns[at], alias=expressions[at].text) for at in own if at in expressions}
-        elif all_are(captions.UNIT, given.values()) and not any(
-            any(map(_is_word, view.under(at, later))) for at in given
-        ):
+        elif all_are(UNIT, given.values()) and not any(any(map(_is_word, view.under(at, later))) for at in given):
             columns |= {at: replace(columns[at], unit=cell.text.strip("()[]")) for at, cell in given.items()}
         elif not number and self._lists_allowed(row, given, later):
             columns |= {at: replace(columns[at], allowed=cell) for at, cell in given.items()}

@@ -192,23 +192,27 @@ def _unclear_roles(layout: Layout, places: list[int], is_numbered: bool) -> Iter
         return
     has_dashes = _has_dashes(layout)
 
-    def is_idle(column: Column, others: Sequence[Column]) -> bool:
+    def is_input(column: Column) -> bool:
         is_open = any(is_any(cell) and (cell or not has_dashes) for cell in column.cells)
-        is_input = is_open or _has_tests(column) or role_of(column.heading) is Role.INPUT
-        return not is_input and (follows_a_gap or _count_distinct(others) == count)
+        return is_open or _has_tests(column) or role_of(column.heading) is Role.INPUT
+
+    def is_idle(column: Column, others: Sequence[Column]) -> bool:
+        return not is_input(column) and (follows_a_gap or _count_distinct(others) == count)
 
     first, last, advice = inputs[0], inputs[-1], "pass --conclusion HEADING for each conclusion"
+    if_data = "; if the table is data, use kbshell learn" if layout.sign is Sign.TESTS else ""
     follows_a_gap = (
         len(places) > 3 and places[-2] - places[0] > len(places) - 2 and not any(it.operators for it in inputs)
     )
-    is_so_headed = role_of(first.heading) is Role.CONCLUSION
+    is_so_headed = role_of(first.heading) is Role.CONCLUSION and is_idle(first, inputs[1:])
+    names_each_row = _count_distinct([first]) == count > 2 and not is_input(first)
     if is_idle(last, inputs[:-1]):
         if not is_numbered and all(cell and cell.number is not None for cell in last.cells):
             advice += f", or if this is a crosstab, name both sides in its corner, as in '{first.name} \\ Zone'"
-        yield last.heading, f"'{last.name}' could be an input or a conclusion: {advice}"
-    elif not layout.policy and is_idle(first, inputs[1:]) and (_count_distinct([first]) == count > 2 or is_so_headed):
+        yield last.heading, f"'{last.name}' could be an input or a conclusion: {advice}{if_data}"
+    elif not layout.policy and (names_each_row or is_so_headed):
         parts = "an input, a conclusion or the rules' names"
-        yield first.heading, f"'{first.name}' could be {parts}: head it Rule, or {advice}"
+        yield first.heading, f"'{first.name}' could be {parts}: head it Rule, or {advice}{if_data}"
 
 
 def _has_dashes(layout: Layout) -> bool:

@@ -97,14 +97,15 @@ def _is_marked(table: Table, views: list[View]) -> bool:
     if table.has_triples or len(symbols) == 2:
         return True
     found = ((axis, priors) for axis in table.axes for priors in candidates(table, axis, views))
+    titles = [table.view.grid.sheet or "", *(cell.text for cell in (*table.frame, table.title) if cell)]
+    speaks_of_evidence = any(map(captions.speaks_of_evidence, titles))
     if not _has_questions(table):
+        is_prior = captions.names_priors if speaks_of_evidence else captions.is_prior
         captioned = (priors for axis, priors in found if len(table.other(axis).lines) > 1 + bool(priors.line))
-        return table.has_fractions and any(captions.is_prior(cell.text) for it in captioned for cell in it.frame)
+        return table.has_fractions and any(is_prior(cell.text) for it in captioned for cell in it.frame)
     if not table.has_fractions:
         return bool(symbols) or any(priors.sureness is Sureness.STATED for _, priors in found)
-    titles = [table.view.grid.sheet or "", *(cell.text for cell in (*table.frame, table.title) if cell)]
-    in_words = bool(symbols) or any(map(captions.speaks_of_evidence, titles))
-    return in_words or any(priors.sureness >= Sureness.LIKELY for _, priors in found)
+    return bool(symbols) or speaks_of_evidence or any(priors.sureness >= Sureness.LIKELY for _, priors in found)
 
 
 def _with_pn_joined(tables: list[Table]) -> list[Table]:

@@ -77,6 +77,12 @@ RIGHT = [
         {("y", "n"): "cape"},
     ),
     ("C1;Wet;Y;Y;N / C2;Cold;Y;N;- / A1;Coat;X;; / A2;Hat;;X;X", {("y", "y"): True}),
+    ("Age;Card;Fee / < 6;Không quan trọng;0 / >= 6;Có;5 / >= 6;Không;9", {(3, "có"): 0}),
+    ("Age;Debts;Fee / < 6;не имеет значения;0 / >= 6;да;5 / >= 6;нет;9", {(3, "нет"): 0}),
+    ("U;Board;Fee / 1;All inclusive;9 / 2;Half;5", {("All inclusive",): 9}),
+    ("U;Who;Sum;Off / 1;a;up to 10;0 / 2;a;over 10;1 / 3;b;up to 50;2 / 4;b;over 50;3", {("b", 7): 2}),
+    ("Khối lượng (kg);Phí / Dưới 2;15 / Từ 2 trở lên;25", {(2,): 25}),
+    ("``` / |Age|Fee| / |---|---| / |< 6|0| / |>= 6|5| / ```", {(7,): 5}),
     ("U;Code;Fee / ;string;number / 1;10;1 / 2;A1;2", {("A1",): 2}),
     ("P;Age;Fee / ;;9, 5, 7 / 1;-;7 / 2;> 9;5 / 3;> 60;9", {(5,): 7, (10,): 5, (61,): 9}),
     ("P;Age;Admit / ;;false, true / 1;-;true / 2;< 9;false", {(5,): False, (10,): True}),
@@ -117,6 +123,11 @@ REFUSED = [
     (depots("!= 1, 2"), "B2", "its first value or all"),
     (depots("in a, b"), "B2", "a value or a test"),
     (depots("All"), "B2", "a value or a test"),
+    *(
+        (f"U;Zone;Kg;Fee / 1;Home;< 2;4 / 2;{word};>= 2;7", "B3", "a value or a test")
+        for word in ("〃", "-÷÷-", "-nt-", "Any zone", "All zones", "Either", "все остальные", "любая зона")
+    ),
+    ("Toy;Age;Price / Rattle;0-2;5 / Blocks;3-5;12 / Puzzle;6-8;9 / Kite;6-8;7", "A1", "kbshell learn"),
     (depots("EU*"), "B2", "looks like an expression"),
     (depots("< 5 &&"), "B2", "looks like an expression"),
     (depots("< 50k"), "B2", "multiplier"),
@@ -153,6 +164,18 @@ def test_refused_for_its_true_cause(tmp_path, table, address, cause):
 def test_a_time_in_a_cell_of_its_own_type_is_refused(tmp_path, moment):
     path = make_workbook(tmp_path / "t.xlsx", S=[["F", "When", "Tariff"], [1, moment, "day"], [2, "-", "night"]])
     assert "time of day" in errors(path)["B2"]
+
+
+def test_a_range_that_a_spreadsheet_made_a_date_is_refused(tmp_path):
+    path = make_workbook(
+        tmp_path / "t.xlsx", S=[["Count", "Price"], [datetime(2020, 1, 5), 9], ["6-50", 8], ["> 50", 7]]
+    )
+    assert "write 1..5" in errors(path)["A2"]
+
+
+def test_a_guess_at_the_code_page_is_named(tmp_path):
+    (tmp_path / "t.csv").write_bytes("U;Größe;Fee\n1;< 2;4".encode("cp1252"))
+    assert said(import_sheet(tmp_path / "t.csv"), "code page", "Größe")
 
 
 def test_a_value_merged_across_columns_is_refused(tmp_path):

@@ -31,6 +31,7 @@ NO_RULES = {
 }
 MARKED = {
     "captioned priors": "|Flu|Cold\nPrior|.2|.3\nfever|.9|.4\ncough|.6|.7",
+    "base rates and a word in the corner": "Symptom|Flu|Cold\nBase rate|.2|.3\nfever|.9|.4\ncough|.6|.7",
     "questions and a word in the corner": "Diagnosis|Flu|Cold\nFever?|.9|.4\nCough?|.6|.7",
     "questions and a word in the title": "Expert sheet\n|Flu|Cold\nQ1|.9|.4\nQ2|.6|.7",
     "questions and bare priors": "|Flu|Cold\nFever?|.9|.4\nCough?|.6|.7\n\n|.2|.3",
