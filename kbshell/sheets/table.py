@@ -183,7 +183,7 @@ class TableReader:
     def _blocks(self, size: int, *, coded: bool) -> Iterator[Block]:
         """Up to the end of the table, which in Markdown's fenced block is the closing fence."""
         for block in self._blocks_to_the_end(size, coded=coded):
-            fences = block.frame.index[block.frame[0].astype(str).str.startswith(FENCE)] if self._is_fenced else []
+            fences: Any = block.frame.index[block.frame[0].astype(str).str.startswith(FENCE)] if self._is_fenced else []
             if not len(fences):
                 yield block
                 continue

@@ -200,7 +200,7 @@ class _Parts:
 
     def _numbers(self, rows: list[int]) -> tuple[str, ...]:
         cells = [self._view.cells.get((row, max(self._numbering, default=-1))) for row in rows]
-        labels = [cell.text.rstrip(".") if cell and len(cell.text) < _LONGEST_LABEL else "" for cell in cells]
+        labels = [re.sub(r"\.0?$", "", cell.text) if cell and len(cell.text) < _LONGEST_LABEL else "" for cell in cells]
         are_distinct = len(set(labels)) > 1
         return tuple(label if label and are_distinct else str(at) for at, label in enumerate(labels, 1))
 

@@ -154,7 +154,10 @@ def _margins(table: Table, outcomes: Axis, options: Options) -> Iterator[tuple[L
             # An outcome may be named Total, and its figures may add up by chance, so it takes two signs.
             adds_up = _sums_up(table, last, lines)
             too_large = any(figure > table.certainty for figure in _figures(table, last).values())
-            if adds_up + too_large + last.says(captions.names_summary) > 1:
+            has_one_figure = len(table.along[last]) == len(_figures(table, last)) == 1  # The sum of the priors.
+            if adds_up + too_large > 1 or (
+                last.says(captions.names_summary) and (adds_up or too_large or has_one_figure)
+            ):
                 yield last, "totals or averages"
             elif adds_up and options.cells is None:
                 raise _doubt(table, [last], "holds the sums or the averages of the other figures")

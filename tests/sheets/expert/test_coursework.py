@@ -113,6 +113,20 @@ def test_small_or_stale_totals_are_still_left_out(tmp_path, text):
     assert (kb.inputs, [prior for prior, _ in knowledge(kb).values()]) == (("X?", "Y?"), [0.5, 0.5])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "|A|B|Итого\nPrior|.4|.6|1\nX?|.1|.5\nY?|.2|.1",
+        "|Prior|Q1|Q2\nA|.4|(1,.9,.1)|(2,.3,.6)\nB|.6|(1,.2,.5)|(2,.7,.1)\nTotal|1",
+    ],
+)
+def test_the_sum_of_the_priors_is_no_outcome(tmp_path, text):
+    assert {name: prior for name, (prior, _) in knowledge(import_sheet(sketch(tmp_path, text))).items()} == {
+        "A": 0.4,
+        "B": 0.6,
+    }
+
+
 @pytest.mark.parametrize("rest", ["Nezle|Akıntı|.7|.3", "Nezle|Ateş|.7|.3\nNezle|Ağrı|.4|.6"])
 def test_a_short_list_with_unknown_captions_is_not_taken_for_a_matrix(tmp_path, rest):
     path = sketch(tmp_path, f"Hastalık|Belirti|Var|Yok\nGrip|Ateş|.9|.1\nGrip|Ağrı|.8|.2\n{rest}")
