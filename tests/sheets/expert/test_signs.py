@@ -159,3 +159,8 @@ def test_a_table_with_the_same_labels_is_not_passed_over(tmp_path):
         tmp_path, f"{MARKED['questions and a word in the corner']}\n====\n|Flu|Cold\nFever?|.1|.2\nCough?|.3|.5"
     )
     assert "--sheet 'S1', or --sheet 'S2'" in errors(path)[None]
+
+
+def test_a_list_that_measures_the_same_pairs_again_and_again_is_data(tmp_path):
+    text = "Diagnosis|Symptom|Score" + "\nFlu|Fever?|.9\nFlu|Cough?|.2\nCold|Cough?|.4" * 3
+    assert "kbshell learn" in errors(sketch(tmp_path, text))[None]
