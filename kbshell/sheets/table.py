@@ -109,7 +109,7 @@ class TableReader:
         self._inputs = inputs_by_column(expected, headings)
         if self.dialect:
             self.notes += doubt_of_code_page(self.dialect.encoding, [*headings, *sample], _words_of(expected))
-        self._width = len(headings)
+        self._headings, self._width = headings, len(headings)
         unused = self._unused({position for position, heading in enumerate(headings) if is_empty(heading)})
         self.columns = _columns({place: heading for place, heading in enumerate(headings) if place not in unused})
 
@@ -182,16 +182,29 @@ class TableReader:
 
     def _blocks(self, size: int, *, coded: bool) -> Iterator[Block]:
         """Up to the end of the table, which in Markdown's fenced block is the closing fence."""
-        for block in self._blocks_to_the_end(size, coded=coded):
+        for block in map(self._without_headings, self._blocks_to_the_end(size, coded=coded)):
             fences: Any = block.frame.index[block.frame[0].astype(str).str.startswith(FENCE)] if self._is_fenced else []
             if not len(fences):
                 yield block
                 continue
             end = int(fences[0])
-            if (note := f"The table ends at the fence in row {end}.") not in self.notes:
-                self.notes.append(note)
+            self._note(f"The table ends at the fence in row {end}.")
             yield Block(block.frame.loc[: end - 1], end, {at: it for at, it in block.surplus.items() if at < end})
             return
+
+    def _without_headings(self, block: Block) -> Block:
+        """Files that were joined, and reports of several pages, repeat them."""
+        repeats = block.frame
+        for position, heading in reversed(list(enumerate(self._headings))):
+            if not len(repeats := repeats[repeats[position] == heading]) or self._width < 2:
+                return block
+        self._note("Left out the rows that repeat the headings.")
+        return block._replace(frame=block.frame.drop(index=repeats.index))
+
+    def _note(self, note: str) -> None:
+        """Once, though the table may be read many times."""
+        if note not in self.notes:
+            self.notes.append(note)
 
     def _blocks_to_the_end(self, size: int, *, coded: bool) -> Iterator[Block]:
         after, block = self._above_cases, None

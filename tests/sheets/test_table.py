@@ -245,6 +245,7 @@ def test_rows_with_one_label_are_judged_together(saved):
     [
         ("```csv\nsex,kg\nf,50\nm,70\n```\n", "The table ends at the fence in row 5."),
         ("Here:\n```\nsex,kg\nf,50\nm,70\n```\nWell, now, anything else?", "The table ends at the fence in row 6."),
+        ("sex,kg\nf,50\nsex,kg\nm,70\n", "Left out the rows that repeat the headings."),
         ("|sex|kg|\n|---|--:|\n|f|50|\n|m|70|\n", ""),
         ("sex,kg\n,kg\nf,50\nm,70\n", "Left out the units under the headings, in row 2."),
         ("sex;kg\n\nм/ж;(кг)\nf;50\nm;70\n", "Left out the units under the headings, in row 3."),
