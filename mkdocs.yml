@@ -39,6 +39,7 @@ nav:
       - tutorial/relations.md
   - Writing:
       - language.md
+      - decision-tables.md
       - relations.md
       - checking.md
       - editors.md

@@ -36,7 +36,7 @@ def slots_read(node: m.Node, model: m.Model) -> Iterator[Slot]:
                 yield Slot(part.attribute, part.value)
             case m.Pattern():
                 yield Slot(part.relation)
-            case m.Flag() | m.Ref() | m.InGroup() | m.Probability() | m.IsEmpty() | m.IsKnown():
+            case m.Flag() | m.Ref() | m.InGroup() | m.Probability() | m.IsEmpty() | m.IsKnown() | m.HasVariable():
                 yield from slots_of(model.attribute[part.attribute])
 
 
@@ -62,6 +62,9 @@ def readings(model: m.Model) -> Iterator[tuple[str, m.Node]]:
             for node in (rule.condition, *m.computed(conclusion)):
                 if node is not None:
                     yield m.target(conclusion), node
+    for table in model.tables:
+        cells = {id(cell): cell for row in table.rows for cell in (*row.tests, *row.values) if cell is not None}
+        yield from ((output, cell) for output in table.outputs for cell in cells.values())
     for hypothesis in model.hypotheses:
         for triple in hypothesis.triples:
             yield hypothesis.attribute, triple.evidence

@@ -5,21 +5,22 @@ Names and values are NFC text. Places take no part in equality, so a model equal
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from datetime import date
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from datetime import date, datetime, time
 from enum import Enum
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from kbshell.diagnostics import Place
 
-Scalar = str | bool | int | float | date
+Scalar = str | bool | int | float | date | time | datetime
 Value = Scalar | frozenset[str]
 Row = tuple[Scalar, ...]
 Comparator = Literal["=", "!=", "<", "<=", ">", ">="]
 Operator = Literal["+", "-", "*", "/", "^"]
 Aggregator = Literal["count", "sum", "min", "max", "mean"]
+Policy = Literal["unique", "first", "sum", "count", "min", "max", "collect"]
 
 
 class Kind(Enum):
@@ -28,12 +29,18 @@ class Kind(Enum):
     INTEGER = "integer"
     TEXT = "text"
     DATE = "date"
+    TIME = "time"
+    DATETIME = "datetime"
     CHOICE = "one of"
     MANY = "many of"
 
     @property
     def numeric(self) -> bool:
         return self is Kind.NUMBER or self is Kind.INTEGER
+
+    @property
+    def temporal(self) -> bool:
+        return self is Kind.DATE or self is Kind.TIME or self is Kind.DATETIME
 
 
 # Expressions
@@ -76,8 +83,24 @@ class Negative:
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """Of the base's own function, or else of a built-in one."""
+
     function: str
     arguments: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    condition: Condition
+    then: Expression
+    otherwise: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Holds:
+    """Yes or no, as a condition holds or fails. Make one with `as_value`."""
+
+    condition: Condition
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +133,10 @@ class Template:
     parts: tuple[str | Ref, ...]
 
 
-Expression = Constant | Ref | Variable | Arithmetic | Negative | Call | Probability | Certainty | Aggregate | Template
+Expression = (
+    Constant | Ref | Variable | Arithmetic | Negative | Call | If | Holds | Probability | Certainty | Aggregate
+    | Template
+)  # fmt: skip
 
 
 # Conditions
@@ -119,6 +145,13 @@ Expression = Constant | Ref | Variable | Arithmetic | Negative | Call | Probabil
 @dataclass(frozen=True, slots=True)
 class Flag:
     attribute: str
+
+
+@dataclass(frozen=True, slots=True)
+class Predicate:
+    """A call or an `if` that gives yes or no, standing alone. Make one with `as_condition`."""
+
+    expression: Expression
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +186,14 @@ class InGroup:
 class Has:
     attribute: str
     value: str
+
+
+@dataclass(frozen=True, slots=True)
+class HasVariable:
+    """`meds has ?drug`, which gives the variable each value that is present."""
+
+    attribute: str
+    variable: Variable
 
 
 @dataclass(frozen=True, slots=True)
@@ -201,7 +242,10 @@ class AtLeast:
     operands: tuple[Condition, ...]
 
 
-Condition = Flag | Compare | InValues | InRange | InGroup | Has | IsEmpty | IsKnown | Pattern | Not | And | Or | AtLeast
+Condition = (
+    Flag | Predicate | Compare | InValues | InRange | InGroup | Has | HasVariable | IsEmpty | IsKnown | Pattern | Not
+    | And | Or | AtLeast
+)  # fmt: skip
 
 
 # Conclusions
@@ -266,6 +310,8 @@ class Attribute:
     default: Value | None = None
     labels: tuple[tuple[str, str], ...] = ()
     otherwise: Value | None = None
+    places: int | None = None
+    unit: str | None = None
     place: Place | None = field(default=None, compare=False, repr=False)
 
 
@@ -321,6 +367,48 @@ class Learned:
 
 
 @dataclass(frozen=True, slots=True)
+class Function:
+    """In its `body` the parameters stand as attributes do elsewhere."""
+
+    name: str
+    parameters: tuple[Column, ...]
+    body: Expression
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class TableRow:
+    """A test is a whole condition, with its column's heading in it. None stands for a cell that holds `-`."""
+
+    tests: tuple[Condition | None, ...]
+    values: tuple[Expression | None, ...]
+    because: str | None = None
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """`source` is the path after `from`, as written. Such a table has no columns or rows until that file is read."""
+
+    name: str
+    policy: Policy = "unique"
+    inputs: tuple[Expression, ...] = ()
+    outputs: tuple[str, ...] = ()
+    rows: tuple[TableRow, ...] = ()
+    priority: int = 0
+    source: str | None = None
+    place: Place | None = field(default=None, compare=False, repr=False)
+
+
+class RowOf(NamedTuple):
+    """Where a rule stands in a table, counting from 1. Within its priority, the greater `precedence` decides first."""
+
+    table: str
+    number: int
+    precedence: int
+
+
+@dataclass(frozen=True, slots=True)
 class Rule:
     name: str
     condition: Condition | None
@@ -329,6 +417,11 @@ class Rule:
     because: str | None = None
     learned: Learned | None = None
     place: Place | None = field(default=None, compare=False, repr=False)
+    row: RowOf | None = field(default=None, repr=False)
+
+    @property
+    def precedence(self) -> int:
+        return self.row.precedence if self.row else 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -381,6 +474,9 @@ class TestBlock:
     place: Place | None = field(default=None, compare=False, repr=False)
 
 
+Statement = Attribute | Group | Relation | Function | Fact | RelationFact | Rule | Table | Hypothesis | TestBlock
+
+
 @dataclass(frozen=True)
 class Model:
     """A base with its includes folded in, each kind of statement in written order. `goals` are the declared ones."""
@@ -395,6 +491,8 @@ class Model:
     rules: tuple[Rule, ...] = ()
     hypotheses: tuple[Hypothesis, ...] = ()
     tests: tuple[TestBlock, ...] = ()
+    functions: tuple[Function, ...] = ()
+    tables: tuple[Table, ...] = ()
 
     @cached_property
     def attribute(self) -> dict[str, Attribute]:
@@ -415,14 +513,19 @@ class Model:
         return {relation.name: relation for relation in self.relations}
 
     @cached_property
+    def function(self) -> dict[str, Function]:
+        return {function.name: function for function in self.functions}
+
+    @cached_property
     def rule(self) -> dict[str, Rule]:
         return {rule.name: rule for rule in self.rules}
 
     @cached_property
     def concluded(self) -> frozenset[str]:
-        """The attributes and relations that some rule or hypothesis concludes."""
+        """The attributes and relations that some rule, table or hypothesis concludes."""
         by_rules = (target(conclusion) for rule in self.rules for conclusion in rule.conclusions)
-        return frozenset((*by_rules, *(hypothesis.attribute for hypothesis in self.hypotheses)))
+        by_tables = (output for table in self.tables for output in table.outputs)
+        return frozenset((*by_rules, *by_tables, *(hypothesis.attribute for hypothesis in self.hypotheses)))
 
     @cached_property
     def inputs(self) -> dict[str, Attribute]:
@@ -435,6 +538,7 @@ class Model:
 
 
 Node = Condition | Expression
+N = TypeVar("N", bound=Node)
 
 
 def target(conclusion: Conclusion) -> str:
@@ -457,6 +561,39 @@ def all_of(conditions: list[Condition] | tuple[Condition, ...]) -> Condition | N
     return And(tuple(conditions)) if len(conditions) > 1 else conditions[0] if conditions else None
 
 
+def as_value(condition: Condition) -> Expression:
+    """Yes or no, as the condition holds or fails."""
+    if isinstance(condition, Flag):
+        return Ref(condition.attribute)
+    return condition.expression if isinstance(condition, Predicate) else Holds(condition)
+
+
+def as_condition(expression: Expression) -> Condition:
+    """That a yes-or-no expression is yes."""
+    match expression:
+        case Ref(name):
+            return Flag(name)
+        case Holds(condition):
+            return condition
+        case Call() | If():
+            return Predicate(expression)
+    return Compare(expression, "=", Constant(True))
+
+
+def rewritten(node: N, substitute: Callable[[Node], Node | None]) -> N:
+    """The node with each outermost part for which there is a substitute replaced by it."""
+
+    def visit(part: Any) -> Any:
+        if isinstance(part, tuple):
+            return tuple(map(visit, part))
+        if not isinstance(part, Node):
+            return part
+        return substitute(part) or replace(part, **{f.name: visit(getattr(part, f.name)) for f in fields(part)})
+
+    result: N = visit(node)
+    return result
+
+
 def children(node: Node) -> tuple[Node, ...]:
     match node:
         case Compare():
@@ -471,8 +608,14 @@ def children(node: Node) -> tuple[Node, ...]:
             return node.subject, node.low, node.high
         case Call():
             return node.arguments
-        case Certainty():
+        case If():
+            return node.condition, node.then, node.otherwise
+        case Certainty() | Holds():
             return (node.condition,)
+        case Predicate():
+            return (node.expression,)
+        case HasVariable():
+            return (node.variable,)
         case Aggregate():
             return (node.condition,) if node.operand is None else (node.operand, node.condition)
         case Pattern():

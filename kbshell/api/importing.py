@@ -7,8 +7,8 @@ from kbshell.api.bundled import locate
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.sheets.cells import refusal
 from kbshell.sheets.importing.options import Options
-from kbshell.sheets.importing.recognition import import_file
 from kbshell.sheets.importing.report import Report
+from kbshell.sheets.recognition import import_file
 
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".mkb", ".csv")
 

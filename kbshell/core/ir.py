@@ -13,32 +13,36 @@ from typing import Any, NamedTuple
 
 from kbshell import model as m
 from kbshell.core.functions import Form
-from kbshell.core.types import APPROXIMATE, INTEGER, NUMBER, Type, type_of_value
+from kbshell.core.types import ANY, APPROXIMATE, INTEGER, NUMBER, Type, type_of_value
 from kbshell.dependencies import Slot
 
 _NO_VARIABLES: frozenset[str] = frozenset()
+# Whether a rule was written by hand, its priority, and its precedence in a table.
+Rank = tuple[bool, int, int]
 
 
 class Node:
     """`reads` are the slots that it depends on, in written order. `variables` include those within aggregates.
 
-    A node that `is_plain` needs nothing but the values and certainties of attributes.
+    A node that `is_plain` needs nothing but the values and certainties of attributes. One that `has_choice` may
+    not need all that it reads.
     """
 
-    __slots__ = ("_reads", "can_fault", "children", "depth", "is_plain", "variables")
+    __slots__ = ("_reads", "can_fault", "children", "depth", "has_choice", "is_plain", "variables")
     variables: frozenset[str]
 
     def __init__(self, children: tuple[Node, ...] = (), slot: int | None = None, is_plain: bool = True) -> None:
-        variables, can_fault, depth = _NO_VARIABLES, False, 0
+        variables, can_fault, has_choice, depth = _NO_VARIABLES, False, False, 0
         for child in children:
             if child.can_fault:
-                can_fault = True
+                can_fault, has_choice = True, has_choice or child.has_choice
             if child.depth > depth:
                 depth = child.depth
             if not child.is_plain:
                 is_plain, variables = False, variables | child.variables
         self.children, self.variables = children, variables
         self.can_fault: bool = can_fault
+        self.has_choice: bool = has_choice
         self.is_plain: bool = is_plain
         self.depth: int = depth + 1
         self._reads = None if slot is None else _each_once((slot,), *(child.reads for child in children))
@@ -51,11 +55,15 @@ class Node:
 
 
 class Expression(Node):
-    """It has a value only when its `operands` have, and is as certain as the least certain of them."""
+    """It has a value only when its `operands` have, and then its `choices`. It is as certain as the least of them."""
 
     __slots__ = ("operands", "type")
     operands: tuple[int, ...]
     type: Type
+
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        return ()
 
 
 class Constant(Expression):
@@ -92,6 +100,30 @@ class Call(Expression):
         self.operands = _each_once(*[argument.operands for argument in arguments])
         is_whole = all(argument.type.serves_as(INTEGER) for argument in arguments)
         self.type = form.gives or (INTEGER if is_whole else APPROXIMATE if APPROXIMATE in form.takes else NUMBER)
+
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        return tuple(choice for argument in self.arguments if argument.has_choice for choice in argument.choices)
+
+
+class Choice(Expression):
+    """One of two values, as a condition holds or fails. While it does neither, the value on which they agree."""
+
+    __slots__ = ("condition", "otherwise", "then")
+
+    def __init__(self, condition: Condition, then: Expression, otherwise: Expression) -> None:
+        super().__init__((condition, then, otherwise))
+        self.condition, self.then, self.otherwise, self.operands = condition, then, otherwise, ()
+        types = (then.type, otherwise.type)
+        self.type = next((each for each in (INTEGER, NUMBER) if all(t.serves_as(each) for t in types)), None) or (
+            then.type if then.type is otherwise.type else ANY
+        )
+        # Like one that can fault, it may lack a value though its operands have theirs.
+        self.can_fault = self.has_choice = True
+
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        return (self,)
 
 
 class Probability(Expression):
@@ -243,7 +275,7 @@ class Clause:
     rule: m.Rule
     conclusion: m.Conclusion
     slot: int
-    rank: tuple[bool, int]
+    rank: Rank
     certainty: float
     condition: Condition
     values: tuple[Expression, ...]

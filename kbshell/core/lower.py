@@ -6,17 +6,19 @@ from typing import Any, TypeVar
 
 from kbshell import model as m
 from kbshell.core import ir, storing
-from kbshell.core.functions import FUNCTIONS, OPERATORS, TO_APPROXIMATE, TO_EXACT, Form, Function
+from kbshell.core.functions import FUNCTIONS, OPERATORS, TO_APPROXIMATE, TO_EXACT, TO_WHOLE, Form, Function
 from kbshell.core.ir import Lacking
 from kbshell.core.numbers import Fault, exact
-from kbshell.core.types import ANY, APPROXIMATE, BOOLEAN, INTEGER, NUMBER, TYPE_OF, Type
+from kbshell.core.types import ANY, APPROXIMATE, BOOLEAN, INTEGER, NUMBER, TEXT, TYPE_OF, Type
 from kbshell.dependencies import Slot, slot_concluded, slots_of
+from kbshell.diagnostics import Diagnostic, KBError
 
 T = TypeVar("T")
 
 _TURNED = str.maketrans("<>", "><")
 _JUNCTIONS = m.And, m.Or, m.AtLeast
 _LONGEST_CHAIN = 8
+MOST_PARTS_IN_A_CALL, _DEEPEST_CALL = 10_000, 100
 _AS_UNKNOWN, _FALSE_IF_INAPPLICABLE = Lacking(), Lacking(-1.0)
 
 
@@ -44,6 +46,10 @@ class Lowering:
         self._variables: dict[str, Type] = {}
         self._skips: frozenset[str] = frozenset()
         self._rule: m.Rule | None = None
+        # Nodes that were made here stay alive, since the caches above go by their ids.
+        self._spelt_out: list[m.Node] = []
+        self._calls: list[m.Function] = []
+        self._parts_in_call = 0
 
     def whole_condition(self, node: m.Condition | None, as_evidence: bool = False) -> ir.Condition:
         """As evidence, a test of an attribute that has no value has no effect."""
@@ -70,6 +76,8 @@ class Lowering:
         return clause
 
     def expression(self, node: m.Expression) -> ir.Expression:
+        if self._calls:
+            self._count_part()
         match node:
             case m.Constant(value):
                 return self.constant(exact(value) if isinstance(value, float) else value)
@@ -81,8 +89,17 @@ class Lowering:
                 return self._apply(OPERATORS["negative"], self.expression(operand))
             case m.Arithmetic(operands, operators):
                 return self._chain(list(map(self.expression, operands)), operators)
+            case m.Call(name, arguments) if name in self._model.function:
+                return self._inlined(self._model.function[name], arguments)
+            case m.Holds(condition):
+                return self.expression(m.If(condition, m.Constant(True), m.Constant(False)))
+            case m.If(condition, then, otherwise):
+                branches = [self.expression(then), self.expression(otherwise)]
+                if any(branch.type is APPROXIMATE for branch in branches):
+                    branches = [self.converted(branch, APPROXIMATE) for branch in branches]
+                return self._once(ir.Choice, self._condition(condition, False, False), *branches)
             case m.Call(name, arguments):
-                function, lowered = FUNCTIONS[name], list(map(self.expression, arguments))
+                function, lowered = FUNCTIONS[name.rstrip()], list(map(self.expression, arguments))
                 return self._folded(function, lowered) if function.folds else self._apply(function, *lowered)
             case m.Probability(name, value):
                 slot = self._index[Slot(name)]
@@ -108,9 +125,40 @@ class Lowering:
             return node
         return self._call(TO_APPROXIMATE if wanted is APPROXIMATE else TO_EXACT, node)
 
+    def _inlined(self, function: m.Function, arguments: Sequence[m.Expression]) -> ir.Expression:
+        """The body, with each argument in the place of its parameter."""
+        given = {parameter.name: each for parameter, each in zip(function.parameters, arguments, strict=True)}
+
+        def argument(node: m.Node) -> m.Node | None:
+            if isinstance(node, m.Flag):
+                return m.as_condition(given[node.attribute])
+            return given[node.attribute] if isinstance(node, m.Ref) else None
+
+        self._spelt_out.append(body := m.rewritten(function.body, argument))
+        self._parts_in_call *= bool(self._calls)
+        self._calls.append(function)
+        try:
+            lowered = self.expression(body)
+        except RecursionError:
+            lowered = None
+        if lowered is None or lowered.depth > _DEEPEST_CALL:
+            raise self._too_large(f"is nested more than {_DEEPEST_CALL} levels deep")
+        self._calls.pop()
+        return lowered
+
+    def _count_part(self) -> None:
+        self._parts_in_call += 1
+        if self._parts_in_call > MOST_PARTS_IN_A_CALL:
+            raise self._too_large(f"has more than {MOST_PARTS_IN_A_CALL:,} parts")
+
+    def _too_large(self, excess: str) -> KBError:
+        function = self._calls[0]
+        place = self._rule.place if self._rule else function.place
+        return KBError(Diagnostic(f"written out in full, this call of {function.name} {excess}", place))
+
     def _clause(self, rule: m.Rule, conclusion: m.Conclusion, siblings: Sequence[m.Conclusion]) -> ir.Clause:
         condition = ir.ALWAYS if rule.condition is None else self._condition(rule.condition, False, False)
-        rank = rule.learned is None, rule.priority
+        rank = rule.learned is None, rule.priority, rule.precedence
         if not siblings and (alike := self._plain_clauses.get(id(conclusion))):
             return ir.Clause(
                 rule, conclusion, alike.slot, rank, alike.certainty, condition, alike.values, alike.constant
@@ -155,17 +203,21 @@ class Lowering:
             return self._call(self._once(storing.choice_fit, attribute), value)
         if not attribute.kind.numeric:
             return value
-        if attribute.kind is m.Kind.INTEGER:
+        if attribute.kind is m.Kind.INTEGER or attribute.places is not None:
             value = self.converted(value, NUMBER)
         is_copied = isinstance(value, ir.Read | ir.Variable | ir.Constant) and attribute.low is attribute.high is None
-        if is_copied and value.type.serves_as(TYPE_OF[attribute.kind]):
+        if is_copied and attribute.places is None and value.type.serves_as(TYPE_OF[attribute.kind]):
             return value
         return self._call(self._once(storing.number_fit, attribute, value.type), value)
 
     def _condition(self, node: m.Condition, negated: bool, as_evidence: bool) -> ir.Condition:
+        if self._calls:
+            self._count_part()
         key = 4 * id(node) + 2 * negated + as_evidence
         if (known := self._tests.get(key)) and not (self._variables or self._skips):
             return known
+        if isinstance(node, m.HasVariable):
+            return self._condition(self._each_member(node), negated, as_evidence)
         if isinstance(node, m.Not):
             return self._condition(node.operand, not negated, as_evidence)
         if not isinstance(node, _JUNCTIONS):
@@ -176,6 +228,14 @@ class Lowering:
         junction = _junction(node, negated, count, operands)
         # Evidence that several hypotheses share is weighed once.
         return self._made.setdefault((junction.count, operands), junction) if as_evidence else junction
+
+    def _each_member(self, node: m.HasVariable) -> m.Condition:
+        ways = tuple(
+            m.And((m.Has(node.attribute, value), m.Compare(node.variable, "=", m.Constant(value))))
+            for value in self._model.attribute[node.attribute].values
+        )
+        self._spelt_out.append(condition := m.Or(ways) if ways[1:] else ways[0])
+        return condition
 
     def _skipping(self, test: ir.Condition) -> ir.Condition:
         """A learned rule passes over a missing answer in a column that had gaps in training."""
@@ -244,6 +304,8 @@ class Lowering:
         match node:
             case m.Flag(name):
                 return self._read(Slot(name))
+            case m.Predicate(expression):
+                return self._apply(OPERATORS["="], self.expression(expression), self.constant(True))
             case m.Has(name, member):
                 return self._read(Slot(name, member))
             case m.Compare(m.Constant() as left, sign, right) if not isinstance(right, m.Constant):
@@ -286,7 +348,11 @@ class Lowering:
 
     def _apply(self, function: Function, *arguments: ir.Expression) -> ir.Expression:
         form = self._once(Function.form_for, function, tuple(argument.type for argument in arguments))
-        return self._call(form, *map(self.converted, arguments, form.takes))
+        return self._call(form, *map(self._taken_as, arguments, form.takes))
+
+    def _taken_as(self, node: ir.Expression, wanted: Type) -> ir.Expression:
+        node = self.converted(node, wanted)
+        return self._call(TO_WHOLE, node) if wanted is INTEGER and not node.type.serves_as(INTEGER) else node
 
     def _call(self, form: Form, *arguments: ir.Expression) -> ir.Expression:
         values = [argument.value for argument in arguments if isinstance(argument, ir.Constant)]
@@ -330,6 +396,8 @@ def _variable_types(nodes: Sequence[m.Node | None], model: m.Model) -> dict[str,
             for term, column in zip(part.terms, model.relation[part.relation].columns, strict=True):
                 if isinstance(term, m.Variable):
                     found.setdefault(term.name, set()).add(TYPE_OF[column.kind])
+        elif isinstance(part, m.HasVariable):
+            found.setdefault(part.variable.name, set()).add(TEXT)
         elif isinstance(part, m.Compare) and part.comparator == "=":
             equated.update(side.name for side in (part.left, part.right) if isinstance(side, m.Variable))
     sole = {name: types.pop() for name, types in found.items() if len(types) == 1}

@@ -10,6 +10,7 @@ from kbshell import model as m
 from kbshell.core import ir, storing
 from kbshell.core.ir import Clause, Decision, Step
 from kbshell.core.lower import Lowering
+from kbshell.core.tables import without_tables
 from kbshell.core.types import ANY, APPROXIMATE, BOOLEAN, NUMBER, TYPE_OF
 from kbshell.dependencies import Slot, components, goals_of, slot_concluded, slots_of, slots_read
 
@@ -27,11 +28,11 @@ class _Written(NamedTuple):
 class Plan:
     """Slots are known by their place in `decisions`. Each of `steps` comes after all that it reads.
 
-    `next_clauses` conclude facts for the following step in time.
+    `next_clauses` conclude facts for the following step in time. In its `model`, tables have become rules.
     """
 
     def __init__(self, model: m.Model, max_facts: int = MAX_FACTS) -> None:
-        self.model = model
+        self.model = model = without_tables(model)
         self.max_facts = max_facts
         self.decisions: list[Decision] = []
         self.index: dict[Slot, int] = {}
@@ -207,7 +208,12 @@ class Plan:
 
     def _lower_clauses(self, decision: Decision, lowering: Lowering) -> None:
         clauses = [lowering.clause(*written) for written in self._written[decision.index]]
-        if decision.type is NUMBER and any(clause.values[0].type is APPROXIMATE for clause in clauses):
+        is_rounded = decision.attribute is not None and decision.attribute.places is not None
+        if (
+            decision.type is NUMBER
+            and not is_rounded
+            and any(clause.values[0].type is APPROXIMATE for clause in clauses)
+        ):
             decision.type = APPROXIMATE
         if decision.type.is_numeric:
             clauses = [_with_value(clause, lowering.converted(clause.values[0], decision.type)) for clause in clauses]

@@ -5,13 +5,11 @@ from typing import Any
 
 from kbshell import model as m
 from kbshell.core import numbers
-from kbshell.core.functions import OPERATORS, Algebra, Form
+from kbshell.core.functions import FUNCTIONS, MOST_CHARACTERS, OPERATORS, Algebra, Form
 from kbshell.core.numbers import Fault
-from kbshell.core.types import APPROXIMATE, INTEGER, NUMBER, TEXT, Type, plain
+from kbshell.core.types import APPROXIMATE, INTEGER, NUMBER, SMALL, TEXT, Type, plain
 from kbshell.diagnostics import Diagnostic, KBError, Place
 from kbshell.values import show_value
-
-MOST_CHARACTERS = 1_000_000
 
 
 def choice_fit(attribute: m.Attribute) -> Form:
@@ -34,6 +32,7 @@ def number_fit(attribute: m.Attribute, given: Type) -> Form:
     name, is_whole = attribute.name, attribute.kind is m.Kind.INTEGER
     may_be_fraction = is_whole and not given.serves_as(INTEGER)
     takes = given if given is APPROXIMATE else NUMBER
+    places, rounding = attribute.places, FUNCTIONS["round"].form_for((NUMBER, SMALL))
     limits = [
         (OPERATORS[sign].form_for((takes, takes)), takes.held(end), words.format(_shown(end)))
         for sign, end, words in (
@@ -45,7 +44,7 @@ def number_fit(attribute: m.Attribute, given: Type) -> Form:
 
     def scalar(number: Any) -> Any:
         if takes is NUMBER:
-            number = numbers.bounded(number)
+            number = numbers.bounded(number if places is None else rounding.scalar(number, places))
         if may_be_fraction:
             if number.denominator != 1:
                 raise Fault(f"{name} is an integer, but the result is {_shown(number)}")
@@ -56,6 +55,8 @@ def number_fit(attribute: m.Attribute, given: Type) -> Form:
         return number
 
     def checked(k: Algebra, number: Any, in_columns: bool) -> Any:
+        if places is not None and rounding.formula:
+            number = rounding.formula(k, number, places)
         for is_beyond, end, _ in limits:
             formula = (in_columns and is_beyond.vector) or is_beyond.formula
             assert formula
@@ -72,7 +73,7 @@ def number_fit(attribute: m.Attribute, given: Type) -> Form:
         return checked(k, number, in_columns=True)
 
     inline = None
-    if takes is NUMBER and not may_be_fraction:
+    if takes is NUMBER and not may_be_fraction and places is None:
         is_short = ".bit_length() < 1000" if is_whole else ".numerator.bit_length() < 1000 > n.denominator.bit_length()"
         ends = [f" and not n {form.name} {end}" for form, end, _ in limits if type(end) is int]
         inline = f"(n if (n := {{0}}){is_short}{''.join(ends)} else {{f}}(n))" if len(ends) == len(limits) else None

@@ -3,11 +3,13 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from typing import Any, Literal
 
 from kbshell.core import numbers
 from kbshell.model import Kind
+
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 
 
 def _unchanged(value: Any) -> Any:
@@ -19,17 +21,19 @@ class Type:
     """`python` is the class of a value as it is read, which `held` takes into the engine and `public` takes out.
 
     `column` says how many cases' values are stored, and `sort` is the solver's. A value also serves as one of the
-    type that it lies `within`.
+    type that it lies `within`. Dates and times are stored as a `count` of days or microseconds, which `counted` undoes.
     """
 
     name: str
     python: type
-    column: Literal["bits", "ratios", "floats", "days", "symbols"]
+    column: Literal["bits", "ratios", "floats", "counts", "symbols"]
     sort: Literal["Bool", "Int", "Real"]
     held: Callable[[Any], Any] = _unchanged
     public: Callable[[Any], Any] = _unchanged
     same: Callable[[Any, Any], Any] = operator.eq
     within: "Type | None" = None
+    count: Callable[[Any], int] = int
+    counted: Callable[[int], Any] = int
 
     def __repr__(self) -> str:
         return self.name
@@ -46,7 +50,19 @@ class Type:
 ANY = Type("any", object, "symbols", "Int")
 BOOLEAN = Type("boolean", bool, "bits", "Bool", within=ANY)
 TEXT = Type("text", str, "symbols", "Int", within=ANY)
-DATE = Type("date", date, "days", "Int", within=ANY)
+DATE = Type(
+    "date", date, "counts", "Int", within=ANY,
+    count=lambda day: (day - _EPOCH.date()).days, counted=lambda count: _EPOCH.date() + timedelta(count),
+)  # fmt: skip
+DATETIME = Type(
+    "datetime", datetime, "counts", "Int", within=ANY,
+    count=lambda moment: (moment - _EPOCH) // _MICROSECOND, counted=lambda count: _EPOCH + count * _MICROSECOND,
+)  # fmt: skip
+TIME = Type(
+    "time", time, "counts", "Int", within=ANY,
+    count=lambda clock: DATETIME.count(datetime.combine(_EPOCH, clock)),
+    counted=lambda count: DATETIME.counted(count).time(),
+)  # fmt: skip
 NUMBER = Type("number", float, "ratios", "Real", numbers.exact, numbers.nearest, within=ANY)
 INTEGER = Type("integer", int, "ratios", "Int", numbers.exact, within=NUMBER)
 # A whole number up to 20, written out. As an exponent or a count of places, every back end can follow it exactly.
@@ -61,17 +77,19 @@ TYPE_OF = {
     Kind.CHOICE: TEXT,
     Kind.TEXT: TEXT,
     Kind.DATE: DATE,
+    Kind.TIME: TIME,
+    Kind.DATETIME: DATETIME,
     Kind.NUMBER: NUMBER,
     Kind.INTEGER: INTEGER,
 }
+_BY_CLASS = {each.python: each for each in (BOOLEAN, TEXT, DATE, TIME, DATETIME, APPROXIMATE)} | {frozenset: ANY}
 
 
 def type_of_value(value: object) -> Type:
     """Of a value as the engine holds it."""
     if type(value) is int:
         return SMALL if abs(value) <= 20 else INTEGER
-    by_class = {bool: BOOLEAN, str: TEXT, date: DATE, float: APPROXIMATE, frozenset: ANY}
-    return by_class.get(type(value), NUMBER)
+    return _BY_CLASS.get(type(value), NUMBER)
 
 
 def plain(value: Any) -> Any:

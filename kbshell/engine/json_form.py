@@ -1,14 +1,14 @@
 """Values and records as data that `json.dumps` takes."""
 
 from dataclasses import fields, is_dataclass
-from datetime import date
+from datetime import date, time
 from enum import Enum
 from typing import Any
 
 
 def json_value(value: Any) -> Any:
     """Dates become ISO text, sets sorted lists, and dataclasses objects."""
-    if isinstance(value, date):
+    if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, Enum):
         return value.name.lower()

@@ -133,8 +133,10 @@ class Missing:
             to_fire, to_fail = wanted & hope.holds, (wanted & rivals.of(clause.constant) | to_lapse) & hope.fails
             self._want(clause.condition, to_fire, to_fail)
             nodes = clause.nodes if m.is_for_next_step(clause.conclusion) else clause.computed
-            for read in (read for node in nodes for read in node.reads) if to_fire else ():
-                self._wanted[read] |= to_fire
+            for node in nodes if to_fire else ():
+                for read, needed in reads_needed(node, self._cases):
+                    self._wanted[read] |= to_fire & needed
+                    self._wanted_to_lapse[read] |= to_fire & needed if node.has_choice else 0
         for node in _evidence(decision):
             cases = wanted & self._cases.uninformed(slot)
             self._want(node, cases, cases)
@@ -148,9 +150,10 @@ class Missing:
             for operand in node.operands:
                 self._want(operand, to_hold, to_fail)
         elif to_hold | to_fail:
-            for read in node.reads:
-                self._wanted[read] |= to_hold | to_fail
-                self._wanted_to_lapse[read] |= to_fail if _sees_lack(node) else 0
+            to_lapse = to_hold | to_fail if node.has_choice else to_fail if _sees_lack(node) else 0
+            for read, needed in reads_needed(node, self._cases):
+                self._wanted[read] |= (to_hold | to_fail) & needed
+                self._wanted_to_lapse[read] |= to_lapse & needed
 
     def _askable(self, decision: ir.Decision) -> int:
         if not (decision.is_input or decision.needs_rows):
@@ -167,7 +170,7 @@ class Missing:
         fires, moves = hope.holds | self._cases.bands(clause.condition)[0], hope.holds
         for value in clause.computed:
             fires &= self._attainable(value.operands)
-            moves |= _union(self._gains[read] for read in value.reads)
+            moves |= self._moves(value)
         return _Hope(opened & fires & moves, opened & hope.fails)
 
     def _hope(self, node: ir.Condition) -> _Hope:
@@ -187,13 +190,21 @@ class Missing:
         )
 
     def _of_test(self, node: ir.Condition) -> _Hope:
-        holds = fails = _union(self._gains[read] for read in node.reads)
+        holds = fails = self._moves(node)
         if isinstance(node, ir.Test):
             holds = fails = holds if node.reads_total else holds & self._attainable(node.predicate.operands)
             if node.slot is not None and node.wanted is not None and holds:
                 offers = self._offers[node.slot]
                 holds = _union(offers.get(value, 0) for value in (None, *node.wanted))
         return _Hope(holds, fails | (_union(self._lapses[read] for read in node.reads) if _sees_lack(node) else 0))
+
+    def _moves(self, node: ir.Node) -> int:
+        """Where something that it needs may yet get a value, or settle a choice by having none."""
+        if not node.has_choice:
+            return _union(self._gains[read] for read in node.reads)
+        return _union(
+            (self._gains[read] | self._lapses[read]) & where for read, where in reads_needed(node, self._cases)
+        )
 
     def _movable(self, node: ir.Condition) -> int:
         hope = self._hope(node)
@@ -204,6 +215,21 @@ class Missing:
         for slot in slots:
             cases &= self._cases.known(slot) | self._gains[slot]
         return cases
+
+
+def reads_needed(node: ir.Node, cases: Cases, where: int = -1) -> Iterator[tuple[int, int]]:
+    """What the node reads, each with the cases in which it is not in a part that a choice has passed over."""
+    if not node.has_choice or node.variables:
+        yield from ((read, where) for read in node.reads)
+        return
+    wheres = [where] * len(node.children)
+    if isinstance(node, ir.Choice):
+        holds, fails = cases.bands(node.condition)
+        wheres = [where & ~(holds | fails), where & ~fails, where & ~holds]
+    elif isinstance(node, ir.Pattern):
+        yield node.slot, where
+    for child, needed in zip(node.children, wheres, strict=True):
+        yield from reads_needed(child, cases, needed) if needed else ()
 
 
 def at_least(count: int, sets: list[int]) -> int:
@@ -287,6 +313,7 @@ class Impasse:
 def impasses(evaluator: Evaluator, record: State, slots: tuple[int, ...]) -> Iterator[Impasse]:
     """Those that keep these slots unknown."""
     decisions, pending, seen = evaluator.plan.decisions, list(slots), set(slots)
+    case = OneCase(evaluator, record)
 
     def unsettled(node: ir.Node) -> Iterator[ir.Node]:
         if isinstance(node, ir.Condition) and evaluator.compiler.truth(node, record):
@@ -295,7 +322,8 @@ def impasses(evaluator: Evaluator, record: State, slots: tuple[int, ...]) -> Ite
 
     for slot in pending:
         for clause in record.verdicts[slot].waiting:
-            for node, read in ((n, read) for whole in clause.nodes for n in unsettled(whole) for read in n.reads):
+            parts = (part for whole in clause.nodes for part in unsettled(whole))
+            for node, read in ((part, read) for part in parts for read, _ in reads_needed(part, case)):
                 if (certainty := record.certainties[read]) < 0 and slot not in decisions[read].reads:
                     cause = "not applicable" if certainty == INAPPLICABLE else "no value"
                     yield Impasse(clause.rule.name, decisions[read].slot.name, cause, mend_for(decisions[read], node))

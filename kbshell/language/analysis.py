@@ -20,7 +20,7 @@ from kbshell.language.symbols import Symbols
 _MOST_NAMES_TRACED = 50
 _FIELDS = {
     m.Attribute: "attributes", m.Group: "groups", m.Relation: "relations", m.Fact: "facts", m.RelationFact: "rows",
-    m.Rule: "rules", m.Hypothesis: "hypotheses", m.TestBlock: "tests",
+    m.Rule: "rules", m.Hypothesis: "hypotheses", m.TestBlock: "tests", m.Function: "functions", m.Table: "tables",
 }  # fmt: skip
 
 

@@ -6,19 +6,20 @@ from typing import cast
 from kbshell import model as m
 from kbshell.diagnostics import suggestion
 from kbshell.language import tokens as t
-from kbshell.language.expressions import A_NUMBER, USAGE, ExpressionReader
+from kbshell.language.calls import USAGE, CallReader
+from kbshell.language.expressions import A_BOOLEAN, A_NUMBER, A_TEXT
 from kbshell.language.notes import cite
+from kbshell.language.phrases import write_name
 from kbshell.language.reader import Mention, is_literal
 from kbshell.language.symbols import Domain, Symbol, Symbols
 from kbshell.language.syntax import Node
 
 STATES = ("known", "unknown", "empty")
-_ORDERED = (m.Kind.NUMBER, m.Kind.DATE)
 # These mean the same wherever they are spelt the same, provided that they hold no call and no variable.
 _SIMPLE = frozenset((t.WORD, t.BACKTICKED, "compare", "in", "in_range", "has"))
 
 
-class ConditionReader(ExpressionReader):
+class ConditionReader(CallReader):
     """Large bases repeat their comparisons and conclusions, so each spelling is read once and its object shared."""
 
     def __init__(self, symbols: Symbols, mentions: list[Mention] | None = None) -> None:
@@ -27,7 +28,7 @@ class ConditionReader(ExpressionReader):
         self._conclusions: dict[tuple[str, ...], m.Conclusion] = {}
 
     def condition(self, node: Node) -> m.Condition:
-        if node.depth or node.type not in _SIMPLE or self.variables or self.mentions is not None:
+        if node.depth or node.type not in _SIMPLE or self.variables or self.entry or self.mentions is not None:
             return self._condition(node.bare())
         spelling = self.words[node.start : node.end]
         known = self._conditions.get(spelling)
@@ -43,6 +44,30 @@ class ConditionReader(ExpressionReader):
         if known is None:
             known = self._conclusions[spelling] = self._conclusion(node)
         return known
+
+    def concluded(self, node: Node, domain: Domain) -> m.Expression:
+        """What an attribute is given. There, quoted text may hold {name} places."""
+        node = node.bare()
+        expression: m.Expression
+        if domain.kind is m.Kind.TEXT and node.type == t.STRING:
+            template = self.template(node)
+            has_places = any(isinstance(part, m.Ref) for part in template.parts)
+            expression = template if has_places else m.Constant("".join(map(str, template.parts)))
+        elif node.type == "call" and self.text(node) == "if" and "if" not in self.symbols.functions:
+            condition, *branches = self.parts_of_if(node)
+            expression = m.If(
+                self.condition(condition), *self.each(lambda each: self.concluded(each, domain), branches)
+            )
+        else:
+            expression = self.storable(node, domain)
+        if any(isinstance(part, m.Ref | m.Flag) and part.attribute == domain.name for part in m.walk(expression)):
+            advice = f"; to add to a total, write: {write_name(domain.name)} += ..." if domain.kind.numeric else ""
+            raise self.mistake(f"{domain.subject} cannot be computed from itself{advice}", node)
+        return expression
+
+    def amount(self, node: Node, total: Domain) -> m.Expression:
+        """What is added to a total."""
+        return self.storable(node, replace(total, low=None, high=None) if total.kind is m.Kind.INTEGER else A_NUMBER)
 
     def certainty(self, node: Node) -> float:
         number = self.number(node)
@@ -67,7 +92,9 @@ class ConditionReader(ExpressionReader):
                 return m.Or(self.each(self.condition, parts[::2]))
             case "not":
                 return m.Not(self.condition(parts[1]))
-            case t.WORD | t.BACKTICKED:
+            case t.ENTRY if self.entry and not isinstance(self.entry[0], m.Ref):
+                return m.as_condition(self.fitting(node, A_BOOLEAN))
+            case t.WORD | t.BACKTICKED | t.ENTRY:
                 return m.Flag(self.flag(node))
             case "compare":
                 return self._compare(*parts)
@@ -75,11 +102,15 @@ class ConditionReader(ExpressionReader):
                 return self._membership(parts[0].bare(), parts[2])
             case "in_range":
                 subject, domain = self.expression(parts[0])
-                self._check_ordered(domain, parts[0])
+                self.check_ordered(domain, parts[0])
                 low, high = self.each(lambda end: self.fitting(end, domain), parts[2::2])
                 if domain:
-                    self._check_range(low, high, node)
+                    self.check_range(low, high, node)
                 return m.InRange(subject, low, high)
+            case "has" if parts[2].type == t.VARIABLE:
+                self.mention(Symbol("variable", name := self.variable_name(parts[2])), parts[2])
+                self.check_fit(parts[2], self.variables.get(name), A_TEXT)
+                return m.HasVariable(self._many(parts[0]).name, m.Variable(name))
             case "has":
                 return m.Has(*self._has(node))
             case "is":
@@ -91,13 +122,22 @@ class ConditionReader(ExpressionReader):
                         f"the count must be from 1 to the number of conditions, {len(operands)}", parts[2]
                     )
                 return m.AtLeast(count, self.each(self.condition, operands))
-            case "call" if self.text(parts[0]) in self.symbols.relations or self.text(parts[0]) not in USAGE:
+            case "call" if self.text(node) in self.symbols.relations or not self._is_function(self.text(node)):
                 self.meaning.tests_absence = True
                 return m.Pattern(*self._terms(node))
             case "brackets":
                 raise self.mistake("one condition is needed here; join several with 'and' or 'or'", node)
-        self.expression(node)
+        expression, domain = self.expression(node, A_BOOLEAN if self.text(node) == "if" else None)
+        if node.type == "call" and domain and domain.kind is m.Kind.BOOLEAN:
+            return m.Predicate(expression)
         raise self.mistake("this is a value, but a condition is needed here; compare it with something", node)
+
+    def _is_function(self, name: str) -> bool:
+        """Or else is nearly the name of one, and of no relation."""
+        functions, suggest = [*USAGE, *self.symbols.functions], self.speller.suggest
+        return name in functions or bool(
+            suggest(name, "function ", functions) and not suggest(name, "relation ", self.symbols.relations)
+        )
 
     def _compare(self, left: Node, sign: Node, right: Node) -> m.Compare:
         comparator = cast(m.Comparator, self.words[sign.start])
@@ -105,7 +145,7 @@ class ConditionReader(ExpressionReader):
         first, second = (right, left) if turned else (left, right)
         leading, domain = self.expression(first)
         if comparator not in ("=", "!="):
-            self._check_ordered(domain, first)
+            self.check_ordered(domain, first)
         following = self.fitting(second, domain)
         return m.Compare(following, comparator, leading) if turned else m.Compare(leading, comparator, following)
 
@@ -121,11 +161,11 @@ class ConditionReader(ExpressionReader):
             right.type == t.VARIABLE or (other is not None and word in other.values)
         )
 
-    def _check_ordered(self, domain: Domain | None, node: Node) -> None:
-        if domain and domain.family not in _ORDERED:
-            raise self.mistake(f"{domain}, but only numbers and dates have an order", node)
+    def check_ordered(self, domain: Domain | None, node: Node) -> None:
+        if domain and not (domain.kind.numeric or domain.kind.temporal):
+            raise self.mistake(f"{domain}, but only numbers, dates and times have an order", node)
 
-    def _check_range(self, low: m.Expression, high: m.Expression, node: Node) -> None:
+    def check_range(self, low: m.Expression, high: m.Expression, node: Node) -> None:
         ends = [end.value for end in (low, high) if isinstance(end, m.Constant)]
         if len(ends) == 2 and ends != sorted(ends):
             raise self.mistake("this range is empty; write the lower end first", node)
@@ -149,8 +189,11 @@ class ConditionReader(ExpressionReader):
         self.mention(Symbol("group", name, owner.name), among)
         return m.InGroup(owner.name, name)
 
+    def _many(self, node: Node) -> Domain:
+        return self.attribute(node.bare(), m.Kind.MANY, purpose="but 'has' is for a 'many of'; use '='")
+
     def _has(self, node: Node) -> tuple[str, str]:
-        domain = self.attribute(node.children[0].bare(), m.Kind.MANY, purpose="but 'has' is for a 'many of'; use '='")
+        domain = self._many(node.children[0])
         return domain.name, self.member(node.children[2], domain)
 
     def _state(self, subject: Node, word: Node) -> m.Condition:
@@ -185,8 +228,7 @@ class ConditionReader(ExpressionReader):
         if node.type == "add":
             domain = self.attribute(parts[0], m.Kind.NUMBER, m.Kind.INTEGER, purpose="but '+=' adds numbers")
             self.demand("no assignment", domain.name, node)
-            unbounded = replace(domain, low=None, high=None) if domain.kind is m.Kind.INTEGER else A_NUMBER
-            return m.Add(domain.name, self.storable(parts[2], unbounded))
+            return m.Add(domain.name, self.amount(parts[2], domain))
         if node.type == "uncertain":
             conclusion = self.conclusion(parts[0])
             if isinstance(conclusion, m.Derive):
@@ -207,17 +249,8 @@ class ConditionReader(ExpressionReader):
 
     def _assignment(self, node: Node) -> m.Assign:
         target, _, source = node.children
-        domain, source = self.attribute(target), source.bare()
+        domain = self.attribute(target)
         if domain.kind is m.Kind.MANY:
             raise self.mistake(f"{domain}; conclude its values one by one, with 'has'", target)
-        expression: m.Expression
-        if domain.kind is m.Kind.TEXT and source.type == t.STRING:
-            expression = self.template(source)
-            if not any(isinstance(part, m.Ref) for part in expression.parts):
-                expression = m.Constant("".join(map(str, expression.parts)))
-        else:
-            expression = self.storable(source, domain)
-        if any(isinstance(part, m.Ref) and part.attribute == domain.name for part in m.walk(expression)):
-            advice = f"; to add to a total, write: {self.words[target.start]} += ..." if domain.kind.numeric else ""
-            raise self.mistake(f"{domain.subject} cannot be computed from itself{advice}", node)
-        return m.Assign(domain.name, expression)
+        self.check_unjoined(source, domain)
+        return m.Assign(domain.name, self.concluded(source, domain))

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 
 from kbshell import model as m
+from kbshell.core.tables import rules_in
 from kbshell.diagnostics import Diagnostic
 from kbshell.language.meaning import Demand
 from kbshell.language.notes import Note, Speller, cite
@@ -54,6 +55,8 @@ class Consistency:
         name = str(key[0] if isinstance(key, tuple) else key)
         if (demand.sort, key) in self._defined or name in self._symbols.broken or not self._symbols.complete:
             return None
+        if demand.sort == "rule" and ("rule", name.rpartition(" row ")[0]) in self._defined:
+            return None
         if demand.sort == "rule" and name in self._symbols.attributes:
             return None  # A fault in a question's `if` or in evidence goes by the attribute's name.
         if isinstance(key, tuple):
@@ -65,8 +68,8 @@ class Consistency:
         return {
             (type(conclusion), m.target(conclusion)): statement
             for statement in reversed(self._statements)
-            if isinstance(statement.item, m.Rule)
-            for conclusion in statement.item.conclusions
+            for rule in rules_in(statement.item)
+            for conclusion in rule.conclusions
         }
 
     @cached_property

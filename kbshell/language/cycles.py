@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from kbshell import model as m
+from kbshell.core.tables import rules_in
 from kbshell.dependencies import Slot, components, slot_concluded, slots_read
 from kbshell.diagnostics import Diagnostic
 from kbshell.language.meaning import Edges
@@ -34,7 +35,9 @@ def check_cycles(statements: list[Statement]) -> Iterator[Diagnostic]:
 
 
 def _decides(item: object) -> bool:
-    return isinstance(item, m.Rule | m.Hypothesis) or (isinstance(item, m.Attribute) and item.ask_if is not None)
+    return isinstance(item, m.Rule | m.Table | m.Hypothesis) or (
+        isinstance(item, m.Attribute) and item.ask_if is not None
+    )
 
 
 def _reachable(roots: list[Slot], statements: list[Statement], model: m.Model) -> dict[Slot, set[Slot]]:
@@ -42,9 +45,9 @@ def _reachable(roots: list[Slot], statements: list[Statement], model: m.Model) -
     deciders: dict[str, list[Statement]] = {}
     for statement in statements:
         item = statement.item
-        if isinstance(item, m.Rule):
-            for conclusion in item.conclusions:
-                deciders.setdefault(m.target(conclusion), []).append(statement)
+        if isinstance(item, m.Rule | m.Table):
+            for name in item.outputs if isinstance(item, m.Table) else map(m.target, item.conclusions):
+                deciders.setdefault(name, []).append(statement)
         elif isinstance(item, m.Hypothesis | m.Attribute) and _decides(item):
             deciders.setdefault(item.name if isinstance(item, m.Attribute) else item.attribute, []).append(statement)
     reads: dict[Slot, set[Slot]] = {}
@@ -78,32 +81,34 @@ def _edges(statement: Statement, model: m.Model) -> Edges:
     return meaning.edges
 
 
-def _readings(item: object, model: m.Model) -> Iterator[tuple[Slot, m.Node]]:
-    if isinstance(item, m.Rule):
-        for conclusion in item.conclusions:
+def _readings(item: m.Statement | None, model: m.Model) -> Iterator[tuple[Slot, m.Node]]:
+    for rule in rules_in(item):
+        for conclusion in rule.conclusions:
             if not m.is_for_next_step(conclusion):
-                nodes = (item.condition, *m.computed(conclusion))
+                nodes = (rule.condition, *m.computed(conclusion))
                 yield from ((slot_concluded(conclusion), node) for node in nodes if node is not None)
-    elif isinstance(item, m.Hypothesis):
+    if isinstance(item, m.Hypothesis):
         yield from ((Slot(item.attribute), triple.evidence) for triple in item.triples)
     elif isinstance(item, m.Attribute) and item.ask_if is not None:
         yield from ((slot, item.ask_if) for slot in slots_read(m.IsKnown(item.name), model))
 
 
 def _absence_tests(root: m.Node) -> Iterator[tuple[m.Node, str]]:
-    pending = [(root, False)]
+    # Within a value, a condition counts both when it holds and when it fails.
+    pending: list[tuple[m.Node, bool | None]] = [(root, False)]
     while pending:
         node, negated = pending.pop()
         if isinstance(node, m.Aggregate):
             yield node, f"'{node.function}'"
         elif isinstance(node, m.Probability | m.Certainty):
             yield node, f"'{type(node).__name__.lower()}'"
-        elif isinstance(node, m.IsKnown) and node.known == negated:
-            yield node, "'not ... is known'" if negated else "'is unknown'"
-        elif isinstance(node, m.Pattern) and negated:
-            yield node, "'not'"
+        elif isinstance(node, m.IsKnown) and negated in (None, node.known):
+            yield node, "'is unknown'" if not node.known else "'not ... is known'" if negated else "'is known'"
+        elif isinstance(node, m.Pattern) and negated is not False:
+            yield node, "'not'" if negated else "a pattern within a value"
         else:
-            pending.extend((child, negated != isinstance(node, m.Not)) for child in reversed(m.children(node)))
+            below = None if negated is None or isinstance(node, m.Expression) else negated != isinstance(node, m.Not)
+            pending.extend((child, below) for child in reversed(m.children(node)))
 
 
 def _path(start: Slot, end: Slot, reads: dict[Slot, set[Slot]]) -> list[Slot]:

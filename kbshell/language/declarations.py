@@ -1,11 +1,14 @@
-"""The first pass: reads the heads of attributes, relations and groups into the table of symbols."""
+"""The first pass: reads the heads of attributes, relations, functions and groups into the table of symbols."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, cast
 
 from kbshell import model as m
 from kbshell.dependencies import components
 from kbshell.diagnostics import nearest
 from kbshell.language import tokens as t
+from kbshell.language.functions import names_called, read_function
 from kbshell.language.notes import choices, cite
 from kbshell.language.reader import Reader
 from kbshell.language.source import Parsed, Statement
@@ -14,9 +17,10 @@ from kbshell.language.syntax import Node
 
 _FOREIGN_TYPES = {
     "bool": "boolean", "int": "integer", "float": "number", "real": "number", "decimal": "number",
-    "numeric": "number", "string": "text", "str": "text",
+    "numeric": "number", "string": "text", "str": "text", "timestamp": "datetime",
 }  # fmt: skip
-_DECLARING = ("attribute", "relation", "group")
+_MOST_PLACES = 15
+_DECLARING = ("attribute", "relation", "function", "group")
 
 
 def declare(statements: list[Statement], complete: bool) -> Symbols:
@@ -24,6 +28,7 @@ def declare(statements: list[Statement], complete: bool) -> Symbols:
     symbols = Symbols(complete=complete)
     reader = Reader(symbols)
     groups: dict[tuple[str, str], list[tuple[str, bool]]] = {}
+    functions: dict[str, Statement] = {}
     for statement in statements:
         parsed = statement.parsed
         if parsed.tree is None:
@@ -36,26 +41,32 @@ def declare(statements: list[Statement], complete: bool) -> Symbols:
         elif parsed.tree.type in _DECLARING:
             head = parsed.head = parsed.head or reader.read(statement, read_head)
             name = head.names[0]
-            if head.failed or name in symbols.attributes or name in symbols.relations:
+            if parsed.tree.type == "function" and not head.failed:
+                functions.setdefault(name, statement)
+            elif head.failed or name in symbols.attributes or name in symbols.relations:
                 symbols.broken.add(name)
             elif parsed.tree.type == "attribute":
                 symbols.attributes[name] = head.domains[0]
             else:
                 symbols.relations[name] = head.domains
     _expand_groups(groups, symbols)
+    _type_functions(functions, reader)
     return symbols
 
 
 def read_head(reader: Reader, node: Node) -> None:
     name = reader.text(node.children[1])
     reader.meaning.names = (name,)
-    reader.mention(Symbol("attribute" if node.type == "attribute" else "relation", name), node.children[1])
+    reader.mention(Symbol(cast(Any, node.type), name), node.children[1])
     if node.type == "attribute":
-        reader.meaning.domains = (_domain(reader, name, node.children[3]),)
+        domain = _domain(reader, name, node.children[3])
+        places = next((clause for clause in node.children[4:] if clause.type == "places"), None)
+        reader.meaning.domains = (replace(domain, places=_places(reader, domain, places)) if places else domain,)
         return
     nodes = [child for child in node.children if child.type == "column"]
-    _check_distinct(reader, [column.children[0] for column in nodes], "column")
-    reader.meaning.domains = reader.each(lambda column: _column(reader, name, column), nodes)
+    noun = "column" if node.type == "relation" else "parameter"
+    _check_distinct(reader, [column.children[0] for column in nodes], noun)
+    reader.meaning.domains = reader.each(lambda column: _column(reader, name, noun, column), nodes)
 
 
 def names_group(member: str, backticked: bool, domain: Domain) -> bool:
@@ -63,12 +74,35 @@ def names_group(member: str, backticked: bool, domain: Domain) -> bool:
     return backticked or member not in domain.values
 
 
+def _type_functions(functions: dict[str, Statement], reader: Reader) -> None:
+    """Each body is read after those that it calls, for the type of its result. The second pass reports its mistakes."""
+    calls = {
+        name: set(names_called(statement.parsed.words, cast(Node, statement.parsed.tree))) & functions.keys()
+        for name, statement in functions.items()
+    }
+    for names in components(calls):
+        if len(names) > 1 or names[0] in calls[names[0]]:
+            reader.symbols.recursive.update(names)
+        elif not (meaning := reader.read(functions[names[0]], read_function)).failed:
+            reader.symbols.functions[names[0]] = meaning.domains
+            continue
+        reader.symbols.broken.update(names)
+
+
+def _places(reader: Reader, domain: Domain, clause: Node) -> int:
+    if domain.kind is not m.Kind.NUMBER:
+        raise reader.mistake(f"{domain}, but 'places' is for the type 'number'", clause)
+    if not 0 <= (places := reader.whole_number(clause.children[1], "the number of places")) <= _MOST_PLACES:
+        raise reader.mistake(f"the number of places must be from 0 to {_MOST_PLACES}", clause.children[1])
+    return places
+
+
 def _names_meant(parsed: Parsed) -> Iterator[str]:
     """The names that a statement which does not parse was probably meant to declare."""
     words = parsed.words
     for index, sort in enumerate(parsed.shape[1:], 1):
         misspelt_keyword = index == 1 and words[0] not in t.STATEMENT_KEYWORDS
-        if (misspelt_keyword or words[index - 1] in (*_DECLARING, "rule", "hypothesis")) and sort != t.INVALID:
+        if (misspelt_keyword or words[index - 1] in (*_DECLARING, "rule", "table", "hypothesis")) and sort != t.INVALID:
             yield t.text_of(words[index])
 
 
@@ -96,10 +130,10 @@ def _ends(bounded: Node) -> tuple[Node, Node]:
     return bounded.children[1], bounded.children[-1]
 
 
-def _column(reader: Reader, relation: str, node: Node) -> Domain:
+def _column(reader: Reader, owner: str, noun: str, node: Node) -> Domain:
     name = reader.text(node.children[0])
     kind = _kind(reader, node.children[2]) if len(node.children) > 1 else m.Kind.TEXT
-    return Domain(kind, f"column {cite(name)} of {cite(relation)}", name)
+    return Domain(kind, f"{noun} {cite(name)} of {cite(owner)}", name)
 
 
 def _type_meant(word: str) -> str | None:

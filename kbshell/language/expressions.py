@@ -4,11 +4,9 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import cast, get_args
+from typing import cast
 
 from kbshell import model as m
-from kbshell.core.functions import FUNCTIONS
-from kbshell.core.types import BOOLEAN, DATE, TEXT
 from kbshell.language import tokens as t
 from kbshell.language.notes import Mistake, cite
 from kbshell.language.reader import Mention, Reader, is_literal, is_number
@@ -16,21 +14,10 @@ from kbshell.language.symbols import Domain, Symbol, Symbols
 from kbshell.language.syntax import Node
 
 A_NUMBER = Domain(m.Kind.NUMBER)
-A_DATE = Domain(m.Kind.DATE)
 A_TEXT = Domain(m.Kind.TEXT)
 A_BOOLEAN = Domain(m.Kind.BOOLEAN)
-AGGREGATES = get_args(m.Aggregator)
-_SPECIAL_FORMS = {
-    "probability": "probability(attribute = value)",
-    "certainty": "certainty(CONDITION)",
-    "count": "count(CONDITION)",
-    **{name: f"{name}(?v where CONDITION)" for name in AGGREGATES if name != "count"},
-}
-USAGE = _SPECIAL_FORMS | {
-    name: " or ".join(filter(None, (function.usage, _SPECIAL_FORMS.get(name)))) for name, function in FUNCTIONS.items()
-}
 TEMPLATE_PART = re.compile(r"\{\{|\}\}|\{(`(?:[^`\\]|\\.)*`|[^{}]*)\}|\{")
-_DOMAINS = {TEXT: A_TEXT, DATE: A_DATE, BOOLEAN: A_BOOLEAN}
+_CONDITIONS = frozenset(("or", "and", "not", "compare", "in", "in_range", "has", "is", "at_least"))
 _ARITHMETIC = ("sum", "product", "power")
 
 # The domain is None for a variable that nothing binds, which is reported later and once.
@@ -45,6 +32,12 @@ class ExpressionReader(Reader, ABC):
     @abstractmethod
     def condition(self, node: Node) -> m.Condition: ...
 
+    @abstractmethod
+    def call(self, node: Node, other: Domain | None) -> Typed: ...
+
+    @abstractmethod
+    def result_of(self, call: Node) -> Domain: ...
+
     def expression(self, node: Node, other: Domain | None = None) -> Typed:
         """`other` is what the expression is compared with or given to: it decides what a bare word means."""
         node = node.bare()
@@ -53,8 +46,12 @@ class ExpressionReader(Reader, ABC):
         if node.type == t.BACKTICKED:
             return self._reference(node)
         if is_literal(node):
-            domain = other or (A_NUMBER if is_number(node) else A_DATE if node.type == t.DATE else A_TEXT)
+            domain = other or self._literal_domain(node)
             return m.Constant(self.constant(node, domain)), domain
+        if node.type == t.ENTRY:
+            if self.entry is None:
+                raise self.mistake("'?' stands for a column's value, so it belongs only in that column's tests", node)
+            return self._reference(node) if isinstance(self.entry[0], m.Ref) else self.entry
         if node.type == t.VARIABLE:
             name = self.variable_name(node)
             self.mention(Symbol("variable", name), node)
@@ -69,16 +66,29 @@ class ExpressionReader(Reader, ABC):
                 operand
             ), A_NUMBER
         if node.type == "call":
-            return self._call(node), self._result_of(node)
+            return self.call(node, other)
         if node.type == "brackets":
             raise self.mistake("one value is needed here; to test for any of several, write: x in (a, b)", node)
         raise self.mistake("this is a condition, but a value is needed here", node)
 
     def fitting(self, node: Node, wanted: Domain | None) -> m.Expression:
         """An expression that can be compared with, or given to, `wanted`."""
-        expression, found = self.expression(node, wanted)
+        is_truth = wanted is not None and wanted.kind is m.Kind.BOOLEAN
+        expression, found = self.value_or_truth(node, wanted) if is_truth else self.expression(node, wanted)
         self.check_fit(node, found, wanted)
         return expression
+
+    def value_or_truth(self, node: Node, other: Domain | None = None) -> Typed:
+        """Where a condition may stand for yes or no."""
+        if not self.is_condition(node):
+            return self.expression(node, other)
+        return m.as_value(self.condition(node)), A_BOOLEAN
+
+    def is_condition(self, node: Node) -> bool:
+        node = node.bare()
+        if node.type != "call" or (name := self.text(node)) == "if":
+            return node.type in _CONDITIONS
+        return name in self.symbols.relations or self.result_of(node).kind is m.Kind.BOOLEAN
 
     def check_fit(self, node: Node, found: Domain | None, wanted: Domain | None) -> None:
         if found and wanted and found.family is not wanted.family:
@@ -88,8 +98,13 @@ class ExpressionReader(Reader, ABC):
 
     def numeric(self, node: Node) -> m.Expression:
         expression, found = self.expression(node)
-        if found and found.kind is m.Kind.DATE:
-            raise self.mistake(f"{found}; to count with dates, use days(from, to) or years(from, to)", node)
+        if found and found.kind.temporal:
+            ways = (
+                "days(from, to) or add_days(date, n)"
+                if found.kind is m.Kind.DATE
+                else "minutes(from, to) or hour(time)"
+            )
+            raise self.mistake(f"{found}; to count with it, use a function such as {ways}", node)
         self.check_fit(node, found, A_NUMBER)
         return expression
 
@@ -132,7 +147,9 @@ class ExpressionReader(Reader, ABC):
         self.variables = dict(outer)
         nodes = list(self._outside_aggregates(condition)) if condition else []
         for node in nodes:
-            if node.type == "call":
+            if node.type == "has":
+                self._give_type(node.children[2], A_TEXT)
+            elif node.type == "call":
                 columns = self.symbols.relations.get(self.text(node.children[0]), ())
                 for item, column in zip(node.items(), columns, strict=False):
                     self._give_type(item, column)
@@ -161,11 +178,11 @@ class ExpressionReader(Reader, ABC):
         before = len(self.variables)
         for sides in equations:
             for variable, value in (sides, sides[::-1]):
-                if domain := self._evident_domain(value.bare(), literals):
+                if domain := self.evident_domain(value.bare(), literals):
                     self._give_type(variable, domain)
         return len(self.variables) > before
 
-    def _evident_domain(self, node: Node, literals: bool) -> Domain | None:
+    def evident_domain(self, node: Node, literals: bool) -> Domain | None:
         if node.type == t.VARIABLE:
             return self.variables.get(self.variable_name(node))
         if node.type in t.NAMES and self.text(node) in self.symbols.attributes:
@@ -174,12 +191,14 @@ class ExpressionReader(Reader, ABC):
             if not literals or self.text(node) in self.symbols.broken:
                 return None
             return A_BOOLEAN if self.words[node.start] in t.BOOLEANS else A_TEXT
-        return A_DATE if node.type == t.DATE else self._result_of(node) if node.type == "call" else A_NUMBER
+        if node.type == "call":
+            return self.result_of(node)
+        return (
+            self._literal_domain(node) if node.type == t.DATE else A_BOOLEAN if node.type in _CONDITIONS else A_NUMBER
+        )
 
-    def _result_of(self, call: Node) -> Domain:
-        function = FUNCTIONS.get(self.text(call.children[0]))
-        gives = function and function.forms[0].gives
-        return _DOMAINS.get(gives, A_NUMBER) if gives else A_NUMBER
+    def _literal_domain(self, node: Node) -> Domain:
+        return Domain(self.kind_of_moment(node)) if node.type == t.DATE else A_NUMBER if is_number(node) else A_TEXT
 
     def _give_type(self, node: Node, domain: Domain) -> None:
         node = node.bare()
@@ -208,57 +227,6 @@ class ExpressionReader(Reader, ABC):
         if domain.kind is m.Kind.MANY:
             raise self.mistake(f"{domain}; test it with 'has VALUE' or 'is empty'", node)
         return m.Ref(domain.name), domain
-
-    def _call(self, node: Node) -> m.Expression:
-        name, arguments = self.text(node.children[0]), node.items()
-        if name not in USAGE:
-            if name in self.symbols.relations:
-                raise self.mistake("this is a pattern, but a value is needed here", node)
-            raise self.unknown("function", name, node.children[0], USAGE)
-        if self.has_where(node):
-            if name in AGGREGATES and name != "count" and len(arguments) == 2:
-                return self._aggregate(name, arguments[0], arguments[1])
-        elif name in FUNCTIONS and (takes := FUNCTIONS[name].parameters(len(arguments))):
-            domains = {item: _DOMAINS.get(each) for item, each in zip(arguments, takes, strict=True)}
-
-            def read(item: Node) -> m.Expression:
-                return self.fitting(item, domains[item]) if domains[item] else self.numeric(item)
-
-            return m.Call(name, self.each(read, arguments))
-        elif len(arguments) == 1 and name in ("count", "certainty", "probability"):
-            self.meaning.tests_absence = True
-            if name == "count":
-                return self._aggregate(name, None, arguments[0])
-            if name == "certainty":
-                return m.Certainty(self.condition(arguments[0]))
-            return self._probability(arguments[0].bare())
-        raise self.mistake(f"'{name}' is written {USAGE[name]}", node)
-
-    def _aggregate(self, name: str, operand: Node | None, condition: Node) -> m.Aggregate:
-        self.meaning.tests_absence = True
-        with self.scope(condition):
-            matches = self.condition(condition)
-            if not any(isinstance(part, m.Pattern) for part in m.walk(matches)):
-                raise self.mistake(f"'{name}' goes over the facts of a relation, so it needs a pattern", condition)
-            return m.Aggregate(cast(m.Aggregator, name), self.numeric(operand) if operand else None, matches)
-
-    def _probability(self, node: Node) -> m.Probability:
-        if self.is_equation(node):
-            attribute, value = self.hypothesis(node.children[0], node.children[2])
-        elif node.type in t.NAMES:
-            attribute, value = self.hypothesis(node, None)
-        else:
-            raise self.mistake(f"'probability' is written {USAGE['probability']}", node)
-        self.demand("hypothesis", (attribute, value), node)
-        return m.Probability(attribute, value)
-
-    def hypothesis(self, name: Node, value: Node | None) -> tuple[str, m.Scalar]:
-        if value is None:
-            return self.attribute(name, m.Kind.BOOLEAN, purpose="so say which value: NAME = VALUE").name, True
-        domain = self.attribute(name)
-        if domain.kind is m.Kind.MANY:
-            raise self.mistake(f"{domain}, which cannot have hypotheses", name)
-        return domain.name, self.scalar(value, domain)
 
 
 def template_name(inside: str) -> str:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from kbshell.diagnostics import KBError
+from kbshell.language.grid import BAR, aligned, cells_of, head_of, lines_of
 from kbshell.language.layout import INDENT, hanging_level, stands_apart, wrap
 from kbshell.language.source import Parsed, Splitter, pieces
 from kbshell.language.syntax import Node
-from kbshell.language.tokens import CLAUSE_KEYWORDS, TOKEN
+from kbshell.language.tokens import CLAUSE_KEYWORDS, TOKEN, spans_of
 
 _CLAUSES = frozenset((*CLAUSE_KEYWORDS, "expect_conflict", "triple"))
 _NO_SPACE_BEFORE = frozenset((",", ")", ":", ".."))
@@ -74,8 +75,9 @@ def _comments(parsed: Parsed) -> _Comments:
 
 def _statement(parsed: Parsed, comments: _Comments) -> Iterator[str]:
     assert parsed.tree is not None
-    spaced = _spaced(parsed.words, parsed.tree)
-    for start, end in pairwise([0, *_clause_starts(parsed.tree), len(parsed.words)]):
+    words = head_of(parsed.words)
+    spaced = _spaced(words, parsed.tree)
+    for start, end in pairwise([0, *_clause_starts(parsed.tree), len(words)]):
         level = min(start, 1)
         inner = range(start + 1, end)
         if any(index in comments.above or index - 1 in comments.beside for index in inner):
@@ -89,6 +91,22 @@ def _statement(parsed: Parsed, comments: _Comments) -> Iterator[str]:
             text = "".join(spaced[first:stop]).lstrip(" ")
             text = indent + text if starts else wrap(text, level)
             yield f"{text}  {comments.beside[stop - 1]}" if stop - 1 in comments.beside else text
+    if len(words) < len(parsed.words):
+        yield from _rows(parsed, comments)
+
+
+def _rows(parsed: Parsed, comments: _Comments) -> Iterator[str]:
+    """Cells stay as they are spelt, and so does a line that is no proper row."""
+    words, spans, lines = parsed.words, spans_of(parsed.text), list(lines_of(parsed.text, parsed.words))
+
+    def spelling(start: int, end: int) -> str:
+        return parsed.text[spans[start][0] : spans[end - 1][1]] if start < end else ""
+
+    rows = [[spelling(*cell) for cell in cells_of(line, words)] for line in lines]
+    for (_, start, end), text in zip(lines, aligned(rows), strict=True):
+        yield from (INDENT + comment for comment in comments.above.get(start, ()))
+        text = text if words[start] == words[end - 1] == BAR else INDENT + spelling(start, end)
+        yield f"{text}  {comments.beside[end - 1]}" if end - 1 in comments.beside else text
 
 
 def _clause_starts(tree: Node) -> list[int]:
@@ -108,8 +126,8 @@ def _spaced(words: tuple[str, ...], tree: Node) -> list[str]:
         if word in _NO_SPACE_BEFORE or before in _NO_SPACE_AFTER
     }
     for node in tree.walk():
-        if node.children and node.type in ("negative", "call", "relation"):
-            tight.add(node.start + (2 if node.type == "relation" else 1))
+        if node.children and node.type in ("negative", "call", "relation", "function"):
+            tight.add(node.start + (1 if node.type in ("negative", "call") else 2))
         elif node.type == "bounded":
             tight.discard(node.start + 1)
     return [word if index in tight else f" {word}" for index, word in enumerate(words)]

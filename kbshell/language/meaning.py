@@ -9,8 +9,6 @@ from kbshell.dependencies import Slot
 from kbshell.language.notes import Note
 from kbshell.language.symbols import Domain, Symbols
 
-Item = m.Attribute | m.Group | m.Relation | m.Fact | m.RelationFact | m.Rule | m.Hypothesis | m.TestBlock
-
 
 class Edges(NamedTuple):
     """For each slot that a statement decides: the slots it reads, and those it tests for absence, with the means."""
@@ -34,7 +32,7 @@ class Meaning:
 
     symbols: Symbols
     line: int
-    item: Item | None = None
+    item: m.Statement | None = None
     names: tuple[str, ...] = ()
     domains: tuple[Domain, ...] = ()
     defines: tuple[str, Hashable] | None = None

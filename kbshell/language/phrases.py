@@ -1,7 +1,7 @@
 """Names, values, expressions, conditions and conclusions as text, each on one line."""
 
 import math
-from datetime import date
+from datetime import date, datetime, time
 from numbers import Integral
 
 from kbshell import model as m
@@ -32,6 +32,8 @@ def write_value(value: m.Value, model: m.Model | None = None, attribute: m.Attri
     if isinstance(value, frozenset):
         members = [member for member in attribute.values if member in value] if attribute else sorted(value)
         return f"({', '.join(map(write_value, members))})"
+    if isinstance(value, time | datetime):
+        return value.isoformat(timespec="auto" if value.second or value.microsecond else "minutes")
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, Integral):
@@ -56,6 +58,10 @@ def write_expression(expression: m.Expression, model: m.Model | None = None) -> 
             return quote(value) if isinstance(value, str) else write_value(value, model)
         case m.Ref(name):
             return quote(name, "`") if name in BOOLEANS else write_name(name)
+        case m.If(condition, then, otherwise):
+            return _if(condition, write_alone(then, model), write_alone(otherwise, model), model)
+        case m.Holds(condition):
+            return f"({write_condition(condition, model)})"
         case m.Variable(name):
             return f"?{name}"
         case m.Arithmetic(operands, operators):
@@ -67,7 +73,7 @@ def write_expression(expression: m.Expression, model: m.Model | None = None) -> 
         case m.Negative(operand):
             return f"-{_operand(operand, _POWER, model)}"
         case m.Call(function, arguments):
-            return f"{function}({', '.join([write_expression(argument, model) for argument in arguments])})"
+            return f"{write_name(function.rstrip())}({', '.join([write_alone(each, model) for each in arguments])})"
         case m.Probability(name, value):
             return f"probability({write_name(name)} = {write_value(value, model)})"
         case m.Certainty(condition):
@@ -83,10 +89,12 @@ def write_condition(condition: m.Condition, model: m.Model | None = None) -> str
     match condition:
         case m.Compare(left, comparator, right):
             if isinstance(left, m.Ref):
-                return f"{write_expression(left)} {comparator} {_given_to(left.attribute, right, model)}"
+                return f"{write_expression(left)} {comparator} {write_given_to(left.attribute, right, model)}"
             return f"{write_expression(left, model)} {comparator} {write_expression(right, model)}"
         case m.Flag(name):
             return write_name(name)
+        case m.Predicate(expression):
+            return write_expression(expression, model)
         case m.And(operands):
             return " and ".join([_part(operand, _NOT, model) for operand in operands])
         case m.Or(operands):
@@ -96,12 +104,14 @@ def write_condition(condition: m.Condition, model: m.Model | None = None) -> str
         case m.InValues(subject, values):
             return f"{write_expression(subject, model)} in ({', '.join([write_value(v, model) for v in values])})"
         case m.InRange(subject, low, high):
-            ends = "..".join([_operand(end, _SIGNED, model) for end in (low, high)])
+            ends = "..".join([write_end(end, model) for end in (low, high)])
             return f"{write_expression(subject, model)} in {ends}"
         case m.InGroup(name, group):
             return f"{write_name(name)} in {write_name(group)}"
         case m.Has(name, value):
             return f"{write_name(name)} has {write_value(value, model)}"
+        case m.HasVariable(name, variable):
+            return f"{write_name(name)} has {write_expression(variable)}"
         case m.IsEmpty(name):
             return f"{write_name(name)} is empty"
         case m.IsKnown(name, known):
@@ -123,18 +133,43 @@ def write_conclusion(conclusion: m.Conclusion, model: m.Model | None = None) -> 
             text = f"{name} += {write_expression(expression, model)}"
         case m.Assign(_, m.Constant(bool(holds))):
             text = name if holds else f"not {name}"
-        case m.Assign(target, m.Constant(str(words))) if model and _kind(target, model) is m.Kind.TEXT:
-            text = f"{name} = {write_template(m.Template((words,)))}"
         case m.Assign(target, expression):
-            text = f"{name} = {_given_to(target, expression, model)}"
+            text = f"{name} = {write_concluded(target, expression, model)}"
     return text if conclusion.certainty == 1 else f"{text} certainty {write_value(conclusion.certainty)}"
+
+
+def write_concluded(name: str, expression: m.Expression, model: m.Model | None) -> str:
+    """What an attribute is set to."""
+    match expression:
+        case m.Constant(str(words)) if model and _kind(name, model) is m.Kind.TEXT:
+            return write_template(m.Template((words,)))
+        case m.If(condition, then, otherwise):
+            return _if(condition, write_concluded(name, then, model), write_concluded(name, otherwise, model), model)
+    return (
+        write_alone(expression, model) if isinstance(expression, m.Holds) else write_given_to(name, expression, model)
+    )
+
+
+def write_end(end: m.Expression, model: m.Model | None) -> str:
+    """Of a range."""
+    return _operand(end, _SIGNED, model)
+
+
+def _if(condition: m.Condition, then: str, otherwise: str, model: m.Model | None) -> str:
+    return f"if({write_condition(condition, model)}, {then}, {otherwise})"
+
+
+def write_alone(expression: m.Expression, model: m.Model | None) -> str:
+    """Where a condition needs no brackets to stand for yes or no."""
+    is_truth = isinstance(expression, m.Holds)
+    return write_condition(m.as_condition(expression), model) if is_truth else write_expression(expression, model)
 
 
 def _kind(name: str, model: m.Model) -> m.Kind | None:
     return model.attribute[name].kind if name in model.attribute else None
 
 
-def _given_to(name: str, expression: m.Expression, model: m.Model | None) -> str:
+def write_given_to(name: str, expression: m.Expression, model: m.Model | None) -> str:
     """What an attribute is compared with or set to, where a bare word may be one of its values."""
     attribute = model.attribute.get(name) if model else None
     if isinstance(expression, m.Constant):

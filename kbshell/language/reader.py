@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Collection, Hashable, Sequence
-from datetime import date
-from typing import NamedTuple, TypeVar
+from datetime import date, datetime, time
+from typing import Any, NamedTuple, TypeVar
 
 from kbshell import model as m
 from kbshell.language import tokens as t
@@ -18,6 +19,12 @@ from kbshell.language.syntax import Node
 T = TypeVar("T")
 _SPELT = frozenset((t.WORD, t.BACKTICKED, t.STRING, t.NUMBER, t.DATE))
 _EXACT_DIGITS = 300
+_MOMENTS: dict[m.Kind, tuple[Any, str, str]] = {
+    m.Kind.DATE: (date, "2008-03-01", "date; the order is year-month-day"),
+    m.Kind.TIME: (time, "07:30", "time; a day runs from 00:00 to 23:59:59"),
+    m.Kind.DATETIME: (datetime, "2008-03-01T07:30", "date or time; the order is year-month-day, and midnight is 00:00"),
+}
+_LONE_HOUR = re.compile(r"(?<![0-9:])[0-9]:")
 
 
 class Mention(NamedTuple):
@@ -36,6 +43,8 @@ class Reader:
         self.symbols = symbols
         self.mentions = mentions
         self.speller = Speller()
+        # What `?` stands for, in a cell of a table.
+        self.entry: tuple[m.Expression, Domain | None] | None = None
         self._notes: list[Note] = []
         self._demands: list[Demand] = []
 
@@ -90,9 +99,12 @@ class Reader:
 
     def attribute(self, node: Node, *kinds: m.Kind, purpose: str = "") -> Domain:
         """The attribute that the node names. If kinds are given, `purpose` says why it must be of one of them."""
-        if node.type not in t.NAMES:
+        if node.type == t.ENTRY and self.entry and isinstance(self.entry[0], m.Ref):
+            domain = self.symbols.attributes[self.entry[0].attribute]
+        elif node.type in t.NAMES:
+            domain = self.attribute_named(self.text(node), node)
+        else:
             raise self.mistake("the name of an attribute is needed here", node)
-        domain = self.attribute_named(self.text(node), node)
         if kinds and domain.kind not in kinds:
             raise self.mistake(f"{domain}, {purpose}", node)
         return domain
@@ -168,11 +180,13 @@ class Reader:
             return self.member(node, domain)
         if domain.kind.numeric and is_number(node):
             return self.number(node)
-        if domain.kind is m.Kind.DATE and node.type == t.DATE:
+        if node.type == t.DATE and domain.kind is self.kind_of_moment(node):
+            held_as, _, doubt = _MOMENTS[domain.kind]
             try:
-                return date.fromisoformat(self.text(node))
+                moment: m.Scalar = held_as.fromisoformat(_LONE_HOUR.sub(r"0\g<0>", self.text(node)))
+                return moment
             except ValueError:
-                raise self.mistake("there is no such date; the order is year-month-day", node) from None
+                raise self.mistake(f"there is no such {doubt}", node) from None
         text = self.spelling(node)
         if node.type in (t.WORD, t.STRING):
             if domain.kind is m.Kind.TEXT:
@@ -180,6 +194,10 @@ class Reader:
             if domain.kind is m.Kind.BOOLEAN and text in t.BOOLEANS:
                 return t.BOOLEANS[text]
         raise self.mistake(f"{domain}, so it cannot be {cite(text)}{_advice(node, text, domain)}", node)
+
+    def kind_of_moment(self, node: Node) -> m.Kind:
+        word = self.words[node.start]
+        return m.Kind.DATETIME if "T" in word else m.Kind.TIME if ":" in word else m.Kind.DATE
 
     def member(self, node: Node, domain: Domain) -> str:
         value = self.spelling(node)
@@ -198,6 +216,8 @@ class Reader:
             if value != int(value):
                 raise self.mistake(f"{domain}, so it cannot be {value}", node)
             value = int(value)
+        if domain.places is not None and round(value, domain.places) != value:
+            raise self.mistake(f"{domain.subject} has {domain.places} places, so it cannot be {value}", node)
         if domain.low is not None and value < domain.low:
             raise self.mistake(f"{domain.subject} is at least {domain.low}, so it cannot be {value}", node)
         if domain.high is not None and value > domain.high:
@@ -207,8 +227,16 @@ class Reader:
     def scalar(self, node: Node, domain: Domain) -> m.Scalar:
         return self.allowed(self.constant(node, domain), domain, node)
 
+    def check_unjoined(self, node: Node, domain: Domain | None) -> None:
+        """After `x =`, an `and` belongs to the value only if that can be a condition."""
+        if node.type == "and":
+            first, joint = node.children[:2]
+            if not domain or domain.kind is not m.Kind.BOOLEAN or self.words[first.start] in t.BOOLEANS:
+                raise self.mistake("separate these with a comma, not 'and'", joint)
+
     def value(self, node: Node, domain: Domain) -> m.Value:
         """What a fact, a default or a test gives to an attribute."""
+        self.check_unjoined(node, None)
         if domain.kind is not m.Kind.MANY:
             return self.scalar(node, domain)
         return frozenset(self.each(lambda item: str(self.constant(item, domain)), listed(node)))
@@ -229,8 +257,8 @@ def is_literal(node: Node) -> bool:
 def _advice(node: Node, text: str, domain: Domain) -> str:
     if domain.kind is m.Kind.TEXT:
         return "; put it in double quotes"
-    if domain.kind is m.Kind.DATE:
-        return "; a date is written like 2008-03-01, without quotes"
+    if domain.kind.temporal:
+        return f"; {domain.noun} is written like {_MOMENTS[domain.kind][1]}, without quotes"
     if domain.kind.numeric and node.type == t.STRING and text and t.sort_of(text) == t.NUMBER:
         return "; leave out the quotes"
     return _unknown_advice(text)

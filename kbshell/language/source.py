@@ -10,8 +10,10 @@ from itertools import accumulate
 from typing import NamedTuple
 from unicodedata import normalize
 
+from kbshell import model as m
 from kbshell.diagnostics import Diagnostic, Place
-from kbshell.language.meaning import Item, Meaning
+from kbshell.language.grid import head_of
+from kbshell.language.meaning import Meaning
 from kbshell.language.notes import Note, cite
 from kbshell.language.syntax import Node, Refusal, Shape, Shapes, parse
 from kbshell.language.syntax_errors import explain
@@ -42,7 +44,9 @@ class Parsed:
         self.head: Meaning | None = None
         self.meaning: Meaning | None = None
         self._layout: _Layout | None = None
-        self.notes: tuple[Note, ...] = () if isinstance(outcome, Node) else (explain(outcome, words, shape, text),)
+        self.notes: tuple[Note, ...] = (
+            () if isinstance(outcome, Node) else (explain(outcome, head_of(words), shape, text),)
+        )
         if text[0].isspace() or text[0] == "#" or _UNINDENTED.search(text):
             self.notes += self._indent_notes()
 
@@ -98,7 +102,7 @@ class Statement:
         return self.line + self.parsed.position(len(self.parsed.words) - 1)[0]
 
     @property
-    def item(self) -> Item | None:
+    def item(self) -> m.Statement | None:
         """The model's object for this statement, once analysed. Titles, includes, goals and mistakes have none."""
         return self.parsed.meaning.item if self.parsed.meaning else None
 
@@ -148,10 +152,11 @@ class Splitter:
         if not words:
             return None
         shape = self._shapes.of(words)
-        known = self._trees.get(shape)
+        head = shape[: len(head_of(words))]
+        known = self._trees.get(head)
         if known is None:
-            known = self._trees[shape] = shape, parse(shape)
-        return Parsed(text, words, *known)
+            known = self._trees[head] = head, parse(head)
+        return Parsed(text, words, known[0] if len(head) == len(shape) else shape, known[1])
 
 
 def plain_text(text: str) -> str:

@@ -9,11 +9,13 @@ from kbshell.language.cases import read_fact, read_test
 from kbshell.language.clauses import carrying_on, check_variables, checked_clauses, whole_condition
 from kbshell.language.conditions import ConditionReader
 from kbshell.language.declarations import names_group
+from kbshell.language.functions import read_function
 from kbshell.language.meaning import Meaning
 from kbshell.language.notes import Mistake, Note, cite
 from kbshell.language.source import Statement
 from kbshell.language.symbols import Symbol
 from kbshell.language.syntax import Node
+from kbshell.language.tables import read_table
 
 
 def read_statement(reader: ConditionReader, statement: Statement) -> Meaning:
@@ -54,6 +56,12 @@ def _attribute(reader: ConditionReader, node: Node) -> None:
             fields["ask"] = reader.template(argument)
         elif clause.type == "help":
             fields["help"] = reader.text(argument)
+        elif clause.type == "unit":
+            if not domain.kind.numeric or not (unit := reader.text(argument).strip()):
+                raise reader.mistake("a unit is some text, for a number or an integer", clause)
+            fields["unit"] = unit
+        elif clause.type == "places":
+            fields["places"] = domain.places
         elif clause.type == "cost":
             fields["cost"] = reader.number(argument)
             if fields["cost"] < 0:
@@ -87,10 +95,17 @@ def _relation(reader: ConditionReader, node: Node) -> None:
     reader.meaning.item = m.Relation(head.names[0], columns, source, place=reader.statement.name_place())
 
 
-def _head(reader: ConditionReader) -> Meaning:
+def _function(reader: ConditionReader, node: Node) -> None:
+    _head(reader, "function")
+    if (name := reader.text(node.children[1])) in reader.symbols.relations:
+        raise reader.mistake(f"{cite(name)} is already the name of a relation", node.children[1])
+    read_function(reader, node)
+
+
+def _head(reader: ConditionReader, sort: str = "name") -> Meaning:
     head = reader.statement.parsed.head
     assert head is not None
-    reader.meaning.defines = "name", head.names[0]
+    reader.meaning.defines = sort, head.names[0]
     for note in head.notes:
         reader.report(Mistake(note))
     if head.failed:
@@ -202,9 +217,11 @@ _BUILDERS: dict[str, Callable[[ConditionReader, Node], None]] = {
     "goal": _goal,
     "attribute": _attribute,
     "relation": _relation,
+    "function": _function,
     "group": _group,
     "fact": read_fact,
     "rule": _rule,
+    "table": read_table,
     "hypothesis": _hypothesis,
     "test": read_test,
 }

@@ -13,6 +13,8 @@ _NOUNS = {
     Kind.INTEGER: "a whole number",
     Kind.TEXT: "text",
     Kind.DATE: "a date",
+    Kind.TIME: "a time of day",
+    Kind.DATETIME: "a date with a time",
     Kind.CHOICE: "one of a list of values",
     Kind.MANY: "any number of values",
 }
@@ -30,6 +32,7 @@ class Domain:
     values: dict[str, None] = field(default_factory=dict)
     low: float | None = None
     high: float | None = None
+    places: int | None = None
 
     @property
     def family(self) -> Kind:
@@ -47,7 +50,7 @@ class Domain:
 class Symbol(NamedTuple):
     """Something with a name. A value or a group belongs to the attribute `owner`."""
 
-    sort: Literal["attribute", "relation", "value", "group", "rule", "variable"]
+    sort: Literal["attribute", "relation", "function", "value", "group", "rule", "table", "variable"]
     name: str
     owner: str = ""
 
@@ -57,19 +60,25 @@ class Symbol(NamedTuple):
 
 @dataclass
 class Symbols:
-    """`broken` holds the names of faulty declarations: their uses are passed over, not reported as well."""
+    """`broken` holds the names of faulty declarations: their uses are passed over, not reported as well.
+
+    A function has the domains of its parameters, and then that of its result.
+    """
 
     attributes: dict[str, Domain] = field(default_factory=dict)
     relations: dict[str, tuple[Domain, ...]] = field(default_factory=dict)
     groups: dict[str, dict[str, tuple[str, ...]]] = field(default_factory=dict)
     broken: set[str] = field(default_factory=set)
     complete: bool = True
+    functions: dict[str, tuple[Domain, ...]] = field(default_factory=dict)
+    recursive: set[str] = field(default_factory=set)
 
     def differences(self, other: "Symbols") -> set[str]:
         """The names that the two declare differently. A group goes by the name of its attribute."""
         return (
             _differing(self.attributes, other.attributes)
             | _differing(self.relations, other.relations)
+            | _differing(self.functions, other.functions)
             | _differing(self.groups, other.groups)
             | (self.broken ^ other.broken)
         )

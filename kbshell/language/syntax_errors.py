@@ -26,6 +26,8 @@ _EXAMPLES = {
     "attribute": "attribute volts: number 0..16",
     "group": "group electrical of fault: battery | starter",
     "relation": "relation part(id, weight: number)",
+    "function": "function less(amount: number, share: number) = amount * (1 - share)",
+    "table": "table fee first",
     "test": 'test "what it shows"',
 }
 
@@ -101,7 +103,7 @@ def _habit(refusal: Refusal, words: Sequence[str], shape: Shape, text: str) -> N
     if found in ("<", "<=", ">", ">=") and "and" in expected:
         return Note("comparisons cannot be chained; join two with 'and', or write: x in 10..20", *here)
     if found == "else":
-        return Note("there is no 'else'; write a second rule, or give the attribute a default", *here)
+        return Note("there is no 'else'; write a second rule, a default, or if(CONDITION, A, B)", *here)
     if found == "certainty" and "and" in expected:
         return Note("'certainty' goes after a conclusion; to test one, write: certainty(CONDITION) > 0.5", *here)
     return None

@@ -10,28 +10,32 @@ STRING = "STRING"
 NUMBER = "NUMBER"
 DATE = "DATE"
 VARIABLE = "VARIABLE"
+ENTRY = "ENTRY"
 INVALID = "INVALID"
 NAMES = (WORD, BACKTICKED)
 
 BOOLEANS = {"yes": True, "no": False, "true": True, "false": False}
 STATEMENT_KEYWORDS = (
-    "title", "include", "attribute", "group", "relation", "goal", "fact", "rule", "hypothesis", "test",
+    "title", "include", "attribute", "group", "relation", "function", "goal", "fact", "rule", "table", "hypothesis",
+    "test",
 )  # fmt: skip
 CLAUSE_KEYWORDS = (
-    "ask", "help", "cost", "label", "default", "if", "then", "priority", "because", "learned", "prior",
-    "given", "after", "expect",
+    "ask", "help", "cost", "label", "default", "places", "unit", "if", "then", "priority", "because", "learned",
+    "prior", "given", "after", "expect",
 )  # fmt: skip
 
 # Anything but white space and ASCII punctuation, since \w misses the combining marks of Hindi and Thai.
 # `sort_of` then judges each distinct word once.
 _LETTER = r"[^\s!-/:-@\[-^`{-~]"
 _NUMBER = r"(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_TIME = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?"
+_DATE = rf"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}(?:T{_TIME})?|{_TIME}"
+_WORD = rf"(?![0-9]){_LETTER}+"
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _BACKTICKED = r"`(?:[^`\\\n]++|\\.)*+`"
 _SIGNS = r"[!<>=+]=|<>|=>|->|&&|\|\||\*\*|\.\."
 TOKEN = re.compile(
-    rf"(?![0-9]){_LETTER}+|(?:{_DATE}|{_NUMBER}|\?){_LETTER}*|{_STRING}|{_BACKTICKED}|#.*|[\"`].*|{_SIGNS}|\S"
+    rf"{_WORD}(?:\.{_WORD})*|(?:{_DATE}|{_NUMBER}|\?){_LETTER}*|{_STRING}|{_BACKTICKED}|#.*|[\"`].*|{_SIGNS}|\S"
 )
 _LITERAL = re.compile(
     f"(?P<{DATE}>{_DATE})|(?P<{NUMBER}>{_NUMBER})|(?P<{STRING}>{_STRING})|(?P<{BACKTICKED}>{_BACKTICKED})"
@@ -55,7 +59,10 @@ def spans_of(text: str) -> list[tuple[int, int]]:
 
 
 def is_word(text: str) -> bool:
-    return text.isidentifier() or (text[:1].isidentifier() and text.translate(_JOINERS).isidentifier())
+    """Words joined by dots are one."""
+    if text.isidentifier():
+        return True
+    return all(part[:1].isidentifier() and part.translate(_JOINERS).isidentifier() for part in text.split("."))
 
 
 def sort_of(token: str) -> str:
@@ -63,7 +70,7 @@ def sort_of(token: str) -> str:
     if is_word(token):
         return WORD
     if token[0] == "?":
-        return VARIABLE if len(token) > 1 and is_word(f"_{token[1:]}") else INVALID
+        return VARIABLE if len(token) > 1 and is_word(f"_{token[1:]}") and "." not in token else INVALID
     literal = _LITERAL.fullmatch(token)
     if literal is None or bad_escape(token):
         return INVALID

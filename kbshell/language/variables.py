@@ -40,6 +40,8 @@ class _Scope:
                 return self._bind_all(condition.operands, bound)
             case m.Or():
                 return frozenset.intersection(*(self._bind(operand, bound) for operand in condition.operands))
+            case m.HasVariable():
+                return bound | {condition.variable.name}
             case m.Pattern():
                 after = bound.union(term.name for term in condition.terms if isinstance(term, m.Variable))
                 return after if self._needs(condition) <= after else bound

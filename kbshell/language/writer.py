@@ -4,8 +4,10 @@ Given the model, each function also quotes a value that is the name of an attrib
 """
 
 from kbshell import model as m
+from kbshell.language.grid import aligned
 from kbshell.language.layout import lay_out, stands_apart
 from kbshell.language.phrases import (
+    write_alone,
     write_conclusion,
     write_condition,
     write_expression,
@@ -13,6 +15,7 @@ from kbshell.language.phrases import (
     write_template,
     write_value,
 )
+from kbshell.language.table_writer import write_cells
 from kbshell.language.tokens import quote
 
 __all__ = [
@@ -20,24 +23,22 @@ __all__ = [
     "write_value",
 ]  # fmt: skip
 
-Statement = m.Attribute | m.Group | m.Relation | m.Fact | m.RelationFact | m.Rule | m.Hypothesis | m.TestBlock
-
 
 def write_model(model: m.Model) -> str:
-    def written(*statements: Statement) -> list[str]:
+    def written(*statements: m.Statement) -> list[str]:
         return [write_statement(statement, model) for statement in statements]
 
     sections = [
         [] if model.title is None else [f"title {quote(model.title)}"],
-        written(*model.attributes, *model.groups, *model.relations),
+        written(*model.attributes, *model.groups, *model.relations, *model.functions),
         [lay_out(f"goal {', '.join(map(write_name, model.goals))}", [])] if model.goals else [],
         written(*model.facts, *model.rows),
-        written(*model.rules, *model.hypotheses, *model.tests),
+        written(*model.rules, *model.tables, *model.hypotheses, *model.tests),
     ]
     return "\n".join(_section(section) for section in sections if section)
 
 
-def write_statement(statement: Statement, model: m.Model | None = None) -> str:
+def write_statement(statement: m.Statement, model: m.Model | None = None) -> str:
     """One statement, without a final line end."""
     match statement:
         case m.Rule():
@@ -52,6 +53,19 @@ def write_statement(statement: Statement, model: m.Model | None = None) -> str:
             source = "" if statement.source is None else f" from {quote(statement.source)}"
             columns = ", ".join(map(_column, statement.columns))
             return lay_out(f"relation {write_name(statement.name)}({columns}){source}", [])
+        case m.Function():
+            parameters = ", ".join(f"{write_name(each.name)}: {each.kind.value}" for each in statement.parameters)
+            own = m.Model(attributes=tuple(m.Attribute(each.name, each.kind) for each in statement.parameters))
+            return lay_out(
+                f"function {write_name(statement.name)}({parameters}) = {write_alone(statement.body, own)}", []
+            )
+        case m.Table():
+            head = f"table {write_name(statement.name)}{f' {statement.policy}' * (statement.policy != 'unique')}"
+            head = lay_out(
+                head if statement.source is None else f"{head} from {quote(statement.source)}",
+                [f"priority {statement.priority}"] if statement.priority else [],
+            )
+            return "\n".join([head, *(aligned(write_cells(statement, model)) if statement.source is None else ())])
         case m.Fact():
             return lay_out(f"fact {_setting(statement.attribute, statement.value, model)}", [])
         case m.RelationFact():
@@ -97,6 +111,10 @@ def _attribute_clauses(attribute: m.Attribute, model: m.Model | None) -> list[st
     if attribute.ask is not None:
         condition = "" if attribute.ask_if is None else f" if {write_asking(attribute, model)}"
         clauses.append(f"ask {write_template(attribute.ask)}{condition}")
+    if attribute.places is not None:
+        clauses.append(f"places {attribute.places}")
+    if attribute.unit is not None:
+        clauses.append(f"unit {quote(attribute.unit)}")
     if attribute.help is not None:
         clauses.append(f"help {quote(attribute.help)}")
     if attribute.cost != 1:

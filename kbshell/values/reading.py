@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Sequence
-from datetime import date
+from datetime import date, datetime, time
 
 from kbshell.model import Attribute, Kind, Value
 from kbshell.values.bulk import bare_numbers, in_bulk, iso_dates
@@ -109,6 +109,11 @@ def _read_known(attribute: Attribute, raw: object, ways: Collection[str]) -> Val
             return choices_of(attribute.values, attribute.labels).many(raw)
         case Kind.DATE:
             return read_date(raw, ways)
+        case Kind.TIME | Kind.DATETIME:
+            try:
+                return (time if attribute.kind is Kind.TIME else datetime).fromisoformat(str(raw))
+            except ValueError:
+                raise BadValue(f"{quoted(raw)} is not a {attribute.kind.value}") from None
         case Kind.TEXT:
             if not isinstance(raw, str | int | float | date):
                 raise BadValue(f"{quoted(raw)} is not text")

@@ -2,13 +2,13 @@
 
 import math
 import operator
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from fractions import Fraction
 
 from kbshell import model as m
 from kbshell.core.functions import FUNCTIONS as TABLE
-from kbshell.core.numbers import Fault
-from kbshell.core.types import APPROXIMATE, type_of_value
+from kbshell.core.numbers import Fault, divide
+from kbshell.core.types import APPROXIMATE, INTEGER, type_of_value
 from kbshell.values import show_value
 
 UNKNOWN, BARRED, CONFLICT = (None, 0), (None, "does not apply"), (None, "conflict")
@@ -18,6 +18,10 @@ ENDLESS = 10**308
 
 class Absent(Exception):
     """The argument lists what the operands hold in the place of a value."""
+
+
+class Undecided(Exception):
+    """An `if` has no value."""
 
 
 class TooHard(Exception):
@@ -46,11 +50,50 @@ def parts(node):
         yield from parts(tuple(getattr(node, field.name) for field in fields(node)))
 
 
+def written_out(model):
+    """With a rule for each row of a table, and the body of a function in the place of each call."""
+
+    def inlined(node, given=None):
+        if isinstance(node, tuple):
+            return tuple(inlined(item, given) for item in node)
+        if isinstance(node, m.Ref) and given:
+            return given[node.attribute]
+        if isinstance(node, m.Call) and (function := model.function.get(node.function)):
+            names = [parameter.name for parameter in function.parameters]
+            return inlined(function.body, dict(zip(names, inlined(node.arguments, given), strict=True)))
+        if isinstance(node, m.Holds):
+            return m.If(inlined(node.condition, given), m.Constant(True), m.Constant(False))
+        if not is_dataclass(node):
+            return node
+        return replace(node, **{field.name: inlined(getattr(node, field.name), given) for field in fields(node)})
+
+    rules = list(model.rules)
+    for table in model.tables:
+        for number, row in enumerate(table.rows, 1):
+            (name,), (value,) = table.outputs, row.values
+            conclusion = {"sum": m.Add, "collect": lambda a, v: m.Member(a, v.value)}.get(table.policy, m.Assign)
+            priority = table.priority - Fraction(number, 1000) * (table.policy == "first")
+            condition = m.all_of([test for test in row.tests if test])
+            rules.append(m.Rule(f"{table.name} row {number}", condition, (conclusion(name, value),), priority))
+    return replace(inlined(replace(model, rules=tuple(rules), tables=())), functions=())
+
+
+def outside(node, kinds):
+    """Its parts, but not those within a part of these kinds."""
+    if isinstance(node, tuple):
+        for item in node:
+            yield from outside(item, kinds)
+    elif is_dataclass(node):
+        yield node
+        if not isinstance(node, kinds):
+            yield from outside(tuple(getattr(node, field.name) for field in fields(node)), kinds)
+
+
 class Naive:
     """`known` maps each (attribute, member) to its value and certainty."""
 
     def __init__(self, model, case):
-        self.model, self.case = model, case
+        self.model, self.case = written_out(model), case
         self.known, self.odds, self.conflicts, self.problems, self.faults = {}, {}, set(), set(), []
         self.bounds, self.cycle = {}, set()
         self.slots = [slot for name in model.attribute for slot in self.slots_of(name)]
@@ -141,7 +184,7 @@ class Naive:
             return on_paper(value) if member is None or value is None else member in value
 
         fired, opened = self.try_rules(slot)
-        self.faults = []
+        self.faults, self.skips = [], ()
         asking = 1 if attribute.ask_if is None else self.truth(attribute.ask_if)
         informed = self.update(name)
         self.problems |= {name} if self.faults else set()
@@ -191,7 +234,8 @@ class Naive:
     def try_rules(self, slot):
         fired, opened = [], []
         for rule, conclusion, siblings in self.clauses(slot):
-            self.faults, skips = [], rule.learned.skips if rule.learned else ()
+            self.faults = []
+            skips = self.skips = rule.learned.skips if rule.learned else ()
             truth = 1 if rule.condition is None else self.truth(rule.condition, skips=skips)
             read = [s for c in (conclusion, *siblings) for s in self.operands(getattr(c, "expression", None))]
             if truth < 0 or any(self.known[s] == BARRED or (s[0] in skips and self.known[s][0] is None) for s in read):
@@ -287,7 +331,7 @@ class Naive:
             certainty = self.sureness(conclusion.expression)
             value = self.calculate(conclusion.expression)
             return value if isinstance(conclusion, m.Add) else self.held(conclusion.attribute, value), certainty
-        except Absent:
+        except (Absent, Undecided):
             return UNKNOWN
         except (ArithmeticError, ValueError):
             self.faults.append(conclusion)
@@ -297,6 +341,8 @@ class Naive:
         attribute = self.model.attribute[name]
         if attribute.kind is m.Kind.CHOICE and value not in attribute.values:
             raise ArithmeticError
+        if attribute.places is not None:
+            value = rounded(value, attribute.places)
         if attribute.kind is m.Kind.INTEGER and (value := settled(value)) % 1:
             raise ArithmeticError
         if attribute.low is not None and not equal(value, min(max(value, attribute.low), attribute.high)):
@@ -306,15 +352,37 @@ class Naive:
         return value
 
     def operands(self, node):
-        inner = {id(p) for part in parts(node) if isinstance(part, m.Certainty) for p in parts(part)}
-        read = [p for p in parts(node) if isinstance(p, m.Ref | m.Flag | m.InGroup | m.Has) and id(p) not in inner]
+        read = [p for p in outside(node, m.Certainty | m.If) if isinstance(p, m.Ref | m.Flag | m.InGroup | m.Has)]
         return self.read_by(tuple(read))
 
     def sureness(self, node):
         outcomes = [self.known[slot] for slot in self.operands(node)]
         if any(value is None for value, _ in outcomes):
             raise Absent(outcomes)
-        return min([certainty for _, certainty in outcomes], default=1)
+        chosen = [self.choose(part) for part in outside(node, m.Certainty | m.If) if isinstance(part, m.If)]
+        if UNKNOWN in chosen:
+            raise Undecided
+        return min([certainty for _, certainty in outcomes + chosen], default=1)
+
+    def choose(self, node):
+        def outcome(branch):
+            try:
+                certainty = self.sureness(branch)
+                return self.calculate(branch), certainty
+            except (Absent, Undecided):
+                return UNKNOWN
+            except (ArithmeticError, ValueError):
+                self.faults.append(branch)
+                return UNKNOWN
+
+        truth = self.truth(node.condition, skips=self.skips)
+        if truth >= 0.2 - 1e-9 or truth < 0:
+            value, certainty = outcome(node.then if truth > 0 else node.otherwise)
+            return value, min(certainty, abs(truth))
+        faults = self.faults[:]
+        (one, sure), (other, as_sure) = outcome(node.then), outcome(node.otherwise)
+        self.faults = faults
+        return (one, min(sure, as_sure)) if None not in (one, other) and equal(one, other) else UNKNOWN
 
     def truth(self, node, sign=1, as_evidence=False, skips=()):
         """With sign -1, that of the node under a `not`."""
@@ -335,6 +403,8 @@ class Naive:
         try:
             certainty = self.sureness(node)
             return sign * certainty if self.holds(node) else -sign * certainty
+        except Undecided:
+            return 0
         except Absent as absent:
             (outcomes,) = absent.args
             if BARRED not in outcomes and NO_VALUE not in outcomes:
@@ -383,6 +453,8 @@ class Naive:
         match node:
             case m.Flag() | m.Has():
                 return self.known[node.attribute, getattr(node, "value", None)][0]
+            case m.Predicate():
+                return self.calculate(node.expression)
             case m.InGroup():
                 return self.value(node.attribute) in self.model.group[node.attribute, node.group].values
             case m.InValues():
@@ -401,6 +473,8 @@ class Naive:
                 return on_paper(node.value)
             case m.Ref():
                 return self.value(node.attribute)
+            case m.If():
+                return self.choose(node)[0]
             case m.Negative():
                 return -self.calculate(node.operand)
             case m.Probability():
@@ -428,7 +502,11 @@ class Naive:
 def years(start, end):
     if end < start:
         return -years(end, start)
-    return max(n for n in range(200) if (start.year + n, start.month, start.day) <= (end.year, end.month, end.day))
+    return max(
+        n
+        for n in range(max(end.year - start.year - 1, 0), end.year - start.year + 1)
+        if (start.year + n, start.month, start.day) <= (end.year, end.month, end.day)
+    )
 
 
 def public(value):
@@ -449,7 +527,8 @@ def rounded(number, places=0):
     return math.floor(abs(settled(number)) / unit + Fraction(1, 2)) * unit * (1 if number >= 0 else -1)
 
 
-FORMULAS = m.Arithmetic | m.Call | m.Negative | m.Probability | m.Certainty
+FORMULAS = m.Arithmetic | m.Call | m.Negative | m.Probability | m.Certainty | m.If
+EXACT = int, Fraction, type(divide(1, 2))
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "^": power}
 FUNCTIONS = {
     "abs": abs,
@@ -460,6 +539,7 @@ FUNCTIONS = {
     "years": lambda start, end: Fraction(years(start, end)),
     "days": lambda start, end: Fraction((end - start).days),
     "lower": str.lower,
+    "concat": lambda *texts: "".join(texts),
 }
 
 
@@ -467,14 +547,15 @@ def by_the_manual(name):
     """A function that is not spelt out above is held to its own scalar form, which tries its other forms."""
 
     def call(*arguments):
-        arguments = [settled(argument) for argument in arguments]
         form = TABLE[name].form_for([type_of_value(argument) for argument in arguments])
+        arguments = [a if taken is APPROXIMATE else settled(a) for a, taken in zip(arguments, form.takes, strict=True)]
+        pairs = list(zip(arguments, form.takes, strict=True))
+        if any(taken is INTEGER and argument % 1 for argument, taken in pairs):
+            raise ArithmeticError
         try:
-            value = form.scalar(
-                *(float(a) if t is APPROXIMATE else a for a, t in zip(arguments, form.takes, strict=True))
-            )
+            value = form.scalar(*({APPROXIMATE: float, INTEGER: int}.get(t, lambda a: a)(a) for a, t in pairs))
         except Fault:
             raise ArithmeticError from None
-        return Fraction(int(value.numerator), int(value.denominator)) if hasattr(value, "numerator") else value
+        return Fraction(int(value.numerator), int(value.denominator)) if type(value) in EXACT else value
 
     return FUNCTIONS.get(name, call)

@@ -97,7 +97,8 @@ def respell(thing, spell):
         return type(thing)(respell(part, spell) for part in thing)
     if not dataclasses.is_dataclass(thing) or type(thing).__name__ == "Variable":
         return thing
-    fixed = ("comparator", "operators", "function", "place")
+    fixed = ("comparator", "operators", "function", "policy", "place")
+    fixed += ("name",) * (type(thing).__name__ == "Function")
     names = [field.name for field in dataclasses.fields(thing) if field.name not in fixed]
     return dataclasses.replace(thing, **{name: respell(getattr(thing, name), spell) for name in names})
 

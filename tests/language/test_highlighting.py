@@ -4,7 +4,7 @@ from importlib.resources import files
 import pytest
 import regex
 
-from kbshell.language.expressions import USAGE
+from kbshell.language.calls import USAGE
 from kbshell.language.symbols import TYPE_NAMES
 from kbshell.language.tokens import CLAUSE_KEYWORDS, STATEMENT_KEYWORDS
 

@@ -31,10 +31,11 @@ def dependency_graph(plan: Plan, subject: str | None, with_rules: bool) -> Graph
         for triple in hypothesis.triples:
             feed(triple.evidence, shown[hypothesis.attribute])
     for rule in model.rules:
+        name = rule.row.table if rule.row else rule.name
         for conclusion in (conclusion for conclusion in rule.conclusions if m.target(conclusion) in shown):
             end = shown[m.target(conclusion)]
             if with_rules:
-                graph.link(box := graph.node(("rule", rule.name), rule.name, "rule"), end)
+                graph.link(box := graph.node(("rule", name), name, "rule"), end)
             for part in (rule.condition, *m.computed(conclusion)):
                 feed(part, box if with_rules else end)
     return graph

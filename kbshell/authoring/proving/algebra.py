@@ -62,6 +62,22 @@ class Terms:
     def date_digits(self, day: Term) -> Term:
         return self._space.calendar.digits(day)
 
+    def day_numbered(self, number: Term) -> Term:
+        day, laws = self._space.calendar.day_numbered(number)
+        self._space.laws += laws
+        return day
+
+    def date_of_digits(self, digits: Term) -> Term:
+        return self._space.calendar.of_digits(digits)
+
+    def microseconds(self, moment: Term) -> Term:
+        return moment
+
+    moment_at = microseconds
+
+    def overflow(self, where: Term) -> None:
+        pass
+
 
 def sort_of(held_as: Type) -> Term:
     return getattr(z3, f"{held_as.sort}Sort")()

@@ -12,6 +12,9 @@ from kbshell.core.plan import Plan
 from kbshell.core.types import DATE
 
 FAMILIAR_DATES = date(1950, 1, 1), date(2050, 12, 31)
+_FIRST_DAY, _LAST_DAY = DATE.count(date.min), DATE.count(date.max)
+# Of 1970-01-01, when days are counted from March of the year 0.
+_EPOCH_DAY = 719469
 
 
 class DateVariable(NamedTuple):
@@ -23,20 +26,27 @@ class ByDay:
     """A date is the number of its day."""
 
     def code(self, day: date) -> int:
-        return day.toordinal()
+        return DATE.count(day)
 
     def date_of(self, code: int) -> date:
-        return date.fromordinal(code)
+        day: date = DATE.counted(code)
+        return day
 
     def variable(self) -> DateVariable:
         term = z3.FreshInt()
-        return DateVariable(term, [term >= 1, term <= date.max.toordinal()])
+        return DateVariable(term, [term >= _FIRST_DAY, term <= _LAST_DAY])
 
     def day_number(self, term: Term) -> Term:
         return term
 
     def digits(self, term: Term) -> Term:
         return unknown_function("digits", z3.IntSort(), term)
+
+    def day_numbered(self, number: Term) -> DateVariable:
+        return DateVariable(number, [])
+
+    def of_digits(self, digits: Term) -> Term:
+        return unknown_function("date", z3.IntSort(), digits)
 
 
 class ByDigits:
@@ -66,13 +76,20 @@ class ByDigits:
         year, month, day = self._parts.get(term.get_id()) or (term / 10000, term / 100 % 100, term % 100)
         year = z3.If(month <= 2, year - 1, year)
         before = z3.Sum([z3.If(month == (since + 2) % 12 + 1, (153 * since + 2) // 5, 0) for since in range(12)])
-        return year * 365 + year / 4 - year / 100 + year / 400 + before + day
+        return year * 365 + year / 4 - year / 100 + year / 400 + before + day - _EPOCH_DAY
 
     def digits(self, term: Term) -> Term:
         return term
 
+    def day_numbered(self, number: Term) -> DateVariable:
+        term, laws = self.variable()
+        is_that_day = z3.Or(number < _FIRST_DAY, number > _LAST_DAY, self.day_number(term) == number)
+        return DateVariable(term, [*laws, is_that_day, term == unknown_function("day", z3.IntSort(), number)])
+
+    def of_digits(self, digits: Term) -> Term:
+        return digits
+
 
 def calendar_for(plans: Iterable[Plan]) -> ByDay | ByDigits:
     nodes = ir.walk(*{node for plan in plans for decision in plan.decisions for node in decision.nodes})
-    functions = {node.form.name for node in nodes if isinstance(node, ir.Call) and DATE in node.form.takes}
-    return ByDigits() if functions - {"days"} else ByDay()
+    return ByDigits() if any(isinstance(node, ir.Call) and node.form.by_digits for node in nodes) else ByDay()

@@ -1,9 +1,9 @@
 """Conditions and expressions as terms over the cells that they read."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 from kbshell.authoring.proving.algebra import Terms
 from kbshell.authoring.proving.cells import ONE, ZERO, Cell, Truth, least_certainty, sure
@@ -15,15 +15,20 @@ from kbshell.authoring.proving.logic import (
     both,
     choose,
     either,
+    equal,
     greatest,
     least,
     negated,
+    real,
 )
 from kbshell.authoring.proving.probabilities import InLogOdds, probability
 from kbshell.authoring.proving.space import Space
 from kbshell.core import ir
 from kbshell.core.numbers import divide
 from kbshell.core.types import APPROXIMATE, BOOLEAN, SMALL
+from kbshell.engine.reference.state import FIRING_THRESHOLD
+
+T = TypeVar("T")
 
 
 class Inexact(Exception):
@@ -37,6 +42,7 @@ class Reader:
         self._space = space
         self.cells = cells
         self._truths: dict[ir.Condition, Truth] = {}
+        self._chosen: dict[ir.Choice, Cell] = {}
         self.faults: list[Term] = []
 
     def truth(self, node: ir.Condition) -> Truth:
@@ -49,10 +55,36 @@ class Reader:
     def computed(self, node: ir.Expression) -> Cell:
         """The value of an expression, which is unknown where it has a fault."""
         terms, cells = Terms(self._space), [self.cells[slot] for slot in node.operands]
+        has_operands = all_of(cell.known for cell in cells)
+        for choice in node.choices:
+            self._chosen[choice], fault = self._choice(choice)
+            self.faults.append(both(has_operands, fault))
+            cells.append(self._chosen[choice])
         value = self._value(node, terms)
         known, fault = all_of(cell.known for cell in cells), any_of(terms.faults)
         self.faults.append(both(known, fault))
         return Cell(both(known, negated(fault)), value, least_certainty([cell.certainty for cell in cells]))
+
+    def _choice(self, node: ir.Choice) -> tuple[Cell, Term]:
+        """Its value, and where it has a fault."""
+        truth, fault = self._apart(self.truth, node.condition)
+        (then, if_then), (other, if_other) = (self._apart(self.computed, each) for each in (node.then, node.otherwise))
+        holds = truth.yes if truth.grade is None else truth.grade >= real(FIRING_THRESHOLD)
+        agree = not truth.never_unknown and both(then.known, other.known, equal(then.value, other.value))
+        known = either(both(holds, then.known), both(truth.no, other.known), agree)
+        cell = Cell(known, choose(truth.no, other.value, then.value))
+        if not (truth.grade is then.certainty is other.certainty is None):
+            first, second = sure(then.certainty), sure(other.certainty)
+            unless_held = choose(truth.no, least(-truth.graded, second), least(first, second))
+            cell.certainty = choose(holds, least(truth.graded, first), unless_held)
+        return cell, either(fault, both(holds, if_then), both(truth.no, if_other))
+
+    def _apart(self, read: Callable[[Any], T], node: ir.Node) -> tuple[T, Term]:
+        """What is read, and where that has a fault."""
+        outer, self.faults = self.faults, []
+        found, fault = read(node), any_of(self.faults)
+        self.faults = outer
+        return found, fault
 
     def _truth(self, node: ir.Condition) -> Truth:
         if isinstance(node, ir.Junction):
@@ -103,6 +135,8 @@ class Reader:
     def _value(self, node: ir.Expression, terms: Terms) -> Any:
         if isinstance(node, ir.Constant):
             return node.value if isinstance(node.value, frozenset) else self._space.constant(node.value)
+        if isinstance(node, ir.Choice):
+            return self._chosen[node].value
         if isinstance(node, ir.Read):
             return self.cells[node.slot].value
         if isinstance(node, ir.Probability):
@@ -115,7 +149,7 @@ class Reader:
             argument.value if isinstance(argument, ir.Constant) and taken is SMALL else self._value(argument, terms)
             for argument, taken in zip(node.arguments, node.form.takes, strict=True)
         ]
-        if node.type is BOOLEAN and not node.is_plain:
+        if node.type is BOOLEAN and not node.is_plain and node.arguments[0].type.is_numeric:
             for chance in [part for part in ir.walk(node) if isinstance(part, ir.Probability)][:1]:
                 arguments[0] = InLogOdds(arguments[0], self.cells[chance.slot].log_odds[chance.value])
         return terms.call(node.form, node.type, arguments)

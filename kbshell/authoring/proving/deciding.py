@@ -224,7 +224,7 @@ class Decider:
         for value, leads in leading.items():
             winner = winner if value is None else choose(leads, self._space.constant(value), winner)
         informed = any_of(either(truth.yes, truth.no) for truth in truths)
-        tie = both(informed, at_least(2, list(leading.values())))
+        tie = both(informed, best > -limit, at_least(2, list(leading.values())))
         return _Voice(
             either(negated(informed), tie, both(best > -limit, negated(leading.get(None, False)))),
             winner,

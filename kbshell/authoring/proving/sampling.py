@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime, time
 from itertools import product
 from typing import NamedTuple
 
@@ -73,8 +73,10 @@ def _pool(attribute: m.Attribute, mentioned: set[m.Scalar], rng: random.Random) 
     """The values that the rules mention and their neighbours, and some from all over the range."""
     named = sorted(mentioned, key=repr)
     raws: list[object] = [*attribute.values] or [*named, "other text", True, False]
-    if attribute.kind is m.Kind.DATE:
-        raws += [date.fromordinal(rng.randint(*map(date.toordinal, FAMILIAR_DATES))) for _ in range(_SPREAD)]
+    for _ in range(_SPREAD * attribute.kind.temporal):
+        day = date.fromordinal(rng.randint(*map(date.toordinal, FAMILIAR_DATES)))
+        clock = time() if attribute.kind is m.Kind.DATE else time(rng.randrange(24), rng.randrange(60))
+        raws.append({m.Kind.DATE: day, m.Kind.TIME: clock}.get(attribute.kind, datetime.combine(day, clock)))
     if attribute.kind.numeric:
         numbers = [n for n in (*named, attribute.low, attribute.high, 0) if isinstance(n, int | float)]
         raws = [near for number in numbers for near in (number - 1, number, number + 1, int(number) + 1)]

@@ -1,6 +1,6 @@
 """The cases that a proof ranges over: a solver variable for each input, and the way back from a solution to a case."""
 
-from datetime import date
+from datetime import date, datetime, time
 from typing import Any
 
 import z3
@@ -9,6 +9,7 @@ from kbshell import model as m
 from kbshell.authoring.proving.calendars import FAMILIAR_DATES, ByDay, ByDigits
 from kbshell.authoring.proving.logic import Term, any_of, real
 from kbshell.core.numbers import nearest
+from kbshell.core.types import TYPE_OF, type_of_value
 from kbshell.dependencies import Slot, slots_of
 
 Case = dict[str, m.Value]
@@ -40,6 +41,8 @@ class Space:
         if key not in self._constants:
             if isinstance(value, str):
                 self._constants[key] = z3.IntVal(self._codes.setdefault(value, len(self._codes)))
+            elif isinstance(value, time | datetime):
+                self._constants[key] = z3.IntVal(type_of_value(value).count(value))
             elif isinstance(value, date):
                 self._constants[key] = z3.IntVal(self.calendar.code(value))
             else:
@@ -78,6 +81,8 @@ class Space:
             return code
         if kind is m.Kind.DATE:
             return self.calendar.date_of(code)
+        if kind.temporal:
+            return TYPE_OF[kind].counted(code)
         return list(self._codes)[code] if 0 <= code < len(self._codes) else f"other text {code}"
 
     def _variable(self, attribute: m.Attribute) -> Term:
@@ -86,17 +91,28 @@ class Space:
             return z3.FreshBool()
         if kind is m.Kind.DATE:
             return self._date()
+        if kind.temporal:
+            return self._moment(kind)
         variable = z3.FreshReal() if kind is m.Kind.NUMBER else z3.FreshInt()
         if kind is m.Kind.CHOICE:
             self.laws.append(any_of(variable == self.constant(value) for value in attribute.values))
         if not kind.numeric:
             return variable
         if kind is m.Kind.NUMBER:
+            self.laws += [] if attribute.places is None else [z3.IsInt(variable * 10**attribute.places)]
             self.niceties[0].append(z3.IsInt(variable))
             self.niceties[1].append(z3.IsInt(variable * 1000))
         self.laws += [] if attribute.low is None else [variable >= self.constant(attribute.low)]
         self.laws += [] if attribute.high is None else [variable <= self.constant(attribute.high)]
         return variable
+
+    def _moment(self, kind: m.Kind) -> Term:
+        term, held_as = z3.FreshInt(), time if kind is m.Kind.TIME else datetime
+        self.laws += [term >= self.constant(held_as.min), term <= self.constant(held_as.max)]
+        first, last = (self.constant(datetime.combine(day, time.min)) for day in FAMILIAR_DATES)
+        for niceties, microseconds in zip(self.niceties, (60 * 10**6, 10**6), strict=True):
+            niceties += [term % microseconds == 0, term >= first, term <= last]
+        return term
 
     def _date(self) -> Term:
         term, laws = self.calendar.variable()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +18,7 @@ Array = NDArray[Any]
 At = Array | slice
 
 EVERY_ROW = slice(None)
-_EPOCH = date(1970, 1, 1)
-_DTYPES = {"bits": np.bool_, "floats": np.float64, "days": np.int32, "symbols": np.int32}
+_DTYPES = {"bits": np.bool_, "floats": np.float64, "counts": np.int64, "symbols": np.int32}
 
 
 class Rows:
@@ -105,7 +103,7 @@ class SlotColumn:
 
 
 class Codec:
-    """Values as numbers: a date is its day, and text, whichever attribute holds it, is its place in `symbols`."""
+    """Values as numbers: a date or a time is its count, and the text of any attribute is its place in `symbols`."""
 
     def __init__(self) -> None:
         self.symbols: list[object] = [""]
@@ -114,8 +112,8 @@ class Codec:
     def encode(self, value: Any, held_as: Type) -> Any:
         if held_as.column == "ratios":
             return ratios.constant(value)
-        if held_as.column == "days":
-            return (value - _EPOCH).days
+        if held_as.column == "counts":
+            return held_as.count(value)
         if held_as.column != "symbols":
             return np.float64(value) if held_as is APPROXIMATE else value
         code = self._codes.setdefault(value, len(self.symbols))
@@ -131,8 +129,8 @@ class Codec:
 
     def decode_all(self, encoded: Any, held_as: Type) -> list[Any]:
         values: list[Any] = encoded.tolist()
-        if held_as.column == "days":
-            return [_EPOCH + timedelta(day) for day in values]
+        if held_as.column == "counts":
+            return list(map(held_as.counted, values))
         return list(map(self.symbols.__getitem__, values)) if held_as.column == "symbols" else values
 
 

@@ -58,6 +58,10 @@ class Block(Values):
             self._truths[node] = truth
         return truth
 
+    def sides(self, node: ir.Condition) -> tuple[int, int, int]:
+        truth = self.truth(node)
+        return truth.firm, truth.no, truth.faults
+
     def grade(self, node: ir.Condition, at: At) -> Array:
         truth = self.truth(node)
         if truth.doubted and isinstance(node, ir.Junction):
@@ -134,12 +138,12 @@ class Block(Values):
         if not isinstance(node, ir.Test):
             raise NotVectorised
         columns = [self.columns[slot] for slot in node.predicate.operands]
-        known = self.known(node.predicate.operands)
+        known, in_choices = self.ready(node.predicate)
         holds, faults = (
             (columns[0].values, 0) if isinstance(node.predicate, ir.Read) else self.outcomes(node.predicate, known)
         )
         faults &= known
-        known ^= faults
+        known, faults = known ^ faults, faults | in_choices
         yes = known & holds ^ (known if node.negated else 0)
         no = known ^ yes
         weak = yes & reduce(operator.or_, (column.weak for column in columns), 0)

@@ -154,15 +154,15 @@ class Decider:
             self.hard |= truth.faults & standing
             doubted = truth.doubted
             for position, node in enumerate(clause.computed):
-                cases = standing & block.known(node.operands)
-                values, faults = block.computed(node, at := rows.at(cases))
-                self.hard |= faults
+                ready, in_choices = block.ready(node)
+                values, faults = block.computed(node, at := rows.at(cases := standing & ready))
+                self.hard |= faults | in_choices & standing
                 voice.cases &= cases
                 if position == 0 and clause.constant is None:
                     voice.values, voice.at = spread(values, rows.length(at)), at
                     doubted = reduce(int.__or__, (block.columns[slot].doubted for slot in node.operands), doubted)
         finally:
-            block.bindings = {}
+            block.bindings, block.chosen = {}, {}
         doubted = voice.cases if clause.certainty < 1 else doubted & voice.cases
         voice.sure = voice.cases ^ doubted if doubted else voice.cases
         voice.doubts += [(clause, doubted)] if doubted else []

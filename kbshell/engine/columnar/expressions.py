@@ -4,6 +4,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import date, datetime
 from functools import reduce
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from kbshell.core import ir
 from kbshell.core.numbers import Fault
-from kbshell.core.types import SMALL, Type, type_of_value
+from kbshell.core.types import DATE, DATETIME, SMALL, Type, type_of_value
 from kbshell.engine.columnar import ratios
 from kbshell.engine.columnar.columns import EVERY_ROW, Array, At, Codec, Rows, SlotColumn, distinct_rows, spread
 from kbshell.engine.columnar.ratios import Ratios
@@ -39,6 +40,7 @@ class Values(ABC):
         self.columns: dict[int, SlotColumn] = {}
         self.log_odds: dict[int, dict[Any, Array]] = {}
         self.bindings: dict[str, Any] = {}
+        self.chosen: dict[ir.Choice, Any] = {}
         self._faults: Any = False
         self._scratch = State(len(self.plan.decisions), {})
 
@@ -46,8 +48,20 @@ class Values(ABC):
     def grade(self, node: ir.Condition, at: At) -> Array:
         """The condition's certainty, from -1 to 1."""
 
-    def known(self, slots: Iterable[int]) -> int:
-        return reduce(operator.and_, (self.columns[slot].known for slot in slots), self.rows.all)
+    @abstractmethod
+    def sides(self, node: ir.Condition) -> tuple[int, int, int]:
+        """Where the condition holds, where it fails, and where it has a fault."""
+
+    def ready(self, node: ir.Expression) -> tuple[int, int]:
+        """Where the expression can be `computed`, and where one of its choices has a fault."""
+        known = with_operands = reduce(
+            operator.and_, (self.columns[slot].known for slot in node.operands), self.rows.all
+        )
+        faults = 0
+        for choice in node.choices if node.has_choice else ():
+            has_value, faulty = self._choose(choice)
+            known, faults = known & has_value, faults | faulty & with_operands
+        return known, faults
 
     def sureness(self, slots: Iterable[int], at: At) -> list[Array]:
         return [certainty[at] for slot in slots if (certainty := self.columns[slot].certainty) is not None]
@@ -117,6 +131,8 @@ class Values(ABC):
         self._faults = self._faults | where
 
     def choose(self, condition: Any, then: Any, otherwise: Any) -> Any:
+        if not np.ndim(condition):
+            return then if condition else otherwise
         return then.where(condition, otherwise) if isinstance(then, Ratios) else np.where(condition, then, otherwise)
 
     def among(self, subject: Any, members: frozenset[Any]) -> Any:
@@ -138,18 +154,52 @@ class Values(ABC):
     def decimals(self, floats: Any, digits: int) -> Ratios:
         return Ratios.of_floats(floats, digits)
 
-    def day_number(self, day: Any) -> Ratios:
-        return Ratios(day if isinstance(day, int) else day.astype(np.int64))
+    overflow = fault
+
+    def microseconds(self, moment: Any) -> Ratios:
+        return Ratios(moment if np.ndim(moment) else int(moment))
+
+    day_number = microseconds
 
     def date_digits(self, day: Any) -> Ratios:
-        """A number with the year, month and day as its digits, give or take a constant."""
         days = np.asarray(day).astype("datetime64[D]")
         months = days.astype("datetime64[M]")
         year, month = np.divmod(months.astype(np.int64), 12)
-        digits = year * 10000 + month * 100 + (days - months).astype(np.int64)
-        return Ratios(digits if np.ndim(digits) else int(digits))
+        return self.microseconds(year * 10000 + month * 100 + (days - months).astype(np.int64) + 1970_01_01)
+
+    def moment_at(self, microseconds: Ratios) -> Any:
+        return _clipped(microseconds, DATETIME.count(datetime.min), DATETIME.count(datetime.max))
+
+    def day_numbered(self, number: Ratios) -> Any:
+        return _clipped(number, DATE.count(date.min), DATE.count(date.max))
+
+    def date_of_digits(self, digits: Ratios) -> Any:
+        whole = _clipped(digits, 1_01_01, 9999_12_31)
+        months = np.asarray((whole // 10000 - 1970) * 12 + whole // 100 % 100 - 1).astype("datetime64[M]")
+        return self.day_numbered(self.microseconds(months.astype("datetime64[D]").astype(np.int64) + whole % 100 - 1))
+
+    def _choose(self, node: ir.Choice) -> tuple[int, int]:
+        """Leaves its values in `chosen`, and says where it has one and where it has a fault."""
+        rows = self.rows
+        if node.variables or node.type.python is object or any(self.columns[slot].doubted for slot in node.reads):
+            raise NotVectorised
+        holds, fails, faults = self.sides(node.condition)
+        undecided, known, branches = rows.all ^ (holds | fails), 0, []
+        agreeing = undecided
+        for branch, taken in ((node.then, holds), (node.otherwise, fails)):
+            ready, in_choices = self.ready(branch)
+            values, faulty = self.computed(branch, EVERY_ROW)
+            known, agreeing = known | taken & ready & ~faulty, agreeing & ready & ~faulty
+            faults |= taken & (in_choices | faulty & ready)
+            branches.append(values)
+        if agreeing:
+            known |= agreeing & rows.pack(node.type.same(*branches))
+        self.chosen[node] = self.choose(rows.unpack(fails), *reversed(branches))
+        return known, faults
 
     def _value(self, node: ir.Expression, at: At) -> Any:
+        if isinstance(node, ir.Choice):
+            return self.chosen[node][at]
         if isinstance(node, ir.Constant):
             return self.codec.encode(node.value, node.type)
         if isinstance(node, ir.Read):
@@ -219,6 +269,12 @@ class Values(ABC):
             return value, 2 * (a_error + abs(value) * b_error) / np.maximum(abs(b) - b_error, 0) + _LEAST_FLOAT
         error = a_error + b_error if node.form.name != "*" else a_error * (abs(b) + b_error) + b_error * abs(a)
         return node.form.scalar(a, b), 2 * error + _LEAST_FLOAT
+
+
+def _clipped(wholes: Ratios, least: int, most: int) -> Any:
+    """As machine integers. A case that lies beyond the limits has a fault, so any value serves for it."""
+    tops = np.asarray(wholes.floor().top)
+    return np.asarray(np.clip(tops if tops.dtype == object else tops.astype(np.int64), least, most), np.int64)[()]
 
 
 def probabilities(log_odds: Array) -> Array:

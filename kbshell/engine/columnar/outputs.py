@@ -11,7 +11,7 @@ import pandas as pd
 
 from kbshell import model as m
 from kbshell.core.numbers import EXACT_WHOLES
-from kbshell.core.types import APPROXIMATE, BOOLEAN, DATE, INTEGER, NUMBER
+from kbshell.core.types import APPROXIMATE, BOOLEAN, DATETIME, INTEGER, NUMBER
 from kbshell.engine.columnar.blocks import BlockRun
 from kbshell.engine.columnar.columns import Array, SlotColumn, distinct_rows
 from kbshell.engine.columnar.conditions import Block
@@ -34,8 +34,11 @@ def goal_column(block: Block, goal: str) -> Any:
     values, unknown = columns[0].encoded(rows), rows.unpack(rows.all ^ columns[0].known)
     if held_as is BOOLEAN:
         return pd.arrays.BooleanArray(values, unknown)
-    if held_as is DATE:
-        return np.where(unknown, None, values.astype("datetime64[D]").astype(object))
+    if held_as is DATETIME:
+        return np.where(unknown, np.datetime64("NaT", "us"), values.astype("datetime64[us]"))
+    if held_as.column == "counts":
+        codes, counts = pd.factorize(values)
+        return _objects([*block.codec.decode_all(counts, held_as), None])[np.where(unknown, -1, codes)]
     if held_as is APPROXIMATE:
         return np.where(unknown, np.nan, values)
     if held_as is INTEGER and (wholes := values.floor().top).dtype != object:

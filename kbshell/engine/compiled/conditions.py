@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from kbshell.core import ir
+from kbshell.core.numbers import Fault
 from kbshell.core.plan import Plan
 from kbshell.core.types import BOOLEAN
 from kbshell.engine.compiled.source import Source, tuple_of
@@ -23,6 +24,11 @@ class Local(NamedTuple):
     has_certainty: bool = False
 
 
+def _give_up() -> None:
+    """For a choice that has no value, which is rare enough in a whole case to be left to the reference."""
+    raise Fault
+
+
 class CaseSource(Source):
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -40,7 +46,16 @@ class CaseSource(Source):
         return name
 
     def leaf(self, node: ir.Expression) -> str | None:
-        return f"v{node.slot}" if isinstance(node, ir.Read) else None
+        if not isinstance(node, ir.Choice):
+            return f"v{node.slot}" if isinstance(node, ir.Read) else None
+        giving_up = f"{self.passed_in(_give_up)}()"
+
+        def branch(value: ir.Expression) -> str:
+            known = " and ".join(self.known(value.operands))
+            return f"({self.expression(value)} if {known} else {giving_up})" if known else self.expression(value)
+
+        if_open = f"{giving_up} if {self.stands(node.condition)} else " if self.may_be_open(node.condition) else ""
+        return f"({branch(node.then)} if {self.holds(node.condition)} else {if_open}{branch(node.otherwise)})"
 
     def certainty(self, slot: int) -> str:
         absences, _, has_certainty = self.locals[slot]

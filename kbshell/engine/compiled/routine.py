@@ -75,6 +75,8 @@ class Routine:
         doubted |= any(c.certainty < 1 for d in step.decisions for c in d.clauses)
         doubted |= self._doubts and any(d.is_input for d in step.decisions)
         is_left = step.cyclic or self._is_beyond_source(decision)
+        if self._gaps or any(read.doubted for read in reads):
+            is_left |= any(node.has_choice for node in decision.nodes)
         is_open = is_left or any(map(self._may_be_open, decision.clauses))
         if is_left or (is_open and decision.bounds_are_tested):
             self._left.update(d.index for d in step.decisions)

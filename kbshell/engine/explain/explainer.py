@@ -158,6 +158,12 @@ class Explainer:
         mend = mend_for(self.plan.decisions[lacking[0]], condition)
         return step, [*self.grounds(condition), (note, f"no answer can settle this; {mend}")]
 
+    def fork(self, condition: ir.Condition) -> Draft:
+        """The condition of an `if`."""
+        truth = self.truth(condition)
+        text = f"{self.words(condition)} is {truth_word(truth)}"
+        return Step("condition", text, truth_word(truth), certainty=truth), self.grounds(condition)
+
     def inapplicability(self, condition: ir.Condition) -> Draft:
         text = f"it is asked only if {self.words(condition)}"
         return Step("condition", text, "false", certainty=self.truth(condition)), self.grounds(condition)
@@ -189,8 +195,14 @@ class Explainer:
 
     def readings(self, node: ir.Node) -> list[Task]:
         """The values and probabilities that a comparison or an expression reads."""
-        if node.is_plain:
+        if node.is_plain and not node.has_choice:
             return [(self.value, slot) for slot in node.reads]
+        if isinstance(node, ir.Choice) and not node.variables:
+            truth = self.truth(node.condition)
+            branches = [node.then] * (truth >= 0) + [node.otherwise] * (truth < FIRING_THRESHOLD)
+            is_flag = isinstance(node.condition.origin, m.Flag)
+            fork = self.grounds(node.condition) if is_flag else [(self.fork, node.condition)]
+            return [*fork, *(task for branch in branches for task in self.readings(branch))]
         if isinstance(node, ir.Probability):
             return [(self.hypotheses.standing, node.slot, node.value)]
         if isinstance(node, ir.Pattern | ir.Aggregate):

@@ -14,8 +14,9 @@ from kbshell.engine.answers import relational
 from kbshell.engine.conclusions import value_of
 from kbshell.engine.explain.steps import Draft, Step, Task, note
 from kbshell.engine.explain.wording import CaseExplainer, count_of_facts, rule_step, truth_word
+from kbshell.engine.reference.conditions import NO_FACTS
 from kbshell.engine.reference.state import FIRING_THRESHOLD, Answers
-from kbshell.engine.relations.bound import NO_FACTS, Bindings, under
+from kbshell.engine.relations.bound import Bindings, under
 from kbshell.engine.relations.matching import Match
 from kbshell.engine.relations.parts import Scan, equality, is_stand_in, with_terms
 from kbshell.engine.relations.proofs import Miss, Prover, head_bindings

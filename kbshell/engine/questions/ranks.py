@@ -7,12 +7,13 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from kbshell.core.ir import Rank
 from kbshell.core.types import Type
 
 # Among the values that a slot may come to have, None stands for any computed one.
 Values = frozenset[Any]
 # What matters here of a clause: its rank, its constant, and whether it states full certainty.
-Claim = tuple[tuple[bool, int], Any, bool]
+Claim = tuple[Rank, Any, bool]
 
 _NONE: Values = frozenset()
 _MOST_CLAUSES_REMEMBERED = 16
@@ -43,7 +44,7 @@ class Contest(NamedTuple):
 class _Entry(NamedTuple):
     position: int
     fate: Fate
-    rank: tuple[bool, int]
+    rank: Rank
     constant: Any
     is_certain: bool
 

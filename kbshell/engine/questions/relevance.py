@@ -192,26 +192,26 @@ class Relevance:
                 continue
             can_fire, must_fire = high >= FIRING_THRESHOLD, low >= FIRING_THRESHOLD
             if can_fire and (clause.constant is None or clause.siblings) and decision.attribute:
-                can_fire, must_fire = self._computes(clause, must_fire)
+                can_fire, must_fire = self._computes(clause, must_fire, spans)
             if not can_fire:
                 fates.append(Fate.MAY_BE_RULED_OUT if low < 0 else _STUCK)
             else:
                 fates.append(_MAY_FIRE if not must_fire else Fate.MUST_FIRE_FULLY if low == 1 else Fate.MUST_FIRE)
         return tuple(fates)
 
-    def _computes(self, clause: Clause, holds: bool) -> tuple[bool, bool]:
+    def _computes(self, clause: Clause, holds: bool, spans: TruthBounds) -> tuple[bool, bool]:
         """Whether a clause with computed values can fire, and whether it must. `holds` says that its condition will."""
         operands = (slot for value in clause.computed for slot in value.operands)
         if any(slot not in self.live and self.state.certainties[slot] <= 0 for slot in operands):
             return False, False
-        if not holds or self._live_reads(clause):
+        if not holds or self._live_reads(clause, spans):
             return True, False
         # A value that is computed from settled ones may have faulted.
         has_fired = any(f.clause is clause and f.certainty for f in self.state.firings[clause.slot])
         return has_fired, has_fired
 
-    def _live_reads(self, clause: Clause) -> list[Key]:
-        return [key for value in clause.computed for key in self.outline.keys(value) if self.is_live(key)]
+    def _live_reads(self, clause: Clause, spans: TruthBounds) -> list[Key]:
+        return [key for value in clause.computed for key in spans.live_keys(value)]
 
     def _of_clauses(
         self,
@@ -230,7 +230,7 @@ class Relevance:
             floor = -HAIR if silences else FIRING_THRESHOLD - HAIR
             needs = spans.needs(clause.condition, floor, 1.0 if can_fire else 0.0)
             if can_fire and (clause.constant is None or clause.siblings):
-                needs = [*needs, *self._live_reads(clause)]
+                needs = [*needs, *self._live_reads(clause, spans)]
             if needs:
                 top = top or clause.rank
                 wants.append(Want(clause, needs, not by_rank or clause.rank == top))

@@ -6,7 +6,7 @@ from weakref import proxy
 from kbshell.core import ir
 from kbshell.engine.questions.outline import Key, Lookup, Outline, slot_of
 from kbshell.engine.reference import bounds
-from kbshell.engine.reference.state import INAPPLICABLE, State, truth_if_absent
+from kbshell.engine.reference.state import FIRING_THRESHOLD, INAPPLICABLE, State, truth_if_absent
 
 Span = tuple[float, float]
 
@@ -74,9 +74,19 @@ class TruthBounds(dict[ir.Condition, Span]):
                 needs += self._live_reads.get(operand) or self.needs(operand, floor, ceiling)
         return needs
 
+    def live_keys(self, node: ir.Node) -> list[Key]:
+        """What it reads that may yet change, but for the branches that its choices can no longer take."""
+        if not node.has_choice or node.variables or isinstance(node, ir.Pattern | ir.Aggregate):
+            return list(filter(self._prospects.is_live, self._outline.keys(node)))
+        if not isinstance(node, ir.Choice):
+            return [key for child in node.children for key in self.live_keys(child)]
+        low, high = self[node.condition]
+        branches = [node.then] * (high >= 0) + [node.otherwise] * (low < FIRING_THRESHOLD)
+        return [*self.needs(node.condition, -1.0, 1.0), *(key for each in branches for key in self.live_keys(each))]
+
     def _of_leaf(self, node: ir.Condition) -> Span:
         outline = self._outline
-        live, lookup = list(filter(self._prospects.is_live, outline.keys(node))), None
+        live, lookup = self.live_keys(node), None
         if live and not node.is_plain and (lookup := outline.lookup(node)):
             needed = set(lookup.core).union(*(self.needs(guard, -1.0, 1.0) for guard in lookup.guards))
             live = [key for key in live if key in needed]

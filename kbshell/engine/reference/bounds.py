@@ -55,6 +55,8 @@ def outcome(test: ir.Test, reach: Reach) -> bool | None:
     """Whether the test holds, if it comes out the same for all that its operands can come to."""
     comparison = test.predicate
     assert isinstance(comparison, ir.Call)
+    if not comparison.arguments[0].type.is_numeric:
+        return None
     try:
         sides = [interval(argument, reach) for argument in comparison.arguments]
     except Fault:

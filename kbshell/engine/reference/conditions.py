@@ -8,10 +8,14 @@ from kbshell.core import ir
 from kbshell.core.numbers import Fault
 from kbshell.core.plan import Plan
 from kbshell.engine.reference import bayes, bounds
-from kbshell.engine.reference.state import State, truth_if_absent
+from kbshell.engine.reference.state import FIRING_THRESHOLD, State, truth_if_absent
 
 Truth = Callable[[State], float]
 Calculation = Callable[[State], Any]
+Valuation = Callable[[State], tuple[Any, float]]
+
+# Stands for the certainty of the least, the greatest or the mean of no facts.
+NO_FACTS = -3.0
 
 
 class NoFacts(Fault):
@@ -24,6 +28,7 @@ class Compiler:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._truths: dict[ir.Condition, Truth] = {}
+        self._valuations: dict[ir.Expression, Valuation] = {}
 
     def condition(self, node: ir.Condition) -> Truth:
         """A function that gives the condition's certainty, from -1 to 1, and adds any faults to the state's."""
@@ -54,8 +59,16 @@ class Compiler:
         state.faults.clear()
         return truth
 
+    def valuation(self, node: ir.Expression) -> Valuation:
+        """A function that gives the value and its certainty, or None and what stands for a certainty then."""
+        if node not in self._valuations:
+            self._valuations[node] = self._valuation(node)
+        return self._valuations[node]
+
     def expression(self, node: ir.Expression) -> Calculation:
-        """A function that gives the value or raises a fault. Call it only when all its operands are known."""
+        """A function that gives the value or raises a fault. Call it only when its operands and choices are known."""
+        if isinstance(node, ir.Choice):
+            return lambda state: state.chosen[node]
         if isinstance(node, ir.Constant):
             value = node.value
             return lambda state: value
@@ -73,6 +86,38 @@ class Compiler:
             return lambda state: function(left(state), right(state))
         return lambda state: function(*[argument(state) for argument in arguments])
 
+    def _valuation(self, node: ir.Expression) -> Valuation:
+        calculate, slots = self.expression(node), node.operands
+        choices = [(choice, self._choosing(choice)) for choice in node.choices]
+
+        def valuation(state: State) -> tuple[Any, float]:
+            certainty = min([state.certainties[slot] for slot in slots], default=1.0)
+            for choice, choose in choices if certainty > 0 else ():
+                state.chosen[choice], sureness = choose(state)
+                certainty = min(certainty, max(sureness, 0.0))
+            try:
+                return calculate(state) if certainty > 0 else None, certainty
+            except Fault as fault:
+                state.faults += fault.args
+                return None, NO_FACTS if isinstance(fault, NoFacts) else 0.0
+
+        return valuation
+
+    def _choosing(self, node: ir.Choice) -> Valuation:
+        truth_of, branches = self.condition(node.condition), (self.valuation(node.then), self.valuation(node.otherwise))
+
+        def choose(state: State) -> tuple[Any, float]:
+            if (truth := truth_of(state)) >= FIRING_THRESHOLD or truth < 0:
+                value, certainty = branches[truth < 0](state)
+                return value, min(certainty, abs(truth))
+            faults_before = len(state.faults)
+            (one, sure), (other, as_sure) = branches[0](state), branches[1](state)
+            del state.faults[faults_before:]
+            agree = one is not None and other is not None and node.type.same(one, other)
+            return (one, min(sure, as_sure)) if agree else (None, 0.0)
+
+        return choose
+
     def _condition(self, node: ir.Condition) -> Truth:
         if isinstance(node, ir.Junction):
             return partial(self.evaluate, node)
@@ -82,19 +127,16 @@ class Compiler:
         return self._test(node) if node.slot is None else partial(self._test_of_one_slot, node, node.slot)
 
     def _test(self, test: ir.Test) -> Truth:
-        holds, slots = self.expression(test.predicate), test.predicate.operands
+        valuation, slots = self.valuation(test.predicate), test.predicate.operands
 
         def truth(state: State) -> float:
-            certainty = min([state.certainties[slot] for slot in slots], default=1.0)
-            if certainty <= 0:
-                return self._without_value(test, certainty, state)
-            try:
-                return certainty if holds(state) != test.negated else -certainty
-            except NoFacts:
+            holds, certainty = valuation(state)
+            if holds is not None:
+                return certainty if holds != test.negated else -certainty
+            if certainty == NO_FACTS:
                 return 1.0 if test.negated else -1.0
-            except Fault as fault:
-                state.faults += fault.args
-                return 0.0
+            lacks_operand = any(state.certainties[slot] <= 0 for slot in slots)
+            return self._without_value(test, certainty, state) if lacks_operand else 0.0
 
         return truth
 

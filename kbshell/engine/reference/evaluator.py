@@ -6,7 +6,6 @@ from typing import Any
 
 from kbshell.core import ir
 from kbshell.core.ir import Clause, Decision, Step
-from kbshell.core.numbers import Fault
 from kbshell.core.plan import Plan
 from kbshell.core.types import APPROXIMATE, plain
 from kbshell.engine.reference import bayes
@@ -170,16 +169,12 @@ class _Judge:
 
 
 def _trial(clause: Clause, compiler: Compiler) -> Trial:
-    computations = [(compiler.expression(node), node.operands) for node in clause.computed]
+    valuations = list(map(compiler.valuation, clause.computed))
 
     def trial(state: State, certainty: float) -> Firing:
         fires, value = certainty >= FIRING_THRESHOLD, clause.constant
-        for position, (calculate, operands) in enumerate(computations):
-            least, found = min([state.certainties[slot] for slot in operands], default=1.0), None
-            try:
-                found = calculate(state) if least > 0 else None
-            except Fault as fault:
-                state.faults += fault.args
+        for position, valuation in enumerate(valuations):
+            found, least = valuation(state)
             fires &= found is not None
             if position == 0 and clause.constant is None:
                 value, certainty = found, min(certainty, least)

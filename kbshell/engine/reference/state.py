@@ -101,15 +101,16 @@ class State:
     """Lists are indexed by slot. An unknown value is None, with certainty 0.
 
     `firings` holds each slot's clauses that are not ruled out, and `rounds` the round in which a cycle settled a slot.
-    `faults` collects the faults of the expression under evaluation until they are laid at a rule's door.
+    `faults` collects the faults of the expression under evaluation until they are laid at a rule's door, and
+    `chosen` the values of its choices.
 
     A relation's value is its `Facts`, with certainty 0 while it is incomplete. `bindings` are the variables of the
     match under evaluation, `derived` counts facts against the limit, and `aggregates` keeps those worked out.
     """
 
     __slots__ = (
-        "aggregates", "answers", "beliefs", "bindings", "bounds", "certainties", "conflicts", "derived", "faults",
-        "firings", "problems", "rounds", "values", "verdicts",
+        "aggregates", "answers", "beliefs", "bindings", "bounds", "certainties", "chosen", "conflicts", "derived",
+        "faults", "firings", "problems", "rounds", "values", "verdicts",
     )  # fmt: skip
 
     def __init__(self, size: int, answers: Answers) -> None:
@@ -124,6 +125,7 @@ class State:
         self.conflicts: list[Conflict] = []
         self.problems: list[Problem] = []
         self.faults: list[str] = []
+        self.chosen: dict[object, Any] = {}
         self.bindings: dict[str, Any] = {}
         self.derived: dict[int, int] = {}
         self.aggregates: dict[object, Any] = {}

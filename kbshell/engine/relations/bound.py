@@ -6,16 +6,11 @@ from typing import Any, TypeVar
 
 from kbshell.core import ir
 from kbshell.core.numbers import Fault
-from kbshell.core.plan import Plan
-from kbshell.engine.reference.conditions import Calculation, Compiler, NoFacts, Truth
+from kbshell.engine.reference.conditions import NO_FACTS, Calculation, Compiler, Truth
 from kbshell.engine.reference.state import State, truth_if_absent
 
 T = TypeVar("T")
 Bindings = dict[str, Any]
-Valuation = Callable[[State], tuple[Any, float]]
-
-# Stands for the certainty of the least, the greatest or the mean of no facts.
-NO_FACTS = -3.0
 
 
 class Unknown(Fault):
@@ -23,10 +18,6 @@ class Unknown(Fault):
 
 
 class BoundCompiler(Compiler, ABC):
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(plan)
-        self._valuations: dict[ir.Expression, Valuation] = {}
-
     @abstractmethod
     def by_group(self, node: ir.Aggregate, group: tuple[str, ...], state: State) -> Mapping[tuple[Any, ...], Any]:
         """An aggregate's values by those of the group's variables. Looking one up may raise a fault."""
@@ -43,25 +34,6 @@ class BoundCompiler(Compiler, ABC):
             return self.by_group(node, group, state)[tuple(map(state.bindings.__getitem__, group))]
 
         return value
-
-    def valuation(self, node: ir.Expression) -> Valuation:
-        """A function that gives the value and its certainty, or None and what stands for a certainty then."""
-        if node not in self._valuations:
-            self._valuations[node] = self._valuation(node)
-        return self._valuations[node]
-
-    def _valuation(self, node: ir.Expression) -> Valuation:
-        calculate, slots = self.expression(node), node.operands
-
-        def valuation(state: State) -> tuple[Any, float]:
-            certainty = min([state.certainties[slot] for slot in slots], default=1.0)
-            try:
-                return calculate(state) if certainty > 0 else None, certainty
-            except Fault as fault:
-                state.faults += fault.args
-                return None, NO_FACTS if isinstance(fault, NoFacts) else 0.0
-
-        return valuation
 
     def _condition(self, node: ir.Condition) -> Truth:
         if not isinstance(node, ir.Pattern):

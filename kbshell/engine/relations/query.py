@@ -10,8 +10,9 @@ from kbshell.core import ir
 from kbshell.core.numbers import Fault
 from kbshell.core.types import ANY
 from kbshell.diagnostics import Diagnostic, KBError
+from kbshell.engine.reference.conditions import NO_FACTS
 from kbshell.engine.reference.state import HAIR, State
-from kbshell.engine.relations.bound import NO_FACTS, Bindings, BoundCompiler, under
+from kbshell.engine.relations.bound import Bindings, BoundCompiler, under
 from kbshell.engine.relations.facts import Columns
 from kbshell.engine.relations.joins import Join, RepeatedKey, Rows, Shape, Sink, join_of
 from kbshell.engine.relations.matching import Match, Matcher

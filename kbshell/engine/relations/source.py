@@ -87,8 +87,8 @@ class LoopSource(Source):
         return f"({(' or ' if node.count == 1 else ' and ').join(tests)})"
 
     def _known(self, node: ir.Expression, state: State) -> Any:
-        (value, certainty), _ = under({}, self._compiler.valuation(node), state)
-        if certainty < FIRING_THRESHOLD:
+        (value, certainty), faults = under({}, self._compiler.valuation(node), state)
+        if faults or certainty < FIRING_THRESHOLD:
             raise Unknown
         return value
 

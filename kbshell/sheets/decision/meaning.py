@@ -81,8 +81,7 @@ def observe(cell: Cell, node: Node, usages: dict[str, Usage], *, concludes: bool
 def _type_at(operation: Operation, place: int) -> types.Type | None:
     """What an operand must be, as a function takes it or as the formula beside it gives. A number may be a date."""
     if function := _function(operation.name):
-        takes = function.parameters(len(operation.operands))
-        return takes[place] if takes else None
+        return next((form.takes[place] for form in function.forms_taking(len(operation.operands))), None)
     for formula in (it for it in operation.operands if isinstance(it, Operation)):
         return ((function := _function(formula.name)) and function.forms[0].gives) or types.NUMBER
     return None if operation.name in ("=", "!=", "known") else types.NUMBER

@@ -50,8 +50,9 @@ def _run(source: str) -> list[tuple[str, str]]:
         if outcome.failures:
             say(f'FAILED "{test.name}"\n{tests[-1][1]}\n')
     failed = sum(bool(failure) for _, failure in tests)
-    unreached = [name for name in kb.model.rule if name not in reached]
-    coverage = f"; {len(reached)} of {len(kb.model.rules)} rules reached" if kb.model.rules else ""
+    rules = kb.engine.plan.model.rule
+    unreached = [name for name in rules if name not in reached]
+    coverage = f"; {len(reached)} of {len(rules)} rules reached" if rules else ""
     say(f"{source}: {len(tests) - failed} passed, {failed} failed{coverage}" if tests else f"{source}: no tests")
     if tests and unreached:
         say(f"    not reached: {abridged(unreached, _MOST_RULES_NAMED)}")

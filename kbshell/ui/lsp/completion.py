@@ -1,15 +1,18 @@
 """What may be typed at the cursor: the grammar says which sorts of thing, and the declarations say which."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from kbshell.language import tokens as t
 from kbshell.language.analysis import Analysis
+from kbshell.language.calls import USAGE
 from kbshell.language.conditions import STATES
-from kbshell.language.expressions import USAGE
+from kbshell.language.grid import BAR, cells_of, lines_of
 from kbshell.language.source import pieces
 from kbshell.language.symbols import TYPE_NAMES, Domain, Symbols
 from kbshell.language.syntax import Shapes, expected_at
+from kbshell.language.tables import POLICIES
 from kbshell.language.writer import write_name, write_value
 from kbshell.model import Kind
 
@@ -35,8 +38,30 @@ def complete(analysis: Analysis, before_cursor: str) -> tuple[str, list[Offer]]:
     if typed.startswith('"') and typed.rfind("{") > typed.rfind("}"):
         return typed.rpartition("{")[2], list(_attributes(analysis.symbols))
     words = t.words_of(text[: len(text) - len(typed)])
-    offers = _offers(analysis, words) if words else ()
+    if words[:1] == ("table",) and BAR in line:
+        offers: Iterable[Offer] = _in_cell(analysis, text[: len(text) - len(typed)], words)
+    else:
+        offers = _offers(analysis, words) if words else ()
     return typed, [offer for offer in offers if offer.sort == "value" or not typed.startswith('"')]
+
+
+def _in_cell(analysis: Analysis, text: str, words: tuple[str, ...]) -> Iterator[Offer]:
+    """Under the name of an attribute with listed values, those. Otherwise whatever may start an expression."""
+    symbols, lines = analysis.symbols, list(lines_of(text, words))
+    headings = cells_of(lines[0], words) if lines[1:] else []
+    column = len(cells_of(lines[-1], words)) if lines else 0
+    owner = symbols.attributes.get(_spelt(words[headings[column][1] - 1])) if column < len(headings) else None
+    if owner and (owner.values or owner.kind is Kind.BOOLEAN):
+        yield from _values(owner, symbols)
+    else:
+        yield from chain(_attributes(symbols), _functions(symbols))
+
+
+def _functions(symbols: Symbols) -> Iterator[Offer]:
+    own = {name: f"{name}({', '.join(each.name for each in found[:-1])})" for name, found in symbols.functions.items()}
+    return (
+        Offer(name if name in USAGE else write_name(name), "function", usage) for name, usage in (USAGE | own).items()
+    )
 
 
 def _offers(analysis: Analysis, words: tuple[str, ...]) -> Iterator[Offer]:
@@ -46,6 +71,8 @@ def _offers(analysis: Analysis, words: tuple[str, ...]) -> Iterator[Offer]:
     owner = _owner_of_value(words, symbols) if takes_word else None
     if owner and (owner.values or owner.kind is Kind.BOOLEAN):
         yield from _values(owner, symbols)
+    elif words[0] == "table" and len(words) == 2:
+        yield from _keywords((*POLICIES, "priority", "from"))
     elif takes_word and words[-1] == "is":
         yield from _keywords(STATES)
     elif takes_word and words[-1] == "in":
@@ -53,7 +80,7 @@ def _offers(analysis: Analysis, words: tuple[str, ...]) -> Iterator[Offer]:
         if words[-3:] == ("expect", "problem", "in"):
             rules = (s.parsed for s in analysis.statements if s.keyword == "rule" and s.parsed.tree)
             yield from (Offer(rule.words[1], "rule") for rule in rules)
-    elif words[-1] == ":" and words[0] in ("attribute", "relation"):
+    elif words[-1] == ":" and words[0] in ("attribute", "relation", "function"):
         yield from _keywords((*TYPE_NAMES, *expected & {"many"}))
     else:
         if takes_word and _may_use_name(words, expected):
@@ -62,7 +89,7 @@ def _offers(analysis: Analysis, words: tuple[str, ...]) -> Iterator[Offer]:
                 yield Offer(write_name(name), "relation", f"({', '.join(column.name for column in columns)})")
         if t.VARIABLE in expected:
             yield from (Offer(word, "variable") for word in dict.fromkeys(words) if t.sort_of(word) == t.VARIABLE)
-            yield from (Offer(name, "function", usage) for name, usage in USAGE.items())
+            yield from _functions(symbols)
         yield from _keywords(sorted(word for word in expected if word.islower()))
 
 

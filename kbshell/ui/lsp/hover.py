@@ -33,5 +33,6 @@ def _concluding(analysis: Analysis, name: str) -> list[str]:
     return [
         write_name(rule.name)
         for rule in rules
-        if isinstance(rule, m.Rule) and any(m.target(conclusion) == name for conclusion in rule.conclusions)
+        if isinstance(rule, m.Rule | m.Table)
+        and name in (rule.outputs if isinstance(rule, m.Table) else map(m.target, rule.conclusions))
     ]

@@ -31,6 +31,8 @@ _OUTLINE_KINDS = {
     "relation": types.SymbolKind.Struct,
     "group": types.SymbolKind.Enum,
     "rule": types.SymbolKind.Method,
+    "table": types.SymbolKind.Array,
+    "function": types.SymbolKind.Function,
     "hypothesis": types.SymbolKind.Property,
     "test": types.SymbolKind.Event,
 }
