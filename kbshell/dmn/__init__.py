@@ -1,0 +1,1 @@
+"""Models in DMN, the standard in which decision models are exchanged."""
