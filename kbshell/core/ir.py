@@ -301,7 +301,7 @@ class Hypothesis(NamedTuple):
     is_written: bool = True
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class Decision:
     """All that can decide one slot. A relation's has no attribute. Clauses are in falling rank, then as written.
 

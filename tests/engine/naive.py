@@ -183,11 +183,14 @@ class Naive:
         def share(value):
             return on_paper(value) if member is None or value is None else member in value
 
-        fired, opened = self.try_rules(slot)
+        fired, opened, faulty = self.try_rules(slot)
         self.faults, self.skips = [], ()
         asking = 1 if attribute.ask_if is None else self.truth(attribute.ask_if)
         informed = self.update(name)
         self.problems |= {name} if self.faults else set()
+        for rule, rank in faulty:
+            is_outranked = (name in self.case and asking >= 0) or any(f[1] > rank for f in fired)
+            self.problems |= set() if " row " in rule and is_outranked else {rule}
         for fact in self.model.facts:
             if fact.attribute == name:
                 return (share(fact.value), 1), "fact", fired
@@ -232,7 +235,7 @@ class Naive:
         return NO_VALUE if attribute.name not in self.model.inputs else BARRED if asking < 0 else UNKNOWN
 
     def try_rules(self, slot):
-        fired, opened = [], []
+        fired, opened, faulty = [], [], []
         for rule, conclusion, siblings in self.clauses(slot):
             self.faults = []
             skips = self.skips = rule.learned.skips if rule.learned else ()
@@ -241,14 +244,14 @@ class Naive:
             if truth < 0 or any(self.known[s] == BARRED or (s[0] in skips and self.known[s][0] is None) for s in read):
                 continue
             (value, certainty), *others = [self.concluded(c) for c in (conclusion, *siblings)]
-            self.problems |= {rule.name} if self.faults else set()
             rank = (int(rule.learned is None), rule.priority)
+            faulty += [(rule.name, rank)] if self.faults else []
             if truth >= 0.2 - 1e-9 and value is not None and all(other is not None for other, _ in others):
                 fired.append((id(conclusion), rank, value, conclusion.certainty * min(truth, certainty), rule.name))
             else:
                 constant = None if self.read_by(getattr(conclusion, "expression", None)) else value
                 opened.append((rank, constant, conclusion.certainty, (rule, conclusion, truth)))
-        return fired, opened
+        return fired, opened, faulty
 
     def total(self, slot, default, fired, opened):
         numbers, certainty = [default or 0, *(f[2] for f in fired)], min([f[3] for f in fired], default=1)

@@ -9,7 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kbshell
+from kbshell.authoring.proving.verifier import verify
 from kbshell.engine import result as routes
+from kbshell.engine import row_index
+from kbshell.engine.columnar import lookup
 
 FEES = """
 attribute age: integer 0..120
@@ -42,6 +45,13 @@ def test_a_consultation_asks_only_what_the_leading_rows_need():
     assert consultation.next_question().attribute == "age"
     consultation.answer("age", 10)
     assert consultation.next_question() is None
+
+
+def test_a_row_guards_the_formula_below_it():
+    kb = kbshell.parse(FEES.replace("| 12     |", "| 120 / age |"))
+    result = kb.run({"age": 0, "member": False})
+    assert result["fee"] == 0 and not result.problems and not verify(kb.engine.plan)
+    assert not kb.run_table(pd.DataFrame({"age": [0], "member": [False]}))["problems"][0]
 
 
 def by_the_manual(policy, rows, rival, x, y):
@@ -130,3 +140,46 @@ def test_fmt_aligns_a_table_and_keeps_its_comments():
         "    | Hà Nội, 北京 | 12     |\n    | -            | 3      |\n"
     )
     assert format_text(tidy) == tidy
+
+
+LONG_CELLS = {
+    "n": ["-", "0.1", "1 / 3", "< 2", ">= 1", "[0..2)", "(1..3]", "0, 3", "not(1, > 2)", "!= 2", "1e-30"],
+    "n * 2": ["-", "-", "-", "<= 3", "> 0.2"],
+    "6 / k": ["-", "-", "-", "> 2"],
+    "s": ["-", "a", "b", "a, c", "not(b)"],
+    "f": ["-", "yes", "no", "not(yes)"],
+    "d": ["-", "< 2020-01-01", "2020-01-01"],
+}
+LONG_ANSWERS = {
+    "n": [0, 0.1, 1 / 3, 1, 1.5, 2, 3, 4], "k": [0, 1, 1, 2, 3, 3], "s": list("abcd"), "f": [True, False],
+    "d": ["2019-01-01", "2020-01-01", "2021-01-01"],
+}  # fmt: skip
+
+
+@settings(max_examples=60)
+@given(st.randoms(use_true_random=True))
+def test_the_index_of_a_long_table_agrees_with_the_reference(rng):
+    check_index(rng)
+
+
+def check_index(rng):
+    headings, policy = rng.sample(list(LONG_CELLS), rng.randint(1, 4)), rng.choice(["first", "unique", "max"])
+    values = ["1", "2", "2", "3", *["n + 1", "1 / k"] * (policy != "max" and rng.random() < 0.5)]
+    rows = [[*map(rng.choice, map(LONG_CELLS.get, headings)), rng.choice(values)] for _ in range(rng.randint(2, 12))]
+    kb = kbshell.parse(
+        "attribute n: number\nattribute k: integer\nattribute s: text\nattribute f: boolean\nattribute d: date\n"
+        f"attribute z: number{rng.choice(['', ' default 7'])}\nattribute y: boolean default no\ngoal z, y\n"
+        f"rule r if z = 2 then y\ntable t {policy}\n"
+        + "".join(f" | {' | '.join(row)} |\n" for row in [[*headings, "-> z"], *rows])
+    )
+    cases = [{name: rng.choice(answers) for name, answers in LONG_ANSWERS.items()} for _ in range(40)]
+    cases[0][rng.choice(list(LONG_ANSWERS))] = None
+    with patch.object(row_index, "FEWEST_RULES", 0), patch.object(routes, "_CASES_BEFORE_COMPILING", 0):
+        with patch.object(lookup, "_MOST_CELLS", rng.choice([0, 1000])):
+            table = kb.run_table(pd.DataFrame(cases, dtype=object), details=True).astype(object)
+        for case, row in zip(cases, table.where(table.notna(), None).to_dict("records"), strict=True):
+            result = kb.run(case)
+            assert result.to_json() == kb.engine.run_in_full(result.answers).to_json()
+            assert {goal: row[goal] for goal in kb.goals} == result.goals
+            assert row["problems"] == "; ".join(map(str, (*result.conflicts, *result.problems)))
+            assert row["missing"] == ", ".join(result.missing)

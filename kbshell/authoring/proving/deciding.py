@@ -104,8 +104,9 @@ class Decider:
             wins = decision.is_total or either(verdict.tie, equal(trial.voice.value, verdict.value))
             cell.fired[clause], cell.given[clause] = trial.voice.speaks, trial.voice.value
             cell.decides[clause] = both(trial.voice.speaks, cell.reached[clause], heard, wins)
+            fault = both(trial.fault, not clause.rule.row or cell.reached[clause])
             blamed = both(cell.spoilt_total, either(trial.voice.speaks, nothing_fired))
-            cell.faults[clause.rule.name] = either(cell.faults.get(clause.rule.name, False), trial.fault, blamed)
+            cell.faults[clause.rule.name] = either(cell.faults.get(clause.rule.name, False), fault, blamed)
         return cell
 
     def _given(self, decision: Decision, barred: Term) -> _Voice:

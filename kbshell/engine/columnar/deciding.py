@@ -16,12 +16,16 @@ from kbshell.core.types import APPROXIMATE, BOOLEAN
 from kbshell.engine.columnar.columns import EVERY_ROW, Array, At, Bounded, SlotColumn, placed, spread
 from kbshell.engine.columnar.conditions import Block, Truth
 from kbshell.engine.columnar.expressions import NotVectorised
+from kbshell.engine.columnar.lookup import arrays_of
 from kbshell.engine.reference import bayes
 from kbshell.engine.reference.deciding import Silence
 from kbshell.engine.reference.state import HAIR
+from kbshell.engine.row_index import index_of
 
 # Keeps the matrix of answers small however many questions there are.
 _EVIDENCE_AT_ONCE = 64
+# Trying so many clauses on a block takes about as long as the reference takes for one case of a long table.
+_CLAUSES_FOR_A_CASE = 20
 
 
 @dataclass(slots=True)
@@ -78,7 +82,7 @@ class Decider:
                 self._doubted = answer.doubted & answered
         if decision.is_total:
             self._add_up()
-        else:
+        elif not self._look_up():
             for _, clauses in groupby(decision.clauses, key=lambda clause: clause.rank):
                 self._hear_rank(list(clauses))
         if decision.hypotheses:
@@ -124,6 +128,29 @@ class Decider:
         constants = frozenset(clause.constant for clause in self._decision.clauses) - {None}
         return self._rows.pack(self._block.among(values, constants), at)
 
+    def _look_up(self) -> bool:
+        """Hears the clause that a long table's index finds for each case, if that serves enough of them."""
+        decision, block, rows = self._decision, self._block, self._rows
+        if self._cyclic or not (index := index_of(decision)):
+            return False
+        columns = [block.columns[slot] for subject in index.subjects for slot in subject.operands]
+        unserved = reduce(int.__or__, (rows.all ^ column.known | column.doubted for column in columns))
+        if unserved.bit_count() * _CLAUSES_FOR_A_CASE > len(decision.clauses) + _CLAUSES_FOR_A_CASE:
+            return False
+        try:
+            positions, untrusted = arrays_of(index).winners(block)
+        except OverflowError:
+            return False
+        self.hard |= unserved | untrusted
+        constants, has_constant = arrays_of(index).constants(decision, block.codec)
+        self._hear(_Voice(rows.pack(has_constant[positions]), None, constants[positions]))
+        for position in np.unique(positions[~has_constant[positions] & (positions < index.nothing)]).tolist():
+            wins = rows.pack(positions == position)
+            voice, opened = self._fire(decision.clauses[position], Truth(wins, rows.all ^ wins, wins))
+            self.hard |= opened | voice.cases ^ voice.sure
+            self._hear(voice)
+        return True
+
     def _hear_rank(self, clauses: list[Clause]) -> None:
         camps: dict[object, _Voice] = {}
         below = []
@@ -145,11 +172,11 @@ class Decider:
         for constant, opened in below:
             self._silence.add(constant, opened)
 
-    def _fire(self, clause: Clause) -> tuple[_Voice, int]:
+    def _fire(self, clause: Clause, truth: Truth | None = None) -> tuple[_Voice, int]:
         """Where the clause fires and with what, and where it is open."""
         block, rows = self._block, self._rows
         try:
-            truth = self._truth(clause)
+            truth = truth or self._truth(clause)
             voice, standing = _Voice(truth.firm, clause.constant), rows.all ^ truth.no
             self.hard |= truth.faults & standing
             doubted = truth.doubted

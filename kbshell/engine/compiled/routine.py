@@ -1,7 +1,8 @@
 """A whole plan as one Python function, for the cases that have gaps or doubts, or have none.
 
 It writes out the plain ways of deciding a slot. Rival values go to the reference's `decide`, and a step with
-hypotheses, relations, a cycle or an open total to its evaluator. A fault ends the run, and the reference takes over.
+hypotheses, relations, a cycle or an open total to its evaluator. A long table is looked up in its index.
+A fault ends the run, and the reference takes over.
 """
 
 from collections import defaultdict
@@ -14,11 +15,13 @@ from kbshell.core.ir import Clause, Decision, Step
 from kbshell.core.numbers import Fault
 from kbshell.core.types import APPROXIMATE, NUMBER
 from kbshell.engine.compiled.conditions import CaseSource, Local
+from kbshell.engine.compiled.lookup import Lookup
 from kbshell.engine.compiled.nesting import Guard, Guarded, nested, under
 from kbshell.engine.compiled.source import DEEPEST, tuple_of
 from kbshell.engine.reference.deciding import decide
 from kbshell.engine.reference.evaluator import Evaluator
 from kbshell.engine.reference.state import FIRING_THRESHOLD, INAPPLICABLE, UNCONCLUDED, Answers, Firing, Source, State
+from kbshell.engine.row_index import index_of
 
 # The goals by name; the values and the certainties that differ from a blank case's, by slot; whether there may be a
 # conflict or a problem; and the state of the steps that were left to the reference.
@@ -93,7 +96,7 @@ class Routine:
     def _is_beyond_source(self, decision: Decision) -> bool:
         if decision.attribute is None or decision.hypotheses or decision.otherwise is not None:
             return True
-        if decision.clauses and (decision.is_input or decision.fact is not None):
+        if index_of(decision) or (decision.clauses and (decision.is_input or decision.fact is not None)):
             return True
         if not all(node.is_plain and node.depth < DEEPEST for node in decision.nodes):
             return True
@@ -189,7 +192,9 @@ class Routine:
             yield f"V[{read}] = v{read}; W[{read}] = {source.certainty(read)}"
         for slot in (decision.index for decision in step.decisions if decision.is_input):
             yield f"if v{slot} is not None: S.answers[{slot}] = v{slot}, doubts.get({slot}, 1.0)"
-        yield f"{source.passed_in(self._evaluator)}.settle({source.passed_in(step)}, S)"
+        index = None if step.cyclic else index_of(step.decisions[0])
+        settler = Lookup(self._evaluator, step.decisions[0], index) if index else self._evaluator
+        yield f"{source.passed_in(settler)}.settle({source.passed_in(step)}, S)"
         for decision in step.decisions:
             slot = decision.index
             yield f"{self._set(decision, f'V[{slot}]')}; c{slot} = C[{slot}] = W[{slot}]"

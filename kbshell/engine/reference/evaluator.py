@@ -144,6 +144,7 @@ class _Judge:
         if self.shortlist:
             clauses = [clauses[position] for position in sorted(self.shortlist.positions(state))]
         firings = state.firings[decision.index] = []
+        problems_before = len(state.problems)
         for clause in clauses:
             if (certainty := truth_of(clause.condition, state)) < 0:
                 if state.faults:
@@ -162,10 +163,21 @@ class _Judge:
         if state.faults:
             _blame(decision.slot.name, state)
         verdict = decide(decision, firings, state.answers.get(decision.index), belief, applies, cyclic)
+        if len(state.problems) > problems_before:
+            idle = _outranked_rows(firings, verdict)
+            state.problems[problems_before:] = [p for p in state.problems[problems_before:] if p.rule not in idle]
         if verdict.fault:
             culprits = [firing.clause for firing in verdict.firings] or decision.clauses
             state.problems += [Problem(clause.rule.name, verdict.fault) for clause in culprits]
         return verdict
+
+
+def _outranked_rows(firings: list[Firing], verdict: Verdict) -> set[str]:
+    """A row has no problems once a higher rank has spoken, so that one row can guard the formula of the next."""
+    top = next((firing.clause.rank for firing in firings if firing.certainty), None)
+    is_given = verdict.source in (Source.FACT, Source.ANSWER)
+    rows = (firing.clause for firing in firings if firing.clause.rule.row)
+    return {clause.rule.name for clause in rows if is_given or (top and top > clause.rank)}
 
 
 def _trial(clause: Clause, compiler: Compiler) -> Trial:
