@@ -7,15 +7,8 @@ from datetime import date
 from functools import cached_property
 
 from kbshell import model as m
-from kbshell.sheets.decision.entries import (
-    COMPARATORS,
-    Node,
-    Operation,
-    Term,
-    is_padded,
-    operations,
-    walk,
-)
+from kbshell.feel.trees import COMPARATORS, Node, Operation, Term, walk
+from kbshell.sheets.decision.entries import is_padded, operations
 from kbshell.sheets.importing.report import Report, quoted
 from kbshell.sheets.importing.view import Cell
 from kbshell.values import BadValue, Spelling, read_boolean, read_number

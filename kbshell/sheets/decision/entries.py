@@ -1,29 +1,21 @@
-"""What one cell says, as a tree, by the grammar `cell.lark`. Whether a base can hold it is for `meaning` to say."""
+"""What one cell says, as a tree. Whether a base can hold it is for `meaning` to say."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime, time, timedelta
-from functools import cache, lru_cache
-from importlib.resources import files
-from itertools import pairwise
-from typing import Any, NamedTuple
+from functools import lru_cache
 
-from lark import Lark, Token, Transformer, UnexpectedInput, v_args
-
+from kbshell.feel.parsing import Start, parsed
+from kbshell.feel.trees import COMPARATORS, NULL, SUBJECT, Name, Node, Operation, Term, between, mentions_subject, walk
 from kbshell.sheets.importing.view import Cell
 from kbshell.values import BadValue
 from kbshell.values.cells import plain, quoted
 from kbshell.values.names import fold_name
 from kbshell.values.numbers import readings
 
-COMPARATORS = ("=", "!=", "<", "<=", ">", ">=", "to")
-"""`to` is the upper end of a band, which it gives up if the next band starts there."""
-
-_LONGEST, _DEEPEST = 32_767, 30
 _MOST_REMEMBERED = 50_000
-_SPELT = {"=<": "<=", "≤": "<=", "=>": ">=", "≥": ">=", "<>": "!=", "≠": "!=", "==": "=", "×": "*"}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _ANY = re.compile(
     r"--?|[–—−*]|any(?:thing| value)?|do(?:es)?(?:n['’]?t| not) (?:care|matter)|не ?важно|не имеет значения"
@@ -41,32 +33,6 @@ _EXPRESSION = re.compile(
 )
 
 
-class Term(NamedTuple):
-    """A value as written. `raw` is the cell's own value, when the term is a whole cell that is not text."""
-
-    text: str
-    quoted: bool = False
-    raw: object = None
-
-    @property
-    def value(self) -> object:
-        return self.text if self.raw is None else self.raw
-
-
-class Name(NamedTuple):
-    column: str
-
-
-class Operation(NamedTuple):
-    """An operator, a function as `name()`, or some other construct under the words that describe it."""
-
-    name: str
-    operands: tuple[Node, ...] = ()
-
-
-Node = Term | Name | Operation
-SUBJECT = Name("?")
-NULL = Operation("null")
 _TIME = Operation("a time of day or a duration")
 
 
@@ -123,24 +89,12 @@ def _is_test(text: str) -> bool:
     return bool(operations(test, "not", *COMPARATORS[1:]))
 
 
-def walk(node: Node) -> Iterator[Node]:
-    yield node
-    for operand in node.operands if isinstance(node, Operation) else ():
-        yield from walk(operand)
-
-
 def operations(node: Node | None, *names: str) -> list[Operation]:
     return [each for each in walk(node) if isinstance(each, Operation) and each.name in names] if node else []
 
 
 def columns_in(node: Node) -> list[str]:
     return [each.column for each in walk(node) if isinstance(each, Name)]
-
-
-def rewritten(node: Node, change: Callable[[Node], Node]) -> Node:
-    if isinstance(node, Operation):
-        node = Operation(node.name, tuple(rewritten(each, change) for each in node.operands))
-    return change(node)
 
 
 def value_in(cell: Cell, names: Names = _NO_NAMES, own: str = "") -> Node:
@@ -233,19 +187,25 @@ def _as_test(node: Node, subject: Node) -> Node:
         case Name("?"):
             raise BadValue("a lone ? could mean anything or unknown: write -, or null")
         case Operation("..", (left, right)):
-            return _as_test(_range(">=", left, "<=", right), subject)
+            return _as_test(between(">=", left, "<=", right), subject)
         case Operation("-", (Term(low, False), Term(high, False)) as ends) if not any(map(is_padded, (low, high))):
             return _as_test(Operation("..", ends), subject)
         case Term(text, False, None) if items := _tight_list(text):
             return _as_test(Operation("or", tuple(map(Term, items))), subject)
         case Operation("[]" | "or", (only,)):
             return _as_test(only, subject)
+        case Operation("not", (only,)):
+            return Operation("not", (_as_test(_unbracketed(only), subject),))
         case Operation("[]" | "or" | "and" | "not" | "phrase" as name, operands) if operands:
             return Operation(name.replace("[]", "or"), tuple(_as_test(each, subject) for each in operands))
         case Operation("list contains()", (Operation("[]", items), left)):
             return _as_test(Operation("in", (left, Operation("or", items))), subject)
+        case Operation("in", (_, Name())):
+            return Operation("an input that is a list")
         case Operation("in", (left, choices)):
-            return _as_test(choices, subject if left == SUBJECT else left)
+            return _as_test(_unbracketed(choices), subject if left == SUBJECT else left)
+        case Operation(name) if name.endswith("()") and mentions_subject(node):
+            return node
         case Operation(name, (left, right)) if name in COMPARATORS:
             return compared(name, *(subject if each in (SUBJECT, Term("x")) else each for each in (left, right)))
         case Operation("+" | "-" | "/" | "*") if all(map(_is_figure, walk(node))):
@@ -273,132 +233,12 @@ def _tight_list(text: str) -> list[str]:
     return items if len(items) > 1 and all(map(readings, items)) else []
 
 
-def _range(above: str, low: Node, below: str, high: Node) -> Operation:
-    return Operation("and", (Operation(above, (SUBJECT, low)), Operation(below, (SUBJECT, high))))
-
-
 def _unbracketed(node: Node) -> Node:
     return node._replace(name="or") if isinstance(node, Operation) and node.name == "[]" else node
 
 
 @lru_cache(maxsize=_MOST_REMEMBERED)
-def _parsed(text: str, start: str) -> Node | None:
+def _parsed(text: str, start: Start) -> Node | None:
     if start != "plain" and ";" not in text and _SEPARATES_BY_COMMAS.search(text):
         text = re.sub(rf"({_STRING})|(?<=\d),(?=\d)", lambda found: found[1] or ", ", text)
-    try:
-        node: Any = _lark().parse(text, start) if len(text) <= _LONGEST else None
-    except (UnexpectedInput, BadValue):
-        return None
-    level = [node]
-    for _ in range(_DEEPEST):
-        level = [operand for each in level if isinstance(each, Operation) for operand in each.operands]
-    return None if level else node
-
-
-@cache
-def _lark() -> Lark:
-    grammar = files("kbshell.grammars").joinpath("cell.lark").read_text("utf-8")
-    return Lark(grammar, parser="lalr", start=["tests", "value", "plain"], transformer=_Builder())
-
-
-@v_args(inline=True)
-class _Builder(Transformer[Token, Node]):
-    def __default__(self, rule: str, children: list[Any], meta: Any) -> Any:
-        if rule.startswith("_"):
-            return super().__default__(rule, children, meta)  # type: ignore[no-untyped-call]
-        operands = tuple(each for each in children if each is not None and not isinstance(each, Token))
-        if comparator := _BOUNDS.get(rule):
-            return Operation(comparator, (SUBJECT, *operands))
-        return operands[0] if rule == "value" else Operation(_OPERATIONS[rule], operands)
-
-    def plain(self, *pieces: Token) -> Node:
-        return Operation("or", tuple(Term(piece.strip()) for piece in pieces))
-
-    def plain_negated(self, *pieces: Token) -> Node:
-        return Operation("not", tuple(Term(piece.strip()) for piece in pieces))
-
-    def compared(self, left: Node | None, sign: str, right: Node, second: str | None, last: Node | None) -> Node:
-        first = Operation(_SPELT.get(sign, str(sign)), (left or SUBJECT, right))
-        if second is None or last is None:
-            return first
-        return Operation("and", (first, Operation(_SPELT.get(second, str(second)), (right if left else SUBJECT, last))))
-
-    def within(self, left: Node | None, choices: Node) -> Node:
-        if isinstance(choices, Name):
-            return Operation(_OPERATIONS["member"])
-        return Operation("in", (left or SUBJECT, _unbracketed(choices)))
-
-    def negated(self, node: Node) -> Node:
-        return Operation("not", (_unbracketed(node),))
-
-    def without(self, left: Node | None, choices: Node) -> Node:
-        return Operation("not", (self.within(left, choices),))
-
-    def between(self, left: Node | None, low: Node, high: Node) -> Node:
-        if left is None:
-            return Operation("phrase", (_range(">=", low, "to", high),))
-        return self.within(left, Operation("..", (low, high)))
-
-    def phrase(self, low: Node | None, high: Node | None) -> Node:
-        low = Operation(">=", (SUBJECT, low)) if isinstance(low, Term) else low
-        return Operation("phrase", (Operation("and", tuple(filter(None, (low, high)))),))
-
-    def sum(self, node: Node, *rest: Any) -> Node:
-        for sign, operand in zip(rest[::2], rest[1::2], strict=True):
-            node = Operation("-" if sign.type == "MINUS" else _SPELT.get(sign, str(sign)), (node, operand))
-        return node
-
-    product = sum
-
-    def negative(self, _: Token, node: Node) -> Node:
-        return Term(f"-{node.text}") if isinstance(node, Term) and not node.quoted else Operation("negative", (node,))
-
-    def words(self, *words: Token) -> Node:
-        tight = (word.start_pos == before.end_pos for before, word in pairwise(words))
-        text = words[0] + "".join(word if joins else f" {word}" for joins, word in zip(tight, words[1:], strict=True))
-        return NULL if text.lower() == "null" else Term(text)
-
-    amount = words
-
-    def name(self, token: Token) -> Node:
-        return Name(token[1:-1])
-
-    def subject(self) -> Node:
-        return SUBJECT
-
-    def path(self, token: Token) -> Node:
-        return Operation(f"a path such as {token}")
-
-    def string(self, token: Token) -> Node:
-        return Term(re.sub(r'\\(["\\])', r"\1", token[1:-1]), quoted=True)
-
-    def call(self, opening: Token, *items: Any) -> Node:
-        match opening.lower(), items:
-            case "date(", (Term(text, True),):
-                return Term(text)
-            case "time(" | "date and time(" | "duration(", _:
-                return _TIME
-        return Operation(f"{opening})", tuple(filter(None, items[::2])))
-
-    def brackets(self, opening: Token, *rest: Any) -> Node:
-        items, separators, closing = rest[:-1:2], rest[1:-1:2], rest[-1]
-        above, below = ">=" if opening == "[" else ">", "<=" if closing == "]" else "<"
-        paired = opening + closing in ("()", "[]")
-        match items:
-            case (Operation("..", (low, high)),):
-                return _range(above, low, below, high)
-            case (low, high) if separators == (";",) or not paired:
-                return _range(above, low, below, high)
-            case (item,) if opening + closing == "()":
-                return item  # type: ignore[no-any-return]
-        if not paired:
-            raise BadValue("unpaired brackets")
-        return Operation("[]", items)
-
-
-_BOUNDS = {"at_least": ">=", "and_up": ">=", "over": ">", "at_most": "<=", "under": "<", "up_to": "to"}
-_OPERATIONS = {
-    "tests": "or", "empty_list": "[]", "span": "..", "disjunction": "or", "conjunction": "and", "power": "^",
-    "conditional": "if ... then ... else", "loop": "a loop over a list", "member": "an input that is a list",
-    "instance": "instance of", "time": _TIME.name, "temporal": _TIME.name, "context": "a context in braces",
-}  # fmt: skip
+    return parsed(text, start)

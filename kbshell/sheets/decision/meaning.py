@@ -1,12 +1,18 @@
 """A cell's tree in the terms of the language. What the language cannot hold is refused by name."""
 
+import re
 from collections.abc import Mapping
-from typing import cast
+from datetime import datetime, time
 
 from kbshell import model as m
 from kbshell.core import functions, types
+from kbshell.feel.conditions import negation
+from kbshell.feel.literals import Duration
+from kbshell.feel.translation import Translation
+from kbshell.feel.trees import COMPARATORS, Name, Node, Operation, Term, walk
+from kbshell.feel.values import Value
 from kbshell.sheets.decision.attributes import Domain, Usage
-from kbshell.sheets.decision.entries import COMPARATORS, Name, Node, Operation, Term, columns_in, walk
+from kbshell.sheets.decision.entries import columns_in
 from kbshell.sheets.importing.view import Cell
 from kbshell.values import BadValue
 
@@ -14,18 +20,23 @@ FUNCTIONS = {each.feel: each for each in functions.FUNCTIONS.values() if each.fe
 """The language's function for each of FEEL's."""
 FUNCTIONS["round"] = functions.FUNCTIONS["round"]
 
+_CLOCK = re.compile(r"^(?:[\d./-]{8,10}[T ])?\d\d?:\d\d(?::\d\d)?(?: ?[ap]m|Z)?$|^\d\d? ?[ap]m$", re.I)
 _ARITHMETIC = ("+", "-", "*", "/", "^")
 _LOGIC = ("and", "or", "not", "known", "phrase", *COMPARATORS)
 _EXPLAINED = {
     "[]": "a list as a value",
     "..": "a range as a value",
     "null": "null within a formula",
-    "decimal()": "decimal(), which rounds halves to even (round() takes them away from zero)",
+    "if": "if ... then ... else",
+    ".": "a path",
 }
 
 
 def check(node: Node, is_condition: bool) -> None:
     """Raises `BadValue` for the outermost construct that a base cannot hold."""
+    term = node if isinstance(node, Term) and not node.quoted else None
+    if term and (isinstance(term.raw, time | datetime | Duration) or _CLOCK.search(term.text)):
+        raise BadValue("a base cannot yet hold a time of day or a duration")
     if not isinstance(node, Operation):
         return
     name = node.name
@@ -37,7 +48,7 @@ def check(node: Node, is_condition: bool) -> None:
     elif name in (*_ARITHMETIC, "negative") or _function(name):
         for operand in node.operands:
             check(operand, False)
-            if isinstance(operand, Term) and (operand.quoted or operand.text[0].isalpha()):
+            if isinstance(operand, Term) and (not _function(name) if operand.quoted else operand.text[0].isalpha()):
                 joins = "a base cannot yet join or compute with texts"
                 raise BadValue(
                     joins if operand.quoted else f"'{operand.text}' names no column; if this is text, quote it"
@@ -87,61 +98,23 @@ def _type_at(operation: Operation, place: int) -> types.Type | None:
     return None if operation.name in ("=", "!=", "known") else types.NUMBER
 
 
-def negation(condition: m.Condition) -> m.Condition:
-    match condition:
-        case m.Compare(left, "=", right):
-            return m.Compare(left, "!=", right)
-        case m.IsKnown(name, known):
-            return m.IsKnown(name, not known)
-    return condition.operand if isinstance(condition, m.Not) else m.Not(condition)
-
-
-def _any_of(conditions: list[m.Condition]) -> m.Condition:
-    first, *others = conditions = list(dict.fromkeys(conditions))
-    subjects, values = set(), list[m.Scalar]()
-    for each in conditions:
-        match each:
-            case m.Compare(subject, "=", m.Constant(value)):
-                values.append(value)
-            case m.InValues(subject, listed):
-                values += listed
-            case _:
-                return m.Or(tuple(conditions)) if others else first
-        subjects.add(subject)
-    if not others:
-        return first
-    return m.InValues(subject, tuple(dict.fromkeys(values))) if len(subjects) == 1 else m.Or(tuple(conditions))
-
-
-class Meaning:
-    """Each method takes a tree that has passed `check`, and raises `BadValue` for a value that does not fit."""
+class Meaning(Translation):
+    """Takes trees that have passed `check`. A value is read in the spelling of the column that it stands beside."""
 
     def __init__(self, domains: Mapping[str, Domain]) -> None:
         self._domains = domains
 
-    def conditions(self, node: Node) -> list[m.Condition]:
-        """All that must hold."""
-        name, operands = cast(Operation, node)
-        if name in ("and", "phrase"):
-            return [each for operand in operands for each in self.conditions(operand)]
-        return [self._condition(name, operands)]
+    def named(self, name: str, like: Value | None) -> Value:
+        return Value.of(self._domains[name].attribute)
 
-    def _condition(self, name: str, operands: tuple[Node, ...]) -> m.Condition:
-        if name in ("or", "not"):
-            choices = [m.all_of(with_ranges(self.conditions(each))) for each in operands]
-            if None in choices:
-                raise BadValue("a range without ends cannot be listed or negated")
-            either = _any_of([each for each in choices if each])
-            return either if name == "or" else negation(either)
-        left = operands[0]
-        if name == "known":
-            if not isinstance(left, Name):
-                raise BadValue("only a column can be compared with null")
-            return m.IsKnown(left.column)
-        right, comparator = operands[1], cast(m.Comparator, "<=" if name == "to" else name)
+    def literal(self, term: Term, like: Value | None) -> Value:
+        if like and isinstance(like.expression, m.Ref):
+            return Value.constant(self._domains[like.expression.attribute].value(term))
+        return super().literal(term, like)
+
+    def comparison(self, left: Node, comparator: m.Comparator, right: Node) -> m.Condition:
         if not (isinstance(left, Name) and isinstance(right, Term)):
-            owner = columns_in(Operation(name, operands))[0]
-            return m.Compare(self.expression(left, owner), comparator, self.expression(right, owner))
+            return super().comparison(left, comparator, right)
         domain, subject = self._domains[left.column], m.Ref(left.column)
         kind, value = domain.attribute.kind, domain.value(right, alone=comparator == "=")
         holds: m.Condition
@@ -160,27 +133,4 @@ class Meaning:
 
     def expression(self, node: Node, owner: str) -> m.Expression:
         """`owner` is the attribute whose spelling the values follow."""
-        if isinstance(node, Term):
-            return m.Constant(self._domains[owner].value(node))
-        if isinstance(node, Name):
-            return m.Ref(node.column)
-        operands = tuple(self.expression(each, owner) for each in node.operands)
-        if function := _function(node.name):
-            return m.Call(function.name, operands)
-        return (
-            m.Arithmetic(operands, (cast(m.Operator, node.name),))
-            if node.name in _ARITHMETIC
-            else m.Negative(*operands)
-        )
-
-
-def with_ranges(conditions: list[m.Condition]) -> list[m.Condition]:
-    """With each `x >= a` and the `x <= b` after it written as one range."""
-    joined: list[m.Condition] = []
-    for condition in conditions:
-        match joined[-1:], condition:
-            case [m.Compare(subject, ">=", low)], m.Compare(same, "<=", high) if subject == same:
-                joined[-1] = m.InRange(subject, low, high)
-            case _:
-                joined.append(condition)
-    return joined
+        return self.value(node, self.named(owner, None)).expression

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import pairwise, product
 
+from kbshell.feel.trees import Name, Node, Operation, Term, rewritten
 from kbshell.sheets.decision.attributes import Usage
-from kbshell.sheets.decision.entries import Name, Node, Operation, Term, is_test, operations, rewritten
+from kbshell.sheets.decision.entries import is_test, operations
 from kbshell.sheets.decision.layout import Column, Layout
 from kbshell.sheets.importing.report import Report
 from kbshell.sheets.importing.view import number_in

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from kbshell import model as m
+from kbshell.feel.conditions import with_ranges
+from kbshell.feel.trees import COMPARATORS, NULL, SUBJECT, Name, Node, Operation, Term, rewritten, walk
 from kbshell.sheets.decision import entries, meaning, neighbours
 from kbshell.sheets.decision.attributes import Domain, Usage
 from kbshell.sheets.decision.captions import OPERATORS
-from kbshell.sheets.decision.entries import SUBJECT, Name, Node, Operation, Term, is_any, is_otherwise
+from kbshell.sheets.decision.entries import is_any, is_otherwise
 from kbshell.sheets.decision.layout import Column, Layout
 from kbshell.sheets.decision.rules import ADDING, COLLECTING, OF_ONE_RANK, Row, rules_of
 from kbshell.sheets.importing.checking import Origins
@@ -171,7 +173,7 @@ class _Reader:
     def _test(self, _: Layout, column: Column, cell: Cell, operator: str) -> Node | None:
         if is_any(cell):
             return None
-        if operator in entries.COMPARATORS and not (operator == "=" and entries.is_test(cell)):
+        if operator in COMPARATORS and not (operator == "=" and entries.is_test(cell)):
             tree = entries.compared(operator, SUBJECT, entries.value_in(cell, self._names, column.name))
         elif not operator or operator in OPERATORS.values():
             tree = entries.condition_in(cell, self._names, column.name)
@@ -181,7 +183,7 @@ class _Reader:
         else:
             raise BadValue(f"the operator '{operator}' beside this cell cannot be read")
         meaning.check(tree, is_condition=True)
-        return entries.rewritten(tree, lambda each: Name(column.name) if each == SUBJECT else each)
+        return rewritten(tree, lambda each: Name(column.name) if each == SUBJECT else each)
 
     def _value(self, table: Layout, column: Column, cell: Cell, operator: str) -> Node | None:
         if operator not in ("", "="):
@@ -190,10 +192,10 @@ class _Reader:
             return None
         if column.ticked or table.policy == "C#":
             return Term("1", raw=column.ticked or 1)
-        if (tree := entries.value_in(cell, self._names, column.name)) == entries.NULL:
+        if (tree := entries.value_in(cell, self._names, column.name)) == NULL:
             return None
         meaning.check(tree, is_condition=False)
-        if SUBJECT in entries.walk(tree):
+        if SUBJECT in walk(tree):
             raise BadValue("? stands for an input's value, so it has no place in a conclusion")
         if table.policy in COLLECTING and not isinstance(tree, Term):
             raise BadValue("a base can collect only plain values")
@@ -216,7 +218,7 @@ class _Reader:
                 if cell and tree:
                     with self._report.reading(cell):
                         if is_input:
-                            row.conditions = meaning.with_ranges([*row.conditions, *self._meaning.conditions(tree)])
+                            row.conditions = with_ranges([*row.conditions, *self._meaning.conditions(tree)])
                             continue
                         value = row.values[column.name] = self._meaning.expression(tree, column.name)
                         if isinstance(value, m.Constant) and attribute.kind.numeric and table.policy not in ADDING:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from kbshell import model as m
+from kbshell.feel.conditions import negation
 from kbshell.sheets.decision.entries import is_any, is_otherwise
 from kbshell.sheets.decision.layout import LAST, Layout
-from kbshell.sheets.decision.meaning import negation
 from kbshell.sheets.decision.overlaps import Regions, are_apart
 from kbshell.sheets.importing.names import unused
 from kbshell.sheets.importing.report import Report

@@ -36,6 +36,7 @@ RIGHT = [
     (depots('["a","b"]'), {("b",): "north", ("c",): "south"}),
     (depots("? > 1 and ? < 5"), {(4,): "north", (5,): "south"}),
     (depots('not "red"'), {("blue",): "north", ("red",): "south"}),
+    (depots('starts with(?, "EU")'), {("EU-7",): "north", ("US",): "south"}),
     (depots("red or blue"), {("blue",): "north", ("green",): "south"}),
     (depots("in [15..60]"), {(60,): "north", (61,): "south"}),
     (depots("not in (1, 2)"), {(3,): "north", (2,): "south"}),
@@ -105,7 +106,6 @@ def test_read_rightly(tmp_path, table, cases):
 
 
 REFUSED = [
-    (depots('starts with(?, "EU")'), "B2", "starts with()"),
     (depots("07:00-23:00"), "B2", "time of day"),
     (depots("< 2020-01-01 10:00"), "B2", "time of day"),
     (depots("some x in ? satisfies x > 1"), "B2", "loop"),

@@ -207,6 +207,6 @@ def test_every_bad_cell_is_reported_at_once(tmp_path):
     assert "write 2.5, or 2, 5" in found["B6"]
 
 
-def test_what_the_language_refuses_is_blamed_on_its_row(tmp_path):
+def test_a_call_with_the_wrong_arguments_is_blamed_on_its_cell(tmp_path):
     found = errors(sketch(tmp_path, "U|Age|Days\n1|> 5|abs(Age, 2)"))
-    assert list(found) == ["A2"]
+    assert list(found) == ["C2"]
