@@ -107,8 +107,12 @@ def wording(parts: Sequence[str | m.Attribute], takes: tuple[Type, ...], place: 
             raise KBError(Diagnostic(f"this text grows past the limit of {MOST_CHARACTERS:,} characters", place))
         return "".join(pieces)
 
-    name = ascii([part if isinstance(part, str) else (part.kind, part.values, part.labels) for part in parts])
+    name = ascii([part if isinstance(part, str) else _how_shown(part) for part in parts])
     return Form(takes, TEXT, scalar, name=name)
+
+
+def _how_shown(attribute: m.Attribute) -> object:
+    return attribute.kind, attribute.values, attribute.labels, attribute.places, attribute.unit
 
 
 def _shown(number: Any) -> str:
