@@ -148,7 +148,7 @@ def _are_clean(kind: m.Kind, cells: list[Any]) -> bool:
         except OverflowError:
             return False
     if kind is not m.Kind.TEXT:
-        return True
+        return kind not in (m.Kind.TIME, m.Kind.DATETIME) or all(cell.tzinfo is None for cell in cells)
     text = "|".join(cells)
     is_stripped = text.split(maxsplit=1) == [text] or list(map(str.strip, cells)) == cells
     is_known = all(cells) and ("?" not in text or "?" not in cells)
