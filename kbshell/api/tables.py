@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kbshell.model import Attribute, Kind, Model
+from kbshell.model import Attribute, Model
 from kbshell.values import Spelling, match_headings, read_values
 from kbshell.values.distinct import distinct_cells
 from kbshell.values.names import check_spelling
@@ -41,13 +41,13 @@ def spelt_inputs(model: Model, frame: pd.DataFrame) -> Inputs:
     return {
         heading: attribute
         for heading, attribute in inputs.items()
-        if (attribute.kind.numeric or attribute.kind is Kind.DATE) and frame[heading].dtype.kind in "OU"
+        if (attribute.kind.numeric or attribute.kind.temporal) and frame[heading].dtype.kind in "OU"
     }
 
 
 def spellings_of(frame: pd.DataFrame, inputs: Inputs, table_mark: str = "") -> Spellings:
     return {
-        heading: Spelling(attribute.kind, distinct_cells(frame[heading])[1], table_mark)
+        heading: Spelling.of(attribute, distinct_cells(frame[heading])[1], table_mark)
         for heading, attribute in inputs.items()
     }
 

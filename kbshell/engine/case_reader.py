@@ -56,10 +56,13 @@ def _reading(attribute: m.Attribute, source: CaseSource) -> Iterator[str]:
         held = f"{v} = {source.passed_in(held_as.held)}(r)"
         yield f"elif type(r) is int and {low!r} <= r <= {high!r}: {held if held_as.held is float else 'pass'}"
         if held_as.python is float:
-            yield f"elif type(r) is float and {low!r} <= r <= {high!r}: {held}"
+            scale = None if attribute.places is None else 10**attribute.places
+            in_places = f" and {source.passed_in(round)}(r * {scale}) / {scale} == r" if scale else ""
+            yield f"elif type(r) is float and {low!r} <= r <= {high!r}{in_places}: {held}"
         yield f"else: {slowly}(r, doubts)"
     else:
-        yield f"elif type(r) is not {source.passed_in(held_as.python)}: {slowly}(r, doubts)"
+        zoned = " or r.tzinfo is not None" if attribute.kind in (m.Kind.TIME, m.Kind.DATETIME) else ""
+        yield f"elif type(r) is not {source.passed_in(held_as.python)}{zoned}: {slowly}(r, doubts)"
 
 
 def _in_full(attribute: m.Attribute, plan: Plan) -> Callable[[object, dict[int, float]], tuple[Any, ...]]:

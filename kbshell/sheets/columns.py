@@ -49,7 +49,7 @@ class ColumnReader:
     def _spelling(self, label: str, cells: list[Any]) -> Spelling:
         """Only a chunk that cannot speak for itself costs a pass over the whole table."""
         if self._spellings is None:
-            spelling = Spelling(self._attributes[label].kind, table_mark=self._reader.decimal_mark)
+            spelling = Spelling.of(self._attributes[label], table_mark=self._reader.decimal_mark)
             if not spelling.matters_to(cells):
                 return spelling
             spelling.observe(cells)
@@ -60,7 +60,7 @@ class ColumnReader:
 
     def _survey(self) -> dict[str, Spelling]:
         spellings = {
-            label: Spelling(attribute.kind, table_mark=self._reader.decimal_mark)
+            label: Spelling.of(attribute, table_mark=self._reader.decimal_mark)
             for label, attribute in self._attributes.items()
         }
         for chunk in self._reader.chunks():

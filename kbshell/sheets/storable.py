@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 
 from kbshell.diagnostics import KBError
 from kbshell.values import cell_text
-from kbshell.values.cells import plain
+from kbshell.values.cells import day_if_midnight, plain
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 1_048_576, 16_384, 32_767
 FORMULA_STARTS = ("=", "+", "-", "@")
@@ -21,7 +21,7 @@ _LONGEST_NUMBER = 10**15
 
 def storable(value: object) -> object:
     if not isinstance(value, str):
-        value = plain(value)
+        value = day_if_midnight(plain(value))
         if value is None or _is_native(value):
             return value
         value = cell_text(value)
@@ -37,6 +37,8 @@ def _is_native(value: object) -> bool:
         return abs(value) < _LONGEST_NUMBER
     if isinstance(value, float):
         return math.isfinite(value)
+    if isinstance(value, time):
+        return value.tzinfo is None
     if isinstance(value, datetime):
         return value.tzinfo is None and value.date() >= _FIRST_DATE
-    return value >= _FIRST_DATE if isinstance(value, date) else isinstance(value, time | timedelta)
+    return value >= _FIRST_DATE if isinstance(value, date) else isinstance(value, timedelta)

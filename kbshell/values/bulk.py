@@ -1,18 +1,27 @@
-"""Reading many bare numbers or ISO dates at once, where that gives what reading them one by one would."""
+"""Reading many bare numbers, dates or times at once, where that gives what reading them one by one would."""
 
 import math
 import re
 from collections.abc import Callable, Collection, Sequence
-from datetime import date
+from datetime import date, datetime, time
+from functools import cache
+from operator import attrgetter
 from typing import Any, TypeVar
 
-from kbshell.values.cells import LONGEST_EXACT
+from kbshell.values.cells import LONGEST_EXACT, BadValue
+from kbshell.values.numbers import without_noise
+from kbshell.values.times import clock_reading, day_and_clock
 
 T = TypeVar("T")
 
 _MOST_AT_ONCE, _FEWEST_AT_ONCE = 2048, 4
 _BARE = str.maketrans("", "", "0123456789.,- ")
 _BEFORE_THREE_DIGITS = {mark: re.compile(rf"\{mark}\d{{3}}(?!\d)") for mark in ".,"}
+_ISO_CLOCK = r"(?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d++)?+)?+\n"
+_ISO_LINES = {
+    time: re.compile(rf"(?:{_ISO_CLOCK})++", re.ASCII),
+    datetime: re.compile(rf"(?:\d\d\d\d-\d\d-\d\d[T ]{_ISO_CLOCK})++", re.ASCII),
+}
 
 
 def in_bulk(raws: Sequence[object], quickly: Callable[[Any], list[T]], carefully: Callable[[object], T]) -> list[T]:
@@ -22,7 +31,7 @@ def in_bulk(raws: Sequence[object], quickly: Callable[[Any], list[T]], carefully
     def read(stretch: Sequence[object]) -> None:
         try:
             values.extend(quickly(stretch))
-        except (TypeError, ValueError, OverflowError):
+        except (TypeError, ValueError, OverflowError, BadValue):
             if len(stretch) <= _FEWEST_AT_ONCE:
                 values.extend(map(carefully, stretch))
             else:
@@ -56,6 +65,43 @@ def bare_numbers(raws: Sequence[Any], whole: bool, in_doubt: Collection[str], lo
     if math.isnan(sum(numbers)) or least < max(low, -1e300) or most > min(high, 1e300):
         raise ValueError
     return numbers
+
+
+def with_places(numbers: list[Any], places: int | None) -> list[Any]:
+    if places is None:
+        return numbers
+    scale = 10**places
+    numbers = [it if round(it * scale) / scale == it else without_noise(it, places) for it in numbers]
+    if None in numbers:
+        raise ValueError
+    return numbers
+
+
+def iso_moments(raws: Sequence[Any], kind: type[time] | type[datetime]) -> list[Any]:
+    if set(map(type, raws)) == {kind} and not any(map(attrgetter("tzinfo"), raws)):
+        return list(raws)
+    if not _ISO_LINES[kind].fullmatch("\n".join(raws) + "\n"):
+        raise ValueError
+    return list(map(kind.fromisoformat, raws))
+
+
+def datetimes_by_parts(read_day: Callable[[str], Any]) -> Callable[[Sequence[Any]], list[Any]]:
+    """Few datetimes repeat, but their days and their times do. `read_day` gives the midnight that starts a day."""
+    midnight = cache(read_day)
+
+    @cache
+    def since_midnight(text: str) -> Any:
+        day, clock = day_and_clock(f"day {text}")
+        return clock_reading(clock, text) if clock and day == "day" else None
+
+    def read(raws: Sequence[Any]) -> list[Any]:
+        try:
+            return iso_moments(raws, datetime)
+        except ValueError:
+            cuts = [raw.rindex(" ", 0, raw.index(":")) for raw in raws]
+            return [midnight(raw[:cut]) + since_midnight(raw[cut:]) for raw, cut in zip(raws, cuts, strict=True)]
+
+    return read
 
 
 def iso_dates(raws: Sequence[Any]) -> list[Any]:

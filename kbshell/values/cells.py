@@ -2,7 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass
-from datetime import datetime, time
+from datetime import MAXYEAR, MINYEAR, datetime, time
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -46,11 +46,13 @@ def plain(raw: Any) -> object:
         return unicodedata.normalize("NFC", str.__str__(raw))
     kind = type(raw)
     if kind.__module__ == "numpy":
-        # Nanosecond dates would come out as integers, and the float32 0.1 as 0.10000000149.
-        raw = raw.astype("datetime64[s]") if raw.dtype.kind == "M" else raw
-        raw = float(str(raw)) if kind.__name__ in ("float16", "float32") else raw.tolist()
+        # The float32 0.1 would come out as 0.10000000149.
+        raw = float(str(raw)) if kind.__name__ in ("float16", "float32") else _from_numpy(raw)
     elif kind.__name__ in ("NAType", "NaTType"):
         return None
+    elif kind is not datetime and isinstance(raw, datetime):
+        is_in_calendar = MINYEAR <= raw.year <= MAXYEAR
+        return datetime.combine(raw.date(), raw.timetz()) if is_in_calendar else str(raw)
     elif isinstance(raw, Decimal):
         is_whole = raw.is_finite() and raw.adjusted() < _MOST_DIGITS and raw == raw.to_integral_value()
         raw = int(raw) if is_whole else float(raw)
@@ -61,11 +63,20 @@ def plain(raw: Any) -> object:
     elif kind is bytes:
         text = raw.decode(errors="replace")
         return text if text.isprintable() and "\ufffd" not in text else f"0x{raw.hex()}"
-    if isinstance(raw, float) and raw != raw:
-        return None
-    if isinstance(raw, datetime) and raw.time() == time.min and raw.tzinfo is None:
-        return raw.date()
-    return raw
+    return None if isinstance(raw, float) and raw != raw else raw
+
+
+def _from_numpy(raw: Any) -> object:
+    """Left to itself, numpy gives a bare count for nanoseconds, for months, and beyond the year 9999."""
+    if raw.dtype.kind not in "mM":
+        return raw.tolist()
+    value = (raw.astype(f"{raw.dtype.kind}8[us]") if raw.dtype.name.endswith("s]") else raw).tolist()
+    return str(raw) if isinstance(value, int) else value
+
+
+def day_if_midnight(cell: object) -> object:
+    """pandas and most databases hold a date as its midnight."""
+    return cell.date() if isinstance(cell, datetime) and cell.time() == time.min and cell.tzinfo is None else cell
 
 
 def is_blank(raw: object) -> bool:

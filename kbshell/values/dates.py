@@ -1,11 +1,12 @@
-"""Dates in ISO, day-first and month-first spellings, and with the month's name."""
+"""Dates in ISO, day-first and month-first spellings and with the month's name, alone or with a time of day."""
 
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 from kbshell.values.cells import BadValue, TwoReadings, quoted
+from kbshell.values.times import check_no_zone, clock_reading, day_and_clock
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
@@ -20,8 +21,7 @@ _MONTHS = {
     for name in names.split()
     for length in (3, 4, len(name))
 }
-_TIME = re.compile(r"(?:t|,? )\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?))?$")
-_WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
+_WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |ngày ")
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _NAME = r"(?P<month>[^\W\d]+)"
 _YEAR = r"(?P<year>\d{4}|\d\d)(?: ?г\.?| года)?"
@@ -32,7 +32,7 @@ _ONE_WAY = [
         r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
         rf"{_DAY}[-/. ]*{_NAME}[-/., ]*{_YEAR}",
         rf"{_NAME}[-/. ]*{_DAY}[-/., ]+{_YEAR}",
-        rf"(?:ngày )?{_DAY} tháng (?P<month>\d\d?),? (?:năm )?{_YEAR}",
+        rf"{_DAY} tháng (?P<month>\d\d?),? (?:năm )?{_YEAR}",
     )
 ]
 _TWO_WAYS = re.compile(rf"(?P<first>\d\d?)(?P<gap>[-/.]) ?(?P<second>\d\d?)(?P=gap) ?{_YEAR}")
@@ -58,6 +58,20 @@ def read_date(raw: object, orders: Collection[str] = ()) -> date:
     raise TwoReadings(f"{quoted(raw)} could be {found[DAY_FIRST]} or {found[MONTH_FIRST]}; write the one that you mean")
 
 
+def read_datetime(raw: object, orders: Collection[str] = ()) -> datetime:
+    """A date alone is refused: midnight would be a guess."""
+    if isinstance(raw, datetime):
+        check_no_zone(raw)
+        return raw
+    day, clock = day_and_clock(raw) if isinstance(raw, str) else ("", None)
+    if clock is None and (isinstance(raw, date) or readings(day)):
+        raise BadValue(f"{quoted(raw)} has no time of day; add it, as 00:00 if it is midnight")
+    if clock and (since := clock_reading(clock, raw)) is not None and _parts(day) and not day_and_clock(day)[1]:
+        with suppress(OverflowError):
+            return datetime.combine(read_date(day, orders), time.min) + since
+    raise BadValue(f"{quoted(raw)} is not a date with a time; write it as 2020-04-30 07:30")
+
+
 def readings(text: str) -> dict[str, date]:
     """What the text means under each order of day and month that can make sense of it."""
     parts = _parts(text)
@@ -77,9 +91,9 @@ def readings(text: str) -> dict[str, date]:
 
 
 def _parts(text: str) -> re.Match[str] | None:
-    text = " ".join(text.lower().split())
+    text = day_and_clock(text)[0]
     if len(text) > _LONGEST:
         return None
     weekday = _WEEKDAY.match(text)
-    text = _TIME.sub("", text[weekday.end() if weekday else 0 :])
+    text = text[weekday.end() if weekday else 0 :]
     return next((parts for pattern in (_TWO_WAYS, *_ONE_WAY) if (parts := pattern.fullmatch(text))), None)

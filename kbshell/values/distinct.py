@@ -1,9 +1,12 @@
 """The distinct cells of a pandas column, so that each is read once. Importing this module loads pandas."""
 
+from datetime import date
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from kbshell.values.cells import plain
 
 
 def distinct_cells(column: "pd.Series[Any]") -> tuple[Any, list[Any]]:
@@ -33,6 +36,24 @@ def distinct_cells(column: "pd.Series[Any]") -> tuple[Any, list[Any]]:
         if not types.isdisjoint((bool, np.bool_)) and len(types - {str, type(None)}) > 1:
             return _by_type(cells.tolist())
     return codes, [*objects.tolist(), None]
+
+
+def moments_of(column: "pd.Series[Any]") -> Any:
+    """A column of timestamps without a zone as numpy's microseconds. None for any other, or one beyond the calendar."""
+    if column.dtype.kind != "M" or getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None):
+        return None
+    if not str(column.dtype).startswith(("datetime64", "timestamp")):  # Arrow's dates are of that kind too.
+        return None
+    moments = column.to_numpy(getattr(column.dtype, "numpy_dtype", None), na_value=np.datetime64("NaT", "s"))
+    known = moments[~np.isnat(moments)]
+    if len(known) and not all(isinstance(plain(end), date) for end in (known.min(), known.max())):
+        return None
+    return moments.astype("datetime64[us]", copy=False)
+
+
+def as_moments(values: list[Any]) -> Any:
+    """Datetimes, or None, as numpy's microseconds. pandas does this ten times as fast as numpy."""
+    return pd.DatetimeIndex(np.fromiter(values, object, len(values)), dtype="datetime64[us]").to_numpy()
 
 
 def _by_type(cells: list[Any]) -> tuple[Any, list[Any]]:

@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from itertools import chain, count, takewhile
 from typing import TypeVar
 
 from kbshell.diagnostics import KBError
 from kbshell.model import Attribute, Kind, Model
+from kbshell.values.numbers import UNIT
+from kbshell.values.units import is_unit
 
 H = TypeVar("H", bound=Hashable)
 
@@ -20,6 +22,8 @@ _NUMBERED = re.compile(rf"{_QUESTION} ?[№#]? ?0*(\d+)|0*(\d+)(?:-?й|\.)? ?{_Q
 _LEADING_NUMBER = re.compile(r"0*(\d+)[.)] ")
 _ABOUT = re.compile(r"\((?:certainty|probability|concluded)[ \d]*\)\s*$", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[,].*", re.DOTALL)
+_BEFORE_A_UNIT = re.compile(r"(?:\s*(?P<bracket>[(\[])|,\s*|[\s_]+)(?:(?:in|в)[ _])?")
+_MOST_WORDS_OF_A_UNIT, _LONGEST_HEADING = 4, 400
 _SHORTEST_MISSPELT, _LONGEST_SHORT_WORD = 3, 4
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 
@@ -50,6 +54,30 @@ def name_matcher(names: Iterable[str]) -> Callable[[str], str | None]:
     return match
 
 
+def attribute_matcher(attributes: Iterable[Attribute]) -> Callable[[str], str | None]:
+    """As `name_matcher`, but a name may be followed by its attribute's unit: `weight (kg)`, `Weight, kg`."""
+    units = {attribute.name: attribute.unit for attribute in attributes}
+    return _or_with_unit(name_matcher(units), units)
+
+
+def _or_with_unit(match: Callable[[str], str | None], units: dict[str, str | None]) -> Callable[[str], str | None]:
+    def with_unit(text: str) -> str | None:
+        for stem, unit in _stems_and_units(text):
+            if (name := match(stem)) and is_unit(unit, units[name] or ""):
+                return name
+        return None
+
+    return (lambda text: match(text) or with_unit(text)) if any(units.values()) else match
+
+
+def _stems_and_units(heading: str) -> Iterator[tuple[str, str]]:
+    text = unicodedata.normalize("NFC", heading).strip() if len(heading) <= _LONGEST_HEADING else ""
+    for gap in reversed(list(_BEFORE_A_UNIT.finditer(text))[-_MOST_WORDS_OF_A_UNIT:]):
+        unit = text[gap.end() :]
+        if unit := unit[:-1] if gap["bracket"] else unit:
+            yield text[: gap.start()], unit
+
+
 def unique(pairs: Iterable[tuple[H, str]]) -> dict[H, str]:
     """The keys that stand for one name only."""
     names: dict[H, set[str]] = {}
@@ -60,9 +88,12 @@ def unique(pairs: Iterable[tuple[H, str]]) -> dict[H, str]:
 
 def heading_matcher(model: Model) -> Callable[[str], str | None]:
     """A function from a heading to the input that it stands for: by name, by question, or by question number."""
-    by_name = name_matcher(model.attribute)
+    by_name = attribute_matcher(model.attributes)
     questions = {name: _question(attribute) for name, attribute in model.inputs.items() if attribute.ask}
     by_question = unique((_bare(question), name) for name, question in questions.items())
+    asked = _or_with_unit(
+        lambda text: by_question.get(_bare(text) or "?"), {n: model.inputs[n].unit for n in questions}
+    )
     by_number = unique(
         (number, name)
         for name in model.inputs
@@ -74,7 +105,7 @@ def heading_matcher(model: Model) -> Callable[[str], str | None]:
         name = by_name(heading)
         if name is not None:
             return name if name in model.inputs else None
-        return by_question.get(_bare(heading) or "?") or by_number.get(_question_number(heading))
+        return asked(heading) or by_number.get(_question_number(heading))
 
     return match
 
@@ -106,6 +137,9 @@ def check_spelling(model: Model, headings: Iterable[Hashable], given: Collection
     spare = [text for text, name in names.items() if not name and not declared(text) and not _ABOUT.search(text)]
     absent = {name: _letters(name) for name in model.inputs if spare and name not in answered}
     for heading in spare if absent else ():
+        for stem, unit in _stems_and_units(heading):
+            if (name := match(stem)) in absent and (own := model.inputs[name].unit) and UNIT.fullmatch(unit):
+                raise KBError(f"the column '{heading.strip()}' is not in {own}, as {name} must be; convert it first")
         spellings = {_letters(heading), _letters(_UNIT.sub("", heading))}
         for name, letters in absent.items():
             if any(_is_slip_for(spelling, letters) for spelling in spellings):

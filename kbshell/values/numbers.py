@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection
+from typing import Any
 
 from kbshell.values.cells import LONGEST_EXACT, BadValue, Fault, TwoReadings, plain, quoted
 
@@ -83,6 +84,20 @@ def _settle(text: str, marks: Collection[str]) -> int | float | None:
     fraction, thousands = (f"{number:.15g}" for number in sorted(found.values(), key=abs))
     advice = f"{fraction}0 or {thousands}" if re.fullmatch(f"-?{TWO_WAYS}", fraction) else "the one that you mean"
     raise TwoReadings(f"{quoted(text)} could be {fraction} or {thousands}; write {advice}")
+
+
+def without_noise(number: float, places: int) -> float | None:
+    """The number with so many places that this one is but for a float's noise. None if it has more."""
+    scaled = number * 10**places
+    if isinstance(number, int) or not abs(scaled) < LONGEST_EXACT:
+        return number
+    nearest: float = round(scaled) / 10**places
+    return nearest if abs(scaled - round(scaled)) <= noise_in(scaled) else None
+
+
+def noise_in(scaled: Any) -> Any:
+    """How far from a whole number of its last place a sum of such figures may end. It also takes an array."""
+    return 1e-6 + abs(scaled) * 4e-16
 
 
 def within(number: float, low: float, high: float) -> bool:

@@ -2,17 +2,21 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
-from datetime import date, datetime, time
+from collections.abc import Callable, Collection, Sequence
+from datetime import date, time
+from typing import Any
 
+from kbshell.diagnostics import counted
 from kbshell.model import Attribute, Kind, Value
-from kbshell.values.bulk import bare_numbers, in_bulk, iso_dates
+from kbshell.values.bulk import bare_numbers, datetimes_by_parts, in_bulk, iso_dates, iso_moments, with_places
 from kbshell.values.cells import LONGEST_EXACT, BadValue, Fault, TwoReadings, plain, quoted
 from kbshell.values.choices import choices_of, truth_of
-from kbshell.values.dates import read_date
-from kbshell.values.numbers import exact_number, within
+from kbshell.values.dates import read_date, read_datetime
+from kbshell.values.numbers import exact_number, readings, within, without_noise
 from kbshell.values.showing import cell_text
 from kbshell.values.spelling import Spelling, mark_in
+from kbshell.values.times import read_time
+from kbshell.values.units import duration_in, without_unit
 
 _NUMBER, _INTEGER = Kind.NUMBER, Kind.INTEGER  # Looking up an enum's member costs as much as reading a number.
 _NO_NUMBER = frozenset(("na", "n/a", "-", "–", "—"))
@@ -23,7 +27,8 @@ _PER_CENT = re.compile(r"%|per ?cent|процент|phần trăm", re.IGNORECASE
 def read_value(attribute: Attribute, raw: object) -> Value | None:
     """The value that someone typed or a program passed; None for unknown. Raises `BadValue`."""
     kind = attribute.kind
-    if (type(raw) is int and (kind is _INTEGER or kind is _NUMBER)) or (type(raw) is float and kind is _NUMBER):
+    takes_floats = kind is _NUMBER and attribute.places is None
+    if (type(raw) is int and (kind is _INTEGER or kind is _NUMBER)) or (type(raw) is float and takes_floats):
         low, high = attribute.low, attribute.high
         if -LONGEST_EXACT < raw < LONGEST_EXACT and (low is None or low <= raw) and (high is None or raw <= high):
             return raw if kind is _INTEGER else float(raw)
@@ -38,7 +43,7 @@ def read_values(
     When `raws` is only a part of the column, pass the `spelling` of the whole. `table_mark` is as for `Spelling`.
     """
     if spelling is None:
-        spelling = Spelling(attribute.kind, table_mark=table_mark)
+        spelling = Spelling.of(attribute, table_mark=table_mark)
         if spelling.matters_to(raws):
             spelling.observe(raws)
 
@@ -49,12 +54,26 @@ def read_values(
             return BadValue(error.diagnostics)  # Without the traceback, which would keep its frames alive.
 
     if attribute.kind.numeric:
-        whole, (low, high) = attribute.kind is Kind.INTEGER, _range(attribute)
-        in_doubt = [mark for mark in ".," if _ways(attribute, spelling, mark) != {mark}]
-        return in_bulk(raws, lambda stretch: bare_numbers(stretch, whole, in_doubt, low, high), carefully)
+        return in_bulk(raws, _numbers_at_once(attribute, spelling), carefully)
     if attribute.kind is Kind.DATE:
         return in_bulk(raws, iso_dates, carefully)
+    if attribute.kind is Kind.TIME:
+        return in_bulk(raws, lambda stretch: iso_moments(stretch, time), carefully)
+    if attribute.kind is Kind.DATETIME:
+        return in_bulk(raws, datetimes_by_parts(lambda day: _read(attribute, f"{day} 00:00", spelling)), carefully)
     return list(map(carefully, raws))
+
+
+def _numbers_at_once(attribute: Attribute, spelling: Spelling) -> Callable[[Sequence[Any]], list[Any]]:
+    whole, (low, high), unit = attribute.kind is Kind.INTEGER, _range(attribute), attribute.unit
+    in_doubt = [mark for mark in ".," if _ways(attribute, spelling, mark) != {mark} or _has_few_places(attribute)]
+
+    def read(raws: Sequence[Any]) -> list[Any]:
+        if unit and type(raws[0]) is str and not unit[0].isdigit():
+            raws = [str.removesuffix(raw, unit) for raw in raws]
+        return with_places(bare_numbers(raws, whole, in_doubt, low, high), attribute.places)
+
+    return read
 
 
 def read_boolean(raw: object) -> bool | None:
@@ -74,7 +93,7 @@ def _read(attribute: Attribute, raw: object, spelling: Spelling | None) -> Value
             raise BadValue(raw.reason)
         ways: Collection[str] = ()
         if isinstance(raw, str) and (mark := mark_in(attribute.kind, raw)):
-            ways = _ways(attribute, spelling or Spelling(attribute.kind, [raw]), mark)
+            ways = _ways(attribute, spelling or Spelling.of(attribute, [raw]), mark)
         return _read_known(attribute, raw, ways)
     except BadValue as error:
         cause = spelling.cause_of_doubt() if spelling and isinstance(error, TwoReadings) else ""
@@ -109,21 +128,23 @@ def _read_known(attribute: Attribute, raw: object, ways: Collection[str]) -> Val
             return choices_of(attribute.values, attribute.labels).many(raw)
         case Kind.DATE:
             return read_date(raw, ways)
-        case Kind.TIME | Kind.DATETIME:
-            try:
-                return (time if attribute.kind is Kind.TIME else datetime).fromisoformat(str(raw))
-            except ValueError:
-                raise BadValue(f"{quoted(raw)} is not a {attribute.kind.value}") from None
+        case Kind.TIME:
+            return read_time(raw)
+        case Kind.DATETIME:
+            return read_datetime(raw, ways)
         case Kind.TEXT:
-            if not isinstance(raw, str | int | float | date):
+            if not isinstance(raw, str | int | float | date | time):
                 raise BadValue(f"{quoted(raw)} is not text")
             _check_digits(raw)
             return cell_text(raw).strip()
 
 
 def _read_number(attribute: Attribute, raw: object, marks: Collection[str]) -> float:
-    number = exact_number(raw, marks)
-    if number and isinstance(raw, str) and "%" in raw and may_count_per_cent(attribute, number * 100):
+    figure = _figure(raw, attribute.unit) if attribute.unit else raw
+    number = exact_number(figure, marks)
+    if attribute.places is not None:
+        number = _in_places(attribute, number, figure, raw)
+    if number and isinstance(figure, str) and "%" in figure and may_count_per_cent(attribute, number * 100):
         choices = f"{cell_text(number)} or {cell_text(number * 100)}"
         raise BadValue(f"{quoted(raw)} could be {choices}; write the one that you mean, without the % sign")
     if attribute.kind is _INTEGER and isinstance(number, float):
@@ -136,6 +157,31 @@ def _read_number(attribute: Attribute, raw: object, marks: Collection[str]) -> f
         span = "..".join(cell_text(end) if math.isfinite(end) else "" for end in (low, high))
         raise BadValue(f"{quoted(raw)} is outside {span}")
     return number if attribute.kind is _INTEGER or abs(number) >= LONGEST_EXACT else float(number)
+
+
+def _figure(raw: object, unit: str) -> object:
+    if (duration := duration_in(unit, raw)) is not None:
+        return duration
+    return without_unit(raw, unit) if isinstance(raw, str) else raw
+
+
+def _in_places(attribute: Attribute, number: float, figure: object, raw: object) -> float:
+    places = attribute.places or 0
+    if isinstance(figure, str) and _has_few_places(attribute) and "%" not in figure:
+        thousands = max(readings(figure).values(), key=abs)
+        if thousands != number:
+            raise BadValue(
+                f"{quoted(raw)} has more than {counted(places, 'decimal place')}; "
+                f"write it with {places or 'none'}, or as {cell_text(thousands)} if that is what you mean"
+            )
+    if (nearest := without_noise(number, places)) is None:
+        raise BadValue(f"{quoted(raw)} has more than {counted(places, 'decimal place')}; round it")
+    return nearest
+
+
+def _has_few_places(attribute: Attribute) -> bool:
+    """Too few for the three digits of `1.500` to be a fraction."""
+    return attribute.places is not None and attribute.places < 3
 
 
 def may_count_per_cent(attribute: Attribute, figure: float = 0) -> bool:

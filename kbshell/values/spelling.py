@@ -12,10 +12,11 @@ from enum import IntEnum, auto
 from itertools import chain
 from typing import Any
 
-from kbshell.model import Kind
+from kbshell.model import Attribute, Kind
 from kbshell.values import dates, numbers
-from kbshell.values.cells import quoted
+from kbshell.values.cells import BadValue, quoted
 from kbshell.values.dates import DAY_FIRST, MONTH_FIRST
+from kbshell.values.units import without_unit
 
 
 class _Use(IntEnum):
@@ -34,6 +35,7 @@ _BOTH_MARKS, _BOTH_ORDERS = frozenset(_OTHER), frozenset((DAY_FIRST, MONTH_FIRST
 _EXAMPLES_KEPT = 20
 _EARLY_DAYS = 12  # So many dates in a row may all have two readings.
 
+_WORDED = re.compile(r"\n[-\d., ]*+[^\n]+")
 _DRESS = r"[^\d.,\n]*+"
 _TWO_WAY_NUMBER = rf"{_DRESS}[1-9]\d?\d?(?P<mark>MARK)\d\d\d{_DRESS}(?=\n)"
 _NUMBER_SHAPES = {
@@ -48,23 +50,30 @@ _NUMBER_USES = {
     for mark, other in _OTHER.items()
     for use, shape in _NUMBER_SHAPES.items()
 }
+_CLOCK_FIRST = r"\d\d?(?::|\.\d\d[ ,]| ?[hgчap]).{0,30}? "
+_TWO_WAY_DATE = re.compile(rf"\n[^\d\n]*+(?:{_CLOCK_FIRST})?(\d\d?(?P<mark>[-/.]) ?\d\d?[-/.] ?\d{{4}})(?!\d)")
 _MAYBE_TWO_WAYS = {
     **dict.fromkeys((Kind.NUMBER, Kind.INTEGER), re.compile(r"(?P<mark>[.,])\d{3}(?!\d)")),
-    Kind.DATE: re.compile(r"\n[^\d\n]*+\d\d?(?P<mark>[-/.]) ?\d\d?[-/.].*"),
+    **dict.fromkeys((Kind.DATE, Kind.DATETIME), _TWO_WAY_DATE),
 }
 
 
 class Spelling:
     """The decimal marks, or the orders of day and month, that a column uses. It may be shown the column in parts.
 
-    `table_mark` is the decimal mark of the table around the column, if it has one.
+    `table_mark` is the decimal mark of the table around the column, if it has one. `unit` may stand beside a number.
     """
 
-    def __init__(self, kind: Kind, cells: Sequence[Any] = (), table_mark: str = "") -> None:
+    def __init__(self, kind: Kind, cells: Sequence[Any] = (), table_mark: str = "", unit: str | None = None) -> None:
         self.kind = kind
+        self._unit = unit
         self._table_mark = table_mark
         self._examples: dict[tuple[str, _Use], list[str]] = defaultdict(list)
         self.observe(cells)
+
+    @classmethod
+    def of(cls, attribute: Attribute, cells: Sequence[Any] = (), table_mark: str = "") -> "Spelling":
+        return cls(attribute.kind, cells, table_mark, attribute.unit)
 
     @property
     def ways(self) -> frozenset[str]:
@@ -80,10 +89,11 @@ class Spelling:
         return self._count(".", _Use.FRACTION) > 1 and "," not in _lines(cells)
 
     def observe(self, cells: Sequence[Any]) -> None:
-        if self.kind is Kind.DATE:
+        if self.kind.numeric:
+            lines = _WORDED.sub(lambda line: self._figure(line[0]), _lines(cells)) if self._unit else _lines(cells)
+            self._observe_numbers(lines.replace("руб.", "руб").replace("р.", "₽"))
+        elif self.kind in _MAYBE_TWO_WAYS:
             self._observe_dates(_lines(cells))
-        elif self.kind.numeric:
-            self._observe_numbers(_lines(cells).replace("руб.", "руб").replace("р.", "₽"))
 
     def merge(self, other: "Spelling") -> None:
         """Takes in what was seen in another part of the column."""
@@ -92,7 +102,7 @@ class Spelling:
 
     def ways_of(self, mark: str) -> frozenset[str]:
         """The decimal mark, or the order, by which to read a cell that has two readings. In doubt, both."""
-        if self.kind is Kind.DATE:
+        if self.kind.temporal:
             return frozenset([order]) if (order := self._order(mark)) else _BOTH_ORDERS
         return frozenset([decimal]) if (decimal := self._decimal_mark(mark)) else _BOTH_MARKS
 
@@ -149,12 +159,18 @@ class Spelling:
         return DAY_FIRST if day_first else MONTH_FIRST
 
     def _observe_dates(self, lines: str) -> None:
-        for line in _MAYBE_TWO_WAYS[Kind.DATE].finditer(lines):
-            found = dates.readings(line[0])
+        for day, mark in dict.fromkeys(_TWO_WAY_DATE.findall(lines)):
+            found = dates.readings(day)
             if len(set(found.values())) == 2:
-                self._keep((line["mark"], _Use.EITHER_FIRST), [line[0]])
+                self._keep((mark, _Use.EITHER_FIRST), [day])
             elif len(found) == 1:
-                self._keep((line["mark"], _Use.DAY_FIRST if DAY_FIRST in found else _Use.MONTH_FIRST), [line[0]])
+                self._keep((mark, _Use.DAY_FIRST if DAY_FIRST in found else _Use.MONTH_FIRST), [day])
+
+    def _figure(self, line: str) -> str:
+        try:
+            return f"\n{without_unit(line, self._unit or '')}"
+        except BadValue:
+            return ""
 
     def _observe_numbers(self, lines: str) -> None:
         for (mark, use), shape in _NUMBER_USES.items():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +17,12 @@ from kbshell.engine.columnar.columns import Array, Codec, placed
 from kbshell.engine.columnar.ratios import Ratios
 from kbshell.engine.reference.state import Answers
 from kbshell.values import CERTAINTY, BadValue, match_certainties, match_headings, read_values
-from kbshell.values.distinct import distinct_cells
+from kbshell.values.cells import LONGEST_EXACT
+from kbshell.values.distinct import as_moments, distinct_cells, moments_of
+from kbshell.values.numbers import noise_in
 
 _MOST_NAMES_LISTED = 12
+_COUNTED_IN = {m.Kind.DATE: "datetime64[D]", m.Kind.DATETIME: "datetime64[us]"}
 
 
 class Given(NamedTuple):
@@ -55,6 +59,11 @@ class Inputs:
         if attribute.kind.numeric and (given := self._plain_numbers(attribute, cells)):
             self.given[slots[0]] = given
             return
+        if attribute.kind in _COUNTED_IN and (moments := moments_of(cells)) is not None:
+            known = ~np.isnat(moments)
+            counts = moments.astype(_COUNTED_IN[attribute.kind], copy=False).view(np.int64)
+            self.given[slots[0]] = Given(np.where(known, counts, 0), known)
+            return
         codes, values = self._distinct(attribute, cells)
         known = np.array([value is not None for value in values])
         known = codes >= 0 if known[:-1].all() else known[codes]
@@ -62,6 +71,8 @@ class Inputs:
             held_as = self._plan.decisions[slot].type
             if held_as.is_numeric and all(type(value) is float for value in values if value is not None):
                 encoded = _encoded(np.array([value or 0.0 for value in values]), held_as)
+            elif attribute.kind is m.Kind.DATETIME:
+                encoded = as_moments([value or datetime.min for value in values]).view(np.int64)
             else:
                 encoded = self._codec.encode_all([self._plan.held(slot, value) for value in values], held_as)
             self.given[slot] = Given(encoded[codes], known)
@@ -82,8 +93,13 @@ class Inputs:
         known = numbers == numbers
         if not _all_allowed(attribute, numbers if known.all() else numbers[known]):
             return None
-        held_as = self._plan.decisions[self._plan.slot(attribute.name)].type
-        return Given(_encoded(numbers if known.all() else np.where(known, numbers, 0), held_as), known)
+        numbers = numbers if known.all() else np.where(known, numbers, 0)
+        if attribute.places is not None and numbers.dtype.kind == "f":
+            scaled = numbers * 10.0**attribute.places
+            if not np.all((abs(scaled - np.rint(scaled)) <= noise_in(scaled)) & (abs(scaled) < LONGEST_EXACT)):
+                return None
+            numbers = np.rint(scaled) / 10.0**attribute.places
+        return Given(_encoded(numbers, self._plan.decisions[self._plan.slot(attribute.name)].type), known)
 
     def _distinct(
         self, attribute: m.Attribute, cells: "pd.Series[Any]", if_wrong: Any = None
