@@ -5,6 +5,7 @@ Rules are dealt into *layers*, within which the tests on the way to any rule are
 takes one step for each column in each layer, however many rules there are.
 """
 
+import sys
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -19,7 +20,9 @@ from kbshell.core.types import ANY, APPROXIMATE
 Bands = tuple[int, ...]
 
 FEWEST_RULES = 64
-_MOST_COLUMNS, _MOST_LAYERS = 16, 32
+_MOST_COLUMNS = 16
+# So many bands are tried for an unknown value, to show that it matters.
+_GUESSES = (0.5, 0.0, 0.99, 0.3)
 
 
 class _Irregular(Exception):
@@ -79,14 +82,15 @@ class RowIndex:
     """`marks` are each subject's constants, in order. `ranks` and `sayings` are by a clause's position.
 
     The position after the last, `nothing`, stands for no clause. Two clauses with the same saying cannot disagree.
+    A case in which two `guesses` at its unknown values lead to different sayings is left unknown by the ranks.
     """
 
-    def __init__(self, clauses: Sequence[ir.Clause]) -> None:
+    def __init__(self, clauses: Sequence[ir.Clause], default: Any) -> None:
         rows = [ir.conjuncts(clause.condition) for clause in clauses]
         parts = {part: _subject(part) for part in dict.fromkeys(part for row in rows for part in row)}
         marks: dict[ir.Expression, set[Any]] = defaultdict(set)
         for part, subject in parts.items():
-            marks[subject].update(mark for test in _tests(part) for mark in _constants(test))
+            marks[subject].update(mark for test in _tests(part) for mark in _parts(test)[2])
         if not 0 < len(marks) <= _MOST_COLUMNS:
             raise _Irregular
         ordered = {subject: sorted(found) for subject, found in marks.items()}
@@ -99,7 +103,10 @@ class RowIndex:
         self.marks = [ordered[subject] for subject in self.subjects]
         self.nothing = len(clauses)
         self.ranks = _numbered([*(clause.rank for clause in clauses), None])
-        self.sayings = _numbered([*(c if c.computed else c.constant for c in clauses), None])
+        self.sayings = _numbered([*(c if c.computed else c.constant for c in clauses), default])
+        # An open rule's formula may have a problem to report.
+        guesses = () if any(clause.computed for clause in clauses) else _GUESSES
+        self.guesses = [[2 * int(len(marks) * share) + 1 for marks in self.marks] for share in guesses]
         self.layers: list[Fork] = []
         whole: dict[ir.Expression, Bands] = {subject: (0, 2 * len(ordered[subject]) + 1) for subject in self.subjects}
         for position, row in enumerate(rows):
@@ -109,12 +116,8 @@ class RowIndex:
                 tests[subject] = bands[part] if so_far is whole[subject] else _shared(2, [so_far, bands[part]])
             self._deal(list(tests.values()), position)
 
-    def winner(self, values: Sequence[Any]) -> int | None:
-        """The position of the clause that decides, given each subject's value. None if rivals of one rank meet."""
-        bands = [
-            bisect_left(marks, value) + bisect_right(marks, value)
-            for marks, value in zip(self.marks, values, strict=True)
-        ]
+    def winner(self, bands: Sequence[int]) -> int | None:
+        """The position of the clause that decides, given each subject's band. None if rivals of one rank meet."""
         ranks, best, is_tie = self.ranks, self.nothing, False
         for layer in self.layers:
             found: Any = layer
@@ -131,8 +134,8 @@ class RowIndex:
         return None if is_tie else best
 
     def _deal(self, tests: list[Bands], position: int) -> None:
-        if not any(layer.add(tests, position, self.ranks[position]) for layer in self.layers):
-            if len(self.layers) == _MOST_LAYERS:
+        if not any(layer.add(tests, position, self.ranks[position]) for layer in reversed(self.layers)):
+            if len(self.layers) ** 2 > 4 * self.nothing:
                 raise _Irregular
             self.layers.append(Fork())
             self.layers[-1].add(tests, position, self.ranks[position])
@@ -151,10 +154,16 @@ def index_of(decision: ir.Decision) -> RowIndex | None:
         # The formula of a rule, unlike that of a row, can have a problem though it is outranked.
         is_quiet = all(c.rule.row or not c.computed or c.rank == decision.clauses[0].rank for c in decision.clauses)
         try:
-            _indexes[decision] = RowIndex(decision.clauses) if is_plain and is_certain and is_quiet else None
+            _indexes[decision] = (
+                RowIndex(decision.clauses, decision.default) if is_plain and is_certain and is_quiet else None
+            )
         except _Irregular:
             _indexes[decision] = None
     return _indexes[decision]
+
+
+def band_of(marks: list[Any], value: Any) -> int:
+    return bisect_left(marks, value) + bisect_right(marks, value)
 
 
 def _tests(node: ir.Condition) -> Iterator[ir.Test]:
@@ -168,21 +177,27 @@ def _tests(node: ir.Condition) -> Iterator[ir.Test]:
 
 def _subject(node: ir.Condition) -> ir.Expression:
     """The one expression that all its tests hold against constants."""
-    predicates = (test.predicate for test in _tests(node))
-    subjects = {each.arguments[0] if isinstance(each, ir.Call) else each for each in predicates}
+    subjects = {_parts(test)[0] for test in _tests(node)}
     if len(subjects) != 1 or (subject := subjects.pop()).type in (APPROXIMATE, ANY) or not subject.operands:
         raise _Irregular
     return subject
 
 
-def _constants(test: ir.Test) -> list[Any]:
-    if not isinstance(test.predicate, ir.Call):
-        return [True]
-    others = test.predicate.arguments[1:]
+def _parts(test: ir.Test) -> tuple[ir.Expression, str, list[Any]]:
+    """Its subject, the name of its comparison, and its constants."""
+    call = test.predicate
+    if not isinstance(call, ir.Call):
+        return call, "=", [True]
+    subject, *others = call.arguments
     values = [each.value for each in others if isinstance(each, ir.Constant) and each.type is not APPROXIMATE]
     if len(values) < len(others):
         raise _Irregular
-    return sorted(values[0]) if isinstance(values[0], frozenset) else values
+    if isinstance(subject, ir.Call) and (subject.form.name, call.form.name, values) == ("starts_with", "=", [True]):
+        text, start = subject.arguments
+        if isinstance(start, ir.Constant) and 0 < ord(start.value[-1:] or "\0") < sys.maxunicode:
+            # The texts that begin alike stand together in order.
+            return text, "until", [start.value, start.value[:-1] + chr(ord(start.value[-1]) + 1)]
+    return subject, call.form.name, sorted(values[0]) if isinstance(values[0], frozenset) else values
 
 
 def _bands(node: ir.Condition, marks: list[Any]) -> Bands:
@@ -190,10 +205,11 @@ def _bands(node: ir.Condition, marks: list[Any]) -> Bands:
     if isinstance(node, ir.Junction):
         return _shared(node.count, [_bands(operand, marks) for operand in node.operands])
     assert isinstance(node, ir.Test)
-    sign = node.predicate.form.name if isinstance(node.predicate, ir.Call) else "="
-    own, end = [2 * bisect_left(marks, mark) + 1 for mark in _constants(node)], 2 * len(marks) + 1
+    _, sign, constants = _parts(node)
+    own, end = [band_of(marks, mark) for mark in constants], 2 * len(marks) + 1
     low, high = own[0], own[-1] + 1
     stretches = {"<": (0, low), "<=": (0, high), ">": (high, end), ">=": (low, end), "between": (low, max(low, high))}
+    stretches["until"] = low, high - 1
     edges = stretches.get(sign) or tuple(edge for band in own for edge in (band, band + 1))
     toggles = (*edges, 0, end) if node.negated != (sign == "!=") else edges
     return tuple(sorted(edge for edge, count in Counter(toggles).items() if count % 2))

@@ -12,7 +12,7 @@ import kbshell
 from kbshell.authoring.proving.verifier import verify
 from kbshell.engine import result as routes
 from kbshell.engine import row_index
-from kbshell.engine.columnar import lookup
+from kbshell.engine.columnar import deciding, lookup
 
 FEES = """
 attribute age: integer 0..120
@@ -146,12 +146,12 @@ LONG_CELLS = {
     "n": ["-", "0.1", "1 / 3", "< 2", ">= 1", "[0..2)", "(1..3]", "0, 3", "not(1, > 2)", "!= 2", "1e-30"],
     "n * 2": ["-", "-", "-", "<= 3", "> 0.2"],
     "6 / k": ["-", "-", "-", "> 2"],
-    "s": ["-", "a", "b", "a, c", "not(b)"],
+    "s": ["-", "a", "b", "a, c", "not(b)", 'starts_with(?, "a")', 'not(starts_with(?, "ab"))'],
     "f": ["-", "yes", "no", "not(yes)"],
     "d": ["-", "< 2020-01-01", "2020-01-01"],
 }
 LONG_ANSWERS = {
-    "n": [0, 0.1, 1 / 3, 1, 1.5, 2, 3, 4], "k": [0, 1, 1, 2, 3, 3], "s": list("abcd"), "f": [True, False],
+    "n": [0, 0.1, 1 / 3, 1, 1.5, 2, 3, 4], "k": [0, 1, 1, 2, 3, 3], "s": ["a", "ab", "b", "c", "d"], "f": [True, False],
     "d": ["2019-01-01", "2020-01-01", "2021-01-01"],
 }  # fmt: skip
 
@@ -164,7 +164,7 @@ def test_the_index_of_a_long_table_agrees_with_the_reference(rng):
 
 def check_index(rng):
     headings, policy = rng.sample(list(LONG_CELLS), rng.randint(1, 4)), rng.choice(["first", "unique", "max"])
-    values = ["1", "2", "2", "3", *["n + 1", "1 / k"] * (policy != "max" and rng.random() < 0.5)]
+    values = ["1", "2", "2", "3", *["n + 1", "n + 0.5", "2 / k", "1 / k"] * (policy != "max" and rng.random() < 0.5)]
     rows = [[*map(rng.choice, map(LONG_CELLS.get, headings)), rng.choice(values)] for _ in range(rng.randint(2, 12))]
     kb = kbshell.parse(
         "attribute n: number\nattribute k: integer\nattribute s: text\nattribute f: boolean\nattribute d: date\n"
@@ -173,10 +173,16 @@ def check_index(rng):
         + "".join(f" | {' | '.join(row)} |\n" for row in [[*headings, "-> z"], *rows])
     )
     cases = [{name: rng.choice(answers) for name, answers in LONG_ANSWERS.items()} for _ in range(40)]
-    cases[0][rng.choice(list(LONG_ANSWERS))] = None
+    for case in cases[:15]:
+        case[rng.choice(list(LONG_ANSWERS))] = None
     with patch.object(row_index, "FEWEST_RULES", 0), patch.object(routes, "_CASES_BEFORE_COMPILING", 0):
-        with patch.object(lookup, "_MOST_CELLS", rng.choice([0, 1000])):
+        with (
+            patch.object(lookup, "_MOST_CELLS", rng.choice([0, 1000])),
+            patch.object(deciding, "_CLAUSES_FOR_A_CASE", 0),
+        ):
+            brief = kb.run_table(pd.DataFrame(cases, dtype=object)).astype(object)
             table = kb.run_table(pd.DataFrame(cases, dtype=object), details=True).astype(object)
+        assert brief.equals(table[brief.columns])
         for case, row in zip(cases, table.where(table.notna(), None).to_dict("records"), strict=True):
             result = kb.run(case)
             assert result.to_json() == kb.engine.run_in_full(result.answers).to_json()

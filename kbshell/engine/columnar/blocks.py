@@ -101,9 +101,8 @@ class BlockRun:
             self._settle_by_reference(step, hard)
 
     def _settle_one(self, decision: Decision) -> int:
-        decider = Decider(
-            decision, self.block, grades=self._keeps_record or bool(self.block.plan.readers[decision.index])
-        )
+        grades = self._keeps_record or bool(self.block.plan.readers[decision.index])
+        decider = Decider(decision, self.block, grades=grades, keeps_fates=self._keeps_record)
         self.block.columns[decision.index] = decider.column(self._answers.get(decision.index))
         self._note(decision, decider)
         return decider.hard

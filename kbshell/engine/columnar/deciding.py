@@ -20,7 +20,6 @@ from kbshell.engine.columnar.lookup import arrays_of
 from kbshell.engine.reference import bayes
 from kbshell.engine.reference.deciding import Silence
 from kbshell.engine.reference.state import HAIR
-from kbshell.engine.row_index import index_of
 
 # Keeps the matrix of answers small however many questions there are.
 _EVIDENCE_AT_ONCE = 64
@@ -50,7 +49,10 @@ class Decider:
     `grades` the slot, certainties are worked out only to settle a contest.
     """
 
-    def __init__(self, decision: Decision, block: Block, cyclic: bool = False, grades: bool = True) -> None:
+    def __init__(
+        self, decision: Decision, block: Block, cyclic: bool = False, grades: bool = True, keeps_fates: bool = True
+    ) -> None:
+        self._keeps_fates = keeps_fates
         self._grades = grades
         self._decision = decision
         self._block = block
@@ -131,22 +133,21 @@ class Decider:
     def _look_up(self) -> bool:
         """Hears the clause that a long table's index finds for each case, if that serves enough of them."""
         decision, block, rows = self._decision, self._block, self._rows
-        if self._cyclic or not (index := index_of(decision)):
-            return False
-        columns = [block.columns[slot] for subject in index.subjects for slot in subject.operands]
-        unserved = reduce(int.__or__, (rows.all ^ column.known | column.doubted for column in columns))
-        if unserved.bit_count() * _CLAUSES_FOR_A_CASE > len(decision.clauses) + _CLAUSES_FOR_A_CASE:
-            return False
         try:
-            positions, untrusted = arrays_of(index).winners(block)
+            if self._cyclic or not (index := arrays_of(decision)):
+                return False
+            positions, unknown, unserved = index.winners(block, may_guess=not self._keeps_fates)
         except OverflowError:
             return False
-        self.hard |= unserved | untrusted
-        constants, has_constant = arrays_of(index).constants(decision, block.codec)
-        self._hear(_Voice(rows.pack(has_constant[positions]), None, constants[positions]))
-        for position in np.unique(positions[~has_constant[positions] & (positions < index.nothing)]).tolist():
-            wins = rows.pack(positions == position)
-            voice, opened = self._fire(decision.clauses[position], Truth(wins, rows.all ^ wins, wins))
+        if (unserved.bit_count() - 1) * _CLAUSES_FOR_A_CASE > len(decision.clauses):
+            return False
+        self.hard |= unserved
+        self._silence.add(None, unknown)
+        numbers, members = index.formula_of[positions], index.member_of[positions]
+        for number in np.flatnonzero(np.bincount(numbers + 1)[1:]).tolist():
+            formula, wins = index.formulas[number], rows.pack(is_winner := numbers == number) & ~unknown
+            block.bindings = formula.bindings(members * is_winner, block.codec)
+            voice, opened = self._fire(formula.clause, Truth(wins, rows.all ^ wins, wins))
             self.hard |= opened | voice.cases ^ voice.sure
             self._hear(voice)
         return True

@@ -4,7 +4,7 @@ from kbshell.core import ir
 from kbshell.core.numbers import Fault
 from kbshell.engine.reference.evaluator import Evaluator
 from kbshell.engine.reference.state import UNCONCLUDED, State
-from kbshell.engine.row_index import RowIndex
+from kbshell.engine.row_index import RowIndex, band_of
 
 
 class Lookup:
@@ -15,7 +15,7 @@ class Lookup:
         self._decision = decision
         self._index = index
         self._valuation = evaluator.compiler.valuation
-        self._subjects = list(map(evaluator.compiler.expression, index.subjects))
+        self._columns = list(zip(map(evaluator.compiler.expression, index.subjects), index.marks, strict=True))
         self._operands = sorted({slot for subject in index.subjects for slot in subject.operands})
 
     def settle(self, step: ir.Step, state: State) -> None:
@@ -25,11 +25,11 @@ class Lookup:
 
     def _is_settled(self, state: State) -> bool:
         decision, index = self._decision, self._index
-        for slot in self._operands:
-            if state.certainties[slot] != 1:
-                return False
         try:
-            position = index.winner([subject(state) for subject in self._subjects])
+            for slot in self._operands:
+                if state.certainties[slot] != 1:
+                    return self._is_unknown(state)
+            position = index.winner([band_of(marks, subject(state)) for subject, marks in self._columns])
         except Fault:
             return False
         if position is None:
@@ -45,3 +45,18 @@ class Lookup:
             value, certainty = clause.constant, 1.0
         state.values[decision.index], state.certainties[decision.index] = value, certainty
         return True
+
+    def _is_unknown(self, state: State) -> bool:
+        """Whether guesses show that the unknown answers matter. The slot is then left as it stands."""
+        index, certainties = self._index, state.certainties
+        if any(certainties[slot] not in (0, 1) for slot in self._operands):
+            return False
+        bands = [
+            band_of(marks, value(state)) if all(certainties[slot] for slot in subject.operands) else None
+            for subject, (value, marks) in zip(index.subjects, self._columns, strict=True)
+        ]
+        sayings = set()
+        for guess in index.guesses:
+            position = index.winner([guess[at] if band is None else band for at, band in enumerate(bands)])
+            sayings |= set() if position is None else {index.sayings[position]}
+        return len(sayings) > 1
