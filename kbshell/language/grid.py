@@ -9,7 +9,7 @@ from kbshell.language.layout import INDENT
 
 BAR = "|"
 # One long cell does not widen its whole column.
-_WIDEST_COLUMN = 60
+_WIDEST_COLUMN = 100
 
 
 class Line(NamedTuple):
