@@ -105,6 +105,8 @@ class ExpressionReader(Reader, ABC):
                 else "minutes(from, to) or hour(time)"
             )
             raise self.mistake(f"{found}; to count with it, use a function such as {ways}", node)
+        if found and found.kind is m.Kind.TEXT and "+" in self.words[node.start - 1 : node.end + 1]:
+            raise self.mistake(f"{found}, but a number is needed here; to join texts, use concat(a, b)", node)
         self.check_fit(node, found, A_NUMBER)
         return expression
 

@@ -58,7 +58,7 @@ def _invalid(token: str) -> str:
     if token == "?":
         return "a variable needs a name, as in ?x"
     if token == "%":
-        return "'%' has no meaning here; write 60% as 0.6"
+        return "'%' has no meaning here; write 60% as 0.6, and a remainder as mod(x, 2)"
     if token[0].isdigit() and t.is_word(f"_{token}"):
         return f"{cite(token)} starts with a digit; put a value in double quotes, or a name in backticks"
     odd = token if token in _INSTEAD else next((c for c in token if not t.is_word(f"_{c}")), token[0])
@@ -76,6 +76,8 @@ def _habit(refusal: Refusal, words: Sequence[str], shape: Shape, text: str) -> N
     here = index, index + 1
     if found in t.STATEMENT_KEYWORDS and _starts_line(index, text):
         return Note(f"a statement starts in the first column; remove the indent before '{found}'", *here)
+    if before == "if" and index > 1 and words[index - 2] in ("=", "+=", "+", "-", "*", "/", "(", ",", "|"):
+        return Note("a choice between two values is written if(CONDITION, A, B)", index - 1, index)
     # A missing operand makes the parser take the keyword after it for a name.
     taken_for_name = before in _JOINING_WORDS and index > 2 and found and not expected & {t.WORD, t.STRING, t.NUMBER}
     if taken_for_name and (before in ("and", "or", "then") or _starts_line(index - 1, text)):
@@ -123,7 +125,8 @@ def _unexpected(refusal: Refusal, words: Sequence[str], shape: Shape, text: str)
     if found == ")" and shape[:index].count("(") == shape[:index].count(")"):
         return Note("this bracket closes nothing", index, index + 1)
     if t.is_word(found):
-        if hint := suggestion(found, sorted(word for word in expected if word.islower())):
+        is_name = shape[index - 1] == t.WORD and found.istitle()
+        if not is_name and (hint := suggestion(found, sorted(word for word in expected if word.islower()))):
             return Note(f"{cite(found)} cannot stand here{hint}", index, index + 1)
         if shape[index - 1] == t.WORD and not _starts_line(index, text):
             advice = "a value of several words goes in double quotes, and a name in backticks"

@@ -1,5 +1,6 @@
 """Reads a `table` statement: its headings, and each cell as a whole condition or a value."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
@@ -23,6 +24,13 @@ POLICIES = get_args(m.Policy)
 _ONLY_IN_CELLS = {"?": t.ENTRY, "[": "OPENING", "]": "CLOSING"}
 _ANYTHING = ((), ("-",))
 _MOST_MISTAKES = 50
+# Markdown's line under the headings.
+_RULER = re.compile(r"\s*(?:\|\s*:?--+:?\s*)+\|\s*")
+_SPELT_AS_IN_A_SHEET = {
+    (t.NUMBER, ",", t.NUMBER): "this could be one number or two; write 1.5 or 1500 for one, and 1, 5 for two",
+    (t.NUMBER, "-", t.NUMBER): "this would be a subtraction; a range is written 5..10",
+    (t.DATE, "-", t.DATE): "a range is written with two dots, as in 07:00..23:00",
+}
 
 # Takes the places where a cell's tokens start and end.
 _CellReader = Callable[[int, int], Any]
@@ -79,10 +87,14 @@ class _Grid:
         # A long table spells the same cells again and again.
         known: list[dict[tuple[str, ...], Any]] = [{} for _ in self._columns]
         for line in lines:
+            if _RULER.fullmatch(texts[line.number]):
+                continue
             cells = []
             try:
                 for read, seen, (start, end) in zip(self._columns, known, self._cells(line), strict=True):
                     spelling = words[start:end]
+                    if len(spelling) > 2 and spelling[-2] in ",-":
+                        self._check_spelling(texts[line.number], start, end)
                     if spelling not in seen or reader.mentions is not None:
                         seen[spelling] = None if spelling in _ANYTHING else read(start, end)
                     cells.append(seen[spelling])
@@ -109,11 +121,20 @@ class _Grid:
             raise Mistake(Note(message, line.start, line.end))
         return cells
 
+    def _check_spelling(self, line: str, start: int, end: int) -> None:
+        """As people write in a spreadsheet, 1,5 and 5-10 mean something else than they would here."""
+        words, shape = self._reader.words[start:end], self._reader.statement.parsed.shape[start:end]
+        is_bound = shape[0] in ("<", "=")
+        if (doubt := _SPELT_AS_IN_A_SHEET.get(shape[is_bound:])) and (words[-2] == "-" or "".join(words[-3:]) in line):
+            raise Mistake(Note(doubt, start, end))
+
     def _column(self, position: int, start: int, end: int) -> _CellReader:
         reader, words = self._reader, self._reader.words[start:end]
         if words == ("because",) and self._because is None:
             self._because = position
             return self._reason
+        if words[:1] == ("=>",):
+            raise Mistake(Note("a conclusion is headed '-> NAME'", start, start + 1))
         if words[:1] == ("->",):
             target = self._single(start + 1, end)
             domain = reader.attribute(target)
@@ -219,6 +240,8 @@ class _Grid:
     def _entries(self, start: int, end: int) -> list[Node]:
         """What stands between a cell's commas."""
         words, parsed = self._reader.words[start - 1 : end], self._reader.statement.parsed
+        if start == end:
+            raise Mistake(Note("something is missing here", start - 1, end + 1))
         sorts = zip(words[1:], parsed.shape[start:end], strict=True)
         shape = ("CELL", *(_ONLY_IN_CELLS.get(word, sort) for word, sort in sorts))
         if t.VARIABLE in shape:

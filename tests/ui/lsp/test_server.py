@@ -212,3 +212,30 @@ def test_formatting_and_outline(project):
     assert [symbol.name for symbol in editor.outline(main)] == ["большой", "риск"]
     editor.change(main, untidy + "rule (")
     assert not editor.formatting(main)
+
+
+TABLE = """\
+attribute fee: number
+function twice(fee: number) = fee * 2
+table fees first
+    | `Kích thước 📦` | риск | -> fee   |
+    | Lớn             | yes  | twice(4) |
+    | Lớn, Nhỏ        | -    | twice(2) |
+"""
+
+
+def test_names_are_followed_into_tables_and_functions(project):
+    editor, main, words = project
+    editor.open(main, MAIN + TABLE)
+    assert "concluded by fees" in editor.hover(main, "-> fe").contents.value
+    assert "fee * 2" in editor.hover(main, "| twi").contents.value
+    assert {item.label for item in editor.completions(main, "    | Lớn, ")} == {"Lớn", "Nhỏ", '"rất nhỏ"'}
+    assert {"twice", "fees"} < {symbol.name for symbol in editor.outline(main)}
+    for cursor, name in (("| twi", "double"), ("-> fe", "price"), ("    | Lớ", "To")):
+        editor.close(main)
+        main.write_text(text := main.read_text("utf-8") + TABLE * (name == "double"), "utf-8")
+        editor.open(main, text)
+        save_renamed(editor, main, cursor, name, (main, words))
+    text = main.read_text("utf-8")
+    assert "function double(fee: number) = fee * 2" in text and "-> price" in text
+    assert text.count("| double(") == text.count("| To") == 2 and load_model(main).tables
