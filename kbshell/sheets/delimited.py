@@ -23,7 +23,6 @@ MOST_COLUMNS = 100_000
 
 FENCE = "```"
 
-_CODE_PAGES = (*(f"cp{page}" for page in range(1250, 1259)), "cp866", "koi8-r", "mac-cyrillic", "mac-roman")
 _SEPARATORS = "\t;|,"  # On a tie the earlier wins, since it is less often part of a cell.
 _SAMPLE_LINES = 300
 _WORDS_TO_BE_SURE = 15
@@ -49,28 +48,14 @@ class Dialect:
 
 
 class Delimited:
-    """A text table. `rate` says how promising the first rows look under a separator; evenness breaks its ties.
+    """A text table. `rate` says how promising the first rows look under a separator; evenness breaks its ties."""
 
-    `is_known` tells the words that the table should hold, which overrule a guess at its code page.
-    """
-
-    def __init__(
-        self,
-        source: Source,
-        rate: Callable[[list[list[str]]], Rating] = lambda rows: (),
-        is_known: Callable[[str], bool] | None = None,
-    ) -> None:
+    def __init__(self, source: Source, rate: Callable[[list[list[str]]], Rating] = lambda rows: ()) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_ROW))
         _check_line_lengths(source)
         self.source = source
         self.bytes_read = 0
         encoding = file_encoding(source.path)
-        if is_known and not encoding.lower().startswith("utf"):
-            with source.path.open("rb") as raw:
-                cells = {it for it in re.split(rb'[\t;|,"\r\n]', raw.read(_STRETCH)) if not it.isascii()}
-            encoding = max(
-                (encoding, *_CODE_PAGES), key=lambda page: sum(is_known(it.decode(page, "replace")) for it in cells)
-            )
         with source.path.open(encoding=encoding, errors="replace", newline="") as file:
             sample = file.readlines(LONGEST_ROW // 4)[:_SAMPLE_LINES] or [""]
         self.line_length = sorted(map(len, sample))[len(sample) // 2]

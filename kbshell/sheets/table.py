@@ -135,7 +135,7 @@ class TableReader:
 
     def _open_text(self, expected: Expected) -> None:
         match = matcher_for(expected)
-        text = Delimited(self.source, lambda rows: _rate_split(rows, match), _words_of(expected))
+        text = Delimited(self.source, lambda rows: _rate_split(rows, match))
         header = find_header(text.rows(), match)
         if header is None:
             raise refusal(self.source.name, "this file is empty")

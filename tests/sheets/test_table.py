@@ -261,12 +261,6 @@ def test_an_odd_first_case_is_no_row_of_units(saved, first):
     assert len(read_table(saved(f"sex,kg\n{first}\nf,50\nm,70\n")).frame) == 3
 
 
-@pytest.mark.parametrize(("word", "page"), [("ёж", "cp1251"), ("юг", "koi8-r"), ("łuk", "cp1250"), ("яд", "cp866")])
-def test_an_expected_word_settles_the_code_page(saved, word, page):
-    table = read_table(saved(f"{word},n\na,1\n", page), expected=[word])
-    assert (cells_of(table)[0], table.notes) == ([word, "n"], [])
-
-
 def test_a_value_of_the_base_is_no_label_of_totals(saved):
     model = kbshell.parse("attribute loss: total | partial\nattribute paid: number\n").model
     assert len(read_table(saved("loss,paid\npartial,5\npartial,5\ntotal,10"), expected=model).frame) == 3
