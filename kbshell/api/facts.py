@@ -1,14 +1,18 @@
-"""Facts that stand in tables."""
+"""What a base keeps in files beside it: the facts of relations, and the rows of tables."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from kbshell.diagnostics import Diagnostic, KBError
-from kbshell.model import Model, Relation, Row
+from kbshell.model import Model, Relation, Row, Table
 
 
 def with_loaded_facts(model: Model) -> Model:
     """The model with the rows of each `from` table, which is found beside the file that names it."""
+    if any(table.source is not None for table in model.tables):
+        from kbshell.sheets.exported.table_file import with_rows
+
+        model = with_rows(model, {table.name: path for table in model.tables if (path := _found(table, "rows"))})
     if all(relation.source is None for relation in model.relations):
         return model
     relations = []
@@ -29,18 +33,23 @@ def read_facts(path: Path, relation: Relation) -> tuple[Row, ...]:
     return read_relation(path, relation)
 
 
-def source_of(relation: Relation) -> Path | None:
-    if relation.source is None:
+def source_of(statement: Relation | Table) -> Path | None:
+    if statement.source is None:
         return None
-    return Path(relation.place.file if relation.place else "").parent / relation.source
+    return Path(statement.place.file if statement.place else "").parent / statement.source
+
+
+def sources_of(model: Model) -> list[Path]:
+    """The files that a command which runs this base must leave alone."""
+    return [path for path in (*map(source_of, model.relations), *map(source_of, model.tables)) if path]
+
+
+def _found(statement: Relation | Table, contents: str) -> Path | None:
+    if (path := source_of(statement)) and not path.is_file():
+        message = f"there is no file {path}, where the {contents} of {statement.name} should be"
+        raise KBError(Diagnostic(message, statement.place))
+    return path
 
 
 def _loaded(relation: Relation) -> tuple[Row, ...]:
-    path = source_of(relation)
-    if path is None:
-        return ()
-    if not path.is_file():
-        raise KBError(
-            Diagnostic(f"there is no file {path}, where the facts of {relation.name} should be", relation.place)
-        )
-    return read_facts(path, relation)
+    return read_facts(path, relation) if (path := _found(relation, "facts")) else ()

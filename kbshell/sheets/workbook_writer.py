@@ -32,19 +32,31 @@ _PRINTED_WIDTH = 240  # As many characters as can still be read across a page.
 
 @dataclass(frozen=True)
 class Validation:
-    """What may be typed in a range: one of `choices` if there are any, else a number from `low` to `high`."""
+    """What may be typed in a range: one of `choices` if there are any, else a number from `low` to `high`.
+
+    Choices that do not fit in a list of their own must also stand in the range `listed_at`. An `open` list only offers.
+    """
 
     span: Span
     low: float = 0
     high: float = 1
     choices: Sequence[str] = ()
+    listed_at: str = ""
+    open: bool = False
+
+    @property
+    def fits(self) -> bool:
+        """A spreadsheet's own list has no escapes and holds 255 characters."""
+        listed = ",".join(self.choices)
+        return len(listed) <= 255 and listed.isprintable() and not set("".join(self.choices)) & set(',"')
 
 
 @dataclass(frozen=True)
 class Sheet:
     """Heading rows are bold and frozen. Columns fit their cells unless `widths` says otherwise; long text wraps.
 
-    `double_right` and `centred` list columns. A `ruled` sheet has a thin line around every cell that its rows give.
+    The first `preface` of them are plain. `double_right` and `centred` list columns.
+    A `ruled` sheet has a thin line around every cell that its rows give.
     """
 
     name: str
@@ -59,6 +71,7 @@ class Sheet:
     hidden_columns: Collection[int] = ()
     centred: Collection[int] = ()
     ruled: bool = False
+    preface: int = 0
 
 
 def write_workbook(path: str | Path, sheets: Iterable[Sheet]) -> None:
@@ -111,9 +124,10 @@ def _write_sheet(path: str | Path, page: Any, sheet: Sheet) -> None:
 def _cell(page: Any, value: object, sheet: Sheet, row: int, column: int) -> object:
     """The bare value where that will do, since a styled cell costs several times as much."""
     stored = storable(value)
-    heading, centred = row < sheet.heading_rows, column in sheet.centred
-    wrapped = heading or (isinstance(stored, str) and (len(stored) > _WIDEST or "\n" in stored))
-    aligned, bordered = wrapped or centred or sheet.ruled, sheet.ruled or column in sheet.double_right
+    styled = row >= sheet.preface
+    heading, centred = styled and row < sheet.heading_rows, styled and column in sheet.centred
+    wrapped = heading or (styled and isinstance(stored, str) and (len(stored) > _WIDEST or "\n" in stored))
+    aligned, bordered = wrapped or centred or sheet.ruled, styled and (sheet.ruled or column in sheet.double_right)
     if not (aligned or bordered or (isinstance(stored, str) and stored[0] in (*FORMULA_STARTS, "#"))):
         return stored
     cell = WriteOnlyCell(page)
@@ -148,7 +162,8 @@ def _fitted_widths(rows: list[Sequence[object]], sheet: Sheet) -> dict[int, floa
     widths: dict[int, float] = {}
     for number, row in enumerate(rows):
         for column, value in enumerate(row):
-            length = 0 if (number, column) in spanning else max(map(len, cell_text(value).split("\n")))
+            runs_on = (number, column) in spanning or (number < sheet.preface and column == len(row) - 1)
+            length = 0 if runs_on else max(map(len, cell_text(value).split("\n")))
             widths[column] = max(widths.get(column, _NARROWEST), min(_WIDEST, length * 1.1 + 2))
     return widths
 
@@ -173,16 +188,13 @@ def _lay_out(page: Any, sheet: Sheet, widths: dict[int, float]) -> None:
 
 
 def _rule(validation: Validation) -> DataValidation | None:
-    common: dict[str, Any] = {"allow_blank": True, "showErrorMessage": True}
+    common: dict[str, Any] = {"allow_blank": True, "showErrorMessage": not validation.open}
     if not validation.choices:
         low, high = cell_text(validation.low), cell_text(validation.high)
         error = f"Enter a number from {low} to {high}."
         return DataValidation(type="decimal", operator="between", formula1=low, formula2=high, error=error, **common)
-    listed = ",".join(validation.choices)
-    # A spreadsheet's own list has no escapes and holds 255 characters.
-    if len(listed) > 255 or not listed.isprintable() or set("".join(validation.choices)) & set(',"'):
-        return None
-    return DataValidation(type="list", formula1=f'"{listed}"', **common)
+    source = f'"{",".join(validation.choices)}"' if validation.fits else validation.listed_at
+    return DataValidation(type="list", formula1=source, **common) if source else None
 
 
 def _abandon(page: Any) -> None:

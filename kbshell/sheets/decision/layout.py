@@ -12,6 +12,10 @@ POLICIES = {
     "U": "unique", "A": "any", "F": "first", "P": "priority", "C": "collect", "R": "rule order", "O": "output order",
     "C+": "collect sum", "C#": "collect count", "C<": "collect min", "C>": "collect max",
 }  # fmt: skip
+LANGUAGE_POLICIES: dict[str, m.Policy] = {
+    "U": "unique", "A": "unique", "F": "first", "C": "collect", "R": "collect", "O": "collect", "C+": "sum",
+    "C#": "count", "C<": "min", "C>": "max",
+}  # fmt: skip
 LAST = "last"
 """OpenRules' policy, which DMN lacks: a later rule overrides an earlier one."""
 

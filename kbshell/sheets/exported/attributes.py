@@ -59,7 +59,7 @@ def declare(each: Declaration, draft: Draft) -> None:
         draft.add(m.Kind.BOOLEAN.value, each.name)
         draft.words("ask", each.question)
         return
-    _, _, type_, values, low, high, default, ask_if, help_, cost = each.record
+    _, _, type_, values, low, high, default, ask_if, help_, cost, *later = each.record
     has_values = each.kind in (m.Kind.CHOICE, m.Kind.MANY)
     draft.add(each.kind.value, type_)
     if has_values != bool(each.values):
@@ -79,6 +79,9 @@ def declare(each: Declaration, draft: Draft) -> None:
         draft.code("if", ask_if)
     elif ask_if.source:
         draft.report.error("this condition needs a question in its row", ask_if.place)
+    if later:
+        draft.value("places", later[0], m.Kind.INTEGER, "Places")
+        draft.words("unit", later[1])
     draft.words("help", help_)
     draft.value("cost", cost, m.Kind.NUMBER, "Cost")
     draft.value("default", default, each.kind, name)

@@ -12,7 +12,7 @@ from kbshell import model as m
 from kbshell.language.tokens import STRING, quote, sort_of, text_of
 
 MARK = "kbshell workbook format"
-VERSION = 1
+VERSION = 2
 
 
 class Form(NamedTuple):
@@ -21,10 +21,13 @@ class Form(NamedTuple):
     purpose: str
 
 
+FIRST_QUESTIONS = ("Name", "Question", "Type", "Values", "Lowest", "Highest", "Default", "Ask only if", "Help", "Cost")
+"""The headings of that sheet in format 1."""
+
 ABOUT = Form("About", ("Item", "Value", "Notes"), "")
 QUESTIONS = Form(
     "Questions",
-    ("Name", "Question", "Type", "Values", "Lowest", "Highest", "Default", "Ask only if", "Help", "Cost"),
+    (*FIRST_QUESTIONS, "Places", "Unit"),
     "Everything that is asked or concluded. Put | between values.",
 )
 RULES = Form(
@@ -32,6 +35,7 @@ RULES = Form(
     ("Rule", "If", "Then", "Priority", "Because", "Learned"),
     "A rule a row, in any order. The higher priority wins; an empty one is 0.",
 )
+FUNCTIONS = Form("Functions", ("Function", "Parameters", "Gives"), "Formulas that rules and tables call by name.")
 FACTS = Form("Facts", ("Name", "Value"), "Values that are the same in every case.")
 GROUPS = Form("Groups", ("Group", "Of", "Values"), "Named sets of values, for rules to test with 'in'.")
 LABELS = Form("Labels", ("Name", "Value", "Shown as"), "How a value is shown to people.")
@@ -46,8 +50,16 @@ EXPERT = Form(
     "says nothing of an outcome. Add a row for a new question, or two columns for a new outcome.",
 )
 LOG = "Answers"
+CHOICES = "Choices"
+TABLE_PURPOSE = (
+    "A rule a row, counted from the top. A test is - for anything, a value, a list such as a, b, a comparison such as "
+    ">= 18, a range such as [6..18), or not(a, b). To allow a new value, add it on the Questions sheet."
+)
 
 TITLE, GOALS, SHEET = "Title", "Goals", "Sheet"
+TABLE, POLICY, PRIORITY, NUMBER, ALLOWED, BECAUSE = "Table", "Policy", "Priority", "#", "Allowed", "because"
+HINT = "Cells such as:  -  (anything)    a, b    not(a, b)    >= 18    [6..18)"
+ARROWS = ("→", "->")
 OUTCOMES_OF, PRIOR, LEARNED = "Outcomes of", "Prior", "Learned"
 TYPE_NAMES = {kind: "yes or no" if kind is m.Kind.BOOLEAN else kind.value for kind in m.Kind}
 

@@ -13,6 +13,8 @@ from kbshell.sheets.exported.draft import Draft
 from kbshell.sheets.exported.format import Form, texts_in
 from kbshell.sheets.exported.hypotheses import ExpertSheet
 from kbshell.sheets.exported.records import Field, Line, records
+from kbshell.sheets.exported.table_cells import Headings
+from kbshell.sheets.exported.table_sheet import TableSheet, table_named_on
 from kbshell.sheets.importing.names import unused
 from kbshell.sheets.importing.report import Report, quoted
 
@@ -23,7 +25,7 @@ def is_exported(grids: list[Grid]) -> bool:
     """Refuses one that has lost its mark, since reading it as any other workbook would drop its rules."""
     if _about(grids) is not None:
         return True
-    if any(set(form.QUESTIONS.headings) <= set(row) for grid in grids for row in grid.rows[:_ROWS_SEARCHED]):
+    if any(set(form.FIRST_QUESTIONS) <= set(row) for grid in grids for row in grid.rows[:_ROWS_SEARCHED]):
         raise refusal(
             grids[0].file, f"this workbook was exported by kbshell, but its sheet '{form.ABOUT.name}' is missing"
         )
@@ -39,7 +41,8 @@ def read_exported(grids: list[Grid], report: Report) -> m.Model:
     book = _Book({grid.sheet or "": grid for grid in grids if grid is not about}, report)
     draft = Draft(report)
     listed = _read_about(records(about, form.ABOUT.headings, report), book, draft)
-    declared = declarations(book.records(form.QUESTIONS), book.records(form.LABELS), draft)
+    book.sheets.pop(form.CHOICES, None)
+    declared = declarations(book.records(book.questions), book.records(form.LABELS), draft)
     relations = book.records(form.RELATIONS)
     expert = ExpertSheet(declared, {record[0].text for record in relations}, draft)
     for title in listed:
@@ -55,6 +58,15 @@ def read_exported(grids: list[Grid], report: Report) -> m.Model:
         draft.start(f"relation {draft.name(name)}", name)
         draft.code("(", columns)
         draft.add(")", columns)
+    for name, parameters, body in book.records(form.FUNCTIONS):
+        draft.start(f"function {draft.name(name)}", name)
+        draft.add(f"({parameters.source})", parameters)
+        draft.add("=", body)
+        draft.code("", body, body.source.removeprefix("="))
+    if tables := [title for title in dict.fromkeys((*listed, *book.sheets)) if _is_table(title, book, listed)]:
+        base = Headings(draft.model())
+        for title in tables:
+            TableSheet(book.sheets.pop(title), base, report).add_to(draft)
     _facts(book.records(form.FACTS), declared, draft)
     _rules(book.records(form.RULES), draft)
     _tests(book.records(form.TESTS), draft)
@@ -68,10 +80,19 @@ def read_exported(grids: list[Grid], report: Report) -> m.Model:
     return model
 
 
+def _is_table(title: str, book: "_Book", listed: list[str]) -> bool:
+    """An expert may make a new one by copying a sheet."""
+    if title in listed or title not in book.sheets:
+        return title.startswith(f"{form.TABLE} ")
+    return table_named_on(book.sheets[title]) is not None
+
+
 def counts_of(model: m.Model) -> str:
     sizes = (
         (len(model.attributes), "attribute"),
         (len(model.rules), "rule"),
+        (len(model.tables), "table"),
+        (len(model.functions), "function"),
         (len(model.hypotheses), "outcome"),
         (len(model.relations), "relation"),
         (len(model.facts) + len(model.rows) + sum(len(each.loaded) for each in model.relations), "fact"),
@@ -85,6 +106,7 @@ class _Book:
 
     def __init__(self, sheets: dict[str, Grid], report: Report) -> None:
         self.sheets = sheets
+        self.questions = form.QUESTIONS
         self._report = report
 
     def records(self, kind: Form) -> list[Line]:
@@ -95,8 +117,10 @@ def _read_about(items: list[Line], book: _Book, draft: Draft) -> list[str]:
     """Returns the names of the sheets that belong to the base."""
     listed = []
     for item, value, _ in items:
-        if item.source == form.MARK and value.source != str(form.VERSION):
-            message = f"this workbook is in format {value.source}, and this kbshell reads format {form.VERSION}"
+        if item.source == form.MARK and value.source == "1":
+            book.questions = form.QUESTIONS._replace(headings=form.FIRST_QUESTIONS)
+        elif item.source == form.MARK and value.source != str(form.VERSION):
+            message = f"this workbook is in format {value.source}, and this kbshell reads up to {form.VERSION}"
             raise KBError(Diagnostic(f"{message}; a newer kbshell may read it", value.place))
         if item.source == form.TITLE and value.source:
             draft.start(f"title {quote(value.text)}", value)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from kbshell import model as m
-from kbshell.language.phrases import write_template
+from kbshell.language.phrases import write_alone, write_template
 from kbshell.language.tokens import quote, text_of
 from kbshell.language.writer import (
     write_asking,
@@ -20,6 +20,7 @@ from kbshell.language.writer import (
 from kbshell.sheets.cells import Span
 from kbshell.sheets.exported import format as form
 from kbshell.sheets.exported.format import Form, exact, fitted, listed
+from kbshell.sheets.exported.table_writer import table_sheets
 from kbshell.sheets.importing.names import unused
 from kbshell.sheets.storable import MOST_COLUMNS
 from kbshell.sheets.workbook_writer import Sheet, Validation, write_workbook
@@ -27,18 +28,22 @@ from kbshell.sheets.workbook_writer import Sheet, Validation, write_workbook
 Rows = Iterable[Sequence[object]]
 
 _SPARE_LINES = 100
-_OF_NUMBERS = ("Lowest", "Highest", "Default", "Cost", "Priority", "After steps")
+_OF_NUMBERS = ("Lowest", "Highest", "Default", "Cost", "Places", "Priority", "After steps")
 _HOW_TO_RETURN = "Edit any sheet and save. Then 'kbshell import' on this file gives the base with your changes."
 
 
 def write_exported(model: m.Model, path: Path, log: Rows | None = None) -> list[str]:
     """Writes the workbook, and returns the names of its sheets."""
     sheets = [(sheet, form.EXPERT.purpose) for sheet in _expert_sheets(model)]
+    titles = _titles(f"{form.TABLE} {table.name}" for table in model.tables)
+    grids, long_lists = table_sheets(model, titles)
+    sheets += [(sheet, form.TABLE_PURPOSE) for sheet in grids]
     tables = _relation_sheets(model)
     types = Validation(Span(1, 2, len(model.attributes) + _SPARE_LINES, 2), choices=list(form.TYPE_NAMES.values()))
     sheets.append((_sheet(form.QUESTIONS, _attributes(model), [types]), form.QUESTIONS.purpose))
     contents: list[tuple[Form, Sequence[Sequence[object]]]] = [
         (form.RULES, [_rule(rule, model) for rule in model.rules]),
+        (form.FUNCTIONS, list(map(_function, model.functions))),
         (form.FACTS, [(exact(f.attribute), _value(f.value, model.attribute[f.attribute])) for f in model.facts]),
         (form.GROUPS, [(exact(each.name), exact(each.attribute), listed(each.values)) for each in model.groups]),
         (form.LABELS, [(exact(a.name), *map(exact, label)) for a in model.attributes for label in a.labels]),
@@ -55,7 +60,7 @@ def write_exported(model: m.Model, path: Path, log: Rows | None = None) -> list[
     ]
     book = [sheet for sheet, _ in sheets] + ([] if log is None else [Sheet(form.LOG, log)])
     book.append(_sheet(form.ABOUT, about))
-    write_workbook(path, book)
+    write_workbook(path, [*book, *long_lists])
     return [sheet.name for sheet in book]
 
 
@@ -76,6 +81,8 @@ def _value(value: m.Value | None, attribute: m.Attribute | None = None) -> objec
         return write_value(value, attribute=attribute)
     if isinstance(value, float) and float(f"{value:.15g}") != value:
         return repr(value)  # A spreadsheet keeps 15 digits of a number.
+    if getattr(value, "microsecond", 0):
+        return str(value)
     return exact(value) if isinstance(value, str) else value
 
 
@@ -96,6 +103,8 @@ def _attributes(model: m.Model) -> Iterator[Sequence[object]]:
             write_asking(each, model),
             _optional(each.help),
             None if each.cost == 1 else _value(each.cost),
+            each.places,
+            _optional(each.unit),
         )
 
 
@@ -108,6 +117,26 @@ def _rule(rule: m.Rule, model: m.Model) -> Sequence[object]:
         _optional(rule.because),
         write_learned(rule.learned),
     )
+
+
+def _function(function: m.Function) -> Sequence[object]:
+    own = m.Model(attributes=tuple(m.Attribute(each.name, each.kind) for each in function.parameters))
+    return exact(function.name), _columns(function.parameters), write_alone(function.body, own)
+
+
+def _columns(columns: Iterable[m.Column]) -> str:
+    return ", ".join(f"{write_name(column.name)}: {column.kind.value}" for column in columns)
+
+
+def _titles(wanted: Iterable[str]) -> Iterator[str]:
+    """Names that a spreadsheet accepts, and that differ in more than case."""
+    taken: set[str] = set()
+    for text in wanted:
+        stem = re.sub(r"[\W_]+", " ", text)[:24].strip()
+        stem += " 1" * (stem == form.TABLE)
+        name = stem + unused(stem.casefold(), taken)[len(stem.casefold()) :]
+        taken.add(name.casefold())
+        yield name
 
 
 def _test(test: m.TestBlock, model: m.Model) -> Sequence[object]:
@@ -127,8 +156,7 @@ def _test(test: m.TestBlock, model: m.Model) -> Sequence[object]:
 
 
 def _relation(relation: m.Relation, rows: Sheet | None) -> Sequence[object]:
-    columns = ", ".join(f"{write_name(column.name)}: {column.kind.value}" for column in relation.columns)
-    return exact(relation.name), columns, rows and rows.name
+    return exact(relation.name), _columns(relation.columns), rows and rows.name
 
 
 def _relation_sheets(model: m.Model) -> dict[str, Sheet]:
@@ -137,12 +165,10 @@ def _relation_sheets(model: m.Model) -> dict[str, Sheet]:
     for fact in model.rows:
         rows[fact.relation][fact.row] = None
     sheets = {}
-    taken: set[str] = set()
-    for relation in model.relations:
+    for relation, name in zip(
+        model.relations, _titles(f"Rows of {each.name}" for each in model.relations), strict=True
+    ):
         if rows[relation.name] or relation.name not in model.concluded:
-            stem = re.sub(r"[\W_]+", " ", f"Rows of {relation.name}")[:24].strip()
-            name = stem + unused(stem.casefold(), taken)[len(stem.casefold()) :]
-            taken.add(name.casefold())
             cells: list[Sequence[object]] = [[exact(column.name) for column in relation.columns]]
             cells += (tuple(map(_value, row)) for row in rows[relation.name])
             sheets[relation.name] = Sheet(name, fitted(cells))

@@ -185,7 +185,7 @@ def test_a_lost_column_is_not_taken_for_an_empty_one(edited):
 
 
 def test_a_later_format_is_refused(edited):
-    assert "format 2" in errors(edited("car", {"About!B2": 2}))["B2"]
+    assert "format 3" in errors(edited("car", {"About!B2": 3}))["B2"]
 
 
 def test_a_row_copied_for_a_new_question_needs_its_own_name(edited):
@@ -202,7 +202,7 @@ def test_a_new_rule_may_repeat_if_and_then(edited):
 
 
 def test_a_repeated_name_points_to_a_cell(edited):
-    assert errors(edited("car", {"Rules!A3": "weak"}))["A3"].endswith("at A2")
+    assert errors(edited("car", {"Rules!A3": "weak"}))["A3"].endswith("Rules, A2")
 
 
 def test_values_parted_by_commas_get_a_warning(edited):

@@ -13,7 +13,7 @@ from kbshell import model as m
 from kbshell.api.bundled import bundled_files
 from kbshell.api.importing import export
 from kbshell.language.writer import write_model
-from tests.random_bases import ALL_FEATURES, COLOURS, models
+from tests.random_bases import COLOURS, models
 from tests.sheets.workbooks import resave
 
 HERE = Path(__file__).parent
@@ -59,9 +59,9 @@ def test_a_base_comes_back_whole(tmp_path, path):
 
 
 @settings(max_examples=40)
-@given(models(ALL_FEATURES - {"clocks", "functions", "places", "tables"}), st.data())
+@given(models(), st.data())
 def test_random_bases_with_awkward_names(tmp_path_factory, model, data):
-    old = [*model.attribute, *model.rule, *COLOURS, "some text"]
+    old = [*model.attribute, *model.rule, *(table.name for table in model.tables), *COLOURS, "some text"]
     new = data.draw(st.lists(names, min_size=len(old), max_size=len(old), unique=True))
     kb = kbshell.parse(write_model(renamed(model, dict(zip(old, new, strict=True)))))
     assert settled(round_trip(kb, tmp_path_factory.getbasetemp()).model) == settled(kb.model)
