@@ -43,7 +43,7 @@ def write_test(test: m.Condition | None, heading: m.Expression, model: m.Model |
     if test is None:
         return "-"
     if isinstance(test, m.Not) and test.operand == m.as_condition(heading) and not isinstance(heading, m.Ref):
-        return "no"
+        return write_value(False, model)
     if isinstance(test, m.Not):
         return f"not({write_test(test.operand, heading, model)})"
     entries = [_entry(each, heading, model) for each in (test.operands if isinstance(test, m.Or) else (test,))]
@@ -54,7 +54,7 @@ def write_test(test: m.Condition | None, heading: m.Expression, model: m.Model |
     if None not in entries and not are_values:
         return ", ".join(map(str, entries))
     text = write_condition(m.rewritten(test, lambda node: m.Variable("") if node == heading else None), model)
-    return f"{text} = yes" if isinstance(test, m.Flag) else text
+    return f"{text} = {write_value(True, model)}" if isinstance(test, m.Flag) else text
 
 
 def _entry(test: m.Condition, heading: m.Expression, model: m.Model | None) -> str | None:
@@ -64,7 +64,7 @@ def _entry(test: m.Condition, heading: m.Expression, model: m.Model | None) -> s
     end = partial(write_end, model=model)
     match test:
         case _ if test == m.as_condition(heading):
-            return "yes"
+            return write_value(True, model)
         case m.Compare(subject, sign, value) if subject == heading:
             text = write_given_to(name, value, model) if name else write_expression(value, model)
             is_plain = (
