@@ -5,6 +5,7 @@ Workbooks outlive releases. Whatever changes here must leave every earlier VERSI
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, time
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -72,6 +73,15 @@ def exact(text: str) -> str:
     """The text itself, or in quotes with escapes where a cell would not give it back whole."""
     is_plain = text and text == text.strip() and text.replace("\n", "").isprintable() and text[0] not in '"↓'
     return text if is_plain else quote(text)
+
+
+def survives(value: m.Scalar) -> bool:
+    """As a cell of its own type. A spreadsheet keeps 15 digits and whole seconds, and midnight comes back a date."""
+    if isinstance(value, float):
+        return float(f"{value:.15g}") == value
+    if isinstance(value, datetime | time):
+        return not value.microsecond and not (isinstance(value, datetime) and value.time() == time.min)
+    return not isinstance(value, str | bool)
 
 
 def text_in(cell: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 from kbshell import model as m
 from kbshell.language import tokens as t
@@ -16,6 +17,7 @@ from kbshell.language.syntax import Node
 from kbshell.language.writer import write_model, write_name, write_value
 from kbshell.sheets.decision.entries import _ANY as ANY
 from kbshell.sheets.decision.entries import _OTHERWISE as OTHERWISE
+from kbshell.sheets.exported.format import survives
 from kbshell.values import BadValue, Spelling, cell_text, match_name, read_value, read_values
 from kbshell.values.cells import quoted
 
@@ -103,13 +105,8 @@ class Cells:
     def written(self, text: str, value: m.Scalar | None = None) -> object:
         """The plainest cell that reads as this text of the language. `value` is what it spells, if only that."""
         bare = re.sub(_QUOTED, lambda found: t.text_of(found[0]) if found[0][0] == '"' else found[0], text)
-        is_native = value is not None and not isinstance(value, str | bool) and not getattr(value, "microsecond", 0)
-        is_exact = not isinstance(value, float) or float(f"{value:.15g}") == value
-        for cell in (
-            *[value] * (is_native and is_exact),
-            *[bare] * (bare.isprintable() and bare == bare.strip()),
-            text,
-        ):
+        native = [value] if value is not None and survives(value) else []
+        for cell in (*native, *[bare] * (bare.isprintable() and bare == bare.strip()), text):
             with suppress(BadValue):
                 if cell != "" and ((read := self.read(cell)) == text or t.words_of(read) == self._quoted(text)):
                     return cell
@@ -149,7 +146,9 @@ class Cells:
     def _test(self, text: str) -> str:
         if OTHERWISE.fullmatch(text):
             raise BadValue(f"in place of {quoted(text)}, write - in the last row of a 'first' table, or not(a, b)")
-        if "?" in t.words_of(text) and not re.fullmatch(r"[^?(]*\w\?", text):
+        words = t.words_of(text)
+        is_condition = any(one in self._base.names and two in ("is", "in", "has") for one, two in pairwise(words))
+        if is_condition or ("?" in words and not re.fullmatch(r"[^?(]*\w\?", text)):
             return self._formula(text)
         if found := re.fullmatch(r"(?i:not) ?\((.+)\)", text):
             return f"not({self._test(found[1].strip())})"

@@ -88,7 +88,7 @@ class TableSheet:
     def _labels(self, headings: Line, rows: list[Line]) -> int | None:
         """The column that numbers the rows, which leaves the headings."""
         first = headings[0]
-        if headings[1:] and not self._base.attribute(first.source):
+        if headings[1:] and (first.source == form.NUMBER or not self._base.attribute(first.source)):
             if captions.policy_in(first.source):
                 self._settings.setdefault(form.POLICY, first)
             if captions.policy_in(first.source) or captions.NUMBERING.fullmatch(first.source):

@@ -79,11 +79,9 @@ def _value(value: m.Value | None, attribute: m.Attribute | None = None) -> objec
         return "yes" if value else "no"
     if isinstance(value, frozenset):
         return write_value(value, attribute=attribute)
-    if isinstance(value, float) and float(f"{value:.15g}") != value:
-        return repr(value)  # A spreadsheet keeps 15 digits of a number.
-    if getattr(value, "microsecond", 0):
-        return str(value)
-    return exact(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return exact(value)
+    return value if value is None or form.survives(value) else write_value(value)
 
 
 def _question(attribute: m.Attribute) -> str | None:
