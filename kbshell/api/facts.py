@@ -9,10 +9,7 @@ from kbshell.model import Model, Relation, Row, Table
 
 def with_loaded_facts(model: Model) -> Model:
     """The model with the rows of each `from` table, which is found beside the file that names it."""
-    if any(table.source is not None for table in model.tables):
-        from kbshell.sheets.exported.table_file import with_rows
-
-        model = with_rows(model, {table.name: path for table in model.tables if (path := _found(table, "rows"))})
+    model = with_table_rows(model)
     if all(relation.source is None for relation in model.relations):
         return model
     relations = []
@@ -25,6 +22,15 @@ def with_loaded_facts(model: Model) -> Model:
     if mistakes:
         raise KBError(mistakes)
     return replace(model, relations=tuple(relations))
+
+
+def with_table_rows(model: Model) -> Model:
+    paths = {table.name: path for table in model.tables if (path := _found(table, "rows"))}
+    if not paths:
+        return model
+    from kbshell.sheets.exported.table_file import with_rows
+
+    return with_rows(model, paths)
 
 
 def read_facts(path: Path, relation: Relation) -> tuple[Row, ...]:

@@ -13,6 +13,7 @@ from kbshell import model as m
 from kbshell.api.bookkeeping import bookkeeping_columns
 from kbshell.api.bundled import locate
 from kbshell.api.examples import Examples, read_examples
+from kbshell.api.facts import with_table_rows
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import Diagnostic, KBError
 from kbshell.learners.clashes import clash_notes
@@ -189,7 +190,7 @@ def _base(into: KnowledgeBase | str | Path | None) -> KnowledgeBase:
 def _parsed(text: str, path: Path | None) -> KnowledgeBase:
     from kbshell.language.loader import parse_model
 
-    return KnowledgeBase(parse_model(text, _file(path)), text, path=path)
+    return KnowledgeBase(with_table_rows(parse_model(text, _file(path))), text, path=path)
 
 
 def _file(path: Path | None) -> str:

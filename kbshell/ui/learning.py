@@ -9,6 +9,7 @@ from typing import Any
 
 from kbshell import model as m
 from kbshell.api.examples import locate_table
+from kbshell.api.facts import with_table_rows
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.api.learning import LearnedBase, Progress, learn
 from kbshell.authoring.testing import run_tests
@@ -47,7 +48,7 @@ def learn_command(
     old = None
     if into:
         text = read_source(into)
-        old = KnowledgeBase(parse_model(text, str(into)), text, path=into)
+        old = KnowledgeBase(with_table_rows(parse_model(text, str(into))), text, path=into)
     with nullcontext() if trace or step else _bars() as show_progress:
         kb = learn(
             path,

@@ -11,7 +11,7 @@ import click
 
 from kbshell import model as m
 from kbshell.api.bundled import locate
-from kbshell.api.facts import read_facts, source_of
+from kbshell.api.facts import read_facts, sources_of
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import KBError, display_width, suggestion
 from kbshell.engine.answers import after_steps, read_case, relation_named
@@ -47,7 +47,7 @@ def read_fact_tables(tables: list[tuple[m.Relation, Path]]) -> dict[str, object]
 
 
 def files_read(kb: KnowledgeBase, tables: list[tuple[m.Relation, Path]]) -> list[str | Path | None]:
-    return [kb.path, *map(source_of, kb.model.relations), *(path for _, path in tables)]
+    return [kb.path, *sources_of(kb.model), *(path for _, path in tables)]
 
 
 def declared(model: m.Model, name: str) -> m.Relation:

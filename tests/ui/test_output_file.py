@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.sheets.workbooks import make_workbook
 from tests.windows import open_in_excel
 
 BASE = """\
@@ -162,3 +163,11 @@ def test_a_closed_pipe_costs_neither_the_file_nor_the_status(code, command, stat
         subprocess.run([sys.executable, "-c", CLOSED_PIPES.format(code), *command], input=b"7\n").returncode == status
     )
     assert all(os.path.getsize(word) for word in command if word.startswith("out."))
+
+
+@pytest.mark.parametrize("command", [("run", "cases.csv", "-o"), ("export", "-o"), ("test", "--junit")], ids=" ".join)
+def test_the_file_that_holds_a_table_is_never_replaced(kbshell_cli, command):
+    make_workbook("rows.xlsx", Rows=[["size", "big"], ["> 5", "yes"]])
+    Path("rows.kb").write_text('attribute size: number\nattribute big: boolean\ntable big from "rows.xlsx"\n')
+    outcome = kbshell_cli(command[0], "rows.kb", *command[1:], "rows.xlsx", "--force")
+    assert outcome.exit_code == 2 and "is an input" in outcome.stderr

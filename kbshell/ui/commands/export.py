@@ -12,12 +12,13 @@ from kbshell.ui.output import note
 @click.option("--force", is_flag=True, help="Replace an existing file.")
 def command(source: str, output: Path, log: Path | None, force: bool) -> None:
     """Write KB as a workbook that an expert can edit and kbshell import reads back, or for Mini Expert System."""
+    from kbshell.api.facts import sources_of
     from kbshell.api.importing import export
     from kbshell.api.knowledge_base import load
     from kbshell.ui.output_file import check_output, remember_output
 
     kb = load(source)
-    check_output(output, [kb.path, log], force)
+    check_output(output, [kb.path, log, *sources_of(kb.model)], force)
     notes = export(kb, output, log=log)
     remember_output(output)
     note(" ".join((f"Wrote {output}.", *notes)))

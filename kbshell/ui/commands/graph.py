@@ -25,6 +25,7 @@ def command(
     settings: tuple[str, ...],
 ) -> None:
     """Draw what depends on what in KB. Without -o, print it as Mermaid."""
+    from kbshell.api.facts import sources_of
     from kbshell.api.knowledge_base import load
     from kbshell.authoring.graphs import formats, views
     from kbshell.files import write_text
@@ -40,7 +41,7 @@ def command(
         raise click.UsageError(f"The output's name must end in one of {', '.join(formats.BY_SUFFIX)}.")
     kb = load(source)
     if output:
-        check_output(output, [kb.path], force)
+        check_output(output, [kb.path, *sources_of(kb.model)], force)
     plan = kb.engine.plan
     name = None if subject is None else read_name(kb.model, subject)
     if settings:

@@ -19,7 +19,7 @@ def command(sources: tuple[str, ...], junit_path: Path | None, force: bool) -> N
     from kbshell.ui.output_file import check_output, remember_output
 
     if junit_path:
-        check_output(junit_path, sources, force)
+        check_output(junit_path, [*sources, *(path for source in sources for path in _beside(source))], force)
     suites, status = [], 0
     for source in sources:
         try:
@@ -33,6 +33,18 @@ def command(sources: tuple[str, ...], junit_path: Path | None, force: bool) -> N
         remember_output(junit_path)
     if any(failure for _, tests in suites for _, failure in tests):
         raise SystemExit(status or FINDINGS)
+
+
+def _beside(source: str) -> list[Path]:
+    """The files of rows that a base names. One that does not load is reported when it is run."""
+    from kbshell.api.bundled import locate
+    from kbshell.api.facts import sources_of
+    from kbshell.language.loader import load_model
+
+    try:
+        return sources_of(load_model(locate(source)))
+    except KBError:
+        return []
 
 
 def _run(source: str) -> list[tuple[str, str]]:

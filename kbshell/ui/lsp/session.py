@@ -8,20 +8,36 @@ from lsprotocol import types
 from pygls import uris
 from pygls.lsp.server import LanguageServer
 
+from kbshell.api.facts import source_of, with_table_rows
 from kbshell.authoring.lint import lint
 from kbshell.core.plan import Plan
-from kbshell.diagnostics import Diagnostic, Place
+from kbshell.diagnostics import Diagnostic, KBError, Place
 from kbshell.language.analysis import Analysis
+from kbshell.model import Model
 from kbshell.ui.lsp.positions import Lines
 from kbshell.ui.lsp.project import Project
 
 # Long enough for keystrokes that piled up during one analysis to be read before the next.
 _PAUSE_SECONDS = 0.01
-# In a base with more statements than this, lint waits for a rest in the typing.
+# In a base with more statements than this, or with rows in files, lint waits for a rest in the typing.
 _LINTED_AT_ONCE = 3000
 _REST_SECONDS = 0.7
 _MOST_DIAGNOSTICS = 1000
 _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
+
+
+def _findings(model: Model) -> list[Diagnostic]:
+    """Lint, with the rows that tables keep in files. A mistake in such a file is shown at its table."""
+    try:
+        return lint(Plan(with_table_rows(model)))
+    except KBError as error:
+        tables = {str(source_of(table)): table.place for table in model.tables}
+        return [
+            found
+            if isinstance(found.place, Place)
+            else Diagnostic(str(found), found.place and tables.get(found.place.file))
+            for found in error.diagnostics
+        ]
 
 
 class Session(LanguageServer):
@@ -67,13 +83,15 @@ class Session(LanguageServer):
         texts: dict[str, str] = {}
         found: dict[str, dict[Diagnostic, None]] = {path: {} for path in (*self._sent, *self._edited)}
         analyses = self.project.analyses()
-        linting = rested or sum(len(analysis.statements) for analysis in analyses) <= _LINTED_AT_ONCE
+        models = (analysis.model for analysis in analyses if analysis.model)
+        is_small = sum(len(analysis.statements) for analysis in analyses) <= _LINTED_AT_ONCE
+        linting = rested or (is_small and not any(table.source for model in models for table in model.tables))
         if not linting:
             self._timer = asyncio.get_running_loop().call_later(_REST_SECONDS, self._publish, True)
         for analysis in analyses:
             paths = {file: os.path.realpath(file) for file in analysis.texts}
             texts.update((paths[file], text) for file, text in analysis.texts.items())
-            warnings = lint(Plan(analysis.model)) if linting and analysis.model else []
+            warnings = _findings(analysis.model) if linting and analysis.model else []
             for diagnostic in (*analysis.diagnostics, *warnings):
                 if diagnostic.place:
                     found.setdefault(paths[diagnostic.place.file], {})[diagnostic] = None

@@ -239,3 +239,14 @@ def test_names_are_followed_into_tables_and_functions(project):
     text = main.read_text("utf-8")
     assert "function double(fee: number) = fee * 2" in text and "-> price" in text
     assert text.count("| double(") == text.count("| To") == 2 and load_model(main).tables
+
+
+def test_rows_in_a_file_are_linted_and_their_mistakes_shown_at_the_table(project):
+    editor, main, _ = project
+    text = 'attribute age: integer\nattribute fee: number\ngoal fee\ntable fee first from "fees.csv"\n'
+    (main.parent / "fees.csv").write_text("age,fee\n< 6,0\n-,5\n")
+    assert not editor.open(main, text)
+    (main.parent / "fees.csv").write_text("age,fee\n< 6,free\n")
+    editor.change(main, text + "\n")
+    (found,) = editor.diagnostics(main)
+    assert "fees.csv, B2" in found.message and found.range.start.line == 3
