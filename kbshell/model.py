@@ -296,7 +296,10 @@ Conclusion = Assign | Add | Member | Derive
 
 @dataclass(frozen=True, slots=True)
 class Attribute:
-    """`otherwise` is the value after `else`, for where the question does not apply."""
+    """`otherwise` is the value after `else`, for where the question does not apply.
+
+    One that is a `step_of` a table was not written by the author: that table's rules need it.
+    """
 
     name: str
     kind: Kind
@@ -313,6 +316,7 @@ class Attribute:
     places: int | None = None
     unit: str | None = None
     place: Place | None = field(default=None, compare=False, repr=False)
+    step_of: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

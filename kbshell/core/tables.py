@@ -82,7 +82,7 @@ def _order(table: m.Table) -> list[int] | None:
 def _by_winning_row(table: m.Table, attributes: dict[str, m.Attribute]) -> Iterator[m.Rule]:
     """The rows first settle which of them wins, and only that one meets the other rules."""
     rows = list(_rows(table)) if table.policy == "first" else rules_in(table)
-    winner = _declared(m.Attribute(f"row of {table.name}", m.Kind.INTEGER, place=table.place), attributes)
+    winner = _declared(f"row of {table.name}", m.Kind.INTEGER, table, attributes)
     for position, rule in enumerate(sorted(rows, key=lambda rule: -rule.precedence)):
         assert rule.row
         number = m.Constant(rule.row.number)
@@ -97,7 +97,7 @@ def _computed_extreme(table: m.Table, attributes: dict[str, m.Attribute]) -> Ite
     """A row that does not match stands in with the value of the first that does."""
     (output,) = table.outputs
     kind = m.Kind.NUMBER if attributes[output].kind.numeric else attributes[output].kind
-    first = _declared(m.Attribute(f"first match of {table.name}", kind, place=table.place), attributes)
+    first = _declared(f"first match of {table.name}", kind, table, attributes)
     rows = rules_in(replace(table, policy="first", outputs=(first,)))
     yield from rows
     pairs = [(rule.condition, m.computed(rule.conclusions[0])[0]) for rule in rows]
@@ -109,9 +109,8 @@ def _computed_extreme(table: m.Table, attributes: dict[str, m.Attribute]) -> Ite
     yield m.Rule(table.name, matches, (m.Assign(output, extreme),), table.priority, place=table.place)
 
 
-def _declared(attribute: m.Attribute, attributes: dict[str, m.Attribute]) -> str:
-    name = attribute.name
+def _declared(name: str, kind: m.Kind, table: m.Table, attributes: dict[str, m.Attribute]) -> str:
     while name in attributes:
         name += "'"
-    attributes[name] = replace(attribute, name=name)
+    attributes[name] = m.Attribute(name, kind, place=table.place, step_of=table.name)
     return name

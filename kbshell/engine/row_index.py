@@ -25,7 +25,7 @@ _MOST_COLUMNS = 16
 _GUESSES = (0.5, 0.0, 0.99, 0.3)
 
 
-class _Irregular(Exception):
+class Irregular(Exception):
     """The rules are not like the rows of a table."""
 
 
@@ -90,11 +90,11 @@ class RowIndex:
         parts = {part: _subject(part) for part in dict.fromkeys(part for row in rows for part in row)}
         marks: dict[ir.Expression, set[Any]] = defaultdict(set)
         for part, subject in parts.items():
-            marks[subject].update(mark for test in _tests(part) for mark in _parts(test)[2])
+            marks[subject].update(mark for test in _tests(part) for mark in parts_of(test)[2])
         if not 0 < len(marks) <= _MOST_COLUMNS:
-            raise _Irregular
+            raise Irregular
         ordered = {subject: sorted(found) for subject, found in marks.items()}
-        bands = {part: _bands(part, ordered[subject]) for part, subject in parts.items()}
+        bands = {part: bands_of(part, ordered[subject]) for part, subject in parts.items()}
         # Only in the last column can a rule give way to those above it, so that is the place for ranges that nest.
         breadth: dict[ir.Expression, int] = defaultdict(int)
         for part, subject in parts.items():
@@ -136,7 +136,7 @@ class RowIndex:
     def _deal(self, tests: list[Bands], position: int) -> None:
         if not any(layer.add(tests, position, self.ranks[position]) for layer in reversed(self.layers)):
             if len(self.layers) ** 2 > 4 * self.nothing:
-                raise _Irregular
+                raise Irregular
             self.layers.append(Fork())
             self.layers[-1].add(tests, position, self.ranks[position])
 
@@ -157,7 +157,7 @@ def index_of(decision: ir.Decision) -> RowIndex | None:
             _indexes[decision] = (
                 RowIndex(decision.clauses, decision.default) if is_plain and is_certain and is_quiet else None
             )
-        except _Irregular:
+        except Irregular:
             _indexes[decision] = None
     return _indexes[decision]
 
@@ -172,18 +172,18 @@ def _tests(node: ir.Condition) -> Iterator[ir.Test]:
     elif isinstance(node, ir.Test) and node.is_plain and not node.has_choice:
         yield node
     else:
-        raise _Irregular
+        raise Irregular
 
 
 def _subject(node: ir.Condition) -> ir.Expression:
     """The one expression that all its tests hold against constants."""
-    subjects = {_parts(test)[0] for test in _tests(node)}
+    subjects = {parts_of(test)[0] for test in _tests(node)}
     if len(subjects) != 1 or (subject := subjects.pop()).type in (APPROXIMATE, ANY) or not subject.operands:
-        raise _Irregular
+        raise Irregular
     return subject
 
 
-def _parts(test: ir.Test) -> tuple[ir.Expression, str, list[Any]]:
+def parts_of(test: ir.Test) -> tuple[ir.Expression, str, list[Any]]:
     """Its subject, the name of its comparison, and its constants."""
     call = test.predicate
     if not isinstance(call, ir.Call):
@@ -191,7 +191,7 @@ def _parts(test: ir.Test) -> tuple[ir.Expression, str, list[Any]]:
     subject, *others = call.arguments
     values = [each.value for each in others if isinstance(each, ir.Constant) and each.type is not APPROXIMATE]
     if len(values) < len(others):
-        raise _Irregular
+        raise Irregular
     if isinstance(subject, ir.Call) and (subject.form.name, call.form.name, values) == ("starts_with", "=", [True]):
         text, start = subject.arguments
         if isinstance(start, ir.Constant) and 0 < ord(start.value[-1:] or "\0") < sys.maxunicode:
@@ -200,12 +200,12 @@ def _parts(test: ir.Test) -> tuple[ir.Expression, str, list[Any]]:
     return subject, call.form.name, sorted(values[0]) if isinstance(values[0], frozenset) else values
 
 
-def _bands(node: ir.Condition, marks: list[Any]) -> Bands:
+def bands_of(node: ir.Condition, marks: list[Any]) -> Bands:
     """Those in which it holds."""
     if isinstance(node, ir.Junction):
-        return _shared(node.count, [_bands(operand, marks) for operand in node.operands])
+        return _shared(node.count, [bands_of(operand, marks) for operand in node.operands])
     assert isinstance(node, ir.Test)
-    _, sign, constants = _parts(node)
+    _, sign, constants = parts_of(node)
     own, end = [band_of(marks, mark) for mark in constants], 2 * len(marks) + 1
     low, high = own[0], own[-1] + 1
     stretches = {"<": (0, low), "<=": (0, high), ">": (high, end), ">=": (low, end), "between": (low, max(low, high))}
