@@ -71,6 +71,7 @@ class Sheet:
     hidden_columns: Collection[int] = ()
     centred: Collection[int] = ()
     ruled: bool = False
+    number_formats: Mapping[int, str] = field(default_factory=dict)
     preface: int = 0
 
 
@@ -128,7 +129,8 @@ def _cell(page: Any, value: object, sheet: Sheet, row: int, column: int) -> obje
     heading, centred = styled and row < sheet.heading_rows, styled and column in sheet.centred
     wrapped = heading or (styled and isinstance(stored, str) and (len(stored) > _WIDEST or "\n" in stored))
     aligned, bordered = wrapped or centred or sheet.ruled, styled and (sheet.ruled or column in sheet.double_right)
-    if not (aligned or bordered or (isinstance(stored, str) and stored[0] in (*FORMULA_STARTS, "#"))):
+    shown_as = None if stored is None or isinstance(stored, str) else sheet.number_formats.get(column)
+    if not (aligned or bordered or shown_as or (isinstance(stored, str) and stored[0] in (*FORMULA_STARTS, "#"))):
         return stored
     cell = WriteOnlyCell(page)
     cell.value = stored  # type: ignore[assignment]
@@ -136,6 +138,8 @@ def _cell(page: Any, value: object, sheet: Sheet, row: int, column: int) -> obje
         cell.data_type = "s"
         if stored.startswith(FORMULA_STARTS):
             cell.quotePrefix = True
+    if shown_as:
+        cell.number_format = shown_as
     if heading:
         cell.font = Font(name="Calibri", size=11, bold=True)
         cell.fill = PatternFill("solid", fgColor="DDE5F0")
@@ -164,6 +168,7 @@ def _fitted_widths(rows: list[Sequence[object]], sheet: Sheet) -> dict[int, floa
         for column, value in enumerate(row):
             runs_on = (number, column) in spanning or (number < sheet.preface and column == len(row) - 1)
             length = 0 if runs_on else max(map(len, cell_text(value).split("\n")))
+            length += len(sheet.number_formats.get(column, "")) // 2  # A figure wider than its column shows as ####.
             widths[column] = max(widths.get(column, _NARROWEST), min(_WIDEST, length * 1.1 + 2))
     return widths
 
