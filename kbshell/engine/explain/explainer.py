@@ -225,7 +225,7 @@ class Explainer:
             case Source.FAULT:
                 return f"is unknown: {verdict.fault}"
             case Source.SILENCED:
-                bounds = bounds_text(*bounds_of(decision.index, self.record))
+                bounds = bounds_text(*bounds_of(decision.index, self.record), decision.attribute)
                 return f"is unknown while a rule is open{f', but is {bounds}' if bounds else ''}"
             case Source.NO_VALUE:
                 return "has no value: no rule applies"

@@ -34,10 +34,10 @@ def claim(decision: Decision, value: Any) -> str:
     return f"{name} = {show_value(plain(value), decision.attribute)}"
 
 
-def bounds_text(low: Any, high: Any) -> str:
+def bounds_text(low: Any, high: Any, attribute: m.Attribute | None = None) -> str:
     """Where a total must end. Either end may be None."""
-    ends = [f"{words} {show_value(end)}" for words, end in (("at least", low), ("at most", high)) if end is not None]
-    return " and ".join(ends)
+    ends = (("at least", low), ("at most", high))
+    return " and ".join(f"{words} {show_value(end, attribute)}" for words, end in ends if end is not None)
 
 
 def doubt(certainty: float) -> str:
