@@ -13,7 +13,7 @@ from kbshell import model as m
 from kbshell.api.bookkeeping import bookkeeping_columns
 from kbshell.api.bundled import locate
 from kbshell.api.examples import Examples, read_examples
-from kbshell.api.facts import with_table_rows
+from kbshell.api.facts import with_loaded_facts
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import Diagnostic, KBError
 from kbshell.learners.clashes import clash_notes
@@ -26,6 +26,7 @@ from kbshell.learners.methods import METHODS, SILENT, Options, Reporter, method_
 from kbshell.learners.notes import Notes, listed
 from kbshell.learners.validation import Validation, cross_validate
 from kbshell.values import cell_text, read_value
+from kbshell.values.names import attribute_matcher
 
 Names = str | Collection[str]
 Progress = Callable[[str, float, float | None], None]
@@ -78,7 +79,7 @@ def learn(
     options = Options(prune, None if positive is None else cell_text(positive), penalty, seed, fitness)
     _check(method, options, folds)
     old = _base(into)
-    frame, notes = read_examples(cases, sheet, [str(target), *old.model.attribute])
+    frame, notes = read_examples(cases, sheet, [str(target)] if into is None else _expected(old.model, str(target)))
     headings = Headings(frame, old.model)
     target = headings.find(target)
     base = existing.without_learned(old.model, target)
@@ -175,6 +176,12 @@ def _positive_class(positive: object, data: Dataset) -> str | None:
     return ("yes" if value else "no") if isinstance(value, bool) else None if value is None else str(value)
 
 
+def _expected(base: m.Model, target: str) -> m.Model:
+    """A table of examples may have a column for any attribute, whose unit and type bear on how a workbook is read."""
+    is_new = attribute_matcher(base.attributes)(target) is None
+    return m.Model(attributes=(*base.attributes, *[m.Attribute(target, m.Kind.TEXT)] * is_new))
+
+
 def _base(into: KnowledgeBase | str | Path | None) -> KnowledgeBase:
     """The base to learn into, with its text as its author wrote it."""
     if into is None:
@@ -190,7 +197,7 @@ def _base(into: KnowledgeBase | str | Path | None) -> KnowledgeBase:
 def _parsed(text: str, path: Path | None) -> KnowledgeBase:
     from kbshell.language.loader import parse_model
 
-    return KnowledgeBase(with_table_rows(parse_model(text, _file(path))), text, path=path)
+    return KnowledgeBase(with_loaded_facts(parse_model(text, _file(path))), text, path=path)
 
 
 def _file(path: Path | None) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -59,6 +58,6 @@ def frame_of(data: Dataset) -> pd.DataFrame:
 
 
 def _cells(feature: Feature) -> Any:
-    if feature.kind is m.Kind.DATE:
-        return [date.fromordinal(int(day)) if day == day else None for day in feature.data.tolist()]
+    if feature.kind.temporal:
+        return [feature.scalar(code) if code == code else None for code in feature.data.tolist()]
     return feature.data if feature.numeric else pd.Categorical.from_codes(feature.data, pd.Index(feature.values))

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, datetime, time
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,17 +13,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kbshell.diagnostics import Diagnostic, KBError, counted
-from kbshell.learners.dataset import MISSING, Feature
+from kbshell.learners.dataset import MISSING, Feature, encoded
 from kbshell.learners.notes import Notes, listed
 from kbshell.model import Attribute, Kind, Value
 from kbshell.values import BadValue, Fault, cell_text, dates, is_blank, numbers, read_boolean, read_values
-from kbshell.values.cells import plain, quoted
+from kbshell.values.cells import day_if_midnight, plain, quoted
 from kbshell.values.distinct import distinct_cells
 from kbshell.values.names import fold
+from kbshell.values.times import day_and_clock
+from kbshell.values.units import without_unit
 
 Case = Literal["merge", "keep"]
 
 _PADDED_CODE = re.compile(r"\s*0\d+\s*")
+_CLOCK = re.compile(r"\s*\d\d?(?::|h| giờ )\d\d")  # Not `2h`, which is as likely a length of time.
 _SAMPLE = 2000
 _MOST_NAMED = 5
 # Words among numbers are slips when they are rare and the numbers many; `2, 3, 4, 5more` is a scale of symbols.
@@ -71,10 +76,21 @@ class ExampleColumn:
             for place, cell in enumerate(self._distinct[1][:_SAMPLE])
             if not is_blank(cell) and not isinstance(cell, Fault)
         }
-        return next((kind for kind in (Kind.NUMBER, Kind.DATE) if self._holds(kind, sample)), Kind.CHOICE)
+        kind = next((kind for kind in (Kind.NUMBER, Kind.DATE, Kind.TIME) if self._holds(kind, sample)), Kind.CHOICE)
+        return Kind.DATETIME if kind is Kind.DATE and self._has_times(sample) else kind
+
+    def _has_times(self, sample: dict[int, object]) -> bool:
+        """Whether each of the dates has a local time of day, and not just midnight. Otherwise only days compare."""
+        if not any(isinstance(it, datetime) or day_and_clock(str(it))[1] for it in sample.values()):
+            return False
+        days, moments = (
+            read_values(Attribute(self.name, kind), self._distinct[1]) for kind in (Kind.DATE, Kind.DATETIME)
+        )
+        timed = [moment for day, moment in zip(days, moments, strict=True) if isinstance(day, date)]
+        return all(isinstance(it, datetime) for it in timed) and any(day_if_midnight(it) is it for it in timed)
 
     def _holds(self, kind: Kind, sample: dict[int, object]) -> bool:
-        """Whether the distinct cells in the sample are numbers, or dates, but for gaps and slips."""
+        """Whether the distinct cells in the sample are numbers, dates or times, but for gaps and slips."""
         fitting = {place for place, cell in sample.items() if _looks_like(kind, cell)}
         if not fitting:
             return False
@@ -88,18 +104,18 @@ class ExampleColumn:
         rare = counts[slips].sum() <= max(1, _SLIP_SHARE * counts[list(sample)].sum())
         if not codes and (len(slips) <= _SLIP_SHARE * len(fitting) or (rare and len(fitting) >= _FEWEST_WITH_SLIPS)):
             return True
-        if len(fitting) > len(slips):
+        if len(fitting) > len(slips) and kind is not Kind.TIME:
             word, cause = "number" if kind is Kind.NUMBER else "date", quoted(sample[(codes or slips)[0]])
             self._notes.lines.append(f"Read {self.name} as symbols, since it holds {cause}; --{word} overrules that.")
         return False
 
     def numbers(self, attribute: Attribute) -> Feature:
-        unbounded = attribute.kind is Kind.NUMBER and attribute.low is None and attribute.high is None
+        unbounded = attribute.kind is Kind.NUMBER and attribute.low is attribute.high is attribute.places is None
         if unbounded and self._cells.dtype.kind in "iuf":
             floats = self._cells.to_numpy(np.float64, na_value=np.nan)
             if not np.isinf(floats).any():
                 return Feature(self.name, attribute.kind, floats)
-        readings = [value.toordinal() if isinstance(value, date) else value for value in self._read(attribute)]
+        readings = list(map(encoded, self._read(attribute)))
         return Feature(self.name, attribute.kind, np.array([*readings, None], np.float64)[self._distinct[0]])
 
     def symbols(self, attribute: Attribute, case: Case | None) -> Feature:
@@ -108,7 +124,7 @@ class ExampleColumn:
             return self._feature(Kind.CHOICE, self._spellings(attribute, case), attribute.values)
         if attribute.kind is Kind.BOOLEAN:
             return self._flag([None if value is None else bool(value) for value in self._read(attribute)])
-        return self._feature(Kind.CHOICE, [cell_text(value) or None for value in self._read(attribute)])
+        return self._feature(Kind.CHOICE, [_spelt(value, attribute) or None for value in self._read(attribute)])
 
     def members(self, attribute: Attribute) -> list[Feature]:
         """One yes-or-no feature for each value of a `many of` attribute."""
@@ -136,7 +152,7 @@ class ExampleColumn:
         readings = read_values(attribute, cells, table_mark=self._notes.decimal_mark)
         bad = {place: reading for place, reading in enumerate(readings) if isinstance(reading, BadValue)}
         for place, error in bad.items():
-            if _ambiguous(attribute.kind, cells[place]):
+            if _ambiguous(attribute, cells[place]):
                 where = self._notes.cell(
                     self._cells.index[int(np.argmax(self._distinct[0] == place))], self._cells.name
                 )
@@ -198,18 +214,29 @@ def _short_codes(folded: str, written: list[str], column: dict[str, list[int]]) 
     return truth is None or all(read_boolean(other) is not (not truth) for other in column)
 
 
+def _spelt(value: Value | None, attribute: Attribute) -> str:
+    """A class as text that reads back alone, which `1.500` does not."""
+    text = cell_text(value, replace(attribute, places=None))
+    return f"{text}0" if attribute.unit and re.fullmatch(f"-?{numbers.TWO_WAYS}", text) else text
+
+
 def _looks_like(kind: Kind, cell: object) -> bool:
+    if kind is Kind.TIME:
+        is_clock = isinstance(cell, time) or (isinstance(cell, str) and _CLOCK.match(cell))
+        return bool(is_clock) and isinstance(read_values(Attribute("", kind), [cell])[0], time)
     if isinstance(cell, str):
         return bool(_readings(kind, cell)) and not (kind is Kind.NUMBER and _PADDED_CODE.fullmatch(cell))
     return isinstance(cell, date) if kind is Kind.DATE else type(cell) in (int, float)
 
 
-def _ambiguous(kind: Kind, cell: object) -> bool:
+def _ambiguous(attribute: Attribute, cell: object) -> bool:
     """Whether a cell that could not be read has two readings, like `1,234`."""
-    if not isinstance(cell, str) or kind not in (Kind.NUMBER, Kind.DATE):
+    if not isinstance(cell, str) or attribute.kind not in (Kind.NUMBER, Kind.DATE, Kind.DATETIME):
         return False
-    return len(_readings(kind, cell)) > 1
+    with suppress(BadValue):
+        cell = without_unit(cell, attribute.unit) if attribute.unit else cell
+    return len(_readings(attribute.kind, cell)) > 1
 
 
 def _readings(kind: Kind, text: str) -> set[object]:
-    return set(dates.readings(text).values() if kind is Kind.DATE else numbers.readings(text).values())
+    return set(dates.readings(text).values() if kind.temporal else numbers.readings(text).values())

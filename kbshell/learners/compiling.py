@@ -30,7 +30,9 @@ def declarations(data: Dataset, base: m.Model) -> tuple[m.Attribute, ...]:
 
 def compile_rules(rule_list: RuleList, data: Dataset, method: str, base: m.Model) -> m.Model:
     """A base of the learned statements alone. Its attributes take a case's values as they come."""
-    attributes = tuple(m.Attribute(it.name, it.kind, it.values) for it in declarations(data, base))
+    attributes = tuple(
+        m.Attribute(it.name, it.kind, it.values, places=it.places, unit=it.unit) for it in declarations(data, base)
+    )
     names = {attribute.name for attribute in attributes}
     groups = tuple(group for group in base.groups if group.attribute in names)
     model = m.Model(attributes=attributes, groups=groups, goals=(data.target.name,))

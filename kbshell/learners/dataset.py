@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from math import floor
 from typing import Any
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from kbshell.model import Kind, Scalar
 
 MISSING = -1
+_EPOCH = datetime(2000, 1, 1)
 
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
@@ -26,7 +27,7 @@ class Feature:
 
     A symbol column holds places in `values`, which stand in order of first appearance, or MISSING. The codes are of the
     narrowest signed type, so widen them before multiplying. A value may have no row: in a subset, or if only the base
-    declares it. A numeric column holds floats, or NaN; a date is its ordinal.
+    declares it. A numeric column holds floats, or NaN; a date or a time is as `encoded` gives it.
 
     `groups` are the base's named sets of this column's codes. `member` is set when the column stands for one value of a
     `many of` attribute, which `name` then names.
@@ -41,7 +42,7 @@ class Feature:
 
     @property
     def numeric(self) -> bool:
-        return self.kind.numeric or self.kind is Kind.DATE
+        return self.kind.numeric or self.kind.temporal
 
     @property
     def known(self) -> Mask:
@@ -51,13 +52,16 @@ class Feature:
     def title(self) -> str:
         return self.name if self.member is None else f"{self.name} has {self.member}"
 
-    def scalar(self, encoded: float) -> Scalar:
+    def scalar(self, code: float) -> Scalar:
         """The value that a code or a number stands for. A boolean's values are spelt yes and no."""
         if self.kind is Kind.DATE:
-            return date.fromordinal(floor(encoded))
+            return date.fromordinal(floor(code))
+        if self.kind.temporal:
+            moment = _EPOCH + timedelta(minutes=float(code))
+            return moment.time() if self.kind is Kind.TIME else moment
         if self.numeric:
-            return int(encoded) if float(encoded).is_integer() and abs(encoded) < 1e15 else float(encoded)
-        spelling = self.values[int(encoded)]
+            return int(code) if float(code).is_integer() and abs(code) < 1e15 else float(code)
+        spelling = self.values[int(code)]
         return spelling == "yes" if self.kind is Kind.BOOLEAN else spelling
 
     def subset(self, rows: Mask | Indices) -> Feature:
@@ -104,6 +108,14 @@ class Dataset:
         """The same columns and codes, over some of the rows."""
         features = tuple(feature.subset(rows) for feature in self.features)
         return Dataset(features, self.target.subset(rows), self.rows[rows], self.index)
+
+
+def encoded(value: object) -> object:
+    """A date is its ordinal. Times count minutes, so that a short threshold falls on a whole one."""
+    value = datetime.combine(_EPOCH, value) if isinstance(value, time) else value
+    if isinstance(value, datetime):
+        return (value - _EPOCH) / timedelta(minutes=1)
+    return value.toordinal() if isinstance(value, date) else value
 
 
 def threshold_between(low: float, high: float, reach: float = 0.125) -> float:

@@ -13,7 +13,7 @@ from kbshell.learners.identifiers import only_identifies
 from kbshell.learners.notes import Notes, listed
 from kbshell.model import Attribute, Kind, Model
 from kbshell.values import cell_text, match_headings
-from kbshell.values.names import name_matcher
+from kbshell.values.names import attribute_matcher, name_matcher
 
 MOST_CLASSES = 1000
 _WORD_OF_KIND = {Kind.CHOICE: "symbols", Kind.NUMBER: "numbers", Kind.DATE: "dates", Kind.BOOLEAN: "yes or no"}
@@ -43,19 +43,22 @@ def encode(
     kinds = _asked_kinds(asked, table, base)
     dropped, kept = set(map(table.find, drop)), set(map(table.find, keep))
     classes = _classes(ExampleColumn(target, frame[table.heading[target]], notes), base, kinds.get(target), case)
+    # The other cells of a row without a class, such as a caption or a note, must not bear on their columns' types.
+    labelled = np.flatnonzero(classes.known)
+    examples = frame if len(labelled) == len(frame) else frame.iloc[labelled]
 
     features: list[Feature] = []
     empty, identifiers = [], []
     for name, heading in table.heading.items():
         if name == target or name in dropped:
             continue
-        column = ExampleColumn(name, frame[heading], notes)
+        column = ExampleColumn(name, examples[heading], notes)
         attribute = base.attribute.get(name) or Attribute(name, kinds.get(name) or column.kind())
         declared = name in base.attribute and attribute.kind is not Kind.TEXT
         read = _features(column, attribute, base, case)
         if not read[0].known.any():
             empty.append(name)
-        elif not declared and name not in kept and only_identifies(read[0]):
+        elif not declared and name not in kept and only_identifies(read[0], labelled):
             identifiers += read
         else:
             features += read
@@ -66,18 +69,16 @@ def encode(
         job = "counts" if feature.numeric else "names"
         notes.lines.append(f"Left out {feature.name}, which only {job} the rows; --keep brings it back.")
 
-    data = Dataset(tuple(features or identifiers), classes, np.arange(1, len(frame) + 1), frame.index)
-    if (unlabelled := len(data) - int(np.count_nonzero(classes.known))) == 0:
-        return data
-    notes.lines.append(f"Left out {counted(unlabelled, 'row')} with no {target}.")
-    return data.subset(classes.known)
+    if unlabelled := len(frame) - len(labelled):
+        notes.lines.append(f"Left out {counted(unlabelled, 'row')} with no {target}.")
+    return Dataset(tuple(features or identifiers), classes.subset(labelled), labelled + 1, frame.index)
 
 
 class Headings:
     """The attribute that each column stands for. `unnamed` are the numbers of those with a blank heading."""
 
     def __init__(self, frame: pd.DataFrame, base: Model) -> None:
-        inputs, declared = match_headings(base, frame.columns), name_matcher(base.attribute)
+        inputs, declared = match_headings(base, frame.columns), attribute_matcher(base.attributes)
         self.heading: dict[str, Hashable] = {}
         self.unnamed: list[int] = []
         self._names: dict[str, str] = {}
@@ -136,7 +137,7 @@ def _classes(column: ExampleColumn, base: Model, asked: Kind | None, case: Case 
 def _features(column: ExampleColumn, attribute: Attribute, base: Model, case: Case | None) -> list[Feature]:
     if attribute.kind is Kind.MANY:
         return column.members(attribute)
-    if attribute.kind.numeric or attribute.kind is Kind.DATE:
+    if attribute.kind.numeric or attribute.kind.temporal:
         return [column.numbers(attribute)]
     feature = column.symbols(attribute, case)
     groups = tuple(

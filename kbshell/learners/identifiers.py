@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from kbshell.learners.dataset import Feature
+from kbshell.learners.dataset import Feature, Indices
 from kbshell.model import Kind
 from kbshell.values.names import fold_name
 
@@ -26,26 +26,29 @@ _FEWEST_WITH_HEADING = 3
 _FEWEST_WITH_NAMESAKES = 20
 
 
-def only_identifies(feature: Feature) -> bool:
-    if feature.kind in (Kind.BOOLEAN, Kind.DATE):
+def only_identifies(feature: Feature, places: Indices) -> bool:
+    """`places` are those of its rows in the table, from which some may have been left out."""
+    if feature.kind is Kind.BOOLEAN or feature.kind.temporal:
         return False
     telling = bool(_HEADING.fullmatch(fold_name(feature.name)) or _CAMEL_ID.search(feature.name))
     rows = int(np.count_nonzero(feature.known))
     if rows < (_FEWEST_WITH_HEADING if telling else _FEWEST_ROWS):
         return False
     if feature.numeric:
-        return (telling or not _QUANTITY.fullmatch(fold_name(feature.name))) and _counts(feature, telling)
+        return (telling or not _QUANTITY.fullmatch(fold_name(feature.name))) and _counts(feature, telling, places)
     distinct = len(feature.values)
     return distinct == rows or (rows >= _FEWEST_WITH_NAMESAKES and distinct >= rows * (0.5 if telling else 0.9))
 
 
-def _counts(feature: Feature, telling: bool) -> bool:
+def _counts(feature: Feature, telling: bool, places: Indices) -> bool:
     numbers = feature.data[feature.known]
     if (numbers != np.floor(numbers)).any():
         return False
     if telling:
         return len(np.unique(numbers)) >= 0.9 * len(numbers)
-    first = numbers.min()
+    first, offsets = numbers.min(), numbers - places[feature.known]
+    if (offsets == offsets[0]).all() and (offsets[0] in (0, 1) or first >= 100):
+        return True
     if numbers.max() - first != len(numbers) - 1:
         return False
     # Ages from 18 to 60 are a quantity; tickets from 1001 on are not.

@@ -17,7 +17,7 @@ from kbshell.engine.columnar import run_table
 from kbshell.learners.columns import cells_in_order
 from kbshell.learners.notes import Notes, listed
 from kbshell.values import BadValue, Fault, cell_text, read_values, show_value
-from kbshell.values.names import name_matcher
+from kbshell.values.names import attribute_matcher
 
 _MOST_PROBLEMS = 10
 
@@ -78,7 +78,7 @@ def score_table(model: m.Model, frame: pd.DataFrame, notes: Notes) -> list[Score
 
 def _goal_headings(model: m.Model, frame: pd.DataFrame) -> dict[str, Hashable]:
     goals = [goal for goal in goals_of(model) if goal in model.attribute]
-    match = name_matcher(model.attribute)
+    match = attribute_matcher(model.attributes)
     headings: dict[str, Hashable] = {}
     for heading in frame.columns:
         if (name := match(str(heading))) in goals:
@@ -97,7 +97,7 @@ def _confusion(
     places, distinct = cells_in_order(cells)
     actual = [*_answers(goal, cells, places, distinct, notes), None]
     verdict_places, distinct = cells_in_order(verdicts)
-    concluded = [*map(show_value, distinct), None]
+    concluded = [*(_shown(value, goal) for value in distinct), None]
     pairs, counts = np.unique(
         places % len(actual) * len(concluded) + verdict_places % len(concluded), return_counts=True
     )
@@ -109,6 +109,11 @@ def _confusion(
     return {value: dict(row) for value, row in confusion.items() if value is not None and row}
 
 
+def _shown(value: object, goal: m.Attribute) -> str:
+    """With its places and unit, but a choice by its name."""
+    return show_value(value, goal if goal.kind.numeric else None)
+
+
 def _answers(
     goal: m.Attribute, cells: "pd.Series[Any]", places: Any, distinct: list[object], notes: Notes
 ) -> Iterator[str | None]:
@@ -116,7 +121,7 @@ def _answers(
     reported = 0
     for place, (cell, value) in enumerate(zip(distinct, read_values(goal, distinct), strict=True)):
         if not isinstance(value, BadValue):
-            yield None if value is None else show_value(value)
+            yield None if value is None else _shown(value, goal)
             continue
         if (reported := reported + 1) <= _MOST_PROBLEMS:
             where = notes.cell(cells.index[int(np.argmax(places == place))], cells.name)

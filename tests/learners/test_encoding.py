@@ -89,7 +89,7 @@ def test_no_is_a_word_and_not_a_code():
         (["TRUE", "FALSE", "TRUE", "TRUE"], Kind.CHOICE),
         ([True, False, None, True], Kind.BOOLEAN),
         (["01/02/2020", "25/02/2020", "", "03/04/2021"], Kind.DATE),
-        (pd.to_datetime(["2020-01-02 10:30", "2020-03-04 00:00", None, "2021-01-01 00:00"]), Kind.DATE),
+        (pd.to_datetime(["2020-01-02 10:30", "2020-03-04 00:00", None, "2021-01-01 00:00"]), Kind.DATETIME),
         (pd.array([1, 2, None, 1], dtype="Int64"), Kind.NUMBER),
     ],
 )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from kbshell import model as m
 from kbshell.core.plan import Plan
+from kbshell.core.tables import rules_in
 from kbshell.dependencies import goals_of
 from kbshell.diagnostics import KBError, counted
 from kbshell.learners.cases import as_labels, conclusions
@@ -33,14 +34,19 @@ def learned_for(base: m.Model, target: str) -> list[m.Rule | m.Hypothesis]:
 def without_learned(base: m.Model, target: str) -> m.Model:
     if any(fact.attribute == target for fact in base.facts):
         raise KBError(f"the base fixes {target} with a `fact`, so no learned rule could ever decide it")
-    if any(isinstance(it, m.Add) and it.attribute == target for rule in base.rules for it in rule.conclusions):
-        raise KBError(f"the base adds up {target} with `+=`, so learned rules cannot set it")
+    if any(isinstance(it, m.Add) and it.attribute == target for rule in _rules(base) for it in rule.conclusions):
+        raise KBError(f"the base adds up {target} with `+=` or in a table, so learned rules cannot set it")
     learned = set(map(id, learned_for(base, target)))
     return replace(
         base,
         rules=tuple(rule for rule in base.rules if id(rule) not in learned),
         hypotheses=tuple(hypothesis for hypothesis in base.hypotheses if id(hypothesis) not in learned),
     )
+
+
+def _rules(base: m.Model) -> list[m.Rule]:
+    """With one for each row of a table."""
+    return [*base.rules, *(rule for table in base.tables for rule in rules_in(table))]
 
 
 def as_base_sees(
@@ -92,7 +98,7 @@ def disagreements(merged: m.Model, cases: pd.DataFrame, data: Dataset) -> Iterat
     target = merged.attribute[data.target.name]
     written = [
         (rule, conclusion)
-        for rule in sorted(merged.rules, key=lambda rule: -rule.priority)
+        for rule in sorted(_rules(merged), key=lambda rule: (-rule.priority, -rule.precedence))
         for conclusion in rule.conclusions
         if not rule.learned and isinstance(conclusion, m.Assign) and conclusion.attribute == target.name
     ]
