@@ -3,21 +3,28 @@
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import date, datetime, time
+from functools import cache, partial
+from itertools import product
 from typing import Any, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 from kbshell.diagnostics import abridged
-from kbshell.model import Attribute
+from kbshell.model import Attribute, Kind
 from kbshell.sheets.cells import Grid, Span, address, is_empty, refusal
 from kbshell.sheets.formats import Format, Source
-from kbshell.sheets.header import Expected, Header, find_header, inputs_by_column, matcher_for
-from kbshell.sheets.workbook.reader import LARGEST_IMPORT, read_sheets
+from kbshell.sheets.header import Expected, Header, attributes_by_column, find_header, inputs_by_column, matcher_for
+from kbshell.sheets.workbook.reader import LARGEST_IMPORT, read_sheets, shown_with
 from kbshell.sheets.workbook.xlsx import sheet_parts
-from kbshell.values import cell_text
+from kbshell.values import BadValue, cell_text, read_values
 from kbshell.values.cells import LONGEST_EXACT
+from kbshell.values.numbers import TWO_WAYS
 from kbshell.values.reading import may_count_per_cent
+from kbshell.values.units import is_unit
+
+Shown = Callable[[str], set[tuple[int, int]]]
 
 _MOST_NAMED = 5
 _OVERLAP = 100
@@ -51,10 +58,20 @@ def read_case_sheet(source: Source, sheet: str | None, expected: Expected) -> Ca
         if other is not grid and (its.matches * 2 >= header.matches > 0 or _rate((other, its)) == _rate((grid, header)))
     ]
     notes = [f"Read the sheet '{grid.sheet}'. --sheet picks another: {', '.join(rivals)}."] if rivals else []
+    if captions := _without_captions(grid, header.row, expected):
+        notes.append(f"Left out what is merged across the table, in {abridged(captions, _MOST_NAMED)}.")
     rows = _merged_into_columns(grid, header.row)
-    for column, attribute in inputs_by_column(expected, rows[header.row]).items():
-        if attribute.kind.numeric or not attribute.values:
-            _show_doubts(source, grid, rows, header.row, column, attribute)
+    attributes, shown = (
+        attributes_by_column(expected, rows[header.row]),
+        cache(partial(_cells_shown_with, source, grid)),
+    )
+    for column in range(grid.width):
+        attribute = attributes.get(column)
+        _restore_midnights(rows, column, shown if attribute and attribute.kind is Kind.DATETIME else None)
+        if attribute and not attribute.values:
+            _show_doubts(rows, header.row, column, attribute, shown)
+        if attribute and source.format is Format.XLSB and is_unit("%", attribute.unit or ""):
+            raise refusal(source.name, "an .xlsb workbook does not tell 85% from 0.85 here; save it as .xlsx")
     return CaseSheet(grid.sheet, rows, header.row, [*notes, *grid.notes, *_marks(source, grid)])
 
 
@@ -81,29 +98,49 @@ def _merged_into_columns(grid: Grid, header_row: int) -> list[list[Any]]:
     ]
 
 
-def _show_doubts(
-    source: Source, grid: Grid, rows: list[list[Any]], header_row: int, column: int, attribute: Attribute
-) -> None:
-    """Gives an input's numbers back what they lost in being stored, so that reading them can query it."""
+def _without_captions(grid: Grid, header_row: int, expected: Expected) -> list[str]:
+    """Empties each text that is merged across the table, unless it answers every input, and gives its address."""
+    named = [at for at, heading in enumerate(grid.rows[header_row]) if not is_empty(heading)]
+    inputs = inputs_by_column(expected, grid.rows[header_row]).values()
+    found = []
+    for top, left, _, right in sorted(grid.merged) if len(named) > 2 else ():
+        text = grid.cell(top, left)
+        if top <= header_row or left > named[0] or right < named[-1] or is_empty(text) or not isinstance(text, str):
+            continue
+        if not inputs or any(isinstance(read_values(attribute, [text])[0], BadValue) for attribute in inputs):
+            grid.rows[top][left] = ""
+            found.append(address(top, left))
+    return found
+
+
+def _restore_midnights(rows: list[list[Any]], column: int, shown: Shown | None) -> None:
+    """A workbook holds a midnight as it does a date. The other cells of its column, or its format, tell them apart."""
+    kinds = {type(row[column]) for row in rows}
+    for at, row in enumerate(rows) if date in kinds else ():
+        if type(row[column]) is date and (datetime in kinds or (shown and (at, column) in shown("h"))):
+            row[column] = datetime.combine(row[column], time.min)
+
+
+def _show_doubts(rows: list[list[Any]], header_row: int, column: int, attribute: Attribute, shown: Shown) -> None:
+    """Gives an attribute's numbers back what they lost in being stored, so that reading them can query it."""
     numbers = [at for at in range(header_row + 1, len(rows)) if type(rows[at][column]) in (int, float)]
     for at in numbers:
         if abs(rows[at][column]) >= LONGEST_EXACT:
             rows[at][column] = float(rows[at][column])
-    if source.format is not Format.XLSX or not attribute.kind.numeric or not may_count_per_cent(attribute):
-        return
-    fraction = next((at for at in numbers[:_ROWS_SEARCHED] if 0 < abs(rows[at][column]) < 1), None)
-    if fraction is not None and "%" in _number_format(source, grid, fraction, column):
-        for at in numbers:
-            rows[at][column] = f"{cell_text(rows[at][column] * 100.0)}%"
+    is_in_per_cent = is_unit("%", attribute.unit or "")
+    has_fractions = any(0 < abs(rows[at][column]) < 1 for at in numbers[:_ROWS_SEARCHED])
+    if is_in_per_cent or (has_fractions and attribute.kind.numeric and may_count_per_cent(attribute)):
+        for at in (at for at in numbers if (at, column) in shown("%")):
+            figure = cell_text(rows[at][column] * 100.0)
+            rows[at][column] = figure + ("0%" if re.fullmatch(f"-?{TWO_WAYS}", figure) else "%")
 
 
-def _number_format(source: Source, grid: Grid, row: int, column: int) -> str:
-    """Without its literal text: `0"%"` shows 85 as 85%."""
-    from openpyxl import load_workbook
-
-    with source.path.open("rb") as file:
-        cell = load_workbook(file, read_only=True)[grid.sheet or ""].cell(row + 1, column + 1)
-        return re.sub(r'"[^"]*"|\\.', "", cell.number_format or "")
+def _cells_shown_with(source: Source, grid: Grid, symbol: str) -> set[tuple[int, int]]:
+    """Those whose number format has `%`, or `h` for hours. A merged range has the format of its first cell."""
+    cells = shown_with(source, grid, symbol)
+    spans = [span for span in grid.merged if (span.top, span.left) in cells]
+    rows = {span: range(span.top, min(span.bottom + 1, grid.height)) for span in spans}
+    return cells.union(*(product(rows[it], range(it.left, min(it.right + 1, grid.width))) for it in spans))
 
 
 def _may_be_marked(source: Source) -> bool:

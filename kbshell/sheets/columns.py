@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, suggestion
-from kbshell.model import Attribute, Relation, Row
+from kbshell.model import Attribute, Kind, Model, Relation, Row
 from kbshell.sheets.table import MOST_REPORTED, Table, TableReader, read_table
 from kbshell.values import BadValue, Spelling, read_values
-from kbshell.values.distinct import distinct_cells
+from kbshell.values.distinct import distinct_cells, moments_of
 from kbshell.values.names import name_matcher
 
 
@@ -42,6 +42,10 @@ class ColumnReader:
         """The values of each column that has an attribute, by label."""
         columns = {}
         for label, attribute in self._attributes.items():
+            if attribute.kind is Kind.DATETIME and (moments := moments_of(chunk.frame[label])) is not None:
+                values = [*moments.tolist(), None]
+                columns[label] = Values(np.arange(len(moments)), values, values)
+                continue
             codes, cells = distinct_cells(chunk.frame[label])
             columns[label] = Values(codes, cells, read_values(attribute, cells, self._spelling(label, cells)))
         return columns
@@ -71,17 +75,17 @@ class ColumnReader:
 
 def read_relation(path: str | Path, relation: Relation) -> tuple[Row, ...]:
     """The facts in a table, whose headings name the relation's columns. Every cell must hold a value."""
-    table = read_table(path, expected=[column.name for column in relation.columns])
+    attributes = tuple(Attribute(column.name, column.kind) for column in relation.columns)
+    table = read_table(path, expected=Model(attributes=attributes))
     labels = [column.label for column in table.columns]
     match = name_matcher(labels)
     mistakes = [
-        Diagnostic(
-            "this row holds totals, which are no fact; delete it", SheetPlace(table.file, table.sheet, f"row {row}")
-        )
-        for row in table.totals
+        Diagnostic(f"this row holds {what} no fact; delete it", SheetPlace(table.file, table.sheet, f"row {row}"))
+        for what, rows in (("totals, which are", table.totals), ("a caption or a note, which is", table.asides))
+        for row in rows
     ]
     columns = []
-    for column in relation.columns:
+    for column in attributes:
         label = match(column.name)
         if label is None:
             message = f"no column is headed '{column.name}', which {relation.name} needs"
@@ -89,7 +93,7 @@ def read_relation(path: str | Path, relation: Relation) -> tuple[Row, ...]:
             continue
         codes, cells = distinct_cells(table.frame[label])
         empty = BadValue(f"{column.name}: a fact cannot have an unknown cell")
-        read = read_values(Attribute(column.name, column.kind), cells, table_mark=table.decimal_mark)
+        read = read_values(column, cells, table_mark=table.decimal_mark)
         values = [empty if value is None else value for value in read]
         for row, code in islice(Values(codes, cells, values).bad_rows(), MOST_REPORTED):
             mistakes.append(Diagnostic(str(values[code]), table.place(table.frame.index[row], label)))

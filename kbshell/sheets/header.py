@@ -1,15 +1,16 @@
 """Finding the row of headings under a title, notes and empty rows."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from kbshell.model import Attribute, Model
 from kbshell.sheets.cells import is_empty
 from kbshell.values import cell_text
-from kbshell.values.names import heading_matcher, name_matcher
+from kbshell.values.names import attribute_matcher, heading_matcher, name_matcher
 from kbshell.values.numbers import UNIT, readings
+from kbshell.values.units import is_unit
 
 Expected = Model | Iterable[str]
 """What the headings should name: a base's inputs, or the names themselves."""
@@ -39,6 +40,15 @@ def inputs_by_column(expected: Expected, headings: Iterable[object]) -> dict[int
     return {column: expected.inputs[name] for column, name in enumerate(names) if name is not None}
 
 
+def attributes_by_column(expected: Expected, headings: Sequence[object]) -> dict[int, Attribute]:
+    """The inputs, and the other attributes whose values the table holds to compare with."""
+    if not isinstance(expected, Model):
+        return {}
+    names = map(attribute_matcher(expected.attributes), map(cell_text, headings))
+    named = {column: expected.attribute[name] for column, name in enumerate(names) if name is not None}
+    return named | inputs_by_column(expected, headings)
+
+
 def find_header(rows: Iterable[Sequence[object]], match: Matcher) -> Header | None:
     """The first row with most of the expected names, or failing those, the first that looks like headings."""
     texts: dict[int, list[str]] = {}
@@ -56,7 +66,7 @@ def find_header(rows: Iterable[Sequence[object]], match: Matcher) -> Header | No
     return Header(best, matches[best], len(texts[best]))
 
 
-def gives_units(row: Sequence[object], below: Sequence[Sequence[object]]) -> bool:
+def gives_units(row: Sequence[object], below: Sequence[Sequence[object]], inputs: Mapping[int, Attribute]) -> bool:
     """Whether the row has a unit over some column of numbers, and nothing that could be a case's value."""
     texts = {at: cell_text(cell).strip() for at, cell in enumerate(row) if not is_empty(cell)}
 
@@ -68,7 +78,8 @@ def gives_units(row: Sequence[object], below: Sequence[Sequence[object]]) -> boo
         return False
     numeric = [at for at in texts if is_over_numbers(at)]
     others = (text for at, text in texts.items() if at not in numeric)
-    return any(UNIT.fullmatch(texts[at]) for at in numeric) and all(map(_DESCRIBES.search, others))
+    own = (is_unit(texts[at], inputs[at].unit or "") for at in numeric if at in inputs)
+    return (any(UNIT.fullmatch(texts[at]) for at in numeric) or any(own)) and all(map(_DESCRIBES.search, others))
 
 
 def _first_below_titles(texts: dict[int, list[str]]) -> int:

@@ -1,6 +1,6 @@
 """Parquet files, through the optional pyarrow."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 from pathlib import Path
@@ -13,11 +13,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kbshell.diagnostics import KBError
+from kbshell.model import Attribute, Kind
 from kbshell.sheets.cells import Cell, refusal
 from kbshell.sheets.formats import Source
 from kbshell.values import cell_text
 from kbshell.values.distinct import distinct_cells
 
+_TYPE_OF_KIND = {Kind.DATE: pa.date32(), Kind.TIME: pa.time64("us"), Kind.DATETIME: pa.timestamp("us")}
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.int32(): pd.Int32Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
@@ -95,12 +97,15 @@ def _for_workbook(number: object) -> object:
     return cell_text(number) if is_long else number
 
 
-def write_frames(path: Path, headings: Sequence[str], frames: Iterable[pd.DataFrame]) -> None:
-    """The first frame fixes each column's type; one that mixes types, or is all empty there, is text."""
+def write_frames(
+    path: Path, headings: Sequence[str], frames: Iterable[pd.DataFrame], attributes: Mapping[int, Attribute]
+) -> None:
+    """Its attribute or the first frame fixes a column's type; one that mixes types, or is all empty there, is text."""
+    declared = {at: _TYPE_OF_KIND.get(attribute.kind) for at, attribute in attributes.items()}
     with ExitStack() as stack:
         writer = None
         for frame in frames:
-            types = writer.schema.types if writer else [None] * len(headings)
+            types = writer.schema.types if writer else [declared.get(at) for at in range(len(headings))]
             arrays = [_array(frame.iloc[:, at], wanted, headings[at]) for at, wanted in enumerate(types)]
             table = pa.table(arrays, names=list(headings))
             writer = writer or stack.enter_context(pq.ParquetWriter(path, table.schema))

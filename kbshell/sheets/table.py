@@ -11,6 +11,7 @@ import pandas as pd
 
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, abridged
 from kbshell.model import Model
+from kbshell.sheets.asides import asides
 from kbshell.sheets.blocks import Block, block_of_rows, blocks_of_text
 from kbshell.sheets.cells import address, column_letters, is_empty, refusal
 from kbshell.sheets.delimited import FENCE, Delimited, Dialect, Rating, doubt_of_code_page, is_ruled_line
@@ -22,6 +23,7 @@ from kbshell.values import cell_text, read_boolean
 from kbshell.values.cells import quoted
 from kbshell.values.names import name_matcher
 from kbshell.values.spelling import decimal_mark_of
+from kbshell.values.units import is_unit
 
 MOST_REPORTED = 20
 
@@ -30,6 +32,7 @@ _FEWEST_CHUNK_ROWS = 2_000
 _ROWS_SAMPLED = 200
 _LONGEST_SAMPLED = 200
 _MOST_QUOTED = 5
+_ASIDES = "Left out as a caption, a note or a signature:"
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Table:
     """`frame` has the columns' labels, the sheet's row numbers as its index, and the empty text for an empty cell.
 
     `surplus` holds, by row number, cells of a text file that lie beyond its last heading. `decimal_mark` is
-    the one that its first rows or its separator show, if any. `totals` are the rows left out as such.
+    the one that its first rows or its separator show, if any. `totals` and `asides` are rows left out as such.
     """
 
     file: str
@@ -57,6 +60,7 @@ class Table:
     surplus: dict[int, list[str]] = field(default_factory=dict)
     decimal_mark: str = ""
     totals: list[int] = field(default_factory=list)
+    asides: list[int] = field(default_factory=list)
 
     def place(self, row: int, label: str) -> SheetPlace:
         """The address of a cell, given its labels in `frame`."""
@@ -87,6 +91,7 @@ class TableReader:
         self._text: Delimited | None = None
         self._rows: list[list[Any]] = []
         self._totals: list[int] | None = None
+        self._asides: set[int] = set()
         if source.format is Format.PARQUET:
             from kbshell.sheets.parquet import read_headings
 
@@ -101,12 +106,12 @@ class TableReader:
         self._is_fenced = any(str(cell).startswith(FENCE) for row in titles for cell in row[:1])
         headings = list(map(cell_text, next(rows)))
         first = list(islice(rows, _ROWS_SAMPLED))
+        self._inputs = inputs_by_column(expected, headings)
         self._above_cases = self.header_row + 1 + self._count_captions(first)
         # Spreadsheets part cells with semicolons where the comma is the decimal mark.
         semicolons = self.dialect is not None and self.dialect.separator == ";"
         sample = [cell for row in first for cell in row if _is_short_text(cell)]
         self.decimal_mark = decimal_mark_of(sample) or ("," if semicolons else "")
-        self._inputs = inputs_by_column(expected, headings)
         if self.dialect:
             self.notes += doubt_of_code_page(self.dialect.encoding, [*headings, *sample], _words_of(expected))
         self._headings, self._width = headings, len(headings)
@@ -123,7 +128,9 @@ class TableReader:
             for frame, self.share_read in read_frames(self.source, None if whole else size):  # noqa: B020
                 yield Table(self.source.name, None, self.columns, frame.set_axis(labels, axis=1), self.notes)
             return
-        blocks: Iterator[Block] = (self._without_totals(it, size) for it in self._blocks(size, coded=not whole))
+        blocks: Iterator[Block] = (
+            self._without_asides(self._without_totals(it, size)) for it in self._blocks(size, coded=not whole)
+        )
         if whole:
             parts = list(blocks)
             surplus = {row: cells for part in parts for row, cells in part.surplus.items()}
@@ -131,7 +138,7 @@ class TableReader:
         for block in blocks:
             frame = block.frame[[column.position for column in self.columns]].set_axis(labels, axis=1)
             table = Table(self.source.name, self.sheet, self.columns, frame, self.notes, block.surplus)
-            yield replace(table, decimal_mark=self.decimal_mark, totals=self._totals or [])
+            yield replace(table, decimal_mark=self.decimal_mark, totals=self._totals or [], asides=sorted(self._asides))
 
     def _open_text(self, expected: Expected) -> None:
         match = matcher_for(expected)
@@ -150,7 +157,8 @@ class TableReader:
         """How many of the rows under the headings belong with them: a ruled line, and the columns' units."""
         count = 0
         for at, row in enumerate(rows):
-            if gives_units(row, rows[at + 1 :]):
+            if gives_units(row, rows[at + 1 :], self._inputs):
+                self._check_units(row, self.header_row + at + 1)
                 self.notes.append(f"Left out the units under the headings, in row {self.header_row + at + 2}.")
             elif all(map(is_empty, row)):
                 continue
@@ -159,13 +167,31 @@ class TableReader:
             count = at + 1
         return count
 
+    def _check_units(self, units: list[Any], row: int) -> None:
+        for column, attribute in self._inputs.items():
+            written = cell_text(units[column]).strip("()[] ") if column < len(units) else ""
+            if attribute.unit and written.strip("-–—") and not is_unit(written, attribute.unit):
+                reason = (
+                    f"this column is in {written}, and {attribute.name} must be in {attribute.unit}; convert it first"
+                )
+                raise refusal(self.source.name, reason, self.sheet, address(row, column))
+
+    def _without_asides(self, block: Block) -> Block:
+        rows = [it for it in asides(block.frame, self._inputs, self.columns[0].position) if it not in block.surplus]
+        if not rows:
+            return block
+        self._asides.update(rows)
+        self.notes[:] = [note for note in self.notes if not note.startswith(_ASIDES)]
+        self.notes.append(f"{_ASIDES} {_rows_named(sorted(self._asides))}.")
+        return block._replace(frame=block.frame.drop(index=rows))
+
     def _without_totals(self, block: Block, size: int) -> Block:
         if self._totals is None and may_hold_totals(block.frame, self._inputs):
             self._totals, at_foot = rows_of_totals(
                 lambda: (it.frame for it in self._blocks(size, coded=True)), self._inputs
             )
             if self._totals:
-                rows = f"row{'s' * (len(self._totals) > 1)} {abridged(list(map(str, self._totals)), _MOST_QUOTED)}"
+                rows = _rows_named(self._totals)
                 self.notes.append(f"Left out the totals {'under' if at_foot else 'within'} the table, in {rows}.")
         if self._totals and block.last >= self._totals[0]:
             surplus = {row: cells for row, cells in block.surplus.items() if row not in self._totals}
@@ -243,6 +269,10 @@ def _columns(headings: dict[int, str]) -> list[Column]:
             label += f" ({column_letters(position)})"
         columns[label] = Column(label, heading, position)
     return list(columns.values())
+
+
+def _rows_named(numbers: list[int]) -> str:
+    return f"row{'s' * (len(numbers) > 1)} {abridged(list(map(str, numbers)), _MOST_QUOTED)}"
 
 
 def _is_short_text(cell: object) -> bool:

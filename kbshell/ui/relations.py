@@ -90,21 +90,25 @@ def write_relations(result: Result, relations: list[m.Relation], output: Path) -
     """A file cannot show that facts are lacking, so an incomplete relation is refused."""
     import pandas as pd
 
+    from kbshell.sheets.number_formats import number_formats
     from kbshell.sheets.workbook_writer import Sheet, write_workbook
     from kbshell.sheets.writer import write_table
 
-    tables = {}
+    tables = []
     for relation in relations:
         if not result.certainty(relation.name):
             reasons = [*map(str, (*result.conflicts, *result.problems)), *(f"{n} is missing" for n in result.missing)]
             raise KBError("; ".join([f"{relation.name} is incomplete, so {output} was not written", *reasons]))
-        tables[relation.name] = [column.name for column in relation.columns], sorted(result[relation.name])
+        attributes = {at: m.Attribute(column.name, column.kind) for at, column in enumerate(relation.columns)}
+        tables.append((relation.name, [it.name for it in relation.columns], sorted(result[relation.name]), attributes))
     if output.suffix.lower() == ".xlsx":
-        write_workbook(output, [Sheet(name, [headings, *rows]) for name, (headings, rows) in tables.items()])
+        write_workbook(
+            output, [Sheet(name, [top, *rows], number_formats=number_formats(it)) for name, top, rows, it in tables]
+        )
     else:
-        ((headings, rows),) = tables.values()
-        write_table(output, headings, [pd.DataFrame(rows, columns=headings)])
-    note(f"Wrote {count_of_facts(sum(len(rows) for _, rows in tables.values()))} to {output}.")
+        ((_, headings, rows, attributes),) = tables
+        write_table(output, headings, [pd.DataFrame(rows, columns=headings)], attributes=attributes)
+    note(f"Wrote {count_of_facts(sum(len(rows) for _, _, rows, _ in tables))} to {output}.")
 
 
 def draw(kb: KnowledgeBase, case: dict[str, object], name: str, steps: int) -> Result:

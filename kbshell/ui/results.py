@@ -64,7 +64,7 @@ def result_lines(result: Result, shown_elsewhere: Collection[str] = ()) -> Itera
 
 def _goal_line(result: Result, goal: str, value: object) -> str:
     if value is None:
-        bounds = bounds_text(*result.bounds(goal))
+        bounds = bounds_text(*result.bounds(goal), result.engine.plan.model.attribute.get(goal))
         return f"{goal} is unknown" + (f", but is {bounds}" if bounds else "")
     attribute = result.engine.plan.model.attribute[goal]
     if attribute.kind is not m.Kind.MANY:

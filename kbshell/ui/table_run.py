@@ -15,7 +15,7 @@ import pandas as pd
 
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, printable
-from kbshell.model import Attribute
+from kbshell.model import Attribute, Kind
 from kbshell.sheets.answer_log import pending_note
 from kbshell.sheets.cells import refusal
 from kbshell.sheets.columns import ColumnReader, Values
@@ -25,6 +25,7 @@ from kbshell.sheets.writer import check_table_name, text_blocks, write_table
 from kbshell.ui.output import FINDINGS, nobody_reads, note, progress
 from kbshell.values import CERTAINTY, BadValue, Fault, cell_text, match_certainties, match_headings
 from kbshell.values.cells import LONGEST_EXACT
+from kbshell.values.distinct import as_moments
 from kbshell.values.names import check_spelling, concluded_headings
 
 _MOST_NAMES = 12
@@ -51,22 +52,23 @@ def run_table_file(
 
             # Counting takes a second, where finding out by writing would take minutes.
             check_height(output, 1 + sum(len(chunk.frame) for chunk in reader.chunks()))
-        early_notes = len(reader.notes)
+        early_notes = list(reader.notes)
         for text in filter(None, (*reader.notes, pending_note(table), run.absent_note())):
             note(text)
         with nullcontext(lambda done, total: None) if rows_on_screen else progress(table.name) as advance:
             frames = run.frames(advance)
             first = next(frames)
-            headings = run.headings(first)
+            headings, attributes = run.headings(first), run.typed_columns()
             if output is None:
-                for block in text_blocks(headings, chain([first], frames)):
+                for block in text_blocks(headings, chain([first], frames), attributes=attributes):
                     sys.stdout.write(printable(block) if rows_on_screen else block)
                     if nobody_reads():
                         return 0
                 sys.stdout.flush()
             else:
-                write_table(output, headings, chain([first], frames), sheet="Results", bom=_is_from_excel(reader))
-    for text in (*reader.notes[early_notes:], *map(str, run.reported)):
+                bom = _is_from_excel(reader)
+                write_table(output, headings, chain([first], frames), sheet="Results", bom=bom, attributes=attributes)
+    for text in (*(it for it in reader.notes if it not in early_notes), *map(str, run.reported)):
         note(text)
     if run.troubled:
         note(f"{run.troubled:,} of {run.rows:,} rows {'has' if run.troubled == 1 else 'have'} problems.")
@@ -86,6 +88,7 @@ class _Run:
     ) -> None:
         self.rows = self.troubled = 0
         self.reported: list[Diagnostic] = []
+        self._kb = kb
         self._reader = reader
         self._conclude = conclude
         self._suffix = output.suffix.lower() if output else ""
@@ -117,6 +120,16 @@ class _Run:
         own = [column.label if self._suffix == ".parquet" else column.heading for column in self._reader.columns]
         return own + concluded_headings(frame.columns[len(own) :], own)
 
+    def typed_columns(self) -> dict[int, Attribute]:
+        """The goals, and the inputs whose midnights must not be written as dates, by position."""
+        own, declared = (
+            [self._attributes.get(column.label) for column in self._reader.columns],
+            self._kb.model.attribute,
+        )
+        goals = {at: declared[goal] for at, goal in enumerate(self._kb.goals, len(own)) if goal in declared}
+        is_typed = self._suffix != ".parquet" and self._reader.source.format is not Format.TEXT
+        return goals | {at: it for at, it in enumerate(own) if is_typed and it and it.kind is Kind.DATETIME}
+
     def frames(self, advance: Callable[[float, float | None], None]) -> Iterator[pd.DataFrame]:
         columns = ColumnReader(self._reader, self._attributes)
         # A Parquet column has one type, and a workbook's may change half way down.
@@ -147,6 +160,8 @@ class _Run:
             if not (np.abs(numbers) >= LONGEST_EXACT).any():
                 return numbers[codes]
             return pd.Series(np.fromiter(values, object, len(values))[codes], chunk.frame.index, object)
+        if attribute.kind is Kind.DATETIME:
+            return as_moments(values)[codes]
         merged, categories = pd.factorize(np.fromiter(values, object, len(values)))
         return pd.Categorical.from_codes(merged[codes], pd.Index(categories, dtype=object), validate=False)
 

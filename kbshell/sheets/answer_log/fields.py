@@ -12,7 +12,7 @@ from kbshell.engine.answers import Answer, input_named
 from kbshell.engine.result import Result
 from kbshell.model import Attribute, Kind, Model
 from kbshell.values import CERTAINTY, BadValue, match_certainties, match_headings, read_value
-from kbshell.values.names import fold_name, name_matcher
+from kbshell.values.names import attribute_matcher, fold_name
 
 
 class Role(Enum):
@@ -77,7 +77,7 @@ def fields_of(model: Model, goals: Sequence[str], headings: Sequence[str]) -> di
     """The column of each field. The base's own names come first; the usual words get the columns that are left."""
     known = {heading: Field(Role.ANSWER, name) for heading, name in match_headings(model, headings).items()}
     known |= {heading: Field(Role.CERTAINTY, name) for heading, name in match_certainties(model, headings).items()}
-    goal_named = name_matcher(goals)
+    goal_named = attribute_matcher(model.attribute.get(goal) or Attribute(goal, Kind.TEXT) for goal in goals)
     free = {column: heading for column, heading in enumerate(headings) if heading.strip()}
     columns: dict[Field, int] = {}
     # From the right, so that `NAME (concluded)` wins over a column `NAME` that people fill in.
@@ -121,13 +121,13 @@ def typed(field: Field, model: Model, text: str) -> object:
     with suppress(BadValue, ValueError):
         if field.role is Role.DATE:
             return datetime.fromisoformat(text)
-        attribute = _attribute_of(field, model)
+        attribute = attribute_of(field, model)
         if attribute is not None and (value := read_value(attribute, text)) is not None:
             return value
     return text or None
 
 
-def _attribute_of(field: Field, model: Model) -> Attribute | None:
+def attribute_of(field: Field, model: Model) -> Attribute | None:
     if field.role in (Role.CERTAINTY, Role.RESULT_CERTAINTY, Role.PROBABILITY):
         return CERTAINTY
     attribute = model.attribute.get(field.name) if field.role in (Role.ANSWER, Role.RESULT) else None

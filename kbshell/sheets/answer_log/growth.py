@@ -14,14 +14,14 @@ from kbshell.sheets.answer_log.worksheet import Cells
 from kbshell.sheets.cells import Span, address
 from kbshell.sheets.storable import MOST_COLUMNS, MOST_ROWS, storable
 
-_WIDTH_OF_A_DATE, _WIDEST = 18, 40
+_WIDTH_OF_A_DATE, _WIDEST = 20, 40
 
 
 class Growth:
     """`bottom` is the row of the last new record, and `headings` are the new ones by column."""
 
     def __init__(self, log: Layout, addition: Addition) -> None:
-        self.log, self.rows = log, addition.rows
+        self.log, self.rows, self.attributes = log, addition.rows, addition.attributes
         self.bottom = log.last + len(self.rows)
         self.headings = dict(zip(self._free_columns(len(addition.headings)), addition.headings, strict=True))
         self.columns = log.columns.union(self.headings)
@@ -72,14 +72,14 @@ class Growth:
 
     def _write_record(self, number: int, row: list[object], cells: Cells) -> None:
         log = self.log
-        for column, value in zip([*range(log.page.width), *self.headings], row, strict=True):
+        for at, (column, value) in enumerate(zip([*range(log.page.width), *self.headings], row, strict=True)):
             if column not in self.columns:
                 continue
             if value is None and column in cells and cells[column].find("f") is not None:
                 _forget_result(cells[column])
                 continue
             style = style_of(cells.get(column)) or style_of(log.last_cells.get(column)) or self._column_style(column)
-            cells[column] = log.book.cell(value, style)
+            cells[column] = log.book.cell(value, style, self.attributes.get(at))
             if value is None and (formula := self._calculated(number, column)):
                 SubElement(cells[column], "f").text = formula
 

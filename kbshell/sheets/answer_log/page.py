@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kbshell.dependencies import goals_of
-from kbshell.model import Kind, Model
-from kbshell.sheets.answer_log.fields import Field, Record, Role, fields_of, heading_for, typed
+from kbshell.model import Attribute, Kind, Model
+from kbshell.sheets.answer_log.fields import Field, Record, Role, attribute_of, fields_of, heading_for, typed
 from kbshell.sheets.cells import Cell, is_empty
 from kbshell.values import BadValue, cell_text, read_values
 from kbshell.values.choices import YES_NO
@@ -21,6 +21,7 @@ class Addition(NamedTuple):
 
     headings: list[str]
     rows: list[list[object]]
+    attributes: dict[int, Attribute]
 
 
 @dataclass
@@ -57,7 +58,8 @@ class Page:
             for field, value in record.items():
                 if field in columns:
                     row[columns[field]] = truths[not value] if isinstance(value, bool) else value
-        return Addition([heading_for(field, self.model) for field in new], rows)
+        attributes = {column: it for field, column in columns.items() if (it := attribute_of(field, self.model))}
+        return Addition([heading_for(field, self.model) for field in new], rows, attributes)
 
     def answer_columns(self) -> Iterator[tuple[str, list[Cell]]]:
         """Each input that has a column, with its latest cells."""

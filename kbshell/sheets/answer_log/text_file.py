@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from kbshell.files import LINE_END
-from kbshell.model import Model
+from kbshell.model import Attribute, Model
 from kbshell.sheets.answer_log.page import Addition, Page
 from kbshell.sheets.cells import is_empty, refusal
 from kbshell.sheets.delimited import Delimited, Dialect, csv_reader, spell_cells
@@ -61,12 +61,13 @@ def extended_text(path: Path, page: Page, addition: Addition) -> bytes:
         if _DECIMAL_COMMA.fullmatch(str(cell))
     }
     for row in addition.rows:
-        text += dialect.separator.join(spell_cells([_spelt(cell, at in commas) for at, cell in enumerate(row)])) + end
+        cells = [_spelt(cell, addition.attributes.get(at), at in commas) for at, cell in enumerate(row)]
+        text += dialect.separator.join(spell_cells(cells)) + end
     return _encoded(text, dialect.encoding, data)
 
 
-def _spelt(cell: object, decimal_comma: bool) -> str:
-    text = cell_text(cell)
+def _spelt(cell: object, attribute: Attribute | None, decimal_comma: bool) -> str:
+    text = cell_text(cell, attribute)
     if not isinstance(cell, float):
         return text
     if re.fullmatch(f"-?{TWO_WAYS}", text):

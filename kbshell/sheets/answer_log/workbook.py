@@ -9,15 +9,16 @@ from itertools import count
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from kbshell.model import Attribute, Kind
 from kbshell.sheets.answer_log.package import Package, Xml
 from kbshell.sheets.cells import Cell
+from kbshell.sheets.number_formats import number_format, symbols_by_style
 from kbshell.sheets.storable import FORMULA_STARTS, storable
 
 _SHARED_STRING = re.compile(rb"<((?:\w+:)?si)\s*(?:/>|>.*?</\1>)", re.DOTALL)
 _ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
 _GENERAL, _DATE, _DATE_AND_TIME = "0", "14", "22"
-_BUILT_IN_DATES = frozenset(map(str, (*range(14, 23), *range(27, 37), 45, 46, 47, *range(50, 59), *range(71, 82))))
-_LITERAL_IN_FORMAT = re.compile(r'"[^"]*"|\[[^]]*]|[\\_*].')
+_FIRST_OWN_FORMAT = 164
 _FROZEN_HEADINGS = (
     '<sheetViews><sheetView workbookViewId="0">'
     '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>'
@@ -79,17 +80,26 @@ class Workbook:
                 return self._epoch + timedelta(number)
         return int(number) if number.is_integer() else number
 
-    def cell(self, value: object, style: int, *, bold: bool = False) -> Element:
+    def cell(self, value: object, style: int, attribute: Attribute | None = None, *, bold: bool = False) -> Element:
         """A new cell, in the nearest style to the given one that shows the value for what it is."""
         stored, cell, shown_as = storable(value), Element("c"), None
-        if isinstance(stored, date) and (moment := _as_moment(stored)) >= self._epoch:
+        symbols = self._symbols.get(style, "")
+        if isinstance(stored, time):
+            SubElement(cell, "v").text = repr((datetime.combine(self._epoch, stored) - self._epoch) / timedelta(1))
+            if "h" not in symbols or "d" in symbols:
+                shown_as = self._format_number(attribute)
+        elif isinstance(stored, date) and (moment := _as_moment(stored)) >= self._epoch:
             SubElement(cell, "v").text = repr((moment - self._epoch) / timedelta(1))
-            if not self._shows_date(style):
+            if attribute and attribute.kind is Kind.DATETIME and not {"d", "h"} <= set(symbols):
+                shown_as = self._format_number(attribute)
+            elif not self._shows_date(style):
                 shown_as = _DATE_AND_TIME if isinstance(value, datetime) else _DATE
         elif isinstance(stored, int | float):
             cell.set("t", "b" if isinstance(stored, bool) else "n")
             SubElement(cell, "v").text = repr(stored + 0)
-            shown_as = _GENERAL if self._shows_date(style) else None
+            # Under a per-cent format, 85 would be 8500%.
+            if not symbols or self._shows_date(style) or (attribute and attribute.unit and "%" in symbols):
+                shown_as = self._format_number(attribute) or (_GENERAL if symbols else None)
         elif stored is not None:
             cell.set("t", "inlineStr")
             SubElement(SubElement(cell, "is"), "t", {"xml:space": "preserve"}).text = str(stored)
@@ -115,14 +125,24 @@ class Workbook:
         return style if varied.attrib == formats[style].attrib else _place_among(formats, varied)
 
     def _shows_date(self, style: int) -> bool:
-        return style in self._date_styles
+        return not set("dmyhs").isdisjoint(self._symbols.get(style, ""))
+
+    def _format_number(self, attribute: Attribute | None) -> str | None:
+        """That of the attribute's number format, which is added to the workbook's if need be."""
+        if (code := number_format(attribute)) is None:
+            return None
+        if (formats := self._styles.find("numFmts")) is None:
+            self._styles.insert(0, formats := Element("numFmts"))
+        if own := [it.attrib["numFmtId"] for it in formats if it.get("formatCode") == code]:
+            return own[0]
+        taken = (int(it.get("numFmtId", 0)) for it in self._styles.iter("numFmt"))
+        number = str(max([_FIRST_OWN_FORMAT - 1, *taken]) + 1)
+        _place_among(formats, Element("numFmt", numFmtId=number, formatCode=code))
+        return number
 
     @cached_property
-    def _date_styles(self) -> set[int]:
-        codes = {it.get("numFmtId"): it.get("formatCode", "") for it in self._styles.iterfind("numFmts/numFmt")}
-        own = {key for key, code in codes.items() if set(_LITERAL_IN_FORMAT.sub("", code).lower()) & set("dmyhs")}
-        dates = own | (_BUILT_IN_DATES - codes.keys())
-        return {at for at, style in enumerate(self._styles.iterfind("cellXfs/xf")) if style.get("numFmtId") in dates}
+    def _symbols(self) -> dict[int, str]:
+        return dict(enumerate(symbols_by_style(self._styles)))
 
     @cached_property
     def _styles(self) -> Element:

@@ -17,6 +17,7 @@ from kbshell.sheets.answer_log.workbook import Workbook
 from kbshell.sheets.answer_log.worksheet import Worksheet
 from kbshell.sheets.cells import refusal
 from kbshell.sheets.formats import DAMAGED
+from kbshell.sheets.number_formats import number_formats
 
 _SHEET = "Log"
 _SPOOLED_BYTES = 1 << 20
@@ -25,7 +26,8 @@ _SPOOLED_BYTES = 1 << 20
 def create_workbook(draft: Path, addition: Addition) -> None:
     from kbshell.sheets.workbook_writer import Sheet, write_workbook
 
-    write_workbook(draft, [Sheet(_SHEET, [addition.headings, *addition.rows])])
+    formats = number_formats(addition.attributes)
+    write_workbook(draft, [Sheet(_SHEET, [addition.headings, *addition.rows], number_formats=formats)])
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
+from pathlib import Path
 from typing import IO
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
@@ -73,6 +74,23 @@ def complete(workbook: IO[bytes], grids: list[Grid], *, formatting: bool) -> Non
                 column_styles += [element.get(f"{_TABLE}default-cell-style-name")] * count
             elif element.tag == f"{_STYLE}style" and formatting:
                 styles.add(element)
+
+
+def percentages(path: Path, grid: Grid) -> set[tuple[int, int]]:
+    found: set[tuple[int, int]] = set()
+    sheet, row = None, 0
+    with ZipFile(path) as archive, archive.open("content.xml") as file:
+        for event, element in iterparse(file, ("start", "end")):
+            if event == "start" and element.tag == f"{_TABLE}table":
+                sheet, row = element.get(f"{_TABLE}name"), 0
+            elif event == "end" and element.tag == f"{_TABLE}table-row":
+                top, row, column = row, row + int(element.get(f"{_TABLE}number-rows-repeated", 1)), 0
+                for cell in element if sheet == grid.sheet else ():
+                    left, column = column, column + int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+                    if cell.get(f"{_OFFICE}value-type") == "percentage":
+                        found.update(product(range(top, min(row, grid.height)), range(left, min(column, grid.width))))
+                element.clear()
+    return found
 
 
 def _may_be_incomplete(workbook: IO[bytes]) -> bool:

@@ -57,6 +57,16 @@ def read_sheets(source: Source, sheet: str | None = None, *, formatting: bool = 
         return grids
 
 
+def shown_with(source: Source, grid: Grid, symbol: str) -> set[tuple[int, int]]:
+    """The cells whose number format has this symbol, as far as the kind of workbook tells."""
+    with _explained(source):
+        if source.format is Format.XLSX:
+            return xlsx.shown_with(source.path, grid, symbol)
+        if source.format is Format.XLS:
+            return xls.shown_with(source.path, grid, symbol)
+        return ods.percentages(source.path, grid) if source.format is Format.ODS and symbol == "%" else set()
+
+
 def _unzipped_size(source: Source) -> int:
     """Pictures do not count."""
     if source.format is Format.XLS:

@@ -3,19 +3,33 @@
 import io
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from kbshell.sheets.cells import Grid, Runs
+from kbshell.sheets.number_formats import symbols_of
 
 _DOUBLE = 6
 
 
-def add_formatting(path: Path, grids: list[Grid]) -> None:
+def _opened(path: Path) -> Any:
     import xlrd
 
     try:
-        book = xlrd.open_workbook(path, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
+        return xlrd.open_workbook(path, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
     except Exception as error:  # On a damaged file xlrd raises whatever its parsing ran into.
         raise ValueError(error) from error
+
+
+def shown_with(path: Path, grid: Grid, symbol: str) -> set[tuple[int, int]]:
+    book = _opened(path)
+    sheet = book.sheet_by_name(grid.sheet)
+    has_it = [symbol in symbols_of(book.format_map[style.format_key].format_str or "") for style in book.xf_list]
+    cells = ((row, column) for row in range(sheet.nrows) for column in range(sheet.row_len(row)))
+    return {cell for cell in cells if has_it[sheet.cell_xf_index(*cell)]}
+
+
+def add_formatting(path: Path, grids: list[Grid]) -> None:
+    book = _opened(path)
     double_sides = [
         [side for side in ("left", "right", "top", "bottom") if getattr(style.border, f"{side}_line_style") == _DOUBLE]
         for style in book.xf_list

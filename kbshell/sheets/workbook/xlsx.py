@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from itertools import chain
+from pathlib import Path
 from typing import IO, NamedTuple
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
@@ -12,6 +13,7 @@ from defusedxml.ElementTree import fromstring, iterparse
 
 from kbshell.sheets.cells import Grid, Runs, column_number, refusal
 from kbshell.sheets.formats import MOST_CELLS, TOO_WIDE
+from kbshell.sheets.number_formats import symbols_by_style
 from kbshell.values import Fault
 
 _FORMULA_ENDS = (rb"/f>", rb":f>", rb'si="\d+"\s*/>')
@@ -40,6 +42,13 @@ def complete(file: IO[bytes], grids: list[Grid], *, formatting: bool) -> None:
                 _mark_uncalculated(grid, _elements(archive, part), zero_is_a_stand_in)
             if styles:
                 _mark_formatting(grid, _elements(archive, part), styles)
+
+
+def shown_with(path: Path, grid: Grid, symbol: str) -> set[tuple[int, int]]:
+    with ZipFile(path) as archive:
+        styles = {str(at) for at, it in enumerate(symbols_by_style(_part(archive, "xl/styles.xml"))) if symbol in it}
+        elements = _elements(archive, sheet_parts(archive)[grid.sheet or ""]) if styles else ()
+        return {(row, column) for row, column, it in elements if it.get("s", "0") in styles and _local(it) == "c"}
 
 
 def sheet_parts(archive: ZipFile) -> dict[str, str]:

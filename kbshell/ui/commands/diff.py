@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from kbshell.model import Model
 from kbshell.ui.output import FINDINGS, note, say, say_json
 from kbshell.ui.proofs import proof_options, proved, say_findings, scope
 from kbshell.values import show_value
@@ -43,14 +44,16 @@ def command(old_source: str, new_source: str, as_json: bool, unknowns: bool, sec
         if not findings:
             say(f"Proved: every goal has the same value and certainty {scope(unknowns)}.")
         if table:
-            _say_changes(changes, row_count, table)
+            _say_changes(changes, row_count, table, old.model, new.model)
     if findings or changes:
         raise SystemExit(FINDINGS)
 
 
-def _say_changes(changes: list["Change"], row_count: int, table: str) -> None:
+def _say_changes(changes: list["Change"], row_count: int, table: str, old: Model, new: Model) -> None:
     say(f"{table}: {len({change.row for change in changes}):,} of {row_count:,} rows change")
     for change in changes[:_MOST_CHANGES_SHOWN]:
-        say(f"    row {change.row}: {change.goal} was {show_value(change.old)} and is now {show_value(change.new)}")
+        was = show_value(change.old, old.attribute.get(change.goal))
+        now = show_value(change.new, new.attribute.get(change.goal))
+        say(f"    row {change.row}: {change.goal} was {was} and is now {now}")
     if len(changes) > _MOST_CHANGES_SHOWN:
         say(f"    and {len(changes) - _MOST_CHANGES_SHOWN:,} more, which --json lists")

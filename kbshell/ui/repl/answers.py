@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from kbshell.api.consultation import Question
-from kbshell.diagnostics import KBError
+from kbshell.diagnostics import KBError, counted
 from kbshell.engine.answers import Answer
 from kbshell.engine.explain.wording import doubt
 from kbshell.model import Attribute, Kind
@@ -67,12 +67,18 @@ def hint(attribute: Attribute) -> str:
             expected = f"{'numbers or ' * _is_numbered(attribute)}values with commas between, {nothing}"
         case Kind.DATE:
             expected = "a date such as 2008-03-31"
+        case Kind.TIME:
+            expected = "a time such as 19:30"
+        case Kind.DATETIME:
+            expected = "a date and time such as 2008-03-31 19:30"
         case Kind.TEXT:
             expected = "any text"
         case _:
             ends = (("from", attribute.low), ("up to" if attribute.low is None else "to", attribute.high))
             limits = "".join(f" {word} {show_value(end)}" for word, end in ends if end is not None)
             expected = f"a {'whole ' * (attribute.kind is Kind.INTEGER)}number{limits}"
+            expected += f", in {attribute.unit}" if attribute.unit else ""
+            expected += "" if attribute.places is None else f", to {counted(attribute.places, 'decimal place')}"
     default = "" if attribute.default is None else f" for {show_value(attribute.default, attribute)}"
     return f"{expected}, or {DONT_KNOW}{default}"
 

@@ -82,10 +82,12 @@ class Question(BaseModel):
     text: str
     help: str | None
     language: str
-    type: Literal["boolean", "choice", "many", "number", "integer", "date", "text"]
+    type: Literal["boolean", "choice", "many", "number", "integer", "date", "time", "datetime", "text"]
     choices: list[Option]
     low: float | None
     high: float | None
+    places: int | None = Field(description="The most decimal places that an answer may have.")
+    unit: str | None
     why: Explanation | None = Field(description="The chain from here to a goal. null for a question named by `ask`.")
 
 
@@ -121,10 +123,12 @@ class Conclusion(BaseModel):
     findings: list[Finding] | None = Field(description="Its value, members or rows. null while it is unknown.")
     undecided: list[str] = Field(description="The members of a `many of` that are neither in nor out.")
     incomplete: bool = Field(description="Whether more answers could add rows to a relation that has some.")
+    at_least: str | None = Field(default=None, description="The least that an unknown total can come to, in words.")
+    at_most: str | None = None
 
 
 class Result(BaseModel):
-    """The fields up to `missing` are those of `kbshell run --json`."""
+    """The fields up to `impasses` are those of `kbshell run --json`."""
 
     goals: dict[str, Any]
     certainties: dict[str, float]
@@ -132,9 +136,10 @@ class Result(BaseModel):
     conflicts: list[dict[str, Any]]
     problems: list[dict[str, Any]]
     missing: list[str] = Field(description="The inputs whose want of an answer keeps a goal undecided.")
+    impasses: list[dict[str, Any]] = Field(default=[], description="The rules that no answer can settle, and why.")
     missing_questions: list[str] = Field(description="Their questions, in the same order.")
     conclusions: list[Conclusion]
-    warnings: list[str] = Field(description="The conflicts and problems in words.")
+    warnings: list[str] = Field(description="The conflicts, problems and impasses in words.")
     settled: bool = Field(description="false if `finish` cut the consultation short.")
     unasked: list[str]
     how: Explanation

@@ -57,6 +57,8 @@ def _question(consultation: Consultation, language: str, ask: str | None) -> mes
         choices=[messages.Option(value=value, label=label) for value, label in question.choices.items()],
         low=low,
         high=high,
+        places=definition.places,
+        unit=definition.unit,
         why=messages.Explanation(**consultation.why().to_json()) if ask is None else None,
     )
 
@@ -93,7 +95,7 @@ def _result(consultation: Consultation) -> messages.Result:
         **result.to_json(),
         missing_questions=[consultation.question(name).text for name in result.missing],
         conclusions=[_conclusion(result, goal) for goal in consultation.kb.goals],
-        warnings=[str(trouble) for trouble in (*result.conflicts, *result.problems)],
+        warnings=[str(trouble) for trouble in (*result.conflicts, *result.problems, *result.impasses)],
         settled=consultation.is_settled,
         unasked=list(consultation.unasked),
         how=messages.Explanation(**result.how().to_json()),
@@ -103,7 +105,10 @@ def _result(consultation: Consultation) -> messages.Result:
 def _conclusion(result: Result, goal: str) -> messages.Conclusion:
     attribute, value = result.engine.plan.model.attribute.get(goal), result[goal]
     if value is None:
-        return messages.Conclusion(attribute=goal, findings=None, undecided=[], incomplete=False)
+        least, most = (None if end is None else show_value(end, attribute) for end in result.bounds(goal))
+        return messages.Conclusion(
+            attribute=goal, findings=None, undecided=[], incomplete=False, at_least=least, at_most=most
+        )
     undecided = []
     if attribute is None:
         found = [(row, ", ".join(map(show_value, row)), 1.0) for row in sorted(value)]

@@ -76,3 +76,25 @@ rule cấp_cứu
     then lời_khuyên = "Đến bệnh viện ngay"
     because "Khó thở là dấu hiệu nguy hiểm."
 """
+
+HELD_UP = """
+attribute heated: boolean
+    ask "Is it heated?"
+attribute gas: boolean
+    ask "With gas?" if heated
+attribute large: boolean
+    ask "Is it large?"
+attribute fee: number
+    places 2
+    unit "€"
+attribute safe: boolean
+goal fee, safe
+rule flat
+    then fee += 5
+rule large
+    if large
+    then fee += 2.5
+rule safe
+    if not gas
+    then safe
+"""

@@ -52,7 +52,8 @@ def test_finishing_early_names_what_is_missing(serve):
     result = turn(serve("car"), {"engine": "silent", "signs": []}, finish=True)["result"]
     assert not result["settled"] and result["missing"] == ["lights_dim", "volts"]
     assert result["missing_questions"][1] == "What does the battery read, in volts?"
-    assert result["conclusions"][0] == {"attribute": "fault", "findings": None, "undecided": [], "incomplete": False}
+    unknown = {"findings": None, "undecided": [], "incomplete": False, "at_least": None, "at_most": None}
+    assert result["conclusions"][0] == {"attribute": "fault", **unknown}
 
 
 def test_members_rows_and_conflicts_are_put_in_words(serve):

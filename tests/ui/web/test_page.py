@@ -7,7 +7,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from kbshell.sheets.answer_log import read_log
-from tests.ui.web.bases import EVERY_TYPE, MARKED_UP, MARKUP, RUSSIAN, VIETNAMESE
+from tests.ui.test_times_and_units import BASE as SHIFT
+from tests.ui.web.bases import EVERY_TYPE, HELD_UP, MARKED_UP, MARKUP, RUSSIAN, VIETNAMESE
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
@@ -215,3 +216,23 @@ def test_a_phone_shows_and_speaks_the_language_of_the_base(visit, base, language
     keys(page, *presses)
     expect(page.locator("#how")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+def test_times_and_units_have_their_own_inputs(visit):
+    page = visit(SHIFT)
+    for selector, typed in (("[type=datetime-local]", "2027-01-04T00:00"), ("[type=time]", "07:30")):
+        page.fill(selector, typed)
+        click(page, "Next")
+    expect(page.locator("#unit")).to_have_text("%")
+    page.fill("[type=text]", "50")
+    click(page, "Next")
+    expect(answers(page)).to_contain_text(["2027-01-04 00:00", "07:30", "50%"])
+    expect(page.locator(".conclusions dd").first).to_have_text("112.50 €")
+
+
+def test_an_open_total_and_an_impasse_say_so(visit):
+    page = visit(HELD_UP, ask_all=True)
+    click(page, "No")
+    click(page, "Don’t know")
+    expect(page.locator(".conclusions")).to_contain_text("at least 5.00 €, at most 7.50 €")
+    expect(page.locator("p.warning").first).to_contain_text("gas has no value: its question does not apply")

@@ -5,6 +5,7 @@ import { percent, words } from "./words.js";
 
 const GRADES = 5;
 const MOST_RADIOS = 12;
+const PICKERS = { date: "date", time: "time", datetime: "datetime-local" };
 
 /** `earlier` is the answer to show at first, if any. `give` is called with {value, certainty}. */
 export function answerForm(question, earlier, give) {
@@ -95,20 +96,24 @@ function menu(question, earlier) {
 }
 
 /** Numbers go to the server as typed: it reads 0,6 and 60%, and says what is wrong with the rest. */
-function field({ type, low, high }, earlier) {
+function field({ type, low, high, places, unit }, earlier) {
   const numeric = type === "number" || type === "integer";
   const input = element("input", {
-    type: type === "date" ? "date" : "text",
+    type: PICKERS[type] ?? "text",
+    // Without a last day, a browser waits for a year of six digits before it moves on to the hour.
+    ...(type === "datetime" && { max: "9999-12-31T23:59" }),
     // A phone's number pad has no minus sign.
     inputMode: numeric && low !== null && low >= 0 ? (type === "integer" ? "numeric" : "decimal") : "text",
-    value: earlier ?? "",
+    value: PICKERS[type] ? (earlier ?? "").replace(/(\d\d:\d\d):00$/, "$1") : (earlier ?? ""),
     required: true,
     autocomplete: "off",
     dir: "auto",
     "aria-labelledby": "prompt",
-    "aria-describedby": "hint mistake",
+    "aria-describedby": "unit hint mistake",
   });
   const range = [low !== null && words.from(low), high !== null && words.to(high)].filter(Boolean);
   const hint = numeric && [type === "integer" ? words.whole : words.number, ...range].join(" ");
-  return { node: [input, hint && element("p.hint", { id: "hint" }, hint)], read: () => input.value };
+  const precision = places === null ? "" : `, ${words.places(places)}`;
+  const line = unit ? element("div.measure", {}, input, text("span", unit, { id: "unit" })) : input;
+  return { node: [line, hint && element("p.hint", { id: "hint" }, hint + precision)], read: () => input.value };
 }

@@ -1,6 +1,6 @@
 // Single keys press the control that names them in aria-keyshortcuts.
 
-export const TYPING = "input[type=text], input[type=date], select";
+export const TYPING = "input[type=text], input[type^=date], input[type=time], select";
 
 export function onKey(event) {
   if (event.key === "Escape") document.getElementById("prompt")?.focus();

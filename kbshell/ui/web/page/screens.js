@@ -77,7 +77,8 @@ export function resultScreen({ result, beliefs }, who, language, actions) {
 
 const absence = (findings) => (findings ? words.nothing : words.unknown);
 
-function conclusion({ attribute, findings, undecided, incomplete }, beliefs) {
+function conclusion({ attribute, findings, undecided, incomplete, at_least: low, at_most: high }, beliefs) {
+  const bounds = [low && words.atLeast(low), high && words.atMost(high)].filter(Boolean).join(", ");
   const hypotheses = beliefs.find((belief) => belief.attribute === attribute)?.hypotheses ?? [];
   const row = (finding) => {
     const hypothesis = hypotheses.find(({ value }) => value === finding.value);
@@ -94,6 +95,7 @@ function conclusion({ attribute, findings, undecided, incomplete }, beliefs) {
     text("dt", named(attribute)),
     findings?.length ? findings.slice(0, MOST_FINDINGS).map(row) : element("dd.absent", {}, absence(findings)),
     findings?.length > MOST_FINDINGS && element("dd.hint", {}, words.more(findings.length - MOST_FINDINGS)),
+    bounds && text("dd.hint", bounds),
     incomplete && element("dd.hint", {}, words.incomplete),
     undecided.length > 0 && text("dd.hint", `${words.undecided}: ${undecided.join(", ")}`),
   );
