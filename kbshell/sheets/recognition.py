@@ -6,6 +6,8 @@ from pathlib import Path
 from kbshell import model as m
 from kbshell.diagnostics import KBError
 from kbshell.sheets.cells import refusal
+from kbshell.sheets.decision import cases
+from kbshell.sheets.decision.dialects import as_pydmnrules
 from kbshell.sheets.decision.entries import is_test
 from kbshell.sheets.decision.finding import tables_in
 from kbshell.sheets.decision.layout import Aside, Layout, Sign
@@ -41,6 +43,10 @@ def import_file(path: Path, options: Options, report: Report) -> tuple[m.Model, 
     chosen = _chosen(views, options, path, report)
     _refuse_other_formats(chosen, path)
     found = {view: [] if options.wants_expert_sheet else list(tables_in(view, options)) for view in chosen}
+    ruled = [view for view in chosen if any(isinstance(it, Aside) or it.sign for it in found[view])]
+    for view in chosen if ruled else ():
+        if view not in ruled and view.cells and cases.SHEET.fullmatch(view.grid.sheet or ""):
+            found[view] = [cases.on_sheet(view)]
     tables = [table for each in found.values() for table in each]
     marked = [view for view in chosen if any(isinstance(it, Aside) or it.sign is Sign.MARKS for it in found[view])]
     searched = [] if options.wants_decision_table else [view for view in chosen if view not in marked]
@@ -53,8 +59,8 @@ def import_file(path: Path, options: Options, report: Report) -> tuple[m.Model, 
     elif options.wants_expert_sheet:
         raise refusal(path, f"found no {_EXPERT_SHEET}")
     elif rules := _tables_of_rules(tables, options, path, report):
-        glossary = {spelling: name for table in tables if isinstance(table, Aside) for spelling, name in table.names}
-        model, origins = read_tables(rules, glossary, report)
+        asides = [table for table in tables if isinstance(table, Aside)]
+        model, origins = read_tables(list(as_pydmnrules(rules, asides)), asides, report)
     else:
         raise _no_rules(path, views, tables, likeness(searched))
     for view in chosen:
@@ -113,8 +119,6 @@ def _tables_of_rules(found: list[Layout | Aside], options: Options, path: Path, 
         elif table not in rules:
             report.skip([*table.frame, *table.cells], "a table with no sign of being rules, such as a hit policy")
             report.recognise(table.preamble)
-    for aside in (table for table in found if isinstance(table, Aside)):
-        report.skip(aside.cells, aside.reason)
     return [replace(table, policy=options.hit_policy or table.policy) for table in tables if table in rules]
 
 

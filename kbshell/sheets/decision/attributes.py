@@ -2,21 +2,25 @@
 
 import math
 import re
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from functools import cached_property
 
 from kbshell import model as m
+from kbshell.feel.literals import Duration
 from kbshell.feel.trees import COMPARATORS, Node, Operation, Term, walk
-from kbshell.sheets.decision.entries import is_padded, operations
+from kbshell.sheets.decision.entries import CLOCK, is_padded, operations
 from kbshell.sheets.importing.report import Report, quoted
 from kbshell.sheets.importing.view import Cell
 from kbshell.values import BadValue, Spelling, read_boolean, read_number
 from kbshell.values.cells import quoted as cited
-from kbshell.values.dates import read_date
+from kbshell.values.dates import read_date, read_datetime
 from kbshell.values.dates import readings as date_readings
 from kbshell.values.names import fold
 from kbshell.values.numbers import readings as number_readings
+from kbshell.values.times import day_and_clock, read_time
 
 _ROUND_THOUSANDS = re.compile(r"[.,]\d00")
 _TWO_NUMBERS = re.compile(r"[1-9]\d*,(?:\d{1,2}|[1-9]\d\d)")
@@ -40,7 +44,10 @@ _MAYBE_A_TEST = re.compile(
 
 @dataclass(eq=False)
 class Usage:
-    """All that the tables say of one attribute."""
+    """All that the tables say of one attribute. `times` counts the cells with each term, and formulas make `wanted`.
+
+    `members` are what the workbook's tests put in a list.
+    """
 
     name: str
     heading: Cell
@@ -50,12 +57,20 @@ class Usage:
     tested: list[tuple[Cell, Term]] = field(default_factory=list)
     concluded: list[tuple[Cell, Term]] = field(default_factory=list)
     equals: set["Usage"] = field(default_factory=set)
+    times: Counter[Term] = field(default_factory=Counter)
+    members: list[Term] = field(default_factory=list)
+    wanted: m.Kind | None = None
     is_output: bool = False
     is_ordered: bool = False
     is_collected: bool = False
     is_ticked: bool = False
     is_open: bool = False
     is_computed_text: bool = False
+
+    def want(self, kind: m.Kind) -> None:
+        self.is_ordered |= kind.numeric or kind.temporal
+        self.is_open |= kind is m.Kind.TEXT
+        self.wanted = self.wanted or (None if kind.numeric else m.Kind.CHOICE if kind is m.Kind.TEXT else kind)
 
     @cached_property
     def listed(self) -> list[Term]:
@@ -71,23 +86,34 @@ class Usage:
         group = [self]
         for usage in group:
             group += usage.equals.difference(group)
-        terms = [term for usage in group for term in usage.terms]
-        numbers, dates = (sum(map(fits, terms)) for fits in (_is_number, _is_date))
+        terms = sum((usage.times + Counter(usage.listed) for usage in group), Counter[Term]())
+
+        def count(fits: Callable[[Term], bool]) -> int:
+            return sum(times for term, times in terms.items() if fits(term))
+
         if self.is_collected or self.is_ticked:
             return m.Kind.MANY if self.is_collected else m.Kind.BOOLEAN
-        if declared := next((usage.declared for usage in group if usage.declared), None):
-            return declared
+        declared = next((usage.declared for usage in group if usage.declared), None)
+        wanted = next((usage.wanted for usage in group if usage.wanted), None)
+        total, numbers, dates, clocks = terms.total(), count(_is_number), count(_is_date), count(_is_time)
+        moment = m.Kind.TIME if clocks > dates else m.Kind.DATETIME if dates and count(_has_clock) else m.Kind.DATE
+        if kind := declared or wanted:
+            is_settled = not kind.temporal or not dates + clocks or (declared and moment is not m.Kind.DATETIME)
+            return kind if is_settled else moment
         if any(usage.is_ordered for usage in group):
-            return m.Kind.DATE if dates > numbers else m.Kind.NUMBER
-        if not terms or any(term.quoted or is_padded(term.text) for term in terms if not _is_date(term)):
+            return moment if dates + clocks > numbers else m.Kind.NUMBER
+        if not terms or any(
+            term.quoted or is_padded(term.text) for term in terms if not (_is_date(term) or _is_time(term))
+        ):
             return m.Kind.CHOICE
-        if numbers < len(terms) and all(read_boolean(term.value) is not None for term in terms):
+        if numbers < total and all(read_boolean(term.value) is not None for term in terms):
             return m.Kind.BOOLEAN
-        amounts = sum(" " in term.text and _is_number(Term(_amount(term)[0])) for term in terms)
+        if 2 * (dates + clocks) > total:
+            return moment
+        amounts = count(lambda term: " " in term.text and _is_number(Term(_amount(term)[0])))
         # A few words among numbers are errors, where reading them all as words would hide a slip.
-        if 2 * numbers >= len(terms) or (amounts + numbers >= len(terms) and (numbers or self.is_open)):
-            return m.Kind.NUMBER
-        return m.Kind.DATE if 2 * dates > len(terms) else m.Kind.CHOICE
+        is_numeric = 2 * numbers >= total or (amounts + numbers >= total and (numbers or self.is_open))
+        return m.Kind.NUMBER if is_numeric else m.Kind.CHOICE
 
     @cached_property
     def ways(self) -> frozenset[str]:
@@ -118,13 +144,22 @@ class Domain:
             self._list_values()
             self._refuse_unclear_words()
 
-    def value(self, term: Term, alone: bool = False) -> m.Scalar:
-        """`alone` says that the term is a value to match, where `2,5` could also be two. Raises `BadValue`."""
+    def value(self, term: Term, comparator: str = "") -> m.Scalar:
+        """Raises `BadValue`. As a value to match, `2,5` could also be two."""
         kind = self.attribute.kind
+        if isinstance(term.raw, Duration):
+            raise BadValue("a base holds no durations: write a number, and its unit under the heading")
         if kind is m.Kind.NUMBER:
-            return self._number(term, alone)
+            return self._number(term, comparator == "=")
         if kind is m.Kind.DATE:
             return read_date(term.value, self._ways)
+        if kind is m.Kind.TIME:
+            return read_time(term.value)
+        if kind is m.Kind.DATETIME:
+            # A day starts at midnight, but whether it also ends there is in doubt.
+            is_start = comparator in ("", ">=", "<") and _is_date(term) and not _has_clock(term)
+            day = read_date(term.value, self._ways) if is_start else None
+            return datetime.combine(day, time.min) if day else read_datetime(term.value, self._ways)
         if kind is m.Kind.BOOLEAN:
             if (truth := read_boolean(term.value)) is None:
                 raise BadValue(f"{cited(term.text)} is not yes or no")
@@ -168,9 +203,12 @@ class Domain:
             and (in_heading or (not any(bare) and (is_metres or not _MULTIPLIER.fullmatch(_stem(unit)))))
         ):
             self._unit = unit
-        if self._unit:
-            self.attribute = replace(self.attribute, help=f"In {self._unit}")
-            self._report.assumed(f"'{usage.name}' is a plain number, in {self._unit}.")
+        # A cell that shows 5% holds 0.05, which is no longer in per cent.
+        shares = ("%" in it.text or (isinstance(it.raw, float) and 0 < abs(it.raw) < 1) for it in usage.terms)
+        if self._unit == "%" and any(shares):
+            self._report.assumed(f"'{usage.name}' has its cells' own values, so that a cell that shows 5% is 0.05.")
+        elif self._unit:
+            self.attribute = replace(self.attribute, unit=self._unit)
 
     def _settle_marks(self, marks: set[str]) -> None:
         """What `30.000` is: as its column or the others show, or else by its zeros."""
@@ -219,7 +257,7 @@ class Domain:
     def _list_values(self) -> None:
         """Quoted text is exact. Other text takes the first spelling of it, whatever its case."""
         usage, name = self._usage, self.attribute.name
-        terms = usage.listed or usage.terms
+        terms = usage.listed or [*usage.terms, *usage.members]
         self._spellings = {term.text: term.text for term in terms if term.quoted}
         for term in sorted(terms, key=lambda term: not term.quoted):
             self._spellings.setdefault(fold(term.text), term.text)
@@ -258,7 +296,7 @@ class Domain:
             is_free = found and self.attribute.kind is m.Kind.TEXT
             if _NEVER_PLAIN.fullmatch(term.text) or is_beside or is_all or is_free:
                 ways = (
-                    "for a list as the input there is no spelling yet"
+                    'if the input is a list, write list contains(?, "a")'
                     if term.text.endswith(" in")
                     else "or write a test such as -, null, not(a) or a, b"
                 )
@@ -284,4 +322,16 @@ def _is_number(term: Term) -> bool:
 
 
 def _is_date(term: Term) -> bool:
-    return isinstance(term.raw, date) or (not term.quoted and not _is_number(term) and bool(date_readings(term.text)))
+    if term.raw is not None:
+        return isinstance(term.raw, date)
+    return not term.quoted and not _is_number(term) and bool(date_readings(term.text))
+
+
+def _is_time(term: Term) -> bool:
+    if term.raw is not None:
+        return isinstance(term.raw, time | timedelta)
+    return not term.quoted and re.fullmatch(CLOCK, term.text, re.I) is not None
+
+
+def _has_clock(term: Term) -> bool:
+    return isinstance(term.raw, datetime) or (term.raw is None and _is_date(term) and bool(day_and_clock(term.text)[1]))

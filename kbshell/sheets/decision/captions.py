@@ -59,6 +59,8 @@ TYPES = {
     **dict.fromkeys(("number", "integer", "int", "long", "double", "float", "decimal"), m.Kind.NUMBER),
     **dict.fromkeys(("boolean", "bool"), m.Kind.BOOLEAN),
     "date": m.Kind.DATE,
+    "time": m.Kind.TIME,
+    **dict.fromkeys(("datetime", "date and time"), m.Kind.DATETIME),
     "any": None,
 }
 

@@ -68,7 +68,6 @@ def _layout(
         policy="U",
         inputs=inputs,
         conclusions=(Column(*conclusion, cells),),
-        numbers=tuple(view.grid.place(*at).cell or "" for at in rules),
         starts=cells,
         frame=(conclusion[1], *(column.heading for column in inputs)),
         preamble=(title,) if title else (),

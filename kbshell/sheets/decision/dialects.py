@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from kbshell.sheets.decision import cases
 from kbshell.sheets.decision.captions import role_of
-from kbshell.sheets.decision.layout import LAST, Aside, Layout, refused
+from kbshell.sheets.decision.layout import LAST, Aside, Column, Layout, refused
 from kbshell.sheets.decision.parts import layout_of
 from kbshell.sheets.importing.options import Options
 from kbshell.sheets.importing.view import Cell, View
@@ -34,7 +35,7 @@ _PRINTS = ("ActionPrint", "Message")
 def tables_in(view: View, options: Options) -> Iterator[tuple[View, Layout | Aside]]:
     texts = {cell.text for cell in view.cells.values() if cell.text[0] in "ABCDEFGMPRSTV"}
     if "DMNrulesTests" in texts:
-        yield view, Aside(tuple(view.filled), "the tests of pyDMNrules")
+        yield view, cases.of_pydmnrules(view)
     elif "RuleTable" in texts:
         yield from _js_feel(view, options)
     elif (
@@ -52,6 +53,8 @@ def _table(view: View, options: Options) -> Layout | Aside | None:
     mark, texts = cells[0], [cell.text for cell in view.line(second)]
     if len(view.line(top)) > 1:
         return None
+    if "Decisions" in texts and any(text.startswith("Execute Decision Table") for text in texts):
+        return _runs(view)
     if "Decisions" in texts or "ActionExecute" in texts:
         if len(texts) > 1 and (texts[0] in ("Decisions", "ActionExecute", *_PRINTS)):
             return Aside(tuple(cells), "the order in which to run the tables, which follows from their headings")
@@ -60,11 +63,12 @@ def _table(view: View, options: Options) -> Layout | Aside | None:
         return _openl(view, found, options)
     if found := _NO_RULES.fullmatch(mark.text):
         kind = found[found.lastindex or 0]
-        return Aside(
-            tuple(cells),
-            f"a table of the kind {kind}, which holds no rules",
-            _variables(view) if kind == "Glossary" else (),
-        )
+        aside = Aside(tuple(cells), f"a table of the kind {kind}, which holds no rules")
+        if kind == "Test":
+            return replace(aside, cases=cases.listed_in(view, 1, 3, mark.text.split()[1]))
+        if "ActionExpect" in texts:
+            return replace(aside, cases=cases.listed_in(view, 2, 3))
+        return replace(aside, names=_variables(view)) if kind == "Glossary" else aside
     if found := _HIDES_RULES.fullmatch(mark.text):
         return refused(cells, f"a {found[found.lastindex or 0]} table of OpenL Tablets or OpenRules cannot be read")
     found = _OPENRULES.fullmatch(mark.text)
@@ -73,6 +77,40 @@ def _table(view: View, options: Options) -> Layout | Aside | None:
         if found and (found[1] != "Decision" or all(map(role_of, view.line(second)[:2])))
         else None
     )
+
+
+def _runs(view: View) -> Aside:
+    """Left of `Decisions` stand the conditions on which pyDMNrules runs each table."""
+    _, top, *rows = view.rows
+    columns = {cell.text.removesuffix("s"): at for at, cell in view.rows[top].items()}
+    tested = [(at, cell) for at, cell in view.rows[top].items() if at < columns["Decision"]]
+    runs = (
+        (table, tuple((heading, view.rows[row][at]) for at, heading in tested if at in view.rows[row]))
+        for row in rows
+        if (table := view.rows[row].get(columns.get("Execute Decision Table", -1)))
+    )
+    return Aside(
+        tuple(view.filled), "the order in which to run the tables, which follows from their headings", runs=tuple(runs)
+    )
+
+
+def as_pydmnrules(layouts: list[Layout], asides: list[Aside]) -> Iterator[Layout]:
+    """Each table with the conditions on which it is run as columns of its own, and `Dust in` as a search of a list."""
+    runs = [run for aside in asides for run in aside.runs]
+    is_chosen = any(tests for _, tests in runs)
+    for layout in layouts:
+        own = [tests for table, tests in runs if table.text == layout.title]
+        if is_chosen and len(own) != 1 and layout.conclusions:
+            reason = "the Decision table chooses which tables to run, and must name this one's title exactly once"
+            layout = replace(layout, faults=(*layout.faults, (layout.frame[0], reason)))
+        guards = [Column(it.text, it, (cell,) * len(layout.starts)) for tests in own[:1] for it, cell in tests]
+        inputs = (replace(it, cells=tuple(map(_searching, it.cells))) for it in (*guards, *layout.inputs))
+        yield replace(layout, inputs=tuple(inputs), stops_at_first=True) if runs else layout
+
+
+def _searching(cell: Cell | None) -> Cell | None:
+    found = cell and re.fullmatch(r"(\w+) in", cell.text)
+    return replace(cell, raw=f'"{found[1]}" in', text=f'"{found[1]}" in') if cell and found else cell
 
 
 def _variables(view: View) -> tuple[tuple[str, str], ...]:

@@ -1,10 +1,10 @@
 """Drools' spreadsheets. Under `RuleTable` come each column's kind, pattern, code and label, and then the rules."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import starmap, takewhile
+from itertools import takewhile
 
 from kbshell.sheets.decision.captions import OPERATORS
 from kbshell.sheets.decision.layout import Aside, Column, Layout, refused
@@ -27,6 +27,9 @@ _HARMLESS = ("NAME", "METADATA", "NO-LOOP", "LOCK-ON-ACTIVE")
 _HARMLESS_IF_ALIKE = ("AGENDA-GROUP", "RULEFLOW-GROUP", "PRIORITY")
 _HEADER_ROWS = 5
 
+_Field = tuple[str, str]
+"""With the class that owns it."""
+
 
 def tables_in(view: View, _: Options) -> Iterator[tuple[View, Layout | Aside]]:
     cells = dict.fromkeys(view.cells.values())
@@ -34,18 +37,34 @@ def tables_in(view: View, _: Options) -> Iterator[tuple[View, Layout | Aside]]:
     has_set = any(cell.text.lower() == "ruleset" for cell in cells)
     marks = [cell for cell in cells if (found := _MARK.fullmatch(cell.text)) and (found[1] or has_set)]
     tables = [_Table(view, mark, [each.row for each in marks]) for mark in marks]
-    owners: defaultdict[str, set[str]] = defaultdict(set)
+    # An action may not say whose field it sets, while a condition on that field does.
+    owners = {name: owner for table in tables for (owner, name), _ in (*table.conclusions, *table.inputs) if owner}
     for table in tables:
-        for owner, column in (*table.inputs, *table.conclusions):
-            owners[fold_name(column.name)] |= {owner} - {""}
+        table.conclusions = [((owner or owners.get(name, ""), name), it) for (owner, name), it in table.conclusions]
+    names = _names(tables)
     for table in tables:
-        yield table.part, table.layout({name for name, each in owners.items() if len(each) > 1})
+        yield table.part, table.layout(names)
     if marks and (settings := view.only(lambda row, _: row < marks[0].row)).cells:
         yield settings, Aside(tuple(settings.filled), "the settings of a Drools RuleSet")
 
 
+def _names(tables: list["_Table"]) -> dict[_Field, str]:
+    """A field takes its label, unless it shares that, or has several in one table, as `Min age` and `Max age`."""
+    labels: dict[_Field, str] = {}
+    for table in tables:
+        columns = (*table.inputs, *table.conclusions)
+        for field, _ in columns:
+            own = {column.name for other, column in columns if other == field} - {""}
+            labels[field] = labels.get(field) or (own.pop() if len(own) == 1 else "")
+    names = {field: label or field[1] for field, label in labels.items()}
+    for plainer in (lambda field: field[1], ".".join):
+        counts = Counter(map(fold_name, names.values()))
+        names = {field: plainer(field) if counts[fold_name(name)] > 1 else name for field, name in names.items()}
+    return names
+
+
 class _Table:
-    """`inputs` and `conclusions` have each column with the class that owns its field."""
+    """`inputs` and `conclusions` have each column with its field. Its name is its label, if that names the field."""
 
     def __init__(self, view: View, mark: Cell, mark_rows: list[int]) -> None:
         self._mark, top = mark, mark.row
@@ -54,8 +73,8 @@ class _Table:
         body = [row for row in range(top + _HEADER_ROWS, end) if any((row, at) in view.cells for at in kinds)]
         self._rows = list(takewhile(lambda row: row - 1 in view.rows, body))
         self.part = view.only(lambda row, _: top <= row <= max(self._rows, default=top + _HEADER_ROWS - 1))
-        self.inputs: list[tuple[str, Column]] = []
-        self.conclusions: list[tuple[str, Column]] = []
+        self.inputs: list[tuple[_Field, Column]] = []
+        self.conclusions: list[tuple[_Field, Column]] = []
         self._annotations: list[Column] = []
         self._frame = [cell for cell in self.part.filled if cell.row < top + _HEADER_ROWS]
         cut_off = (view.line(row)[0] for row in body[len(self._rows) :] if len(view.rows[row].keys() & kinds) > 1)
@@ -71,7 +90,9 @@ class _Table:
         pattern = None
         for at, kind in kinds.items():
             own, code, label = (view.cells.get((top + down, at)) for down in (2, 3, 4))
-            column = Column((label or kind).text, label or kind, tuple(view.cells.get((row, at)) for row in self._rows))
+            column = Column(
+                label.text if label else "", label or kind, tuple(view.cells.get((row, at)) for row in self._rows)
+            )
             word = kind.text.upper()
             pattern = own or (None if code and re.match(rf"{_BINDING}[A-Z]\w* ?\(", code.text) else pattern)
             if not any(column.cells):
@@ -81,7 +102,7 @@ class _Table:
             elif word.startswith("ACTION") and code:
                 self._add_action(own, code, column)
             elif word == "DESCRIPTION":
-                self._annotations.append(column)
+                self._annotations.append(replace(column, name=column.heading.text))
             elif word in _HARMLESS or (
                 word in _HARMLESS_IF_ALIKE and len({it and it.text for it in column.cells}) == 1
             ):
@@ -89,22 +110,16 @@ class _Table:
             else:
                 self._faults.append((kind, f"a Drools column of the kind {kind.text} cannot be read"))
 
-    def layout(self, shared: set[str]) -> Layout:
-        """`shared` are the fields of more than one class, which need their class in their names."""
-
-        def named(owner: str, column: Column) -> Column:
-            return replace(column, name=f"{owner}.{column.name}") if fold_name(column.name) in shared else column
-
+    def layout(self, names: dict[_Field, str]) -> Layout:
         if not self._faults and not self.conclusions:
             return refused(self.part.filled, "this Drools table has no ACTION that sets a field")
         return Layout(
             dialect="A Drools",
             title=_MARK.sub(r"\1", self._mark.text) or None,
             policy="A",
-            inputs=tuple(starmap(named, self.inputs)),
-            conclusions=tuple(starmap(named, self.conclusions)),
+            inputs=tuple(replace(column, name=names[field]) for field, column in self.inputs),
+            conclusions=tuple(replace(column, name=names[field]) for field, column in self.conclusions),
             annotations=tuple(self._annotations),
-            numbers=tuple(str(row + 1) for row in self._rows),
             starts=tuple(self.part.line(row)[-1] for row in self._rows),
             frame=tuple(self.part.filled if self._faults else self._frame),
             faults=tuple(self._faults),
@@ -129,18 +144,16 @@ class _Table:
             )
             written = (test["operator"] or "==").replace(".equals", "==")
             filled = _filled(column, field, test["value"] or ("$param" if test["operator"] else ""))
-            self.inputs.append(
-                (found[1], replace(filled, operators=(OPERATORS.get(written, written),) * len(self._rows)))
-            )
+            operators = (OPERATORS.get(written, written),) * len(self._rows)
+            self.inputs.append(((found[1], field), replace(filled, operators=operators)))
 
     def _add_action(self, target: Cell | None, code: Cell, column: Column) -> None:
         modified = next(filter(None, _BOOKKEEPING.findall(code.text)), target.text if target else "")
         for text in filter(None, map(str.strip, re.split(r";|(?<=\)) ?,", _BOOKKEEPING.sub("", code.text)))):
             if setter := _SETTER.fullmatch(text):
                 field = setter[2][0].lower() + setter[2][1:]
-                self.conclusions.append(
-                    (self._classes.get(setter[1] or modified, ""), _filled(column, field, setter[3]))
-                )
+                owner = self._classes.get(setter[1] or modified, "")
+                self.conclusions.append(((owner, field), _filled(column, field, setter[3])))
             elif text.startswith("System.out.print"):
                 self._annotations.append(column)
             else:
@@ -171,5 +184,6 @@ def _filled(column: Column, field: str, argument: str) -> Column:
             text = re.sub(rf"(?<=\d),(?=\d){_OUTSIDE_QUOTES}", ", ", text)
         return replace(cell, raw=float(text) if re.fullmatch(r"-?\d+\.\d+", text) else text, text=text)
 
-    name = column.name if fold_name(column.name) == fold_name(field) else field
-    return replace(column, name=name, cells=tuple(map(filled, column.cells)))
+    # Over `zone == "far"`, a label names the test and not the field.
+    is_own = argument in ("", "true") or "$" in argument or fold_name(column.name) == fold_name(field)
+    return replace(column, name=column.name * is_own, cells=tuple(map(filled, column.cells)))

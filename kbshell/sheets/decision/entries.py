@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from datetime import datetime, time, timedelta
 from functools import lru_cache
 
 from kbshell.feel.parsing import Start, parsed
@@ -14,15 +13,19 @@ from kbshell.values import BadValue
 from kbshell.values.cells import plain, quoted
 from kbshell.values.names import fold_name
 from kbshell.values.numbers import readings
+from kbshell.values.times import ONE_DAY, since_midnight
+
+HAS = "has"
+"""The operation that shows its column to be a list."""
 
 _MOST_REMEMBERED = 50_000
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_ANY = re.compile(
+ANY = re.compile(
     r"--?|[–—−*]|any(?:thing| value)?|do(?:es)?(?:n['’]?t| not) (?:care|matter)|не ?важно|не имеет значения"
     r"|люб(?:ой|ая|ые|ое(?: значение)?)|bất k[ỳì]|không quan trọng",
     re.I,
 )
-_OTHERWISE = re.compile(r"(?:otherwise|else|иначе|в (?:остальных|других|прочих) случаях|còn lại|ngược lại)[.:]?", re.I)
+OTHERWISE = re.compile(r"(?:otherwise|else|иначе|в (?:остальных|других|прочих) случаях|còn lại|ngược lại)[.:]?", re.I)
 _STRING = r'"(?:[^"\\]|\\.)*"|“[^”]*”|«[^»]*»'
 _SEPARATES_BY_COMMAS = re.compile(r"(?<!not)(?<=\w)\(|^[][(]\d+,\d+[][)]$|\bin ?[(\[]|\[[^.]*\]", re.I)
 _EXPRESSION = re.compile(
@@ -31,9 +34,8 @@ _EXPRESSION = re.compile(
     |^[a-z_]\w+(?:\.[a-z_]\w+)+$|`\ ?[-+/]\ ?[\d(`]|[\d)]\ ?[-+/]\ ?`|`\ [-+/]\ |\ [-+/]\ `|^-`|`\.\w|\w\.`|\\$""",
     re.I | re.X,
 )
-
-
-_TIME = Operation("a time of day or a duration")
+CLOCK = r"\d\d?:[0-5]\d(?::[0-5]\d)?(?: ?[ap]m)?|\d\d? ?[ap]m"
+_HOURS = re.compile(rf"(?:(?:from|с|от|từ) )?({CLOCK}) ?(?:[-–—]|\.\.|to|until|до|đến) ?({CLOCK})", re.I)
 
 
 class Names:
@@ -65,11 +67,16 @@ _NO_NAMES = Names({})
 
 def is_any(cell: Cell | None) -> bool:
     """Whether the cell has no test of its own."""
-    return cell is None or _ANY.fullmatch(cell.text) is not None or is_otherwise(cell)
+    return cell is None or _says(cell.text) is not None
 
 
 def is_otherwise(cell: Cell | None) -> bool:
-    return cell is not None and _OTHERWISE.fullmatch(cell.text) is not None
+    return cell is not None and _says(cell.text) is OTHERWISE
+
+
+@lru_cache(maxsize=_MOST_REMEMBERED)
+def _says(text: str) -> re.Pattern[str] | None:
+    return ANY if ANY.fullmatch(text) else OTHERWISE if OTHERWISE.fullmatch(text) else None
 
 
 def is_test(cell: Cell) -> bool:
@@ -86,7 +93,7 @@ def _is_test(text: str) -> bool:
         return False
     if test is None or (text[0] not in '<>≤≥!≠?"' and _is_wordy(test) and not re.match(r"(?i)\w+ ?\(", text)):
         return False
-    return bool(operations(test, "not", *COMPARATORS[1:]))
+    return bool(operations(test, "not", HAS, *COMPARATORS[1:])) or (test[0].endswith("()") and mentions_subject(test))
 
 
 def operations(node: Node | None, *names: str) -> list[Operation]:
@@ -102,8 +109,7 @@ def value_in(cell: Cell, names: Names = _NO_NAMES, own: str = "") -> Node:
     if cell.fault:
         raise BadValue(cell.fault)
     if not isinstance(cell.raw, str):
-        raw = plain(cell.raw)
-        return _TIME if isinstance(raw, datetime) else Term(cell.text, raw=raw)
+        return Term(cell.text, raw=plain(cell.raw))
     node = _word(cell.text, names, own)
     if node is None:
         node = _parsed(names.marked(cell.text, own), "value")
@@ -115,7 +121,7 @@ def value_in(cell: Cell, names: Names = _NO_NAMES, own: str = "") -> Node:
 def condition_in(cell: Cell, names: Names = _NO_NAMES, own: str = "") -> Node:
     """The cell as a condition on `SUBJECT`. Raises `BadValue`."""
     if not isinstance(cell.raw, str) or cell.fault:
-        return _TIME if isinstance(cell.raw, time | timedelta) else _as_test(value_in(cell), SUBJECT)
+        return _as_test(value_in(cell), SUBJECT)
     node = _parsed(names.marked(cell.text, own), "tests")
     if node is None or _is_wordy(node):
         node = _plain(cell.text, names, own) or node or _refuse(cell.text)
@@ -186,6 +192,10 @@ def _as_test(node: Node, subject: Node) -> Node:
             raise BadValue(f"this could be a range or a list: write [{low}..{high}], or {low}, {high}")
         case Name("?"):
             raise BadValue("a lone ? could mean anything or unknown: write -, or null")
+        case Operation("-" | "..", (Term(low, False), Term(high, False))) if _HOURS.fullmatch(f"{low}-{high}"):
+            return _as_test(_hours(low, high), subject)
+        case Operation("-", (Term(low, False), Term(high, False)) as ends) if ":" in low and ":" in high:
+            return _as_test(between(">=", ends[0], "to", ends[1]), subject)
         case Operation("..", (left, right)):
             return _as_test(between(">=", left, "<=", right), subject)
         case Operation("-", (Term(low, False), Term(high, False)) as ends) if not any(map(is_padded, (low, high))):
@@ -200,17 +210,32 @@ def _as_test(node: Node, subject: Node) -> Node:
             return Operation(name.replace("[]", "or"), tuple(_as_test(each, subject) for each in operands))
         case Operation("list contains()", (Operation("[]", items), left)):
             return _as_test(Operation("in", (left, Operation("or", items))), subject)
+        case Operation("list contains()", (Name() as whole, Term() as item)) | Operation(
+            "in", (Term() as item, Name() as whole)
+        ):
+            return Operation(HAS, (whole, item))
+        case Operation("an input that is a list", (Term(_, True) as item,)):
+            return Operation(HAS, (subject, item))
         case Operation("in", (_, Name())):
-            return Operation("an input that is a list")
+            return Operation("a search of a list for a column's value")
         case Operation("in", (left, choices)):
             return _as_test(_unbracketed(choices), subject if left == SUBJECT else left)
-        case Operation(name) if name.endswith("()") and mentions_subject(node):
+        case Operation(name) if (name.endswith("()") or name == "if") and mentions_subject(node):
             return node
         case Operation(name, (left, right)) if name in COMPARATORS:
             return compared(name, *(subject if each in (SUBJECT, Term("x")) else each for each in (left, right)))
         case Operation("+" | "-" | "/" | "*") if all(map(_is_figure, walk(node))):
             raise BadValue("this could be arithmetic or a code: write its result, or quote it")
     return compared("=", subject, node)
+
+
+def _hours(start: str, end: str) -> Operation:
+    """`22:00-06:00` runs past midnight, and a stretch that ends at midnight has no end."""
+    since, until = Operation(">=", (SUBJECT, Term(start))), Operation("to", (SUBJECT, Term(end)))
+    first, last = since_midnight(start), since_midnight(end)
+    if last is not None and not last % ONE_DAY:
+        return since
+    return Operation("or" if first and last and last < first else "and", (since, until))
 
 
 def _is_figure(node: Node) -> bool:
@@ -239,6 +264,8 @@ def _unbracketed(node: Node) -> Node:
 
 @lru_cache(maxsize=_MOST_REMEMBERED)
 def _parsed(text: str, start: Start) -> Node | None:
+    if hours := _HOURS.fullmatch(text):
+        text = f"{hours[1]} - {hours[2]}"
     if start != "plain" and ";" not in text and _SEPARATES_BY_COMMAS.search(text):
         text = re.sub(rf"({_STRING})|(?<=\d),(?=\d)", lambda found: found[1] or ", ", text)
     return parsed(text, start)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 from kbshell import model as m
 from kbshell.diagnostics import counted
@@ -16,6 +17,7 @@ LANGUAGE_POLICIES: dict[str, m.Policy] = {
     "U": "unique", "A": "unique", "F": "first", "C": "collect", "R": "collect", "O": "collect", "C+": "sum",
     "C#": "count", "C<": "min", "C>": "max",
 }  # fmt: skip
+COLLECTING, ADDING, OF_ONE_RANK = ("C", "R", "O"), ("C+", "C#"), (None, "U", "A")
 LAST = "last"
 """OpenRules' policy, which DMN lacks: a later rule overrides an earlier one."""
 
@@ -50,8 +52,8 @@ class Column:
 class Layout:
     """A table, which can be read unless it has `faults`.
 
-    `numbers` are the rules' own, or else their positions, and `starts` has the first cell of each. `frame` has the
-    cells that only shape the table, such as headings and rule numbers, and `preamble` those of them above its range.
+    `starts` has the first cell of each rule. `frame` has the cells that only shape the table, such as headings and rule
+    numbers, and `preamble` those of them above its range. A tool that `stops_at_first` match does so under U and A too.
     Under `quotes_all_text`, a bare word can only be a name. That never holds in CSV, which takes quotes off its cells.
     """
 
@@ -63,7 +65,6 @@ class Layout:
     inputs: tuple[Column, ...] = ()
     conclusions: tuple[Column, ...] = ()
     annotations: tuple[Column, ...] = ()
-    numbers: tuple[str, ...] = ()
     starts: tuple[Cell, ...] = ()
     frame: tuple[Cell, ...] = ()
     preamble: tuple[Cell, ...] = ()
@@ -72,6 +73,16 @@ class Layout:
     faults: tuple[tuple[Cell, str], ...] = ()
     has_captions: bool = False
     quotes_all_text: bool = False
+    stops_at_first: bool = False
+
+    @property
+    def input_names(self) -> list[str]:
+        return list(dict.fromkeys(column.name for column in self.inputs))
+
+    def cell(self, position: int, name: str) -> Cell:
+        """Where a rule speaks of an attribute, or else its start."""
+        cells = (column.cells[position] for column in self.columns if column.name == name)
+        return next(filter(None, cells), self.starts[position])
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -84,7 +95,7 @@ class Layout:
 
     @property
     def where(self) -> str:
-        return where([*self.frame, *self.cells])
+        return where(cell for cell in (*self.frame, *self.cells) if cell.grid is self.frame[0].grid)
 
     def __str__(self) -> str:
         def names(columns: tuple[Column, ...]) -> str:
@@ -100,13 +111,29 @@ class Layout:
         )
 
 
+class Case(NamedTuple):
+    """A test, with each of its cells under its heading."""
+
+    start: Cell
+    cells: tuple[tuple[str, Cell | None], ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Aside:
-    """A table that says that it holds no rules. A glossary has `names`: each variable, by each of its spellings."""
+    """A table that says that it holds no rules. A glossary has `names`: each variable, by each of its spellings.
+
+    pyDMNrules lists the tables that it `runs`, each with the conditions for that, under their headings.
+    """
 
     cells: tuple[Cell, ...]
     reason: str
     names: tuple[tuple[str, str], ...] = ()
+    cases: tuple[Case, ...] = ()
+    runs: tuple[tuple[Cell, tuple[tuple[Cell, Cell], ...]], ...] = ()
+
+    @property
+    def where(self) -> str:
+        return where(self.cells)
 
 
 def refused(cells: list[Cell], reason: str, sign: Sign = Sign.MARKS) -> Layout:

@@ -1,129 +1,166 @@
-"""A cell's tree in the terms of the language. What the language cannot hold is refused by name."""
+"""What a cell's tree shows of the attributes in it, and then its meaning in the language."""
 
-import re
-from collections.abc import Mapping
-from datetime import datetime, time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import product
 
 from kbshell import model as m
-from kbshell.core import functions, types
+from kbshell.feel import builtins
 from kbshell.feel.conditions import negation
 from kbshell.feel.literals import Duration
 from kbshell.feel.translation import Translation
-from kbshell.feel.trees import COMPARATORS, Name, Node, Operation, Term, walk
+from kbshell.feel.trees import COMPARATORS, Name, Node, Operation, Term, tested
 from kbshell.feel.values import Value
+from kbshell.model import Kind
 from kbshell.sheets.decision.attributes import Domain, Usage
 from kbshell.sheets.decision.entries import columns_in
 from kbshell.sheets.importing.view import Cell
-from kbshell.values import BadValue
+from kbshell.values import BadValue, read_value
 
-FUNCTIONS = {each.feel: each for each in functions.FUNCTIONS.values() if each.feel}
-"""The language's function for each of FEEL's."""
-FUNCTIONS["round"] = functions.FUNCTIONS["round"]
-
-_CLOCK = re.compile(r"^(?:[\d./-]{8,10}[T ])?\d\d?:\d\d(?::\d\d)?(?: ?[ap]m|Z)?$|^\d\d? ?[ap]m$", re.I)
-_ARITHMETIC = ("+", "-", "*", "/", "^")
-_LOGIC = ("and", "or", "not", "known", "phrase", *COMPARATORS)
-_EXPLAINED = {
-    "[]": "a list as a value",
-    "..": "a range as a value",
-    "null": "null within a formula",
-    "if": "if ... then ... else",
-    ".": "a path",
-}
+_JOINING = ("and", "or", "not", "not()", "phrase")
+_TESTING = (*_JOINING, "in", "known", *COMPARATORS)
 
 
-def check(node: Node, is_condition: bool) -> None:
-    """Raises `BadValue` for the outermost construct that a base cannot hold."""
-    term = node if isinstance(node, Term) and not node.quoted else None
-    if term and (isinstance(term.raw, time | datetime | Duration) or _CLOCK.search(term.text)):
-        raise BadValue("a base cannot yet hold a time of day or a duration")
-    if not isinstance(node, Operation):
-        return
-    name = node.name
-    if is_condition and name in _LOGIC:
-        for operand in node.operands:
-            check(operand, name in ("and", "or", "not", "phrase"))
-        if name in COMPARATORS and not columns_in(node):
-            raise BadValue(f"'{next(each.text for each in walk(node) if isinstance(each, Term))}' names no column")
-    elif name in (*_ARITHMETIC, "negative") or _function(name):
-        for operand in node.operands:
-            check(operand, False)
-            if isinstance(operand, Term) and (not _function(name) if operand.quoted else operand.text[0].isalpha()):
-                joins = "a base cannot yet join or compute with texts"
-                raise BadValue(
-                    joins if operand.quoted else f"'{operand.text}' names no column; if this is text, quote it"
-                )
-    elif name in (*_LOGIC, "in"):
-        raise BadValue("this is a test, where a value is wanted; if its column is an input, pass --conclusion HEADING")
-    elif name.endswith("()") and name not in _EXPLAINED:
-        raise BadValue(f"this calls {name}, an external function or one that a base cannot yet hold")
-    else:
-        raise BadValue(f"a base cannot yet hold {_EXPLAINED.get(name, name)}")
+class Survey:
+    """Adds to the usages what one tree shows, which stands in so many `times` in its column."""
+
+    def __init__(self, usages: Mapping[str, Usage], cell: Cell, times: int) -> None:
+        self._usages, self._cell, self._times = usages, cell, times
+
+    def condition(self, node: Node) -> None:
+        if isinstance(node, Operation) and node.name in ("not", "not()", "!="):
+            for name in columns_in(node):
+                self._usages[name].is_open = True
+        match node:
+            case Operation(name, operands) if name in _JOINING:
+                for operand in operands:
+                    self.condition(operand)
+            case Operation("in", (subject, choices)):
+                self.condition(tested(choices, subject))
+            case Operation(name, (left, right)) if name in COMPARATORS:
+                for one, other in product(self._leaves(left), list(self._leaves(right))):
+                    self._relate(one, other, is_ordered=name not in ("=", "!="))
+                    self._relate(other, one, is_ordered=name not in ("=", "!="))
+            case Operation("known"):
+                pass
+            case _:
+                self._want(node, Kind.BOOLEAN)
+
+    def conclusion(self, name: str, node: Node) -> None:
+        for leaf in self._leaves(node):
+            self._relate(Name(name), leaf, concludes=True)
+            if isinstance(leaf, Name):
+                self._relate(leaf, Name(name))
+
+    def _relate(self, one: Node, other: Node, *, is_ordered: bool = False, concludes: bool = False) -> None:
+        if isinstance(one, Operation):
+            self._kind(one)
+        elif isinstance(one, Name):
+            usage = self._usages[one.column]
+            usage.is_ordered |= is_ordered
+            if isinstance(other, Term):
+                (usage.concluded if concludes else usage.tested).append((self._cell, other))
+                usage.times[other] += self._times
+            elif isinstance(other, Name):
+                usage.equals |= {self._usages[other.column]} - {usage}
+            else:
+                self._want(one, kind := self._kind(other))
+                usage.is_computed_text |= concludes and kind is Kind.TEXT
+
+    def _leaves(self, node: Node) -> Iterator[Node]:
+        """The parts that are of the node's own type."""
+        match node:
+            case Operation("if", (test, *branches)):
+                self.condition(test)
+                yield from (leaf for branch in branches for leaf in self._leaves(branch))
+            case Operation("min()" | "max()" | "[]", operands):
+                for leaf in (leaf for operand in operands for leaf in self._leaves(operand)):
+                    self._want(leaf, Kind.NUMBER)
+                    yield leaf
+            case Operation("+" | "-", (moment, Term(raw=Duration()))):
+                self._want(moment, Kind.DATE)
+                yield from self._leaves(moment)
+            case _:
+                yield node
+
+    def _want(self, node: Node, kind: Kind | None) -> None:
+        for leaf in self._leaves(node):
+            if isinstance(leaf, Name) and kind:
+                self._usages[leaf.column].want(kind)
+            elif isinstance(leaf, Operation) and leaf.name == "-" and kind is Kind.DATE:
+                for operand in leaf.operands:  # As in (End - Start).days
+                    self._want(operand, kind)
+            elif isinstance(leaf, Operation):
+                self._kind(leaf)
+
+    def _kind(self, formula: Operation) -> Kind | None:
+        """What it gives. Its operands learn what it takes."""
+        name, operands = formula
+        if name in _TESTING:
+            self.condition(formula)
+            return Kind.BOOLEAN
+        if name == ".":
+            self._want(operands[0], Kind.TIME if operands[1][0] in ("hour", "minute") else Kind.DATE)
+        elif name in ("+", "-", "*", "/", "^", "negative"):
+            leaves = [leaf for operand in operands for leaf in self._leaves(operand)]
+            kinds = [self._kind(it) if isinstance(it, Operation) else _kind_of(it) for it in leaves]
+            kind = next((it for it in kinds if it and it.temporal), Kind.NUMBER)
+            kind = Kind.TEXT if name == "+" and Kind.TEXT in kinds else kind
+            for leaf in (leaf for leaf in leaves if isinstance(leaf, Name)):
+                self._want(leaf, kind)
+            return Kind.NUMBER if kind.temporal else kind
+        elif name.endswith("()") and (function := name[:-2].lower()) in builtins.NAMES:
+            wanted = [builtins.wanted(function, len(operands), at) for at in range(len(operands))]
+            for operand, value in zip(operands, wanted, strict=True):
+                self._want(operand, Kind.NUMBER if function == "string" else value.kind if value else None)
+            try:
+                return builtins.called(function, list(filter(None, wanted))).kind
+            except BadValue:
+                return None
+        return Kind.NUMBER if name == "." else None
 
 
-def _function(name: str) -> functions.Function | None:
-    return FUNCTIONS.get(name[:-2].lower()) if name.endswith("()") else None
-
-
-def observe(cell: Cell, node: Node, usages: dict[str, Usage], *, concludes: bool = False) -> None:
-    """Adds what a condition, or a conclusion written as an equation, shows of the attributes in it."""
-    for each in walk(node):
-        if not isinstance(each, Operation):
-            continue
-        if each.name in ("not", "!="):
-            for name in columns_in(each):
-                usages[name].is_open = True
-        named = {at: usages[it.column] for at, it in enumerate(each.operands) if isinstance(it, Name)}
-        for at, usage in named.items():
-            wanted = _type_at(each, at)
-            if wanted is types.TEXT:
-                usage.declared, usage.is_open = usage.declared or m.Kind.CHOICE, True
-                usage.is_computed_text |= concludes and each is node
-            elif wanted is types.DATE:
-                usage.declared = usage.declared or m.Kind.DATE
-            usage.is_ordered |= wanted not in (None, types.TEXT)
-            usage.equals.update(
-                it for place, it in named.items() if it is not usage and _type_at(each, place) is wanted
-            )
-            if each.name in COMPARATORS and isinstance(term := each.operands[1], Term):
-                (usage.concluded if concludes else usage.tested).append((cell, term))
-
-
-def _type_at(operation: Operation, place: int) -> types.Type | None:
-    """What an operand must be, as a function takes it or as the formula beside it gives. A number may be a date."""
-    if function := _function(operation.name):
-        return next((form.takes[place] for form in function.forms_taking(len(operation.operands))), None)
-    for formula in (it for it in operation.operands if isinstance(it, Operation)):
-        return ((function := _function(formula.name)) and function.forms[0].gives) or types.NUMBER
-    return None if operation.name in ("=", "!=", "known") else types.NUMBER
+def _kind_of(node: Term | Name) -> Kind | None:
+    if isinstance(node, Name) or (node.raw is None and not node.quoted):
+        return None
+    return Value.constant(node.value).kind  # type: ignore[arg-type]
 
 
 class Meaning(Translation):
-    """Takes trees that have passed `check`. A value is read in the spelling of the column that it stands beside."""
+    """A value is read in the spelling of the column that it stands beside. Each method raises `BadValue`."""
 
     def __init__(self, domains: Mapping[str, Domain]) -> None:
         self._domains = domains
 
     def named(self, name: str, like: Value | None) -> Value:
-        return Value.of(self._domains[name].attribute)
+        """A column in months or seconds is a plain number, whatever FEEL would make of it."""
+        return replace(Value.of(self._domains[name].attribute), duration="")
 
     def literal(self, term: Term, like: Value | None) -> Value:
-        if like and isinstance(like.expression, m.Ref):
+        if not like or isinstance(term.raw, Duration) or (term.quoted and like.kind is Kind.TEXT):
+            return super().literal(term, like)
+        if isinstance(like.expression, m.Ref):
             return Value.constant(self._domains[like.expression.attribute].value(term))
+        if like.kind.temporal and (moment := read_value(m.Attribute(like.type, like.kind), term.value)):
+            return Value.constant(moment)  # type: ignore[arg-type]
         return super().literal(term, like)
 
     def comparison(self, left: Node, comparator: m.Comparator, right: Node) -> m.Condition:
+        if not (columns_in(left) or columns_in(right)):
+            raise BadValue(f"'{left[0]}' names no column")
+        if isinstance(left, Term) and isinstance(right, Name) and comparator in ("=", "!="):
+            left, right = right, left
         if not (isinstance(left, Name) and isinstance(right, Term)):
             return super().comparison(left, comparator, right)
         domain, subject = self._domains[left.column], m.Ref(left.column)
-        kind, value = domain.attribute.kind, domain.value(right, alone=comparator == "=")
+        kind, value = domain.attribute.kind, domain.value(right, comparator)
         holds: m.Condition
-        if kind is m.Kind.TEXT and not right.quoted:
+        if kind is Kind.TEXT and not right.quoted:
             # An answer of `Penicillin` must not slip past a rule for `penicillin`.
             holds = m.Compare(m.Call("lower", (subject,)), "=", m.Constant(str(value).lower()))
-        elif kind is m.Kind.MANY:
+        elif kind is Kind.MANY:
             holds = m.Has(left.column, str(value))
-        elif kind is m.Kind.BOOLEAN:
+        elif kind is Kind.BOOLEAN:
             holds = m.Flag(left.column) if value else m.Not(m.Flag(left.column))
         else:
             return m.Compare(subject, comparator, m.Constant(value))
@@ -132,5 +169,9 @@ class Meaning(Translation):
         return holds if comparator == "=" else negation(holds)
 
     def expression(self, node: Node, owner: str) -> m.Expression:
-        """`owner` is the attribute whose spelling the values follow."""
-        return self.value(node, self.named(owner, None)).expression
+        """What `owner` is given."""
+        if isinstance(node, Term):
+            return m.Constant(self._domains[owner].value(node))
+        if (value := self.value(node, self.named(owner, None))).duration:
+            raise BadValue("a base holds no durations: count one, as in (End - Start).days")
+        return value.expression

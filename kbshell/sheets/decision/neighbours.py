@@ -8,13 +8,14 @@ from itertools import pairwise, product
 
 from kbshell.feel.trees import Name, Node, Operation, Term, rewritten
 from kbshell.sheets.decision.attributes import Usage
-from kbshell.sheets.decision.entries import is_test, operations
+from kbshell.sheets.decision.entries import CLOCK, is_test, operations
 from kbshell.sheets.decision.layout import Column, Layout
 from kbshell.sheets.importing.report import Report
 from kbshell.sheets.importing.view import number_in
 from kbshell.values import read_boolean
 from kbshell.values.names import fold
 from kbshell.values.numbers import UNIT, readings
+from kbshell.values.times import since_midnight
 
 Trees = dict[Column, list[Node | None]]
 """A tree for each rule, or None where its cell says nothing or is bad."""
@@ -24,8 +25,9 @@ def take_as_words(usage: Usage, columns: list[Column], trees: Trees, report: Rep
     """A cell that another table concludes is that value. So are ranges in words, if nothing speaks of numbers."""
     values = {fold(term.text) for _, term in usage.concluded if term.raw is None and number_in(term.text) is None}
     cells = [(each, at, cell) for each in columns for at, cell in enumerate(each.cells) if cell and trees[each][at]]
-    phrases = {cell: found[0] for column, at, cell in cells if (found := operations(trees[column][at], "phrase"))}
-    has_figures = any(cell not in phrases and (cell.number is not None or is_test(cell)) for *_, cell in cells)
+    distinct = {id(trees[column][at]): (cell, trees[column][at]) for column, at, cell in cells}.values()
+    phrases = {cell: found[0] for cell, tree in distinct if (found := operations(tree, "phrase"))}
+    has_figures = any(cell not in phrases and (cell.number is not None or is_test(cell)) for cell, _ in distinct)
     is_numeric = has_figures or usage.is_output or usage.is_open or usage.declared or usage.unit or usage.allowed
     if phrases and not (is_numeric or _has_unit(usage.name) or _overlap(phrases.values())):
         values |= {fold(cell.text) for cell in phrases}
@@ -33,7 +35,7 @@ def take_as_words(usage: Usage, columns: list[Column], trees: Trees, report: Rep
             f"'{usage.name}' is answered in words, such as '{next(iter(phrases)).text}'. "
             "To answer with a number, write one of its cells with a sign, as in > 10."
         )
-    for column, at, cell in cells:
+    for column, at, cell in cells if values else ():
         if fold(cell.text) in values and not column.operators:
             trees[column][at] = Operation("=", (Name(usage.name), Term(cell.text)))
 
@@ -56,6 +58,9 @@ def _overlap(phrases: Iterable[Operation]) -> bool:
 
 def keep_case(table: Layout, trees: Trees) -> None:
     """Where case alone tells two rules apart, as with MB and Mb, it counts as it does in quotes."""
+    spellings = ({cell.text for cell in column.cells if cell} for column in table.inputs)
+    if all(len(set(map(fold, texts))) == len(texts) for texts in spellings):
+        return
     alike = defaultdict(list)
     for at, cells in enumerate(zip(*(column.cells for column in table.inputs), strict=True)):
         alike[tuple(cell and fold(cell.text) for cell in cells)].append(at)
@@ -68,7 +73,8 @@ def keep_case(table: Layout, trees: Trees) -> None:
 
 def part_bands(table: Layout, trees: Trees, report: Report) -> None:
     """A band that runs `to` a value gives it up, if another starts there whose other tests are the same or none."""
-    banded = dict.fromkeys(each.name for each in table.inputs if any(operations(tree, "to") for tree in trees[each]))
+    distinct = ((each.name, {id(tree): tree for tree in trees[each]}.values()) for each in table.inputs)
+    banded = dict.fromkeys(name for name, column in distinct if any(operations(tree, "to") for tree in column))
     others = [trees[column] for column in table.inputs if column.name not in banded]
     groups = [tuple(column[at] for column in others) for at in range(len(table.starts))]
     for name in banded:
@@ -103,5 +109,6 @@ def _ends(tests: Node) -> dict[str, str]:
     for name, (_, end) in operations(tests, ">=", "=", "to"):
         if isinstance(end, Term):
             figure = number_in(end.text.partition(" ")[0] if end.text[-1].isalpha() else end.text)
-            ends[name] = end.text if figure is None else f"{figure:.15g}"
+            clock = since_midnight(end.value) if figure is None and re.fullmatch(CLOCK, end.text, re.I) else None
+            ends[name] = f"{figure:.15g}" if figure is not None else end.text if clock is None else str(clock)
     return ends

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import reduce
+from functools import cache, reduce
 from operator import and_, or_
 from typing import Any
 
@@ -16,8 +16,9 @@ class Regions:
 
     def __init__(self, conditions: Iterable[m.Condition]) -> None:
         constants: defaultdict[str, set[Any]] = defaultdict(set)
-        for condition in set(conditions):
-            if name := _subject(condition):
+        self._subject = cache(_subject)
+        for condition in {part for each in set(conditions) for part in _parts(each)}:
+            if name := self._subject(condition):
                 for node in m.walk(condition):
                     if isinstance(node, m.InValues | m.Constant):
                         constants[name].update(node.values if isinstance(node, m.InValues) else [node.value])
@@ -30,14 +31,18 @@ class Regions:
             if isinstance(each, str):
                 self._spellings[name, each.lower()] |= (3 if each == each.lower() else 1) << at
 
-    def of(self, conditions: list[m.Condition]) -> tuple[dict[str, int], bool]:
+    def of(self, tests: Iterable[m.Condition]) -> tuple[dict[str, int], bool]:
         """Where each attribute must lie, and whether that is all that the conditions ask."""
         region: dict[str, int] = {}
-        names = list(map(_subject, conditions))
+        conditions = [part for test in tests for part in _parts(test)]
+        names = list(map(self._subject, conditions))
         for name, condition in zip(names, conditions, strict=True):
             if name:
                 region[name] = region.get(name, _ALL) & self._bits(name, condition)
         return region, all(names)
+
+    def is_empty(self, test: m.Condition) -> bool:
+        return not all(self.of([test])[0].values())
 
     def _bits(self, name: str, condition: m.Condition) -> int:
         match condition:
@@ -64,6 +69,10 @@ class Regions:
 
 def are_apart(one: dict[str, int], other: dict[str, int]) -> bool:
     return any(not bits & other.get(name, _ALL) for name, bits in one.items())
+
+
+def _parts(test: m.Condition) -> tuple[m.Condition, ...]:
+    return test.operands if isinstance(test, m.And) else (test,)
 
 
 def _subject(condition: m.Condition) -> str | None:

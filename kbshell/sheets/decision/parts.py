@@ -17,7 +17,6 @@ from kbshell.values.numbers import UNIT
 SAMPLED = 6
 _MOST_ABOVE = 40
 _MOST_TURNED = 300
-_LONGEST_LABEL = 40
 _NOTHING_KNOWN = Layout(sign=Sign.NONE)
 _QUOTED_OR_BOOLEAN = re.compile(rf'".*"|{captions.YES_OR_NO.pattern}', re.IGNORECASE)
 
@@ -164,7 +163,6 @@ class _Parts:
             sign=Sign.MARKS if self._policy else self._known.sign,
             rules_in="columns" if view.is_transposed else "rows",
             policy=self._policy,
-            numbers=self._numbers(rows),
             starts=tuple(min(view.line(row), key=lambda cell: view.home(cell)[0] != row) for row in rows),
             frame=(*self._frame, *self._headings.values()),
             preamble=(*self._known.preamble, *self._band.values()),
@@ -197,12 +195,6 @@ class _Parts:
         label = self._band.get(max((at for at in self._band if at <= column), default=-1))
         repeats = sum(cell.text == text for cell in self._headings.values()) > 1
         return f"{label.text} {text}" if label and repeats and not role_of(label) and label.text != text else text
-
-    def _numbers(self, rows: list[int]) -> tuple[str, ...]:
-        cells = [self._view.cells.get((row, max(self._numbering, default=-1))) for row in rows]
-        labels = [re.sub(r"\.0?$", "", cell.text) if cell and len(cell.text) < _LONGEST_LABEL else "" for cell in cells]
-        are_distinct = len(set(labels)) > 1
-        return tuple(label if label and are_distinct else str(at) for at, label in enumerate(labels, 1))
 
     def _borders(self, columns: list[int], first_rule: int) -> list[int]:
         return [

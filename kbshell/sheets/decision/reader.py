@@ -1,51 +1,66 @@
 """The decision tables of a workbook as one model. They chain by the names of their columns."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from kbshell import model as m
+from kbshell.diagnostics import SheetPlace
 from kbshell.feel.conditions import with_ranges
 from kbshell.feel.trees import COMPARATORS, NULL, SUBJECT, Name, Node, Operation, Term, rewritten, walk
-from kbshell.sheets.decision import entries, meaning, neighbours
+from kbshell.sheets.decision import cases, entries, neighbours
 from kbshell.sheets.decision.attributes import Domain, Usage
 from kbshell.sheets.decision.captions import OPERATORS
 from kbshell.sheets.decision.entries import is_any, is_otherwise
-from kbshell.sheets.decision.layout import Column, Layout
-from kbshell.sheets.decision.rules import ADDING, COLLECTING, OF_ONE_RANK, Row, rules_of
+from kbshell.sheets.decision.layout import ADDING, COLLECTING, OF_ONE_RANK, Aside, Column, Layout
+from kbshell.sheets.decision.meaning import Meaning, Survey
+from kbshell.sheets.decision.policies import Row, tables_of
 from kbshell.sheets.importing.checking import Origins
 from kbshell.sheets.importing.report import Report, quoted
 from kbshell.sheets.importing.view import Cell
 from kbshell.values import BadValue, read_value
 from kbshell.values.names import fold_name
 
+T = TypeVar("T")
 
-def read_tables(tables: list[Layout], glossary: dict[str, str], report: Report) -> tuple[m.Model, Origins]:
-    """`glossary` has the variables that the workbook declares, by each of their spellings.
 
-    The model is whole only if the report has no errors.
-    """
-    for table in tables:
-        report.recognise((*table.frame, *table.preamble))
-        for cell, message in table.faults:
+def read_tables(layouts: list[Layout], asides: list[Aside], report: Report) -> tuple[m.Model, Origins]:
+    """The model is whole only if the report has no errors."""
+    for layout in layouts:
+        report.recognise((*layout.frame, *layout.preamble))
+        for cell, message in layout.faults:
             report.error(message, cell.place)
-    tables = _named_alike([table for table in tables if table.conclusions])
-    _check_order(tables, report)
-    reader = _Reader(tables, glossary, report)
-    rules: list[m.Rule] = []
-    origins: Origins = {("attribute", name): usage.heading.place for name, usage in reader.usages.items()}
-    taken: set[str] = set()
-    for table in tables:
-        _describe(table, report)
-        for rule, first in rules_of(table, reader.rows(table), reader.ranked(table), taken, report):
-            rules.append(rule)
-            origins["rule", rule.name] = first.place
-    read = {column.name for table in tables for column in table.inputs}
-    concluded = {m.target(conclusion) for rule in rules for conclusion in rule.conclusions}
+    layouts = _named_alike([layout for layout in layouts if layout.conclusions])
+    _check_order(layouts, report)
+    reader = _Reader(layouts, asides, report)
+    origins: Origins = {("attribute", name): partial(_at, it.heading) for name, it in reader.usages.items()}
+    tables, taken = [], set[str]()
+    for layout in layouts:
+        _describe(layout, report)
+        for table, rows in tables_of(layout, reader.rows(layout), reader.ranked(layout), taken, report):
+            tables.append(table)
+            origins["table", table.name] = partial(_origin, layout, table, rows)
+    read = {column.name for layout in layouts for column in layout.inputs}
+    concluded = {name for table in tables for name in table.outputs}
     # An empty conclusion that nothing reads would become an input.
     kept = read | concluded | reader.mentioned
     attributes = tuple(domain.attribute for name, domain in reader.domains.items() if name in kept)
     goals = tuple(name for name in reader.usages if name in concluded and name not in read)
-    return m.Model(tables[0].title if len(tables) == 1 else None, attributes, goals=goals, rules=tuple(rules)), origins
+    model = m.Model(layouts[0].title if len(layouts) == 1 else None, attributes, goals=goals, tables=tuple(tables))
+    return replace(model, tests=tuple(cases.tests_of(asides, model, reader.spellings, report))), origins
+
+
+def _at(cell: Cell, row: int, column: int) -> SheetPlace:
+    return cell.place
+
+
+def _origin(layout: Layout, table: m.Table, rows: list[Row], row: int, column: int) -> SheetPlace:
+    name = [*layout.input_names, *table.outputs, ""][min(column, len(table.inputs) + len(table.outputs))]
+    if row < 1:
+        return next((it for it in layout.columns if it.name == name), layout.conclusions[0]).heading.place
+    return layout.cell(rows[row - 1].position, name).place
 
 
 def _named_alike(tables: list[Layout]) -> list[Layout]:
@@ -104,7 +119,7 @@ def _provides_for_others(table: Layout, column: Column) -> bool:
 class _Reader:
     """Parses every cell, and works out the attributes from them all. `mentioned` has those that cells name."""
 
-    def __init__(self, tables: list[Layout], glossary: dict[str, str], report: Report) -> None:
+    def __init__(self, tables: list[Layout], asides: list[Aside], report: Report) -> None:
         self._report = report
         self.usages: dict[str, Usage] = {}
         columns = [column for table in tables for column in table.columns]
@@ -112,27 +127,36 @@ class _Reader:
             usage = self.usages.setdefault(column.name, Usage(column.name, column.heading))
             usage.declared, usage.unit = usage.declared or column.kind, usage.unit or column.unit
         headings = {fold_name(name): name for name in self.usages}
-        spellings = {spelling: headings.get(fold_name(name), name) for spelling, name in glossary.items()}
+        spellings = {
+            spelling: headings.get(fold_name(name), name) for aside in asides for spelling, name in aside.names
+        }
         spellings |= {column.alias: column.name for column in columns if column.alias}
-        self._names = entries.Names(spellings | {name: name for name in self.usages})
+        spellings |= {name: name for name in self.usages}
+        self._names = entries.Names(spellings)
+        spellings |= {f"{cases.RESULT} {table.title}": table.conclusions[0].name for table in tables}
+        self.spellings = {fold_name(spelling): name for spelling, name in spellings.items()}
         self.mentioned: set[str] = set()
         self._trees: neighbours.Trees = {}
         for table in tables:
             self._survey_conclusions(table)
         self._survey_inputs(tables)
+        for heading, cell in (each for aside in asides for case in aside.cases for each in case.cells):
+            listing = self.usages.get(self.spellings.get(fold_name(heading.removeprefix("given ")), ""))
+            if cell and listing and listing.is_collected and not listing.is_output and cell.text not in ("null", "-"):
+                listing.members += [Term(it) for each in cell.text.strip("[]").split(",") if (it := each.strip(' "'))]
         marks = {mark for usage in self.usages.values() if usage.kind.numeric for mark in usage.ways}
         self.domains = {name: Domain(usage, marks, report) for name, usage in self.usages.items()}
-        self._meaning = meaning.Meaning(self.domains)
+        self._meaning = Meaning(self.domains)
 
     def _survey_conclusions(self, table: Layout) -> None:
         for column in table.conclusions:
             usage = self.usages[column.name]
             usage.is_output, usage.is_ticked = True, column.ticked
             usage.is_collected |= table.policy in COLLECTING and not column.ticked
-            usage.is_ordered |= table.policy in ADDING
+            usage.is_ordered |= table.policy in (*ADDING, "C<", "C>")
             self._parse(table, column, self._value)
-            for cell, tree in self._filled(column):
-                meaning.observe(cell, Operation("=", (Name(column.name), tree)), self.usages, concludes=True)
+            for survey, tree in self._surveys(column):
+                survey.conclusion(column.name, tree)
 
     def _survey_inputs(self, tables: list[Layout]) -> None:
         uses: dict[str, list[Column]] = {}
@@ -147,25 +171,33 @@ class _Reader:
             neighbours.part_bands(table, self._trees, self._report)
             neighbours.keep_case(table, self._trees)
             for column in table.inputs:
-                for cell, tree in self._filled(column):
-                    meaning.observe(cell, tree, self.usages)
+                for survey, tree in self._surveys(column):
+                    survey.condition(tree)
 
-    def _filled(self, column: Column) -> list[tuple[Cell, Node]]:
-        return [(cell, tree) for cell, tree in zip(column.cells, self._trees[column], strict=True) if cell and tree]
+    def _surveys(self, column: Column) -> list[tuple[Survey, Node]]:
+        """One for each distinct tree, with the first cell that has it."""
+        times, first = Counter(map(id, self._trees[column])), dict[int, tuple[Cell, Node]]()
+        for cell, tree in zip(column.cells, self._trees[column], strict=True):
+            if cell and tree:
+                first.setdefault(id(tree), (cell, tree))
+        return [(Survey(self.usages, cell, times[key]), tree) for key, (cell, tree) in first.items()]
 
     def _parse(self, table: Layout, column: Column, parse: Callable[[Layout, Column, Cell, str], Node | None]) -> None:
-        trees: list[Node | None] = [None] * len(column.cells)
-        self._trees[column] = trees
-        for at, cell in enumerate(column.cells):
-            if cell:
+        """Cells that are spelt alike share one tree, so that all else is done once for them."""
+        trees = self._trees[column] = []
+        known: dict[object, Node | None] = {}
+        for cell, operator in zip(column.cells, column.operators or [""] * len(column.cells), strict=True):
+            key = cell and (type(cell.raw), cell.raw, operator)
+            if cell and key not in known:
                 with self._report.reading(cell):
-                    tree = parse(table, column, cell, column.operators[at] if column.operators else "")
+                    tree = parse(table, column, cell, operator)
                     if tree and table.quotes_all_text and (words := entries.bare_words(tree)):
                         raise BadValue(f"'{words[0]}' names no column, and this dialect quotes its text")
                     for name in entries.columns_in(tree) if tree else ():
                         self.mentioned.add(name)
                         self.usages.setdefault(name, Usage(name, cell))
-                    trees[at] = tree
+                    known[key] = tree
+            trees.append(known.get(key))
         if column.allowed:
             with self._report.reading(column.allowed):
                 self.usages[column.name].allowed.append((column.allowed, entries.condition_in(column.allowed)))
@@ -182,8 +214,15 @@ class _Reader:
             tree = Operation("not", (tree,)) if operator.startswith("not") else tree
         else:
             raise BadValue(f"the operator '{operator}' beside this cell cannot be read")
-        meaning.check(tree, is_condition=True)
-        return rewritten(tree, lambda each: Name(column.name) if each == SUBJECT else each)
+
+        def settled(node: Node) -> Node:
+            if isinstance(node, Operation) and node.name == entries.HAS:
+                name = entries.columns_in(node)[0]
+                self.usages.setdefault(name, Usage(name, cell)).is_collected = True
+                return node._replace(name="=")
+            return Name(column.name) if node == SUBJECT else node
+
+        return rewritten(tree, settled)
 
     def _value(self, table: Layout, column: Column, cell: Cell, operator: str) -> Node | None:
         if operator not in ("", "="):
@@ -194,9 +233,10 @@ class _Reader:
             return Term("1", raw=column.ticked or 1)
         if (tree := entries.value_in(cell, self._names, column.name)) == NULL:
             return None
-        meaning.check(tree, is_condition=False)
-        if SUBJECT in walk(tree):
-            raise BadValue("? stands for an input's value, so it has no place in a conclusion")
+        if SUBJECT in walk(tree) or (entries.operations(tree, *COMPARATORS) and not entries.columns_in(tree)):
+            raise BadValue(
+                "this is a test, where a value is wanted; if its column is an input, pass --conclusion HEADING"
+            )
         if table.policy in COLLECTING and not isinstance(tree, Term):
             raise BadValue("a base can collect only plain values")
         return tree
@@ -211,16 +251,28 @@ class _Reader:
         return ranked
 
     def rows(self, table: Layout) -> list[Row]:
-        rows = [Row(start, [], {}) for start in table.starts]
-        for column in table.columns:
-            attribute, is_input = self.domains[column.name].attribute, column in table.inputs
-            for row, cell, tree in zip(rows, column.cells, self._trees[column], strict=True):
-                if cell and tree:
-                    with self._report.reading(cell):
-                        if is_input:
-                            row.conditions = with_ranges([*row.conditions, *self._meaning.conditions(tree)])
-                            continue
-                        value = row.values[column.name] = self._meaning.expression(tree, column.name)
-                        if isinstance(value, m.Constant) and attribute.kind.numeric and table.policy not in ADDING:
-                            read_value(attribute, value.value)
+        rows = [Row(position, start, {}, {}) for position, start in enumerate(table.starts)]
+        for column in table.inputs:
+            for row, tests in zip(rows, self._meanings(column, self._meaning.conditions), strict=True):
+                earlier = row.tests.get(column.name)
+                if test := tests and m.all_of(with_ranges([earlier, *tests]) if earlier else tests):
+                    row.tests[column.name] = test
+        for column in table.conclusions:
+            for row, value in zip(rows, self._meanings(column, partial(self._concluded, table, column)), strict=True):
+                if value and row.values.setdefault(column.name, value) != value:
+                    self._report.error(f"this rule gives '{column.name}' two values", row.start.place)
         return rows
+
+    def _concluded(self, table: Layout, column: Column, tree: Node) -> m.Expression:
+        value, attribute = self._meaning.expression(tree, column.name), self.domains[column.name].attribute
+        if isinstance(value, m.Constant) and attribute.kind.numeric and table.policy not in ADDING:
+            read_value(attribute, value.value)
+        return value
+
+    def _meanings(self, column: Column, meaning: Callable[[Node], T]) -> Iterator[T | None]:
+        known: dict[int, T] = {}
+        for cell, tree in zip(column.cells, self._trees[column], strict=True):
+            if cell and tree and id(tree) not in known:
+                with self._report.reading(cell):
+                    known[id(tree)] = meaning(tree)
+            yield known.get(id(tree))

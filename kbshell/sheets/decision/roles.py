@@ -18,6 +18,7 @@ from kbshell.values.names import fold_name
 TOTALS = "a line of totals"
 
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_ARROW = re.compile(r"^(?:->|→) ?(?=.)")
 _DASHED = re.compile(r"([\d.,]+)[-–]([\d.,]+)")
 _LONGEST_WITH_REPEATS = 30
 
@@ -33,7 +34,9 @@ class Marks(NamedTuple):
 
 def with_columns(layout: Layout, columns: dict[int, Column], marks: Marks, options: Options) -> Layout | None:
     layout, columns = _with_ends_joined(layout, columns, marks)
-    roles = _named(columns, options.conclusions) or _marked(columns, marks)
+    arrowed = {at: replace(it, name=name) for at, it in columns.items() if (name := _ARROW.sub("", it.name)) != it.name}
+    columns |= arrowed
+    roles = _named(columns, options.conclusions or [it.name for it in arrowed.values()]) or _marked(columns, marks)
     if is_guess := not roles:
         columns = {at: column for at, column in columns.items() if any(column.cells) or at < max(columns)}
         roles = _guessed(columns)
@@ -47,7 +50,7 @@ def with_columns(layout: Layout, columns: dict[int, Column], marks: Marks, optio
     layout = replace(layout, inputs=inputs, conclusions=conclusions, annotations=annotations)
     if not marks.is_numbered:
         layout = _without_counter(layout)
-    is_captioned = Role.INPUT in marks.said.values()
+    is_captioned = arrowed or Role.INPUT in marks.said.values()
     layout = replace(layout, sign=max(layout.sign, Sign.MARKS if is_captioned else _sign(layout)))
     faults = [*layout.faults, *_unclear_cells(layout)]
     if not is_guess:
@@ -171,7 +174,6 @@ def _without_counter(layout: Layout) -> Layout:
     return replace(
         layout,
         inputs=tuple(others),
-        numbers=tuple(cell.text.rstrip(".") for cell in cells),
         frame=(*layout.frame, *cells),
         assumptions=(
             *layout.assumptions,

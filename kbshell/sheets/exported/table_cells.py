@@ -15,8 +15,7 @@ from kbshell.language.source import Splitter, Statement
 from kbshell.language.symbols import Domain, Symbols
 from kbshell.language.syntax import Node
 from kbshell.language.writer import write_model, write_name, write_value
-from kbshell.sheets.decision.entries import _ANY as ANY
-from kbshell.sheets.decision.entries import _OTHERWISE as OTHERWISE
+from kbshell.sheets.decision.entries import ANY, OTHERWISE
 from kbshell.sheets.exported.format import survives
 from kbshell.values import BadValue, Spelling, cell_text, match_name, read_value, read_values
 from kbshell.values.cells import quoted

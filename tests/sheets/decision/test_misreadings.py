@@ -1,6 +1,6 @@
 """Tables that are easy to misread. Each is read rightly, or refused for its true cause."""
 
-from datetime import datetime, time
+from datetime import date, datetime, time
 
 import pytest
 from openpyxl.cell.rich_text import CellRichText, TextBlock
@@ -44,6 +44,28 @@ RIGHT = [
     (depots("101,102,103"), {(102,): "north", (104,): "south"}),
     (depots("not(null)"), {("a",): "north", (None,): "south"}),
     (depots("New York"), {("NEW YORK",): "north", ("new york",): "north", ("York",): "south"}),
+    (depots('starts with(?, "EU")'), {("EU7",): "north", ("US7",): "south"}),
+    (depots('not(ends with(?, "7"))'), {("EU8",): "north", ("US7",): "south"}),
+    (depots("string length(?) > 3"), {("EU88",): "north", ("US7",): "south"}),
+    (depots('list contains(?, "dock")'), {("dock",): "north", ("none",): "south"}),
+    (depots("07:00-23:00"), {("08:30",): "north", ("23:30",): "south"}),
+    (depots("from 10 pm to 6 am"), {("23:00",): "north", ("05:00",): "north", ("12:00",): "south"}),
+    (depots("18:00-24:00"), {("23:59",): "north", ("00:00",): "south"}),
+    (depots('[time("07:00:00")..time("09:00:00"))'), {("07:00",): "north", ("09:00",): "south"}),
+    (depots("< 2020-01-01 10:00"), {("2020-01-01 09:59",): "north", ("2020-01-01 10:00",): "south"}),
+    (depots("?.year = 2020"), {("2020-05-01",): "north", ("2021-05-01",): "south"}),
+    ("U;At;Tariff / 1;7:00-23:00;day / 2;23:00-07:00;night", {("23:00",): "night", ("07:00",): "day"}),
+    ("U;At;Fee / 1;< 2020-01-01;1 / 2;>= 2020-01-02 10:00;2", {("2019-12-31 23:00",): 1}),
+    ("U;Kg;Fee / 1;> 0;if Kg > 1 then 2 else Kg * 3", {(2,): 2, (1,): 3}),
+    ('U;Kg;Size / 1;> 0;if Kg > 1 then "big" else "small"', {(2,): "big", (1,): "small"}),
+    ("F;Kg;Rush;Fee / 1;> 0;-;if Rush then max(Kg, 5) else 1", {(2, "yes"): 5, (2, "no"): 1}),
+    ("U;Kg;Heavy / 1;> 0;Kg > 5", {(6,): True, (5,): False}),
+    ('U;Kg;Name;Label / 1;> 0;-;"""For "" + upper case(Name)"', {(1, "Ann"): "For ANN"}),
+    ('U;Kg;Sent;Due / 1;> 0;-;Sent + duration("P30D")', {(1, "2020-01-01"): date(2020, 1, 31)}),
+    ("U;Kg;Start;End;Nights / 1;> 0;-;-;(End - Start).days", {(1, "2020-01-01", "2020-01-04"): 3}),
+    ("C>;Kg;Fee / 1;> 0;Kg * 2 / 2;-;5", {(1,): 5, (4,): 8}),
+    ("U;Term;Fee / ;months;€ / 1;> 0;Term * 1.5", {(3,): 4.5}),
+    ("Age;-> Fee;-> Days / 1;5;1 / 2;7;2", {(2,): 7}),
     (depots("2-5 kg"), {(5,): "north", (6,): "south"}),
     ("F;Coupon;Offer / 1;null;none / 2;SPRING;ten / 3;-;null", {(None,): "none", ("SPRING",): "ten", ("null",): None}),
     ('F;Code;R / 1;"MB";mega / 2;"Mb";bit', {("Mb",): "bit", ("MB",): "mega"}),
@@ -106,8 +128,9 @@ def test_read_rightly(tmp_path, table, cases):
 
 
 REFUSED = [
-    (depots("07:00-23:00"), "B2", "time of day"),
-    (depots("< 2020-01-01 10:00"), "B2", "time of day"),
+    (depots('time("07:00:00Z")'), "B2", "time zone"),
+    (depots('> duration("P1D")'), "B2", "no durations"),
+    ("U;At;Fee / 1;<= 2020-01-01;1 / 2;> 2020-01-02 10:00;2", "B2", "no time of day"),
     (depots("some x in ? satisfies x > 1"), "B2", "loop"),
     (depots("Applicant.Age"), "B2", "path"),
     (depots("> Limit"), "B2", "names no column"),
@@ -133,8 +156,7 @@ REFUSED = [
     (depots("< 50k"), "B2", "multiplier"),
     (depots("route"), "B2", "a word or the column"),
     ("U;Kg;Fee / 1;> 0;cbrt(Kg)", "C2", "cbrt()"),
-    ("U;Kg;Fee / 1;> 0;if Kg > 1 then 2 else 3", "C2", "if ... then"),
-    ("U;Kg;Fee / 1;> 0;Kg * Rate", "C2", "'Rate' names no column"),
+    ("U;Kg;Fee / 1;> 0;Kg * Rate", "C2", "names no column"),
     ('U;Kg;Fee / 1;> 0;["a", "b"]', "C2", "a list"),
     ("U;Kg;Fee / 1;< 1;4 / 2;[1..2];5 / 3;> 2;ask us", "C4", "among numbers"),
     ("U;Kg;Price;Days / 1;<= 2;4;1 / 2;> 2;7;3", "C1", "an input or a conclusion"),
@@ -161,9 +183,14 @@ def test_refused_for_its_true_cause(tmp_path, table, address, cause):
 
 
 @pytest.mark.parametrize("moment", [time(7), datetime(2020, 1, 1, 7)])
-def test_a_time_in_a_cell_of_its_own_type_is_refused(tmp_path, moment):
+def test_a_time_in_a_cell_of_its_own_type(tmp_path, moment):
     path = make_workbook(tmp_path / "t.xlsx", S=[["F", "When", "Tariff"], [1, moment, "day"], [2, "-", "night"]])
-    assert "time of day" in errors(path)["B2"]
+    assert [outcome(import_sheet(path), each) for each in (moment, moment.replace(minute=1))] == ["day", "night"]
+
+
+def test_a_unit_is_kept_and_allowed_in_answers(tmp_path):
+    kb = import_sheet(csv(tmp_path, "Weight;Off / kg;% / <= 2;4 / > 2;7"))
+    assert ([each.unit for each in kb.model.attributes], outcome(kb, "3 kg")) == (["kg", "%"], 7)
 
 
 def test_a_range_that_a_spreadsheet_made_a_date_is_refused(tmp_path):

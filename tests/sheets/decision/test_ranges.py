@@ -111,6 +111,8 @@ def test_rates_by_ranges_in_words_are_not_taken_for_probabilities(tmp_path):
 
 
 def test_prices_are_not_taken_for_percentages(tmp_path):
-    assert import_sheet(
-        sketch(tmp_path, "Plan|Feature limit|Feature fee\nbasic|10|20\npro|50|40"), layout="decision"
-    ).model.rules
+    assert (
+        import_sheet(sketch(tmp_path, "Plan|Feature limit|Feature fee\nbasic|10|20\npro|50|40"), layout="decision")
+        .model.tables[0]
+        .rows
+    )
