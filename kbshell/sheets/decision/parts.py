@@ -281,6 +281,8 @@ class _Parts:
         own = {at: cell for at in columns if (cell := view.cells.get((row, at))) and view.home(cell)[0] == row}
         number = [cell for at in self._numbering for cell in view.under(at, [row]) if view.home(cell)[0] == row]
         given = {at: cell for at, cell in own.items() if not is_any(cell)}
+        below = (cell for at in given for cell in view.under(at, later))
+        is_unnumbered = not number and any(view.under(at, later[:1]) for at in self._numbering)
         if all_are(captions.RULE_NUMBER, number) or not own:
             return False
         if given and all(captions.type_name(cell) in captions.TYPES for cell in own.values()):
@@ -292,7 +294,7 @@ class _Parts:
             expressions = view.rows[self._body[1]]
             self._frame += view.line(self._body.pop(1))
             columns |= {at: replace(columns[at], alias=expressions[at].text) for at in own if at in expressions}
-        elif all_are(UNIT, given.values()) and not any(any(map(_is_word, view.under(at, later))) for at in given):
+        elif all_are(UNIT, given.values()) and (is_unnumbered or not any(map(_is_word, below))):
             columns |= {at: replace(columns[at], unit=cell.text.strip("()[]")) for at, cell in given.items()}
         elif not number and self._lists_allowed(row, given, later):
             columns |= {at: replace(columns[at], allowed=cell) for at, cell in given.items()}
