@@ -70,7 +70,7 @@ def _entry(test: m.Condition, heading: m.Expression, model: m.Model | None) -> s
             is_plain = (
                 sign == "=" and isinstance(value, m.Constant | m.Ref) and not (model and (name, text) in model.group)
             )
-            return text if is_plain and value != m.Constant(True) else f"{sign} {text}"
+            return text if is_plain and getattr(value, "value", None) is not True else f"{sign} {text}"
         case m.InValues(subject, values) if subject == heading and values[1:]:
             return ", ".join(write_given_to(name, m.Constant(value), model) for value in values)
         case m.InRange(subject, low, high) if subject == heading:
