@@ -91,7 +91,7 @@ class Explainer:
         else:
             text = claim(decision, verdict.value) + doubt(verdict.certainty) + _ORIGINS.get(source, "")
             if decision.is_total and source is Source.RULES:
-                text += f", a total that starts from {show_value(plain(decision.default or 0))}"
+                text += f", a total that starts from {show_value(plain(decision.default or 0), decision.attribute)}"
         status = (Source.NOTHING if source is Source.NO_VALUE else source).name.lower().replace("_", " ")
         step = Step("value", text, status, decision.slot.name, verdict.value, max(verdict.certainty, 0.0))
         return step, [] if source in (Source.FACT, Source.ANSWER) else list(self._causes(decision))
@@ -133,7 +133,8 @@ class Explainer:
             status, remark = ("overruled", " fired, but was overruled") if overruled else ("fired", "")
             grounds = self.grounds(condition, slot)
             step = rule_step(clause, status, remark, self.plan.model, self.phrase)
-            gives = "" if clause.constant is not None else f", which is {show_value(plain(firing.value))}"
+            value = show_value(plain(firing.value), decision.attribute if decision.type.is_numeric else None)
+            gives = "" if clause.constant is not None else f", which is {value}"
             step = replace(step, text=step.text + gives, value=firing.value, certainty=firing.certainty)
             return step, grounds + computed
         status = "open" if firing else "ruled out"
