@@ -16,7 +16,8 @@ from kbshell.model import Attribute, Kind
 from kbshell.sheets.cells import Grid, Span, address, is_empty, refusal
 from kbshell.sheets.formats import Format, Source
 from kbshell.sheets.header import Expected, Header, attributes_by_column, find_header, inputs_by_column, matcher_for
-from kbshell.sheets.workbook.reader import LARGEST_IMPORT, read_sheets, shown_with
+from kbshell.sheets.number_formats import symbols_of, unit_of
+from kbshell.sheets.workbook.reader import LARGEST_IMPORT, read_formats, read_sheets
 from kbshell.sheets.workbook.xlsx import sheet_parts
 from kbshell.values import BadValue, cell_text, read_values
 from kbshell.values.cells import LONGEST_EXACT
@@ -24,7 +25,8 @@ from kbshell.values.numbers import TWO_WAYS
 from kbshell.values.reading import may_count_per_cent
 from kbshell.values.units import is_unit
 
-Shown = Callable[[str], set[tuple[int, int]]]
+Shown = Callable[[Callable[[str], object]], dict[tuple[int, int], str]]
+"""Gives the number formats that pass a test, by cell. They are read only when something turns on them."""
 
 _MOST_NAMED = 5
 _OVERLAP = 100
@@ -63,7 +65,7 @@ def read_case_sheet(source: Source, sheet: str | None, expected: Expected) -> Ca
     rows = _merged_into_columns(grid, header.row)
     attributes, shown = (
         attributes_by_column(expected, rows[header.row]),
-        cache(partial(_cells_shown_with, source, grid)),
+        cache(partial(_formats, source, grid)),
     )
     for column in range(grid.width):
         attribute = attributes.get(column)
@@ -117,7 +119,9 @@ def _restore_midnights(rows: list[list[Any]], column: int, shown: Shown | None) 
     """A workbook holds a midnight as it does a date. The other cells of its column, or its format, tell them apart."""
     kinds = {type(row[column]) for row in rows}
     for at, row in enumerate(rows) if date in kinds else ():
-        if type(row[column]) is date and (datetime in kinds or (shown and (at, column) in shown("h"))):
+        if type(row[column]) is date and (
+            datetime in kinds or (shown and _shows_hours(shown(_shows_hours).get((at, column), "")))
+        ):
             row[column] = datetime.combine(row[column], time.min)
 
 
@@ -127,20 +131,30 @@ def _show_doubts(rows: list[list[Any]], header_row: int, column: int, attribute:
     for at in numbers:
         if abs(rows[at][column]) >= LONGEST_EXACT:
             rows[at][column] = float(rows[at][column])
-    is_in_per_cent = is_unit("%", attribute.unit or "")
     has_fractions = any(0 < abs(rows[at][column]) < 1 for at in numbers[:_ROWS_SEARCHED])
-    if is_in_per_cent or (has_fractions and attribute.kind.numeric and may_count_per_cent(attribute)):
-        for at in (at for at in numbers if (at, column) in shown("%")):
+    if not (attribute.unit or (has_fractions and attribute.kind.numeric and may_count_per_cent(attribute))):
+        return
+    for at in numbers:
+        code = shown(unit_of).get((at, column), "")
+        if "%" in symbols_of(code):
             figure = cell_text(rows[at][column] * 100.0)
             rows[at][column] = figure + ("0%" if re.fullmatch(f"-?{TWO_WAYS}", figure) else "%")
+        elif attribute.unit and (unit := unit_of(code)) and not is_unit(unit, attribute.unit):
+            rows[at][column] = f"{cell_text(rows[at][column])} {unit}"
 
 
-def _cells_shown_with(source: Source, grid: Grid, symbol: str) -> set[tuple[int, int]]:
-    """Those whose number format has `%`, or `h` for hours. A merged range has the format of its first cell."""
-    cells = shown_with(source, grid, symbol)
-    spans = [span for span in grid.merged if (span.top, span.left) in cells]
-    rows = {span: range(span.top, min(span.bottom + 1, grid.height)) for span in spans}
-    return cells.union(*(product(rows[it], range(it.left, min(it.right + 1, grid.width))) for it in spans))
+def _shows_hours(code: str) -> bool:
+    return "h" in symbols_of(code)
+
+
+def _formats(source: Source, grid: Grid, matters: Callable[[str], object]) -> dict[tuple[int, int], str]:
+    """A merged range has the format of its first cell."""
+    codes = read_formats(source, grid, matters)
+    for top, left, bottom, right in grid.merged:
+        if code := codes.get((top, left)):
+            cells = product(range(top, min(bottom + 1, grid.height)), range(left, min(right + 1, grid.width)))
+            codes |= dict.fromkeys(cells, code)
+    return codes
 
 
 def _may_be_marked(source: Source) -> bool:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from xml.etree.ElementTree import Element
 
 from kbshell.model import Attribute, Kind
+from kbshell.values.numbers import UNIT
 from kbshell.values.units import with_unit
 
 _LITERAL = re.compile(r'"[^"]*"|\[(?!h+])[^]]*]|[\\_*].')
@@ -32,13 +34,24 @@ def number_formats(attributes: Mapping[int, Attribute]) -> dict[int, str]:
     return {column: code for column, attribute in attributes.items() if (code := number_format(attribute))}
 
 
+@lru_cache(256)
 def symbols_of(code: str) -> str:
     """A format without its literal text: `0"%"` shows 85 as 85%, and `0%` shows 0.85 so."""
     return _LITERAL.sub("", code).lower().replace("general", "")
 
 
-def symbols_by_style(styles: Element) -> list[str]:
-    """For each cell style in the styles of an .xlsx file."""
+@lru_cache(256)
+def unit_of(code: str) -> str:
+    """The unit or currency that a format writes beside a number, if any."""
+    if "%" in symbols_of(code):
+        return "%"
+    literals = re.findall(r'"([^"]*)"|\[\$([^]-]*)|\\(.)|\[[^]]*]|[_*].|([$€£¥₽₫])', code.partition(";")[0])
+    text = "".join(map("".join, literals)).strip()
+    return text if UNIT.fullmatch(text) else ""
+
+
+def codes_by_style(styles: Element) -> list[str]:
+    """The format of each cell style in the styles of an .xlsx file."""
     own = {int(it.get("numFmtId", 0)): it.get("formatCode", "") for it in styles.iterfind("{*}numFmts/{*}numFmt")}
-    symbols = _BUILT_IN | {number: symbols_of(code) for number, code in own.items()}
-    return [symbols.get(int(style.get("numFmtId", 0)), "0") for style in styles.iterfind("{*}cellXfs/{*}xf")]
+    codes = _BUILT_IN | own
+    return [codes.get(int(style.get("numFmtId", 0)), "0") for style in styles.iterfind("{*}cellXfs/{*}xf")]

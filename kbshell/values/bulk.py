@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from kbshell.values.cells import LONGEST_EXACT, BadValue
 from kbshell.values.numbers import without_noise
-from kbshell.values.times import clock_reading, day_and_clock
+from kbshell.values.times import ONE_DAY, clock_reading, day_and_clock
 
 T = TypeVar("T")
 
@@ -92,7 +92,8 @@ def datetimes_by_parts(read_day: Callable[[str], Any]) -> Callable[[Sequence[Any
     @cache
     def since_midnight(text: str) -> Any:
         day, clock = day_and_clock(f"day {text}")
-        return clock_reading(clock, text) if clock and day == "day" else None
+        since = clock_reading(clock, text) if clock and day == "day" else None
+        return None if since == ONE_DAY else since
 
     def read(raws: Sequence[Any]) -> list[Any]:
         try:
@@ -104,7 +105,9 @@ def datetimes_by_parts(read_day: Callable[[str], Any]) -> Callable[[Sequence[Any
     return read
 
 
-def iso_dates(raws: Sequence[Any]) -> list[Any]:
+def dates(raws: Sequence[Any], datetimes: Callable[[Sequence[Any]], list[Any]]) -> list[Any]:
+    if type(raws[0]) is str and ":" in raws[0]:
+        return list(map(datetime.date, datetimes(raws)))
     if set(map(type, raws)) == {date}:
         return list(raws)
     joined = "".join(raws)

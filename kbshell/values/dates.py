@@ -36,6 +36,7 @@ _ONE_WAY = [
     )
 ]
 _TWO_WAYS = re.compile(rf"(?P<first>\d\d?)(?P<gap>[-/.]) ?(?P<second>\d\d?)(?P=gap) ?{_YEAR}")
+_SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
 _LONGEST = 80
 
 
@@ -69,6 +70,8 @@ def read_datetime(raw: object, orders: Collection[str] = ()) -> datetime:
     if clock and (since := clock_reading(clock, raw)) is not None and _parts(day) and not day_and_clock(day)[1]:
         with suppress(OverflowError):
             return datetime.combine(read_date(day, orders), time.min) + since
+    if _SERIAL.fullmatch(str(raw)):
+        raise BadValue(f"{quoted(raw)} is not a date, but a count of days; format the cell as a date with a time")
     raise BadValue(f"{quoted(raw)} is not a date with a time; write it as 2020-04-30 07:30")
 
 

@@ -4,11 +4,12 @@ import math
 import re
 from collections.abc import Callable, Collection, Sequence
 from datetime import date, time
+from functools import partial
 from typing import Any
 
 from kbshell.diagnostics import counted
 from kbshell.model import Attribute, Kind, Value
-from kbshell.values.bulk import bare_numbers, datetimes_by_parts, in_bulk, iso_dates, iso_moments, with_places
+from kbshell.values.bulk import bare_numbers, dates, datetimes_by_parts, in_bulk, iso_moments, with_places
 from kbshell.values.cells import LONGEST_EXACT, BadValue, Fault, TwoReadings, plain, quoted
 from kbshell.values.choices import choices_of, truth_of
 from kbshell.values.dates import read_date, read_datetime
@@ -55,12 +56,14 @@ def read_values(
 
     if attribute.kind.numeric:
         return in_bulk(raws, _numbers_at_once(attribute, spelling), carefully)
-    if attribute.kind is Kind.DATE:
-        return in_bulk(raws, iso_dates, carefully)
     if attribute.kind is Kind.TIME:
         return in_bulk(raws, lambda stretch: iso_moments(stretch, time), carefully)
-    if attribute.kind is Kind.DATETIME:
-        return in_bulk(raws, datetimes_by_parts(lambda day: _read(attribute, f"{day} 00:00", spelling)), carefully)
+    if attribute.kind.temporal:
+        timed = Attribute(attribute.name, Kind.DATETIME)
+        datetimes = datetimes_by_parts(lambda day: _read(timed, f"{day} 00:00", spelling))
+        return in_bulk(
+            raws, partial(dates, datetimes=datetimes) if attribute.kind is Kind.DATE else datetimes, carefully
+        )
     return list(map(carefully, raws))
 
 

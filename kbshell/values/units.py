@@ -13,7 +13,7 @@ from kbshell.values.times import since_midnight
 _NAMES = (
     "%|percent|per cent|процент|процента|процентов|phần trăm",
     "€|eur|euro|euros|евро", "$|usd|us$|dollar|dollars", "£|gbp", "₫|vnd|vnđ|đ|đồng",
-    "₽|rub|руб|руб.|р|р.|рубль|рубля|рублей",
+    "₽|rub|руб|руб.|р|р.|рубль|рубля|рублей", "₹|inr", "₴|uah|грн", "₸|kzt|тенге",
     "kg|kgs|кг|kilogram|kilograms", "g|г|гр|gram|grams", "mg|мг", "lb|lbs", "l|л|litre|litres|liter|liters|lít",
     "ml|мл", "km|км", "m|м|metre|metres|meter|meters|mét", "cm|см", "mm|мм", "m²|m2|м²|м2", "m³|m3|м³|м3",
     "km/h|км/ч", "°c|°с|℃", "°f|℉",
@@ -26,6 +26,8 @@ _NAMES = (
     "years|year|yr|yrs|год|года|годы|лет|năm|tuổi",
 )  # fmt: skip
 _ALIKE = {name: names.split("|") for names in _NAMES for name in names.split("|")}
+_SHARED_SIGN = {**dict.fromkeys(("CAD", "AUD", "NZD", "SGD", "HKD", "MXN"), "$"), "JPY": "¥", "CNY": "¥"}
+_PER = re.compile(r"/| (?:per |a |p\.a|в |за |годовых|mỗi )")
 _CAPITALS_OF_A_SMALL_UNIT = ("L", "mL", "Л", "Kg", "Km", "°C", "°С", "°F")
 _SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
 _MONTHS = {"months": 1, "years": 12}
@@ -48,8 +50,10 @@ _STOPWATCH = re.compile(
 
 
 def is_unit(text: str, unit: str) -> bool:
-    """Whether the text is a spelling of the unit."""
-    return _name(text) == _name(unit)
+    """Whether the text is a spelling of the unit. A sign alone will do for a rate in it: `€` for `€/h`."""
+    written, head = _name(text), _name(_PER.split(unit)[0])
+    is_its_sign = re.fullmatch(f"%|{CURRENCY}", written) and (written == head or text == _SHARED_SIGN.get(head))
+    return written == _name(unit) or bool(is_its_sign)
 
 
 def with_unit(figure: str, unit: str) -> str:
@@ -66,7 +70,8 @@ def without_unit(text: str, unit: str) -> str:
         return text
     if len(written) > 1 or not is_unit(written[0], unit):
         raise BadValue(f"{quoted(text)} is not a number in {unit}, and no other unit is converted")
-    figure = parts["sign"] + parts["figure"] + (_name(unit) if re.fullmatch(CURRENCY, _name(unit)) else "")
+    name = _name(written[0])
+    figure = parts["sign"] + parts["figure"] + (name if re.fullmatch(CURRENCY, name) else "")
     return f"({figure})" if parts["bracket"] else figure
 
 

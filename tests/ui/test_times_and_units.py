@@ -93,7 +93,10 @@ def test_a_workbook_tells_per_cent_and_midnight_by_its_formats(run):
     assert "has no time of day" in run("day.xlsx").stderr
 
 
-def test_a_row_of_other_units_is_refused(run):
+def test_a_format_or_a_row_of_other_units_is_refused(run):
+    for code in ('"$"#,##0.00', "#,##0\\ [$€-407]", '0" kg"'):
+        workbook([["until", "bonus"], ["7:30", 5]], {"B2": code}).save("cases.xlsx")
+        assert "is not a number in %" in run("cases.xlsx").stderr
     Path("units.csv").write_text("start,until,bonus\n,,€\n2027-01-04 09:10,19:10,5\n", "utf-8")
     assert "C2: this column is in €, and bonus must be in %" in run("units.csv").stderr
 

@@ -41,7 +41,7 @@ def test_times(value, raws):
 def test_datetimes(raw):
     for value in (read_value(DATETIME, raw), *read_values(DATETIME, [raw] * 9)):
         assert (type(value), value) == (datetime, MORNING)
-    assert read_value(DATE, raw) == MORNING.date()
+    assert {read_value(DATE, raw), *read_values(DATE, [raw] * 9)} == {MORNING.date()}
 
 
 def test_midnight_and_parts_of_a_second_are_kept():

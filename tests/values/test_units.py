@@ -20,6 +20,9 @@ def number(unit=None, places=None, **fields):
         (number("kg"), 12.5, ["12.5 kg", "12,5kg", "12.5 KG", "12,5 кг", "12.5", 12.5]),
         (number("€"), -5, ["-€5", "€ -5", "-5 €", "(€5)", "EUR -5", "-5 euros"]),
         (number("%", high=100), 85, ["85%", "85 %", "85"]),
+        (number("€/h"), 5, ["5 €/h", "€5"]),
+        (number("% per year"), 5, ["5%"]),
+        (number("CAD"), 5, ["$5", "5 CAD"]),
         (number("m2"), 1200.5, ["1 200,5 m2", "1200.5m²"]),
         (number("boxes per 100 km"), 3, ["3 boxes per 100 km"]),
         (number("hours"), 1.5, ["PT1H30M", "1:30", "1.5 h", time(1, 30), np.timedelta64(90, "m")]),
@@ -40,6 +43,8 @@ def test_reading(attribute, value, raws):
     [
         (number("g"), "no other unit", ["12 kg", "12 mg", "$12", "12%", "1 g 5 mg"]),
         (number("€"), "no other unit", ["$5", "5 USD", "5k €", "€5 €"]),
+        (number("€/h"), "no other unit", ["5 €/day", "$5"]),
+        (number("CAD"), "no other unit", ["5 USD"]),
         (number("mW"), "no other unit", ["5 MW"]),
         (number("minutes"), "no other unit", ["2 h", "1:30"]),
         (number("days"), "months differ", ["P1M"]),

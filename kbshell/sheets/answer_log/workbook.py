@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from kbshell.model import Attribute, Kind
 from kbshell.sheets.answer_log.package import Package, Xml
 from kbshell.sheets.cells import Cell
-from kbshell.sheets.number_formats import number_format, symbols_by_style
+from kbshell.sheets.number_formats import codes_by_style, number_format, symbols_of
 from kbshell.sheets.storable import FORMULA_STARTS, storable
 
 _SHARED_STRING = re.compile(rb"<((?:\w+:)?si)\s*(?:/>|>.*?</\1>)", re.DOTALL)
@@ -142,7 +142,7 @@ class Workbook:
 
     @cached_property
     def _symbols(self) -> dict[int, str]:
-        return dict(enumerate(symbols_by_style(self._styles)))
+        return dict(enumerate(map(symbols_of, codes_by_style(self._styles))))
 
     @cached_property
     def _styles(self) -> Element:

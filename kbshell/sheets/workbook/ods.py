@@ -76,8 +76,9 @@ def complete(workbook: IO[bytes], grids: list[Grid], *, formatting: bool) -> Non
                 styles.add(element)
 
 
-def percentages(path: Path, grid: Grid) -> set[tuple[int, int]]:
-    found: set[tuple[int, int]] = set()
+def formats(path: Path, grid: Grid) -> dict[tuple[int, int], str]:
+    """Those of per cent and of money, as Excel would spell them."""
+    found: dict[tuple[int, int], str] = {}
     sheet, row = None, 0
     with ZipFile(path) as archive, archive.open("content.xml") as file:
         for event, element in iterparse(file, ("start", "end")):
@@ -87,8 +88,10 @@ def percentages(path: Path, grid: Grid) -> set[tuple[int, int]]:
                 top, row, column = row, row + int(element.get(f"{_TABLE}number-rows-repeated", 1)), 0
                 for cell in element if sheet == grid.sheet else ():
                     left, column = column, column + int(cell.get(f"{_TABLE}number-columns-repeated", 1))
-                    if cell.get(f"{_OFFICE}value-type") == "percentage":
-                        found.update(product(range(top, min(row, grid.height)), range(left, min(column, grid.width))))
+                    currency = cell.get(f"{_OFFICE}currency")
+                    if currency or cell.get(f"{_OFFICE}value-type") == "percentage":
+                        cells = product(range(top, min(row, grid.height)), range(left, min(column, grid.width)))
+                        found |= dict.fromkeys(cells, f'0"{currency}"' if currency else "0%")
                 element.clear()
     return found
 

@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -57,14 +57,14 @@ def read_sheets(source: Source, sheet: str | None = None, *, formatting: bool = 
         return grids
 
 
-def shown_with(source: Source, grid: Grid, symbol: str) -> set[tuple[int, int]]:
-    """The cells whose number format has this symbol, as far as the kind of workbook tells."""
+def read_formats(source: Source, grid: Grid, matters: Callable[[str], object]) -> dict[tuple[int, int], str]:
+    """The cells' number formats that matter, as far as the kind of workbook tells them."""
     with _explained(source):
         if source.format is Format.XLSX:
-            return xlsx.shown_with(source.path, grid, symbol)
+            return xlsx.formats(source.path, grid, matters)
         if source.format is Format.XLS:
-            return xls.shown_with(source.path, grid, symbol)
-        return ods.percentages(source.path, grid) if source.format is Format.ODS and symbol == "%" else set()
+            return xls.formats(source.path, grid, matters)
+        return ods.formats(source.path, grid) if source.format is Format.ODS else {}
 
 
 def _unzipped_size(source: Source) -> int:

@@ -1,14 +1,15 @@
 """The formatting of an .xls file, which calamine does not read."""
 
 import io
+from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from kbshell.sheets.cells import Grid, Runs
-from kbshell.sheets.number_formats import symbols_of
 
 _DOUBLE = 6
+_IN_LOCAL_MONEY = (5, 6, 7, 8, 42, 44)
 
 
 def _opened(path: Path) -> Any:
@@ -20,12 +21,16 @@ def _opened(path: Path) -> Any:
         raise ValueError(error) from error
 
 
-def shown_with(path: Path, grid: Grid, symbol: str) -> set[tuple[int, int]]:
+def formats(path: Path, grid: Grid, matters: Callable[[str], object]) -> dict[tuple[int, int], str]:
     book = _opened(path)
     sheet = book.sheet_by_name(grid.sheet)
-    has_it = [symbol in symbols_of(book.format_map[style.format_key].format_str or "") for style in book.xf_list]
+    # The currency of a built-in format is that of whoever opens the file.
+    formats = [
+        None if style.format_key in _IN_LOCAL_MONEY else book.format_map[style.format_key] for style in book.xf_list
+    ]
+    codes = {at: it.format_str for at, it in enumerate(formats) if it and matters(it.format_str or "")}
     cells = ((row, column) for row in range(sheet.nrows) for column in range(sheet.row_len(row)))
-    return {cell for cell in cells if has_it[sheet.cell_xf_index(*cell)]}
+    return {cell: code for cell in cells if (code := codes.get(sheet.cell_xf_index(*cell)))}
 
 
 def add_formatting(path: Path, grids: list[Grid]) -> None:

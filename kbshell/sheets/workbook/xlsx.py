@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -13,7 +13,7 @@ from defusedxml.ElementTree import fromstring, iterparse
 
 from kbshell.sheets.cells import Grid, Runs, column_number, refusal
 from kbshell.sheets.formats import MOST_CELLS, TOO_WIDE
-from kbshell.sheets.number_formats import symbols_by_style
+from kbshell.sheets.number_formats import codes_by_style
 from kbshell.values import Fault
 
 _FORMULA_ENDS = (rb"/f>", rb":f>", rb'si="\d+"\s*/>')
@@ -44,11 +44,15 @@ def complete(file: IO[bytes], grids: list[Grid], *, formatting: bool) -> None:
                 _mark_formatting(grid, _elements(archive, part), styles)
 
 
-def shown_with(path: Path, grid: Grid, symbol: str) -> set[tuple[int, int]]:
+def formats(path: Path, grid: Grid, matters: Callable[[str], object]) -> dict[tuple[int, int], str]:
     with ZipFile(path) as archive:
-        styles = {str(at) for at, it in enumerate(symbols_by_style(_part(archive, "xl/styles.xml"))) if symbol in it}
+        styles = {str(at): it for at, it in enumerate(codes_by_style(_part(archive, "xl/styles.xml"))) if matters(it)}
         elements = _elements(archive, sheet_parts(archive)[grid.sheet or ""]) if styles else ()
-        return {(row, column) for row, column, it in elements if it.get("s", "0") in styles and _local(it) == "c"}
+        return {
+            (row, column): code
+            for row, column, it in elements
+            if (code := styles.get(it.get("s", "0"))) and _local(it) == "c"
+        }
 
 
 def sheet_parts(archive: ZipFile) -> dict[str, str]:
