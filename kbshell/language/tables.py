@@ -26,7 +26,7 @@ _ANYTHING = ((), ("-",))
 _MOST_MISTAKES = 50
 # Markdown's line under the headings.
 _RULER = re.compile(r"\s*(?:\|\s*:?--+:?\s*)+\|\s*")
-_SPELT_AS_IN_A_SHEET = {
+_SPELT_AS_IN_A_SHEET: dict[Shape, str] = {
     (t.NUMBER, ",", t.NUMBER): "this could be one number or two; write 1.5 or 1500 for one, and 1, 5 for two",
     (t.NUMBER, "-", t.NUMBER): "this would be a subtraction; a range is written 5..10",
     (t.DATE, "-", t.DATE): "a range is written with two dots, as in 07:00..23:00",
