@@ -220,7 +220,9 @@ def _as_test(node: Node, subject: Node) -> Node:
             return Operation("a search of a list for a column's value")
         case Operation("in", (left, choices)):
             return _as_test(_unbracketed(choices), subject if left == SUBJECT else left)
-        case Operation(name) if (name.endswith("()") or name == "if") and mentions_subject(node):
+        case Operation("if") if mentions_subject(node):
+            return Operation("=", (node, Term("true")))
+        case Operation(name) if name.endswith("()") and mentions_subject(node):
             return node
         case Operation(name, (left, right)) if name in COMPARATORS:
             return compared(name, *(subject if each in (SUBJECT, Term("x")) else each for each in (left, right)))
@@ -266,6 +268,8 @@ def _unbracketed(node: Node) -> Node:
 def _parsed(text: str, start: Start) -> Node | None:
     if hours := _HOURS.fullmatch(text):
         text = f"{hours[1]} - {hours[2]}"
+    elif bound := re.fullmatch(rf"(before|after|from) ({CLOCK})", text, re.I):
+        text = {"before": "< ", "after": "> ", "from": ">= "}[bound[1].lower()] + bound[2]
     if start != "plain" and ";" not in text and _SEPARATES_BY_COMMAS.search(text):
         text = re.sub(rf"({_STRING})|(?<=\d),(?=\d)", lambda found: found[1] or ", ", text)
     return parsed(text, start)

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 
 from kbshell.sheets.decision import captions, dialects, drools
@@ -58,10 +59,11 @@ def _rows_that_open(view: View) -> Iterator[int]:
     heading: dict[int, str] = {}
     body: list[int] = []
     seen: set[str] = set()
+    folded = cache(fold_name)
     for at, row in enumerate(rows):
         if len(line := view.line(row)) == 1:
             continue
-        texts = {column: fold_name(cell.text) for column, cell in view.rows[row].items()}
+        texts = {column: folded(cell.text) for column, cell in view.rows[row].items()}
         ahead, parted = rows[at + 1 : at + 1 + SAMPLED], bool(body) and row > body[-1] + 1
         if body and ahead and (parted or texts != heading):
             if not is_headings(view, row):

@@ -161,7 +161,7 @@ class Meaning(Translation):
         elif kind is Kind.MANY:
             holds = m.Has(left.column, str(value))
         elif kind is Kind.BOOLEAN:
-            holds = m.Flag(left.column) if value else m.Not(m.Flag(left.column))
+            holds = m.Flag(left.column) if value else m.Compare(subject, "=", m.Constant(False))
         else:
             return m.Compare(subject, comparator, m.Constant(value))
         if comparator not in ("=", "!="):

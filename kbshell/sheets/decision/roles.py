@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from kbshell.sheets.decision import captions
 from kbshell.sheets.decision.captions import Role, all_are, role_of
-from kbshell.sheets.decision.entries import is_any, is_otherwise, is_test
+from kbshell.sheets.decision.entries import CLOCK, is_any, is_otherwise, is_test
 from kbshell.sheets.decision.layout import Column, Layout, Sign
 from kbshell.sheets.importing.options import Options
 from kbshell.sheets.importing.view import Cell
@@ -299,4 +299,4 @@ def _quantity(column: Column, end: re.Pattern[str]) -> str | None:
 
 
 def _is_end(cell: Cell) -> bool:
-    return cell.number is not None or bool(date_readings(cell.text))
+    return cell.number is not None or bool(date_readings(cell.text) or re.fullmatch(CLOCK, cell.text, re.I))

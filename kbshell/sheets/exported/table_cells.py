@@ -98,6 +98,8 @@ class Cells:
             return known
         if ANY.fullmatch(text) and not (self._is_output and text[0].isalpha()):
             return "-"
+        if '"' not in text:  # Text pasted from a page would never match what people type.
+            text = text.replace("\N{NO-BREAK SPACE}", " ")
         text = _CURLY.sub(lambda found: found[0] if found[1] is None else t.quote(found[1]), text)
         return in_one_cell(self._conclusion(text) if self._is_output else self._test(plain_signs(text)))
 

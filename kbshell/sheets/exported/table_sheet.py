@@ -100,7 +100,7 @@ class TableSheet:
 
     def _reason(self, headings: Line) -> Field | None:
         """The column of reasons, which leaves the headings, as do any further columns of notes."""
-        notes = [field for field in headings[1:] if field.source.casefold() == form.BECAUSE] + [
+        notes = [field for field in headings if field.source.casefold() == form.BECAUSE] + [
             field
             for field in headings[1:]
             if captions.Role.ANNOTATION.value.fullmatch(field.source) and not self._base.attribute(field.source)

@@ -113,7 +113,11 @@ class View:
 
     def line(self, row: int) -> list[Cell]:
         """Each cell of a row once."""
-        return list(dict.fromkeys(self.rows.get(row, {}).values()))
+        return self._lines.get(row, [])
+
+    @cached_property
+    def _lines(self) -> dict[int, list[Cell]]:
+        return {row: list(dict.fromkeys(cells.values())) for row, cells in self.rows.items()}
 
     def under(self, column: int, rows: Iterable[int]) -> list[Cell]:
         """Each cell of a column in these rows once."""

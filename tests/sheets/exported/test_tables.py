@@ -81,6 +81,7 @@ def test_it_comes_back_the_same(tmp_path, suffix):
         ("city", "St. John's, Gold (VIP)", '"St. John\'s", "Gold (VIP)"'),
         ("city", "“Paris, Texas”", '"Paris, Texas"'),
         ("city", "Flat #2 | rear", '"Flat #2 | rear"'),
+        ("city", "New\u00a0York", '"New York"'),
         ("city", "≠ York", '!= "York"'),
         ("city", 10115, '"10115"'),
         ("tier", "not(GOLD; old friend)", 'not(gold, "Old friend")'),
@@ -159,6 +160,7 @@ def test_an_exported_workbook_is_the_table_that_runs(tmp_path):
     [
         "age,city,-> fee\n< 6,-,0\n-,New York,1.5\n,,9",
         "Fees for 2027\nF;Age;City;Fee;Comment\n1;< 6;;0;Small\n2;;New York;1,5\n3;-;-;9",
+        "because,-> fee,city,age\nSmall.,0,,< 6\n,1.5,New York,\n,9,,",
         "age >= 6,lower(city),fee\nno,-,0\nyes,new york,1.5\n-,-,9",
     ],
 )
