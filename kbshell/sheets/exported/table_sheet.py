@@ -1,6 +1,8 @@
 """A table's grid, as export writes it or as someone types it, drafted as a `table` statement."""
 
 from dataclasses import replace
+from datetime import date, datetime, time
+from functools import cached_property
 from typing import get_args
 
 from kbshell import model as m
@@ -14,8 +16,12 @@ from kbshell.sheets.exported import format as form
 from kbshell.sheets.exported.draft import Draft
 from kbshell.sheets.exported.records import Field, Line, account_for, lines_of, refuse_struck
 from kbshell.sheets.exported.table_cells import Cells, Headings, in_one_cell, plain_signs
+from kbshell.sheets.formats import open_source
 from kbshell.sheets.importing.report import Report
+from kbshell.sheets.number_formats import symbols_of
+from kbshell.sheets.workbook.reader import read_formats
 from kbshell.values import BadValue, Fault, cell_text
+from kbshell.values.reading import may_count_per_cent
 
 _ROWS_SEARCHED = 20
 _SETTINGS = {name.casefold(): name for name in (form.TABLE, form.POLICY, form.PRIORITY)} | {"hit policy": form.POLICY}
@@ -209,9 +215,30 @@ class TableSheet:
         known: dict[tuple[type, object], str] = {}
         texts = []
         for field in fields:
-            raw = field.source if isinstance(field.raw, str) else field.raw
+            raw = field.source if isinstance(field.raw, str) else self._as_shown(field, attribute)
             if (type(raw), raw) not in known and not isinstance(raw, Fault):
                 with self._report.reading(field):
                     known[type(raw), raw] = cells.read(raw)
             texts.append(known.get((type(raw), raw), "-"))
         return texts
+
+    def _as_shown(self, field: Field, attribute: m.Attribute) -> object:
+        """A workbook holds 10% as 0.1 and midnight as a date, and only the cell's format tells."""
+        raw, at = field.raw, self._merged_into.get((field.row, field.column), (field.row, field.column))
+        if type(raw) is date and attribute.kind is m.Kind.DATETIME and "h" in self._formats.get(at, ""):
+            return datetime.combine(raw, time.min)
+        is_in_doubt = attribute.kind.numeric and (attribute.unit or may_count_per_cent(attribute))
+        if isinstance(raw, int | float) and is_in_doubt and "%" in self._formats.get(at, ""):
+            return f"{raw * 100:.15g}%"
+        return raw
+
+    @cached_property
+    def _formats(self) -> dict[tuple[int, int], str]:
+        with open_source(self._grid.file) as source:
+            codes = read_formats(source, self._grid, lambda code: set("%h") & set(symbols_of(code)))
+        return {at: symbols_of(code) for at, code in codes.items()}
+
+    @cached_property
+    def _merged_into(self) -> dict[tuple[int, int], tuple[int, int]]:
+        spans = ((span, min(span.bottom + 1, self._grid.height)) for span in self._grid.merged)
+        return {(row, span.left): (span.top, span.left) for span, end in spans for row in range(span.top, end)}

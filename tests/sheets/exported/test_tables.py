@@ -144,6 +144,16 @@ def test_the_policy_is_changed_and_a_sheet_is_copied(tmp_path):
     assert said(kb, "B5", "only a reminder")
 
 
+def test_per_cent_and_midnight_are_told_by_their_formats(tmp_path):
+    def change(sheet):
+        sheet["B6"], sheet["C6"] = datetime(2027, 1, 2), 0.1
+        sheet["C6"].number_format = "0%"
+
+    text = 'attribute at: datetime\nattribute off: number\n unit "%"\ntable fee\n | at | -> off |\n | - | 5 |'
+    assert kbshell.import_sheet(exported(tmp_path, change, text)).run({"at": "2027-01-02 00:00"})["off"] == 10
+    assert "0.1 or 10" in errors(exported(tmp_path, change, text.replace('\n unit "%"', " 0..100")))["C6"]
+
+
 def based_on(folder, name, rest=""):
     (folder / "base.kb").write_text(f'{DECLARED}table fee first from "{name}"\n{rest}')
     return folder / "base.kb"
