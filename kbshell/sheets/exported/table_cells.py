@@ -152,6 +152,8 @@ class Cells:
         if is_condition or ("?" in words and not re.fullmatch(r"[^?(]*\w\?", text)):
             return self._formula(text)
         if found := re.fullmatch(r"(?i:not) ?\((.+)\)", text):
+            if re.match(r"(?i:not) ?\(", found[1].strip()):
+                raise BadValue(f"{quoted(text)} denies a denial: leave both out")
             return f"not({self._test(found[1].strip())})"
         items = [item for item in _items(text) if item]
         if len(items) > 1 and items[0].startswith("!=") and not items[1].startswith(("!=", "<", ">", "=")):

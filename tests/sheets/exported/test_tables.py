@@ -104,6 +104,7 @@ def test_what_an_expert_types(tmp_path, column, cell, meaning):
     [
         ("age", "young", "not a number"),
         ("age", date(2027, 1, 5), "not a number"),
+        ("age", "not(not(1))", "denies a denial"),
         ("age", "[9..1]", "range"),
         ("kg", "1,5", "one number or several"),
         ("kg", "> age * 1,5", "one number or two"),
