@@ -36,7 +36,7 @@ def table_sheets(model: m.Model, titles: Iterable[str]) -> tuple[list[Sheet], li
 
 def _sheet(table: m.Table, title: str, base: Headings, lists: list[Sequence[str]]) -> Sheet:
     preface: list[Sequence[object]] = [
-        (form.TABLE, form.exact(table.name)),
+        (form.TABLE, quote(table.name) if table.name.startswith(form.ARROWS) else form.exact(table.name)),
         (form.POLICY, table.policy, _POLICIES[table.policy]),
         *[(form.PRIORITY, table.priority)] * (table.priority != 0),
         (form.HINT,),

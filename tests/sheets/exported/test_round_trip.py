@@ -21,6 +21,7 @@ AWKWARD = [
     "=1+1", "@x", "+1", "-", "007", "1.50", "TRUE", "yes", "not", "if", "?", " lead", "trail ", "two\nlines", "a\tb",
     "a | b", "a, b", '"quoted"', "`tick`", "back\\slash", "{x}", "# no", "Prior", "Learned", "Py", "Доход, $", "Lớn",
     "_x000D_", "\x01", "\uffff", "2020-01-02", "↓…", "#N/A", "“curly”", "a\u00a0b", "😀", "Outcomes of", "(n)", "'n",
+    "→ a", "because", "any", "#", "kb: a",
 ]  # fmt: skip
 names = st.sampled_from(AWKWARD) | st.text(min_size=1, max_size=6).map(lambda text: normalize("NFC", text))
 
