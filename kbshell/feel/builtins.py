@@ -89,6 +89,8 @@ def _composed(name: str, arguments: Sequence[Value]) -> Value | None:
             return Value(m.If(m.as_condition(x), m.Constant("true"), m.Constant("false")), Kind.TEXT)
         case "string", "time" | "date and time":
             raise BadValue("a base does not write a time as string() does")
+        case "string", "number" if _has_unsure_digits(x):
+            raise BadValue("engines differ in the digits that string() gives a fraction that is computed")
         case ("sum" | "mean" | "product", *kinds) if set(kinds) == {"number"}:
             total = reduce(lambda a, b: arithmetic(a, "*" if name == "product" else "+", b), arguments)
             return arithmetic(total, "/", Value.constant(len(arguments))) if name == "mean" else total
@@ -115,6 +117,19 @@ def _composed(name: str, arguments: Sequence[Value]) -> Value | None:
         case "years and months duration", "date", "date":
             return Value(call("months", x, last), Kind.NUMBER, "months")
     return None
+
+
+def _has_unsure_digits(number: m.Expression) -> bool:
+    """FEEL keeps 34 digits, and the zeros that rounding or multiplying leaves at the end."""
+    match number:
+        case m.Call("round" | "round_even", (_, places)):
+            return places != m.Constant(0)
+        case m.Call("sqrt" | "ln" | "exp"):
+            return True
+        case m.Arithmetic(operands, signs):
+            is_fraction = any(isinstance(each, m.Constant) and isinstance(each.value, float) for each in operands)
+            return is_fraction or "/" in signs or "^" in signs or any(map(_has_unsure_digits, operands))
+    return False
 
 
 def property_of(whole: Value, name: str) -> Value:

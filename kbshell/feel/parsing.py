@@ -63,6 +63,8 @@ class _Builder(Transformer[Token, Node]):
         first = Operation(_SPELT.get(sign, str(sign)), (left or SUBJECT, right))
         if second is None or last is None:
             return first
+        if left and {sign, second} & {"=", "!="}:
+            raise BadValue("a chain of equalities")
         return Operation("and", (first, Operation(_SPELT.get(second, str(second)), (right if left else SUBJECT, last))))
 
     def within(self, left: Node | None, choices: Node) -> Node:

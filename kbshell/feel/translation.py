@@ -103,7 +103,10 @@ class Translation(ABC):
         a, b = self.alike((left, right))
         if comparator not in ("=", "!=") and a.kind in (Kind.TEXT, Kind.BOOLEAN):
             raise BadValue(f"a base cannot compare a {a.type} with {comparator}")
-        return m.Compare(a.expression, comparator, b.expression)
+        match a.expression, comparator, b.expression:
+            case m.Holds(m.Has() as member), "=", m.Constant(True):
+                return member
+        return m.Compare(_operand(a.expression), comparator, _operand(b.expression))
 
     def known(self, node: Node) -> m.Condition:
         """That it is not null."""
@@ -175,6 +178,11 @@ class Translation(ABC):
             return builtins.called(name, self._beside(operands, like))
         hints = (builtins.wanted(name, len(operands), at) for at in range(len(operands)))
         return builtins.called(name, [self.value(each, hint) for each, hint in zip(operands, hints, strict=True)])
+
+
+def _operand(value: m.Expression) -> m.Expression:
+    """The language compares values, and takes a condition for one only where nothing else can stand."""
+    return m.If(value.condition, m.Constant(True), m.Constant(False)) if isinstance(value, m.Holds) else value
 
 
 def in_order(arguments: Sequence[Node], parameters: Sequence[str], function: str) -> Sequence[Node]:

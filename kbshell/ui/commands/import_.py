@@ -7,7 +7,7 @@ from kbshell.sheets.importing.options import HIT_POLICIES, LAYOUTS, RULES_IN
 from kbshell.ui.output import note, say
 
 
-@click.command("import", short_help="Turn an expert sheet, a decision table or a .mkb file into a base.")
+@click.command("import", short_help="Turn an expert sheet, a decision table, DMN or a .mkb file into a base.")
 @click.argument("source", metavar="FILE")
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="Write the base here, not to standard output.")
 @click.option("--force", is_flag=True, help="Replace an existing file.")
@@ -29,7 +29,7 @@ from kbshell.ui.output import note, say
 )
 @click.option("--rules-in", type=click.Choice(RULES_IN), help="Which way a decision table's rules run.")
 def command(source: str, output: Path | None, force: bool, **options: Any) -> None:
-    """Turn FILE into a base: an expert sheet, decision tables, a .mkb file, or a workbook from kbshell export.
+    """Turn FILE into a base: an expert sheet, decision tables, a DMN model, a .mkb file, or an exported workbook.
 
     The layout is recognised. What was understood, and each assumption with the option that changes it, goes to
     standard error.
