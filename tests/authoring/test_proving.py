@@ -55,8 +55,26 @@ def outcomes(model, cases, names=None):
     ]
 
 
+def each_ruled_out(model):
+    """The name of each rule and row, and the model in which its condition never holds."""
+    for rule in model.rules:
+        yield rule.name, replace(model, rules=replaced(model.rules, rule, condition=NEVER))
+    for table in model.tables:
+        for number, row in enumerate(table.rows, 1):
+            rows = replaced(table.rows, row, tests=(NEVER, *[None] * len(row.tests[1:])))
+            if table.policy == "first" or any(row.values):
+                yield f"{table.name} row {number}", replace(model, tables=replaced(model.tables, table, rows=rows))
+
+
+def replaced(things, one, **changes):
+    return tuple(replace(each, **changes) if each is one else each for each in things)
+
+
 def check_verify(rng):
-    model, unknowns = finite_model(rng), rng.random() < 0.3
+    return agrees_with_every_input(finite_model(rng), rng.random() < 0.3)
+
+
+def agrees_with_every_input(model, unknowns):
     kb, cases = KnowledgeBase(model), every_case(model, unknowns)
     findings, results = verify(kb.engine.plan, unknowns), [kb.run(case) for case in cases]
     if any(finding.kind == "undecided" for finding in findings):
@@ -74,19 +92,35 @@ def check_verify(rng):
         ]
         assert any(not r.conflicts and not r.problems for r in open_in) <= (goal in gaps) <= bool(open_in)
     usual = outcomes(model, cases)
-    for rule in model.rules:
-        fires = any(
-            f.certainty and f.clause.rule is rule for r in results for fs in r.record.firings.values() for f in fs
-        )
-        without = replace(model, rules=tuple(replace(r, condition=NEVER) if r is rule else r for r in model.rules))
-        # Ruling a rule out may also dissolve a cycle, which changes how the others are read.
-        if not any(step.cyclic for step in kb.engine.plan.steps):
-            assert (rule.name in named("dead", "redundant")) == (not fires or outcomes(without, cases) == usual), rule
+    fired = {f.clause.rule.name for r in results for fs in r.record.firings.values() for f in fs if f.certainty}
+    # Ruling a rule out may also dissolve a cycle, which changes how the others are read.
+    if not any(step.cyclic for step in kb.engine.plan.steps):
+        for name, without in each_ruled_out(model):
+            is_idle = name not in fired or outcomes(without, cases) == usual
+            assert (name in named("dead", "redundant")) == is_idle, name
     return True
+
+
+def with_a_row_edited(model, rng):
+    table = rng.choice(model.tables)
+    rows, donor = list(table.rows), rng.choice(table.rows)
+    row = rows.pop(rng.randrange(len(rows)))
+    new = [
+        [row],
+        [row, row],
+        [replace(row, values=donor.values)],
+        [replace(row, tests=donor.tests)],
+        [row] * (not rows),
+    ]
+    at = rng.randint(0, len(rows))
+    rows[at:at] = rng.choice(new)
+    return replace(model, tables=replaced(model.tables, table, rows=tuple(rows)))
 
 
 def check_compare(rng):
     model, unknowns = finite_model(rng), rng.random() < 0.3
+    if model.tables and (not model.rules or rng.random() < 0.7):
+        return differences_agree(model, with_a_row_edited(model, rng), unknowns)
     if not model.rules:
         return False
     edited, donor = rng.choice(model.rules), rng.choice(model.rules)
@@ -98,6 +132,10 @@ def check_compare(rng):
         ]
     )
     other = replace(model, rules=tuple(replace(rule, **edit) if rule is edited else rule for rule in model.rules))
+    return differences_agree(model, other, unknowns)
+
+
+def differences_agree(model, other, unknowns):
     findings = compare(KnowledgeBase(model).engine.plan, KnowledgeBase(other).engine.plan, unknowns)
     cases = every_case(model, unknowns)
     for goal in set(model.goals) - {f.attribute for f in findings if f.kind == "undecided"}:

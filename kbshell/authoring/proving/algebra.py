@@ -7,8 +7,9 @@ import z3
 
 from kbshell.authoring.proving.logic import Term, any_of, as_real, solver_term, unknown_function
 from kbshell.authoring.proving.space import Space
+from kbshell.authoring.proving.texts import sort_of
 from kbshell.core.functions import Form
-from kbshell.core.types import BOOLEAN, Type
+from kbshell.core.types import Type
 
 
 class Terms:
@@ -19,12 +20,13 @@ class Terms:
         self.faults: list[Term] = []
 
     def call(self, form: Form, gives: Type, arguments: Sequence[Any]) -> Term:
-        """Of a function without a formula, it is known only that the same arguments give the same outcome."""
-        if formula := form.solver or form.formula:
+        """A function without a formula is left to `Texts`."""
+        if (formula := form.solver or form.formula) and form.name != "concat":
             return formula(self, *arguments)
         terms = [self.constant(each) if type(each) is int else each for each in arguments]
-        self.faults += [self.unknown(f"fault in {form.name}", BOOLEAN, *terms)] if form.can_fault else []
-        return self.unknown(form.name, gives, *terms)
+        result, fault = self._space.texts.call(form, gives, terms)
+        self.faults.append(fault)
+        return result
 
     def constant(self, value: Any) -> Term:
         return self._space.constant(value)
@@ -77,10 +79,6 @@ class Terms:
 
     def overflow(self, where: Term) -> None:
         pass
-
-
-def sort_of(held_as: Type) -> Term:
-    return getattr(z3, f"{held_as.sort}Sort")()
 
 
 def _is_positive(term: Term) -> bool:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from kbshell import model as m
 from kbshell.authoring.proving.calendars import calendar_for
 from kbshell.authoring.proving.encoding import Encoding, differ
 from kbshell.authoring.proving.findings import Finding
 from kbshell.authoring.proving.logic import Term, all_of, any_of, both, equal, negated
+from kbshell.authoring.proving.lookups import lookups_of
 from kbshell.authoring.proving.redundancy import same_outcome
 from kbshell.authoring.proving.sampling import samples_of
 from kbshell.authoring.proving.search import Search, Undecided
@@ -55,8 +57,10 @@ class _Comparison:
                 self.limits.append(Finding("undecided", name, message))
         optional = {name for name in inputs if all(name in plan.model.concluded for plan in self._plans)}
         self._space = Space(inputs, optional, unknowns, calendar_for(self._plans))
-        self._encodings = [Encoding(plan, self._space) for plan in self._plans]
-        self._search = Search(self._space, seconds, samples_of(self._space, self._plans))
+        self._encodings = [before := Encoding(old, self._space), Encoding(new, self._space, before)]
+        self._search = Search(self._space, seconds, samples_of(self._space, self._plans), [])
+        for encoding, evaluator in zip(self._encodings, self._evaluators, strict=True):
+            lookups_of(encoding, evaluator, self._search)
 
     def differences(self, goal: str) -> Iterator[Finding]:
         """Cases with different pairs of an old and a new value."""
@@ -123,6 +127,10 @@ class _Comparison:
         old_part = None if old_case == new_case else old_case
         return Finding("difference", goal, message, rules, new_case, telling, place, old_case=old_part)
 
+    @cached_property
+    def _sayings(self) -> list[set[object]]:
+        return [set(map(_said, plan.model.rules)) for plan in self._plans]
+
     def _responsible(self, goal: str, states: list[State]) -> tuple[str, ...]:
         """The changed rules at work in the slots that differ; failing those, the rules that decided such slots."""
         changed: list[str] = []
@@ -130,12 +138,19 @@ class _Comparison:
         for side in (1, 0):
             plan, state, other = self._plans[side], states[side], self._plans[1 - side]
             for slot in sorted(plan.ancestry(plan.slots[goal])):
-                twin = other.index.get(plan.decisions[slot].slot)
+                twin, attribute = other.index.get(plan.decisions[slot].slot), plan.decisions[slot].attribute
+                if attribute and attribute.step_of:
+                    continue
                 if twin is None or not same_outcome(state, states[1 - side], slot, twin):
                     rules = [firing.clause.rule for firing in state.firings.get(slot, ())]
-                    changed += [rule.name for rule in rules if other.model.rule.get(rule.name) != rule]
+                    changed += [rule.name for rule in rules if _said(rule) not in self._sayings[1 - side]]
                     deciding += [firing.clause.rule.name for firing in state.verdicts[slot].firings]
         return tuple(dict.fromkeys(changed or deciding))
+
+
+def _said(rule: m.Rule) -> object:
+    """A row is not changed by getting another number."""
+    return (rule.row.table, rule.condition, rule.conclusions, rule.priority) if rule.row else rule
 
 
 def _for_base(plan: Plan, case: Case) -> Case:

@@ -67,8 +67,8 @@ class Reader:
 
     def _choice(self, node: ir.Choice) -> tuple[Cell, Term]:
         """Its value, and where it has a fault."""
-        truth, fault = self._apart(self.truth, node.condition)
-        (then, if_then), (other, if_other) = (self._apart(self.computed, each) for each in (node.then, node.otherwise))
+        truth, fault = self.apart(self.truth, node.condition)
+        (then, if_then), (other, if_other) = (self.apart(self.computed, each) for each in (node.then, node.otherwise))
         holds = truth.yes if truth.grade is None else truth.grade >= real(FIRING_THRESHOLD)
         agree = not truth.never_unknown and both(then.known, other.known, equal(then.value, other.value))
         known = either(both(holds, then.known), both(truth.no, other.known), agree)
@@ -79,7 +79,7 @@ class Reader:
             cell.certainty = choose(holds, least(truth.graded, first), unless_held)
         return cell, either(fault, both(holds, if_then), both(truth.no, if_other))
 
-    def _apart(self, read: Callable[[Any], T], node: ir.Node) -> tuple[T, Term]:
+    def apart(self, read: Callable[[Any], T], node: ir.Node) -> tuple[T, Term]:
         """What is read, and where that has a fault."""
         outer, self.faults = self.faults, []
         found, fault = read(node), any_of(self.faults)

@@ -7,12 +7,14 @@ from hashlib import sha256
 
 import z3
 
-from kbshell.authoring.proving.algebra import sort_of
 from kbshell.authoring.proving.cells import Bounds, Cell, blank, sure
 from kbshell.authoring.proving.conditions import Inexact, Reader
 from kbshell.authoring.proving.deciding import Decider
-from kbshell.authoring.proving.logic import Term, any_of, both, choose, either, equal, negated, unknown_function
+from kbshell.authoring.proving.edits import edited_rows
+from kbshell.authoring.proving.grids import Grid, grid_of
+from kbshell.authoring.proving.logic import Term, all_of, any_of, both, choose, either, equal, negated, unknown_function
 from kbshell.authoring.proving.space import Space
+from kbshell.authoring.proving.texts import sort_of
 from kbshell.core.ir import Decision, Step
 from kbshell.core.plan import Plan
 
@@ -20,16 +22,27 @@ _MOST_UNROLLED_CLAUSES = 5000
 
 
 class Encoding:
-    """`inexact` gives, for each slot that had to be left free, what could not be encoded."""
+    """`inexact` gives, for each slot that had to be left free, what could not be encoded.
 
-    def __init__(self, plan: Plan, space: Space) -> None:
+    The cell of a slot with a long grid is free too, but for what its `Lookup` says of it, and for being like that of
+    the `earlier` base where no edited row stands.
+    """
+
+    def __init__(self, plan: Plan, space: Space, earlier: "Encoding | None" = None) -> None:
         self.plan = plan
         self._space = space
         self.cells: dict[int, Cell] = {}
         self.inexact: dict[int, str] = {}
-        self._decider = Decider(space, Reader(space, self.cells), cyclic=False)
+        self.grids: dict[int, Grid] = {}
+        self.reader = Reader(space, self.cells)
+        self._decider = Decider(space, self.reader, cyclic=False)
         for step in plan.steps:
-            self.cells |= self.settled(step)
+            if grid := self._grid(step):
+                self.grids[grid.decision.index] = grid
+            if grid and grid.is_outlined:
+                self.cells[grid.decision.index] = self._outlined(grid, earlier)
+            else:
+                self.cells |= self.settled(step)
         for name, answered in space.answered.items():
             if answered is not True and not space.partial and name in plan.model.inputs:
                 # As in a consultation, a question may go unasked only where its own rules have settled it.
@@ -48,14 +61,60 @@ class Encoding:
             self.inexact |= {decision.index: str(inexact) for decision in step.decisions}
             return self._left_free(step)
 
+    def after(self, steps: list[Step]) -> dict[int, Cell]:
+        """The cells of the last of these variants of steps, each of which reads those before it."""
+        other = self
+        for step in steps[:-1]:
+            other = other._with(other.settled(step))
+        return other.settled(steps[-1])
+
     def if_unknown(self, slot: int) -> dict[int, Cell]:
         """The cells as they would be if this slot were merely unknown where no rule concludes it."""
-        other, downstream = copy(self), self.plan.descendants(self.plan.readers[slot]) - {slot}
-        other.cells = self.cells | {slot: replace(self.cells[slot], unconcluded=False)}
-        other._decider = Decider(self._space, Reader(self._space, other.cells), cyclic=False)
+        other = self._with({slot: replace(self.cells[slot], unconcluded=False)})
+        downstream = self.plan.descendants(self.plan.readers[slot]) - {slot}
         for step in (step for step in self.plan.steps if all(d.index in downstream for d in step.decisions)):
             other.cells |= other.settled(step)
         return other.cells
+
+    def _with(self, cells: dict[int, Cell]) -> "Encoding":
+        other = copy(self)
+        other.cells = self.cells | cells
+        other._decider = Decider(self._space, Reader(self._space, other.cells), cyclic=False)
+        return other
+
+    def _grid(self, step: Step) -> Grid | None:
+        """A grid knows of no degrees of certainty, and of no bounds."""
+        decision = step.decisions[0]
+        grid = None if step.cyclic or decision.attribute is None else grid_of(self.plan, decision)
+        if grid is None or any(winner.index not in self.grids for winner in grid.decisions[:-1]):
+            return None
+        cells = [self.cells[slot] for slot in grid.reads]
+        return grid if all(cell.certainty is None and cell.bounds is None for cell in cells) else None
+
+    def _outlined(self, grid: Grid, earlier: "Encoding | None") -> Cell:
+        decision = grid.decision
+        is_whole = all(type(value) is int for value in (decision.default or 0, *(c.constant for c in decision.clauses)))
+        value = z3.FreshInt() if is_whole and decision.type.is_numeric else z3.FreshConst(sort_of(decision.type))
+        unconcluded = decision.may_be_unconcluded and z3.FreshBool()
+        cell = Cell(z3.FreshBool(), value, unconcluded=unconcluded, conflict=z3.FreshBool())
+        twin = earlier and earlier.grids.get(earlier.plan.index.get(decision.slot, -1))
+        if not (earlier and twin and twin.is_outlined and (edits := edited_rows(twin, grid))):
+            return cell
+        theirs, ours = earlier._read_by(twin), self._read_by(grid)
+        sides = zip((earlier, self), edits, strict=True)
+        untouched = both(
+            all_of(same_cell(theirs[key], ours[key]) for key in ours if key in theirs),
+            all_of(side.reader.truth(row.entry.condition).no for side, rows in sides for row in rows),
+        )
+        before = earlier.cells[twin.decision.index]
+        if untouched is True:
+            return replace(before, faults={})
+        self._space.laws.append(either(negated(untouched), same_cell(before, cell)))
+        return cell
+
+    def _read_by(self, grid: Grid) -> dict[object, Cell]:
+        decisions = (self.plan.decisions[slot] for slot in grid.reads)
+        return {(decision.slot, decision.type.sort == "Bool"): self.cells[decision.index] for decision in decisions}
 
     def _unrolled(self, step: Step) -> dict[int, Cell]:
         """Each round settles a slot or is the last, so there are at most as many rounds as slots."""
@@ -108,6 +167,12 @@ def differ(a: Cell, b: Cell) -> Term:
     """Where two cells differ in having a value, in the value, or in its certainty."""
     same = both(equal(a.value, b.value), equal(sure(a.certainty), sure(b.certainty)))
     return either(negated(equal(a.known, b.known)), both(a.known, negated(same)))
+
+
+def same_cell(a: Cell, b: Cell) -> Term:
+    """Where no reader could tell them apart."""
+    lacks = (equal(getattr(a, name), getattr(b, name)) for name in ("conflict", "barred", "unconcluded"))
+    return both(negated(differ(a, b)), *lacks)
 
 
 def _reads(step: Step) -> list[int]:

@@ -1,115 +1,221 @@
 """Whether each rule ever fires, ever decides, and would be missed."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from kbshell import model as m
+from kbshell.authoring.proving.cells import Cell
 from kbshell.authoring.proving.encoding import Encoding, differ
 from kbshell.authoring.proving.findings import Finding, FindingKind
-from kbshell.authoring.proving.logic import Term, any_of, either, equal, negated
+from kbshell.authoring.proving.grids import Region, shared, winners_read_by
+from kbshell.authoring.proving.logic import Term, any_of, both, either, equal, negated
+from kbshell.authoring.proving.lookups import Lookup
 from kbshell.authoring.proving.search import Search
 from kbshell.authoring.proving.space import Case
+from kbshell.authoring.rows import spoken_of
 from kbshell.core import ir
-from kbshell.core.ir import Step
+from kbshell.core.ir import Clause, Decision, Step
 from kbshell.core.numbers import near
+from kbshell.core.plan import Plan
 from kbshell.engine.answers import read_case
 from kbshell.engine.reference.evaluator import Evaluator
-from kbshell.engine.reference.state import Source, State
+from kbshell.engine.reference.state import Firing, Source, State
 
 
 class Redundancy:
-    """`rules` are those that the encoding covers. Every case that is run counts for all of them."""
+    """`rules` are those that the encoding covers, one for each row. Every case that is run counts for all of them.
 
-    def __init__(self, encoding: Encoding, evaluator: Evaluator, search: Search) -> None:
+    A rule is judged in *chains*: a step, after those that settle the winning rows of its tables. Only what the last
+    step gives to the author's own attributes counts.
+    """
+
+    def __init__(self, encoding: Encoding, evaluator: Evaluator, search: Search, lookups: dict[int, Lookup]) -> None:
         self._encoding = encoding
         self._evaluator = evaluator
         self._search = search
-        plan = encoding.plan
-        self._steps: dict[str, list[Step]] = defaultdict(list)
+        self._lookups = {slot: lookup for slot, lookup in lookups.items() if lookup.grid.is_long}
+        self._plan = plan = encoding.plan
+        step_of = {decision.index: step for step in plan.steps for decision in step.decisions}
+        self._chains: dict[str, list[list[Step]]] = defaultdict(list)
+        self._contenders: dict[str, tuple[Decision, Clause]] = {}
         for step in plan.steps:
-            for name in {clause.rule.name for decision in step.decisions for clause in decision.clauses}:
-                self._steps[name].append(step)
+            own = _written(step)
+            winners = [winner for decision in own for winner in winners_read_by(plan, decision)]
+            before = {id(each): each for winner in winners if (each := step_of[winner.index]) is not step}
+            for name in {clause.rule.name for decision in (*winners, *own) for clause in decision.clauses}:
+                self._chains[name].append([*before.values(), step])
+            self._contenders.update(pair for decision in own for pair in _contenders(plan, decision))
+        left_out = {clause.rule.name for slot in encoding.inexact for clause in plan.decisions[slot].clauses}
+        left_out |= {clause.rule.name for _, clause in self._contenders.values()}
         self.rules = [
             rule
-            for rule in plan.model.rules
-            if not any(isinstance(conclusion, m.Derive) for conclusion in rule.conclusions)
-            and not any(step.decisions[0].index in encoding.inexact for step in self._steps[rule.name])
+            for rule in plan.model.rule.values()
+            if rule.name not in left_out and not any(isinstance(each, m.Derive) for each in rule.conclusions)
+            if rule.name in self._contenders or self._chains[rule.name]
+            if not any(chain[-1].decisions[0].index in encoding.inexact for chain in self._chains[rule.name])
         ]
         self._fired: set[str] = set()
         self._decided: set[str] = set()
         # A rule that the encoding leaves out is not judged, so no time is spent on trying to do without it.
         self._missed = plan.model.rule.keys() - {rule.name for rule in self.rules}
 
+    def attribute_of(self, rule: m.Rule) -> str:
+        """One of the author's own, which the rule helps to decide."""
+        if rule.name in self._contenders:
+            return m.target(self._contenders[rule.name][1].conclusion)
+        name = m.target(rule.conclusions[0])
+        is_step = self._plan.model.attribute[name].step_of
+        return _written(self._chains[rule.name][0][-1])[0].slot.name if is_step else name
+
     def findings(self, rule: m.Rule) -> Iterator[Finding]:
-        name, cells = rule.name, self._encoding.cells
-        clauses = [
-            (cells[decision.index], clause)
-            for step in self._steps[name]
-            for decision in step.decisions
-            for clause in decision.clauses
-            if clause.rule is rule
-        ]
-        # The cheapest question comes first, since its case often answers the other two.
-        if not self._ever(name, self._fired, any_of(cell.fired[clause] for cell, clause in clauses)):
+        name = rule.name
+        ever = self._contends if name in self._contenders else self._ever
+        # The question that is cheapest, and whose case most often answers the others, comes first.
+        if any(chain[-1].decisions[0].index in self._lookups for chain in self._chains[name]):
+            is_missed, fires = ever(name, self._missed), ever(name, self._fired)
+        else:
+            is_missed = (fires := ever(name, self._fired)) and ever(name, self._missed)
+        if not fires:
             yield self._finding("dead", rule, "never fires")
+        elif is_missed:
             return
-        decides = self._ever(name, self._decided, any_of(cell.decides[clause] for cell, clause in clauses))
-        if name in self._missed or self._ever(name, self._missed, self._changed_without(name)):
-            return
-        if decides:
+        elif name in self._contenders or ever(name, self._decided):
             yield self._finding("redundant", rule, "changes nothing: without it, the same would be concluded")
         else:
             yield self._finding("dead", rule, "never decides: whenever it fires, something else prevails")
 
-    def _ever(self, name: str, seen: set[str], formula: Term) -> bool:
+    def observe(self, state: State, suspect: str | None = None) -> None:
+        spoken = self._note(state)
+        # A rule that shares its verdict with others is seldom missed, and trying each of them every time would be slow.
+        suspects = {firings[0].clause.rule.name for firings in spoken if len(firings) == 1} | {suspect}
+        for name in suspects - self._missed:
+            if name is not None and any(self._differs_without(chain, name, state) for chain in self._chains[name]):
+                self._missed.add(name)
+
+    def _note(self, state: State) -> list[tuple[Firing, ...]]:
+        """Gives the firings that decided each slot."""
+        self._fired.update(f.clause.rule.name for firings in state.firings.values() for f in firings if f.certainty)
+        spoken = [v.firings for v in state.verdicts.values() if v.source is not Source.SILENCED]
+        self._decided.update(f.clause.rule.name for firings in spoken for f in firings if self._has_say(f.clause))
+        return spoken
+
+    def _has_say(self, clause: Clause) -> bool:
+        """To win within its table decides nothing yet, unless the row has no second rule for its conclusions."""
+        return clause.rule is self._plan.model.rule[clause.rule.name]
+
+    def _ever(self, name: str, seen: set[str]) -> bool:
+        """Whether the rule can come to be among those `seen`."""
+
         def confirms(case: Case) -> bool:
             self.observe(self._evaluator.evaluate(read_case(self._evaluator, case)), name)
             return name in seen
 
-        return name in seen or self._search.case(formula, confirms) is not None
+        short = []
+        for chain in self._chains[name]:
+            lookup = self._lookups.get(chain[-1].decisions[0].index)
+            if name in seen or (lookup and self._ever_in(lookup, name, seen)):
+                return True
+            short += [] if lookup else [chain]
+        return self._search.case(any_of(self._formula(name, seen, chain) for chain in short), confirms) is not None
 
-    def _changed_without(self, name: str) -> Term:
-        cells, decisions = self._encoding.cells, self._encoding.plan.decisions
-        return any_of(
-            either(
-                differ(cells[slot], cell),
-                negated(equal(cells[slot].conflict, cell.conflict)),
-                decisions[slot].lack_is_tested and negated(equal(cells[slot].unconcluded, cell.unconcluded)),
-            )
-            for step in self._steps[name]
-            for slot, cell in self._encoding.settled(_without(step, name)).items()
-        )
+    def _ever_in(self, lookup: Lookup, name: str, seen: set[str]) -> bool:
+        grid, number = lookup.grid, lookup.grid.named[name]
+        row, own = grid.rows[number], 1 << number
 
-    def observe(self, state: State, suspect: str | None = None) -> None:
-        self._fired.update(f.clause.rule.name for firings in state.firings.values() for f in firings if f.certainty)
-        spoken = [v.firings for v in state.verdicts.values() if v.source is not Source.SILENCED]
-        self._decided.update(firing.clause.rule.name for firings in spoken for firing in firings)
-        # A rule that shares its verdict with others is seldom missed, and trying each of them every time would be slow.
-        suspects = {firings[0].clause.rule.name for firings in spoken if len(firings) == 1} | {suspect}
-        for name in suspects - self._missed:
-            if name is not None and any(self._differs_without(step, name, state) for step in self._steps[name]):
+        def shows(case: Case, rows: int) -> bool:
+            state, chain = lookup.state_before(case), grid.steps(rows)
+            self._settle(chain, state)
+            if seen is self._fired:
+                # The row is tried alone, which says nothing of its standing among the others.
+                return any(firing.certainty for firing in state.firings[row.entry.slot])
+            self._note(state)
+            if self._differs_without(chain, name, state):
                 self._missed.add(name)
+            return name in seen
 
-    def _differs_without(self, step: Step, name: str, state: State) -> bool:
-        other = State(0, state.answers)
+        held, standing = shared(row.holds, lookup.whole), shared(row.stands, lookup.whole)
+        if seen is self._fired:
+            regions = iter([Region(held, own)] * all(held))
+        elif seen is self._decided:
+            regions = grid.regions(held, own)
+        else:
+            idle = 0 if grid.decision.is_total else grid.echoes(number)
+            regions = (region for box in dict.fromkeys((held, standing)) for region in grid.regions(box, own, idle))
+        return next(lookup.cases(regions, partial(self._formula, name, seen), shows), None) is not None
+
+    def _formula(self, name: str, seen: set[str], chain: list[Step]) -> Term:
+        encoding = self._encoding
+
+        def cells_after(steps: list[Step]) -> dict[int, Cell]:
+            decisions = [decision for step in steps for decision in step.decisions]
+            is_at_hand = all(d is self._plan.decisions[d.index] and d.index not in self._lookups for d in decisions)
+            return encoding.cells if is_at_hand else encoding.after(steps)
+
+        if seen is self._missed:
+            cells, without = cells_after(chain), encoding.after([_without(step, name) for step in chain])
+            return any_of(
+                either(
+                    differ(cells[d.index], without[d.index]),
+                    negated(equal(cells[d.index].conflict, without[d.index].conflict)),
+                    d.lack_is_tested and negated(equal(cells[d.index].unconcluded, without[d.index].unconcluded)),
+                )
+                for d in _written(chain[-1])
+            )
+        terms = []
+        for length, step in enumerate(chain, 1):
+            cells = cells_after(chain[:length])
+            for clause in (c for decision in step.decisions for c in decision.clauses if c.rule.name == name):
+                decides = self._has_say(clause) and cells[clause.slot].decides[clause]
+                terms.append(cells[clause.slot].fired[clause] if seen is self._fired else decides)
+        return any_of(terms)
+
+    def _contends(self, name: str, seen: set[str]) -> bool:
+        """For a row of a `min` or `max` table with formulas. It is idle where another fires with as good a value."""
+        if name in seen:
+            return True
+        decision, extreme = self._contenders[name]
+        (call,), (own,) = m.computed(extreme.conclusion), (c for c in decision.clauses if c.rule.name == name)
+        beats = operator.le if isinstance(call, m.Call) and call.function.startswith("min") else operator.ge
+
+        def confirms(case: Case) -> bool:
+            self._note(state := self._evaluator.evaluate(read_case(self._evaluator, case)))
+            values = {firing.clause: firing.value for firing in state.firings[decision.index]}
+            rivals = [value for clause, value in values.items() if clause is not own and value is not None]
+            if own in values and (values[own] is None or not any(beats(value, values[own]) for value in rivals)):
+                self._missed.add(name)
+            return name in seen
+
+        cell = self._encoding.settled(Step((decision,), False))[decision.index]
+        rivals = (both(fires, beats(cell.given[c], cell.given[own])) for c, fires in cell.fired.items() if c is not own)
+        is_idle = either(self._encoding.reader.truth(own.condition).no, both(cell.fired[own], any_of(rivals)))
+        return self._search.case(cell.fired[own] if seen is self._fired else negated(is_idle), confirms) is not None
+
+    def _settle(self, chain: list[Step], state: State) -> None:
+        evaluator = Evaluator(self._plan, self._evaluator.compiler)
+        for step in chain:
+            for decision in step.decisions:
+                state.values[decision.index], state.certainties[decision.index] = None, 0.0
+            evaluator.settle(step, state)
+
+    def _differs_without(self, chain: list[Step], name: str, state: State) -> bool:
+        other, step = State(0, state.answers), chain[-1]
         other.values, other.certainties, other.beliefs = state.values[:], state.certainties[:], dict(state.beliefs)
         other.bounds = dict(state.bounds)
-        for decision in step.decisions:
-            other.values[decision.index], other.certainties[decision.index] = None, 0.0
-        Evaluator(self._evaluator.plan, self._evaluator.compiler).settle(_without(_standing(step, state), name), other)
+        self._settle([_without(each, name) for each in _standing(chain, state)], other)
         own = {decision.slot.name for decision in step.decisions}
         rules = {clause.rule.name for decision in step.decisions for clause in decision.clauses}
         contested = {c.attribute for c in state.conflicts if c.attribute in own and rules.issuperset(c.rules)}
-        return contested != {conflict.attribute for conflict in other.conflicts} or not all(
+        return contested != {conflict.attribute for conflict in other.conflicts} & own or not all(
             same_outcome(state, other, d.index, d.index)
             and (not d.lack_is_tested or (state.certainties[d.index] < 0) == (other.certainties[d.index] < 0))
-            for d in step.decisions
+            for d in _written(step)
         )
 
     def _finding(self, kind: FindingKind, rule: m.Rule, complaint: str) -> Finding:
-        message = f"rule {rule.name} {complaint}"
-        return Finding(kind, m.target(rule.conclusions[0]), message, (rule.name,), place=rule.place)
+        return Finding(kind, self.attribute_of(rule), f"{spoken_of(rule)} {complaint}", (rule.name,), place=rule.place)
 
 
 def same_outcome(a: State, b: State, slot_in_a: int, slot_in_b: int) -> bool:
@@ -120,12 +226,25 @@ def same_outcome(a: State, b: State, slot_in_a: int, slot_in_b: int) -> bool:
     return bool(is_same and near(a.certainties[slot_in_a], b.certainties[slot_in_b]))
 
 
-def _standing(step: Step, state: State) -> Step:
-    """The step less the clauses that this case rules out, which in a long table are nearly all."""
-    decision = step.decisions[0]
-    if step.cyclic or decision.is_total:
-        return step
-    return Step((replace(decision, clauses=[firing.clause for firing in state.firings[decision.index]]),), False)
+def _written(step: Step) -> list[Decision]:
+    return [decision for decision in step.decisions if not (decision.attribute and decision.attribute.step_of)]
+
+
+def _contenders(plan: Plan, decision: Decision) -> Iterator[tuple[str, tuple[Decision, Clause]]]:
+    """Each row of a `min` or `max` table with formulas, with the slot that it concludes and the table's own clause."""
+    for read in map(plan.decisions.__getitem__, decision.reads):
+        if read.attribute and (table := read.attribute.step_of):
+            for extreme in (clause for clause in decision.clauses if clause.rule.name == table and not clause.rule.row):
+                yield from ((clause.rule.name, (read, extreme)) for clause in read.clauses)
+
+
+def _standing(chain: list[Step], state: State) -> list[Step]:
+    """The steps less the rules that this case rules out, which in a long table are nearly all."""
+    if any(step.cyclic or step.decisions[0].is_total for step in chain):
+        return chain
+    decisions = [step.decisions[0] for step in chain]
+    names = {firing.clause.rule.name for decision in decisions for firing in state.firings[decision.index]}
+    return [Step((replace(d, clauses=[c for c in d.clauses if c.rule.name in names]),), False) for d in decisions]
 
 
 def _without(step: Step, name: str) -> Step:

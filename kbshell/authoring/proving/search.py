@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import chain
+from time import monotonic
 from typing import NamedTuple
 
 import z3
@@ -11,6 +12,7 @@ from kbshell.authoring.proving.sampling import Samples
 from kbshell.authoring.proving.space import Case, Space
 
 _TRIES = 6
+_MOST_TURNS = 60
 _SHORT_SECONDS = 1.0
 
 
@@ -19,18 +21,22 @@ class Undecided(Exception):
 
 
 class Search(NamedTuple):
-    """`samples` are what to fall back on where the solver alone gets nowhere."""
+    """`samples` are what to fall back on where the solver alone gets nowhere.
+
+    Each of `teachers` takes a false solution, its case and the turn, and gives laws that it breaks.
+    """
 
     space: Space
     seconds: float
     samples: Samples
+    teachers: list[Callable[[Term, Case, int], list[Term]]]
 
     def case(self, formula: Term, confirms: Callable[[Case], bool], readable: bool = False) -> Case | None:
         """A case that the engine confirms, or None if the formula cannot hold. A `readable` one has round numbers."""
         if formula is False:
             return None
         try:
-            return self._solved([*self.space.laws, formula], confirms, readable)
+            return self._solved([formula], confirms, readable)
         except Undecided:
             case = next(filter(confirms, chain(self.samples.cases, self._near_samples(formula))), None)
             if case is None and not self.samples.are_all:
@@ -38,25 +44,35 @@ class Search(NamedTuple):
             return case
 
     def _solved(self, demands: list[Term], confirms: Callable[[Case], bool], readable: bool) -> Case | None:
-        for attempt in range(_TRIES):
-            verdict, solution = _solve(demands, self.seconds)
+        attempt, turn, deadline = 0, 0, monotonic() + self.seconds
+        while attempt < _TRIES:
+            verdict, solution = _solve(self.space.laws + demands, self.seconds)
             if verdict == z3.unsat and not attempt:
                 return None
             if verdict == z3.unknown:
                 raise Undecided(f"the solver found no answer in {self.seconds:g} seconds")
             if verdict == z3.unsat:
                 break
-            plain = self.space.case_in(solution)
-            if not readable and confirms(plain):
+            is_real = confirms(plain := self.space.case_in(solution))
+            if is_real and not readable:
                 return plain
+            if not is_real and turn < _MOST_TURNS and monotonic() < deadline:
+                turn += 1
+                corrections = self.space.texts.corrections(solution)
+                lessons = [law for teach in self.teachers for law in teach(solution, plain, turn)]
+                self.space.laws += corrections
+                demands += lessons
+                if corrections or lessons:
+                    continue
             for niceties in filter(None, self.space.niceties):
-                verdict, nicer = _solve(demands + niceties, min(self.seconds, _SHORT_SECONDS))
+                verdict, nicer = _solve(self.space.laws + demands + niceties, min(self.seconds, _SHORT_SECONDS))
                 if verdict == z3.sat and confirms(case := self.space.case_in(nicer)):
                     return case
-            if readable and confirms(plain):
+            if is_real:
                 return plain
             variables = [*self.space.values.values(), *map(solver_term, self.space.answered.values())]
             demands.append(any_of(negated(equal(v, solution.eval(v, model_completion=True))) for v in variables))
+            attempt += 1
         raise Undecided("part of it has no exact encoding, and no case that was tried shows it")
 
     def _near_samples(self, formula: Term) -> Iterator[Case]:

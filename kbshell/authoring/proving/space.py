@@ -8,8 +8,9 @@ import z3
 from kbshell import model as m
 from kbshell.authoring.proving.calendars import FAMILIAR_DATES, ByDay, ByDigits
 from kbshell.authoring.proving.logic import Term, any_of, real
+from kbshell.authoring.proving.texts import Texts
 from kbshell.core.numbers import nearest
-from kbshell.core.types import TYPE_OF, type_of_value
+from kbshell.core.types import TEXT, TYPE_OF, type_of_value
 from kbshell.dependencies import Slot, slots_of
 
 Case = dict[str, m.Value]
@@ -29,7 +30,7 @@ class Space:
         self.partial = partial
         self.laws: list[Term] = []
         self.niceties: list[list[Term]] = [[], []]
-        self._codes: dict[str, int] = {}
+        self.texts = Texts(self.constant)
         self._constants: dict[tuple[type, Any], Term] = {}
         self.answered = {name: z3.FreshBool() if partial or name in optional else True for name in inputs}
         self.values = {slot: self._variable(a) for a in inputs.values() for slot in slots_of(a)}
@@ -40,7 +41,7 @@ class Space:
         key = type(value), value
         if key not in self._constants:
             if isinstance(value, str):
-                self._constants[key] = z3.IntVal(self._codes.setdefault(value, len(self._codes)))
+                self._constants[key] = z3.IntVal(self.texts.code(value))
             elif isinstance(value, time | datetime):
                 self._constants[key] = z3.IntVal(type_of_value(value).count(value))
             elif isinstance(value, date):
@@ -54,11 +55,14 @@ class Space:
             return solution.eval(term, model_completion=True)
 
         case: Case = {}
+        made_up: dict[int, str] = {}
         for name, attribute in self.inputs.items():
             if self.answered[name] is not True and z3.is_false(found(self.answered[name])):
                 continue
             if attribute.kind is m.Kind.MANY:
                 case[name] = frozenset(v for v in attribute.values if z3.is_true(found(self.values[Slot(name, v)])))
+            elif TYPE_OF[attribute.kind] is TEXT:
+                case[name] = self.texts.text_in(solution, self.values[Slot(name)], made_up)
             else:
                 case[name] = self._decoded(attribute.kind, found(self.values[Slot(name)]))
         return case
@@ -81,9 +85,7 @@ class Space:
             return code
         if kind is m.Kind.DATE:
             return self.calendar.date_of(code)
-        if kind.temporal:
-            return TYPE_OF[kind].counted(code)
-        return list(self._codes)[code] if 0 <= code < len(self._codes) else f"other text {code}"
+        return TYPE_OF[kind].counted(code)
 
     def _variable(self, attribute: m.Attribute) -> Term:
         kind = attribute.kind
@@ -96,6 +98,10 @@ class Space:
         variable = z3.FreshReal() if kind is m.Kind.NUMBER else z3.FreshInt()
         if kind is m.Kind.CHOICE:
             self.laws.append(any_of(variable == self.constant(value) for value in attribute.values))
+            self.texts.choices[variable.get_id()] = attribute.values
+        if kind is m.Kind.TEXT:
+            # Neither is an answer: each says that there is none.
+            self.laws += [variable != self.constant(blank) for blank in ("", "?")]
         if not kind.numeric:
             return variable
         if kind is m.Kind.NUMBER:

@@ -1,25 +1,32 @@
 """Conflicts, gaps and faults, and rules that do nothing, over every case."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from kbshell import model as m
 from kbshell.authoring.proving.calendars import calendar_for
 from kbshell.authoring.proving.encoding import Encoding
 from kbshell.authoring.proving.findings import Finding, FindingKind
 from kbshell.authoring.proving.logic import Term, all_of, any_of, both, either, negated
+from kbshell.authoring.proving.lookups import MOST_GAPS, Lookup, lookups_of
 from kbshell.authoring.proving.redundancy import Redundancy
 from kbshell.authoring.proving.sampling import samples_of
 from kbshell.authoring.proving.search import Search, Undecided
 from kbshell.authoring.proving.space import Case, Space
+from kbshell.authoring.rows import listed, spoken_of
 from kbshell.core.ir import Decision
 from kbshell.core.plan import Plan
+from kbshell.diagnostics import abridged
 from kbshell.engine.answers import evaluator_for, read_case
 from kbshell.engine.missing import impasses
 from kbshell.engine.reference.state import UNCONCLUDED, Conflict, Source, State
 
-_MOST_CONFLICTS_A_SLOT = 10
+_MOST_SHOWN, _MOST_PAIRS = 10, 100
+_MOST_LISTED = 12
 _MOST_NAMED = 5
 
 Progress = Callable[[float, float | None], None]
@@ -48,7 +55,10 @@ class _Verifier:
             plan.model.inputs, plan.model.inputs.keys() & plan.model.concluded, unknowns, calendar_for([plan])
         )
         self._encoding = Encoding(plan, space)
-        self._search = Search(space, seconds, samples_of(space, [plan]))
+        self._search = Search(space, seconds, samples_of(space, [plan]), [])
+        self._lookups = lookups_of(self._encoding, self._evaluator, self._search)
+        # The attributes that have more findings of a kind than were looked for.
+        self._countless: dict[str, set[str]] = defaultdict(set)
         # What a sample meets with is a finding even if the encoding lacks it, as it does overflow.
         self._contested: dict[str, Case] = {}
         self._faulty: dict[str, Case] = {}
@@ -62,7 +72,7 @@ class _Verifier:
             unencoded = dict.fromkeys((clause.rule.name for clause in decision.clauses), False)
             for name, fault in (unencoded | cells[decision.index].faults).items():
                 faults[name] = decision, either(faults.get(name, (decision, False))[1], fault)
-        redundancy = Redundancy(self._encoding, self._evaluator, self._search)
+        redundancy = Redundancy(self._encoding, self._evaluator, self._search, self._lookups)
         for case in self._search.samples.cases:
             state = self._run(case)
             redundancy.observe(state)
@@ -75,13 +85,14 @@ class _Verifier:
                 (d.slot.name, f"{d.slot} can lack a value unnoticed", partial(self._hidden_gap, d))
                 for d in plan.decisions
                 if d.lack_is_tested and d.index not in plan.goal_slots and not _is_one_sided(d)
+                if not (d.attribute and d.attribute.step_of)
             ),
             *(
                 (d.slot.name, f"{name} can have a fault", partial(self._fault, name, d, f))
                 for name, (d, f) in faults.items()
             ),
             *(
-                (m.target(r.conclusions[0]), f"rule {r.name} is needed", partial(redundancy.findings, r))
+                (redundancy.attribute_of(r), f"{spoken_of(r)} is needed", partial(self._idleness, redundancy, r))
                 for r in redundancy.rules
             ),
         ]
@@ -95,13 +106,43 @@ class _Verifier:
             if progress:
                 progress(done + 1, len(checks))
         # The solver finds an attribute's conflicts in an order of its own.
-        return sorted(found, key=lambda f: (0, f.attribute, f.rules) if f.kind == "conflict" else (1,))
+        found.sort(key=lambda f: (0, f.attribute, [*map(self._order, f.rules)]) if f.kind == "conflict" else (1,))
+        return list(self._shortened(found))
+
+    def _order(self, name: str) -> tuple[str, int]:
+        row = self._plan.model.rule[name].row
+        return (row.table, row.number) if row else (name, 0)
+
+    def _listed(self, names: Iterable[str]) -> str:
+        return listed((self._plan.model.rule[name] for name in sorted(names, key=self._order)), _MOST_LISTED)
+
+    def _shortened(self, found: list[Finding]) -> Iterator[Finding]:
+        """Past the first few findings of a kind for an attribute, one stands for all the rest."""
+        kin: dict[object, list[Finding]] = defaultdict(list)
+        for finding in found:
+            kin[finding.kind, finding.attribute].append(finding)
+        for finding in found:
+            kind, name = finding.kind, finding.attribute
+            shown, rest = kin[kind, name][:_MOST_SHOWN], len(kin[kind, name]) - _MOST_SHOWN
+            if rest < 2 or any(finding is each for each in shown):
+                yield finding
+            elif finding is kin[kind, name][_MOST_SHOWN]:
+                rules = tuple(dict.fromkeys(rule for each in kin[kind, name][-rest:] for rule in each.rules))
+                count = f"{'at least ' * (name in self._countless[kind])}{rest:,} more for {name}"
+                where = f", {'next to' if kind == 'gap' else 'in'} {self._listed(rules)}" if rules else ""
+                yield replace(finding, message=count + where, rules=rules)
+
+    def _idleness(self, redundancy: Redundancy, rule: m.Rule) -> Iterator[Finding]:
+        """Among very many conflicts, it says nothing that a rule is idle."""
+        if redundancy.attribute_of(rule) not in self._countless["conflict"]:
+            yield from redundancy.findings(rule)
 
     def _left_free(self) -> Iterator[Finding]:
         model = self._plan.model
         for step in self._plan.steps:
             reason = self._encoding.inexact.get(step.decisions[0].index)
-            name, *others = dict.fromkeys(decision.slot.name for decision in step.decisions)
+            written = (d.slot.name for d in step.decisions if not (d.attribute and d.attribute.step_of))
+            name, *others = dict.fromkeys(written) or [""]
             if reason and (name in model.concluded or name in model.attribute):
                 listed = ", ".join((name, *others[:_MOST_NAMED])) + (", ..." if others[_MOST_NAMED:] else "")
                 message = f"{listed} rest{'' if others else 's'} on {reason}, which the solver cannot follow"
@@ -118,17 +159,33 @@ class _Verifier:
         def conflict_in(case: Case) -> Conflict | None:
             return next((c for c in self._run(case).conflicts if c.attribute == name and own >= set(c.rules)), None)
 
+        lookup = self._lookups.get(decision.index)
+        if lookup and lookup.grid.is_outlined:
+            # Rows that all overlap are many pairs, and one conflict.
+            for each in islice(pairs := lookup.conflicts(lambda case: conflict_in(case) is not None), _MOST_PAIRS):
+                if (conflict := conflict_in(each)) and conflict.rules not in seen:
+                    seen.add(conflict.rules)
+                    yield self._conflict(conflict, each)
+            self._countless["conflict"].update(name for _ in islice(pairs, 1))
+            return
         formula = cell.conflict
-        for _ in range(_MOST_CONFLICTS_A_SLOT):
+        for _ in range(_MOST_SHOWN):
             case = self._search.case(formula, lambda case: conflict_in(case) is not None, readable=True)
             case = self._contested.get(name) if case is None and formula is False else case
             conflict = None if case is None else conflict_in(case)
-            if conflict is None or conflict.rules in seen:
+            if case is None or conflict is None or conflict.rules in seen:
                 return
             seen.add(conflict.rules)
-            yield self._finding("conflict", name, str(conflict).removeprefix("conflict on "), conflict.rules, case)
+            yield self._conflict(conflict, case)
             again = all_of(fires for clause, fires in cell.fired.items() if clause.rule.name in conflict.rules)
             formula = both(formula, negated(again))
+
+    def _conflict(self, conflict: Conflict, case: Case) -> Finding:
+        rules, message = tuple(sorted(conflict.rules, key=self._order)), str(conflict).removeprefix("conflict on ")
+        if any(self._plan.model.rule[name].row for name in rules):
+            values = abridged(conflict.values, _MOST_LISTED, " and ")
+            message = f"{conflict.attribute}: {self._listed(rules)} give {values}"
+        return self._finding("conflict", conflict.attribute, message, rules, case)
 
     def _gap(self, goal: str) -> Iterator[Finding]:
         """A case that a conflict or a fault explains is left to that finding."""
@@ -149,14 +206,41 @@ class _Verifier:
                 state.certainties[slot] in (0, UNCONCLUDED) for slot in plan.slots[goal]
             ) and troubled.isdisjoint(names)
 
-        case = self._search.case(both(unknown, negated(any_of(troubles))), confirms, readable=True)
-        if case is not None:
+        lookups = [self._lookups[d.index] for d in behind if d.index in self._lookups]
+        # The solver is not told of very many gaps, so it could be slow to find one.
+        in_tables = self._gaps_in(goal, [lookup for lookup in lookups if lookup.grid.is_long], confirms)
+        case = self._search.case(both(not in_tables, unknown, negated(any_of(troubles))), confirms, readable=True)
+        if in_tables or (case is not None and (in_tables := self._gaps_in(goal, lookups, confirms))):
+            yield from in_tables
+        elif case is not None:
             state = self._run(case)
             verdicts = state.verdicts
             waiting = tuple(dict.fromkeys(c.rule.name for slot in plan.slots[goal] for c in verdicts[slot].waiting))
-            why = f", as {', '.join(waiting)} can be neither fired nor ruled out" if waiting else ""
+            why = f", as {self._listed(waiting)} can be neither fired nor ruled out" if waiting else ""
             why = next((f": {impasse}" for impasse in impasses(self._evaluator, state, plan.slots[goal])), why)
             yield self._finding("gap", goal, f"{goal} gets no value{why}", waiting, case)
+
+    def _gaps_in(self, goal: str, lookups: list[Lookup], confirms: Callable[[Case], bool]) -> list[Finding]:
+        """Those that come of no row's matching, each with the rows that border on it."""
+        found: dict[str, Finding] = {}
+        for lookup in lookups:
+            grid, decision = lookup.grid, lookup.grid.decision
+            if not decision.may_be_unconcluded or (decision.attribute and decision.attribute.step_of):
+                continue
+            tables = dict.fromkeys(row.entry.rule.row.table for row in grid.rows if row.entry.rule.row)
+            givers = f"row of {' or '.join(tables)}" if tables else "rule"
+            lack = f"no {givers} gives {'it' if goal == decision.slot.name else decision.slot} one"
+            for box in lookup.gaps:
+                with suppress(Undecided):
+                    case = lookup.case_in(box)
+                    if case is None or not confirms(case) or self._run(case).certainties[decision.index] != UNCONCLUDED:
+                        continue
+                    beside = tuple(row.entry.rule.name for row in grid.neighbours(box, lookup.whole)[:_MOST_NAMED])
+                    message = f"{goal} gets no value: {lack}" + (f", next to {self._listed(beside)}" if beside else "")
+                    found.setdefault(message, self._finding("gap", goal, message, beside, case))
+            if len(lookup.gaps) == MOST_GAPS:
+                self._countless["gap"].add(goal)
+        return sorted(found.values(), key=lambda finding: [*map(self._order, finding.rules)])
 
     def _hidden_gap(self, decision: Decision) -> Iterator[Finding]:
         """A case for which no rule gives the attribute a value, so that a goal takes its default unnoticed."""

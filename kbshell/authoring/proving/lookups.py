@@ -1,0 +1,291 @@
+"""A grid joined to the engine and the solver: real cases for its regions, and what the solver is told of its slot.
+
+The solver is not given the rows of a long grid. It gets a free cell and the few laws that the geometry proves. Where a
+solution then differs from the engine, it is told the rows about that case.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from time import monotonic
+from typing import Any
+
+import z3
+
+from kbshell.authoring.proving.cells import Cell
+from kbshell.authoring.proving.columns import bits, lowest
+from kbshell.authoring.proving.encoding import Encoding, same_cell
+from kbshell.authoring.proving.grids import Box, Grid, Region, shared
+from kbshell.authoring.proving.logic import Term, all_of, any_of, both, either, equal, negated
+from kbshell.authoring.proving.search import Search, Undecided
+from kbshell.authoring.proving.space import Case
+from kbshell.core import ir
+from kbshell.core.ir import Step
+from kbshell.core.types import BOOLEAN, plain
+from kbshell.diagnostics import KBError
+from kbshell.engine.answers import read_case
+from kbshell.engine.reference.evaluator import Evaluator
+from kbshell.engine.reference.state import State
+
+MOST_GAPS = 100
+_FEW = 48
+_MOST_LESSONS = 40
+
+
+class Lookup:
+    """Those of the slots that the grid reads must have been made before it."""
+
+    def __init__(self, grid: Grid, encoding: Encoding, evaluator: Evaluator, search: Search) -> None:
+        self.grid = grid
+        self._encoding, self._evaluator, self._search = encoding, evaluator, search
+        self._plan, self._reader, self._space = encoding.plan, encoding.reader, search.space
+        self._cell = encoding.cells[grid.decision.index]
+        behind = self._plan.ancestry(grid.reads)
+        self._steps_before = [step for step in self._plan.steps if step.decisions[0].index in behind]
+        self._parts: dict[tuple[tuple[int, int], ...], Case | None] = {}
+        if grid.is_outlined:
+            self._space.laws += self._laws()
+            search.teachers.append(self._lessons)
+
+    @cached_property
+    def whole(self) -> Box:
+        """The bands that each column can be in. Of very many, the solver is asked only about the outermost."""
+        found = []
+        for at, column in enumerate(self.grid.columns):
+            bands = column.inhabited | column.whole ^ column.valued
+            doubted = list(bits(column.inhabited)) if not column.is_free else []
+            doubted[2:-2] = doubted[2:-2] if len(doubted) <= _FEW else []
+            for band in (*doubted, *bits(column.whole ^ column.valued)):
+                with suppress(Undecided):
+                    bands ^= (self._part(((at, 1 << band),)) is None) << band
+            found.append(bands)
+        return tuple(found)
+
+    @cached_property
+    def gaps(self) -> list[Box]:
+        """All that may hold a real case, unless there are `MOST_GAPS`."""
+        return list(islice(filter(self._may_happen, self._stretches(self.grid.gaps(self.whole))), MOST_GAPS))
+
+    def case_in(self, box: Box) -> Case | None:
+        """None if it is proved that there is none."""
+        case = dict(self._search.samples.cases[0])
+        for group in self._groups:
+            if wanted := tuple((at, box[at]) for at in group if box[at] != self.whole[at]):
+                if (part := self._part(wanted)) is None:
+                    return None
+                names = self._behind(wanted)
+                case = {name: value for name, value in case.items() if name not in names} | part
+        return case
+
+    def cases(
+        self, regions: Iterable[Region], formula: Callable[[list[Step]], Term], shows: Callable[[Case, int], bool]
+    ) -> Iterator[Case]:
+        """For each region that has one, a case that `shows` something, given the region's rows.
+
+        Where the rows all have constants, one case speaks for the region. Else the solver is given the `formula`.
+        """
+        deadline = monotonic() + self._search.seconds
+        for box, rows in regions:
+            case = self.case_in(box)
+            if case is not None and not shows(case, rows):
+                is_even = not any(c.computed for n in bits(rows) if (c := self.grid.rows[n].clause))
+                demand = not is_even and both(self.term(box), formula(self.grid.steps(rows)))
+                case = self._search.case(demand, lambda case, rows=rows: shows(case, rows), readable=True)  # type: ignore[misc]
+            if case is not None:
+                yield case
+                deadline = monotonic() + self._search.seconds
+            elif monotonic() > deadline:
+                raise Undecided(f"the rows about it were not all tried in {self._search.seconds:g} seconds")
+
+    def conflicts(self, confirms: Callable[[Case], bool]) -> Iterator[Case]:
+        """A case for each two rows that can tie."""
+
+        def formula(steps: list[Step]) -> Term:
+            return self._encoding.after(steps)[self.grid.decision.index].conflict
+
+        for box, pair in self.grid.overlaps(self.whole):
+            yield from islice(self.cases(self.grid.regions(box, pair), formula, lambda case, _: confirms(case)), 1)
+
+    def state_before(self, case: Case) -> State:
+        """With all settled that the grid reads."""
+        answers = {name: value for name, value in case.items() if name in self._plan.model.inputs}
+        state = State(len(self._plan.decisions), read_case(self._evaluator, answers))
+        for step in self._steps_before:
+            self._evaluator.settle(step, state)
+        return state
+
+    def term(self, box: Box) -> Term:
+        return all_of(self._term(at, bands) for at, bands in enumerate(box))
+
+    def law_at(self, region: Region) -> Term:
+        there = self._encoding.after(self.grid.steps(region.rows))[self.grid.decision.index]
+        return either(negated(self.term(region.box)), same_cell(self._cell, there))
+
+    def _term(self, at: int, bands: int) -> Term:
+        column = self.grid.columns[at]
+        operands = [self._encoding.cells[slot] for slot in column.subject.operands]
+        return bands == column.whole or column.term(bands, self._outcomes[at], operands, self._space)
+
+    @cached_property
+    def _outcomes(self) -> list[Cell]:
+        return [self._reader.computed(column.subject) for column in self.grid.columns]
+
+    @cached_property
+    def _inputs(self) -> list[set[str]]:
+        """Those behind each column."""
+        behind = (
+            map(self._plan.decisions.__getitem__, self._plan.ancestry(c.subject.reads)) for c in self.grid.columns
+        )
+        return [{decision.slot.name for decision in decisions if decision.is_input} for decisions in behind]
+
+    @cached_property
+    def _groups(self) -> list[list[int]]:
+        """Columns that rest on the same inputs. No group bears on another."""
+        groups: list[tuple[list[int], set[str]]] = []
+        for at, names in enumerate(self._inputs):
+            kin = [group for group in groups if not names.isdisjoint(group[1])]
+            joined = [*(other for group, _ in kin for other in group), at], names.union(*(each for _, each in kin))
+            groups = [*(group for group in groups if group not in kin), joined]
+        return [group for group, _ in groups]
+
+    def _behind(self, wanted: tuple[tuple[int, int], ...]) -> set[str]:
+        return set[str]().union(*(self._inputs[at] for at, _ in wanted))
+
+    def _part(self, wanted: tuple[tuple[int, int], ...]) -> Case | None:
+        """Answers that put these columns in these bands."""
+        if wanted not in self._parts:
+            names = self._behind(wanted)
+
+            def fits(case: Case) -> bool:
+                state = self.state_before(case)
+                return all(bands >> self._band(at, state) & 1 for at, bands in wanted)
+
+            case = self._guess(wanted)
+            try:
+                is_right = case is not None and case.keys() == names and fits(case)
+            except KBError:
+                is_right = False
+            if not is_right:
+                case = self._search.case(all_of(self._term(*each) for each in wanted), fits, readable=True)
+            self._parts[wanted] = case and {name: value for name, value in case.items() if name in names}
+        return self._parts[wanted]
+
+    def _guess(self, wanted: tuple[tuple[int, int], ...]) -> Case | None:
+        """Each column's own value as the answer behind it, which is right for an input, and for `lower` of one."""
+        case: Case = {}
+        for at, bands in wanted:
+            if not (valued := bands & self.grid.columns[at].inhabited):
+                return None
+            case |= dict.fromkeys(self._inputs[at], plain(self.grid.columns[at].example(lowest(valued))))
+        return case
+
+    def _band(self, at: int, state: State) -> int:
+        column = self.grid.columns[at]
+        return column.band_of(*self._evaluator.compiler.valuation(column.subject)(state))
+
+    def _stretches(self, boxes: Iterable[Box]) -> Iterator[Box]:
+        """Each box cut apart, where it skips along a column."""
+        for box in boxes:
+            pieces = [box]
+            for at, column in enumerate(self.grid.columns):
+                if column.is_ordered and box[at] != self.whole[at] and len(pieces) == 1:
+                    sets = [box[at] & (1 << stop) - (1 << start) for start, stop in column.stretches(box[at])]
+                    pieces = [
+                        (*box[:at], bands, *box[at + 1 :]) for bands in (*sets, box[at] & ~column.valued) if bands
+                    ]
+            yield from pieces
+
+    def _may_happen(self, box: Box) -> bool:
+        try:
+            return self.case_in(box) is not None
+        except Undecided:
+            return True
+
+    def _laws(self) -> Iterator[Term]:
+        grid, cell, decision = self.grid, self._cell, self.grid.decision
+        formulas = dict.fromkeys(value for clause in decision.clauses for value in clause.computed)
+        outcomes = [self._reader.apart(self._reader.computed, value) for value in formulas]
+        self._add_faults(any_of(fault for _, fault in outcomes))
+        yield negated(both(cell.known, cell.conflict))
+        yield either(negated(cell.unconcluded), negated(either(cell.known, cell.conflict)))
+        if next(grid.overlaps(self.whole), None) is None:
+            yield negated(cell.conflict)
+        gaps = [] if decision.default is not None else self.gaps
+        if len(gaps) < MOST_GAPS:
+            in_gap = any_of(map(self.term, gaps))
+            doubts = [self._term(at, bands) for at, bands in enumerate(shared(grid.doubtful, self.whole)) if bands]
+            doubts += [both(negated(outcome.known), negated(fault)) for outcome, fault in outcomes]
+            yield either(cell.known, cell.conflict, in_gap, *doubts, *cell.faults.values())
+            yield either(negated(cell.unconcluded), in_gap)
+        if 0 < len(self._constants) <= _FEW:
+            yield any_of(equal(cell.value, self._space.constant(value)) for value in self._constants)
+        elif self._constants and decision.type.is_numeric:
+            low, high = (self._space.constant(self._constants[end]) for end in (0, -1))
+            yield both(cell.value >= low, cell.value <= high)
+
+    def _add_faults(self, in_formulas: Term) -> None:
+        """A row has no fault where it is outranked, so each is judged among the rows that it meets."""
+        grid, in_columns = self.grid, (self._reader.apart(self._reader.computed, c.subject) for c in self.grid.columns)
+        with suppress(Undecided):
+            if self._search.case(either(in_formulas, *(fault for _, fault in in_columns)), lambda _: True) is None:
+                return
+        for number, row in enumerate(grid.rows):
+            if row.clause and any(node.can_fault for node in row.clause.nodes):
+                above = (1 << number + 1) - 1 if len(grid.decisions) == 1 else -1
+                steps = grid.steps((grid.meeting(row.stands) & above if row.clause.rule.row else 0) | 1 << number)
+                name = row.clause.rule.name
+                self._cell.faults[name] = self._encoding.after(steps)[grid.decision.index].faults.get(name, False)
+
+    @cached_property
+    def _constants(self) -> list[Any]:
+        """All the values that the slot can have, in order; or none, if a row has a formula."""
+        decision = self.grid.decision
+        values = {clause.constant for clause in decision.clauses}
+        return [] if None in values else sorted((values | {decision.default}) - {None})
+
+    @cached_property
+    def _giving(self) -> dict[str, list[ir.Clause]]:
+        """The clauses that give each constant, by the way that the solver writes it."""
+        giving: dict[Any, list[ir.Clause]] = {value: [] for value in self._constants}
+        for row in self.grid.rows:
+            giving[row.clause.constant if row.clause else self._constants[0]] += [row.entry] if row.clause else []
+        return {self._space.constant(value).as_string(): clauses for value, clauses in giving.items()}
+
+    def _lessons(self, solution: Term, case: Case, turn: int) -> list[Term]:
+        """Laws that a solution breaks, whose case this is. If it takes too many turns, the whole truth."""
+        grid, cell = self.grid, self._cell
+        if turn == _MOST_LESSONS:
+            return [self._definition]
+        state = self.state_before(case)
+        law = self.law_at(grid.region_at(tuple(1 << self._band(at, state) for at in range(len(grid.columns)))))
+        if law is True or (law is not False and z3.is_true(solution.eval(law, model_completion=True))):
+            return []
+        if not self._constants or grid.decision.type is BOOLEAN:
+            return [law]
+        return [law, self._law_of_value(solution.eval(cell.value, model_completion=True))]
+
+    def _law_of_value(self, value: Term) -> Term:
+        """Which rows can give it, or that none gives anything near it."""
+        cell, constant, default = self._cell, self._space.constant, self.grid.decision.default
+        if z3.is_algebraic_value(value):
+            return True
+        clauses = self._giving.get(value.as_string())
+        if clauses is None and self.grid.decision.type.is_numeric:
+            at = bisect_left(self._constants, value.as_long() if value.is_int() else value.as_fraction())
+            return either(cell.value <= constant(self._constants[at - 1]), cell.value >= constant(self._constants[at]))
+        if clauses is None:
+            return any_of(cell.value == constant(each) for each in self._constants)
+        if default is not None and constant(default).as_string() == value.as_string():
+            return True
+        holds = (self._reader.truth(clause.condition).yes for clause in clauses)
+        return either(negated(cell.known), cell.value != value, *holds)
+
+    @cached_property
+    def _definition(self) -> Term:
+        return self.law_at(Region(tuple(column.whole for column in self.grid.columns), (1 << len(self.grid.rows)) - 1))
+
+
+def lookups_of(encoding: Encoding, evaluator: Evaluator, search: Search) -> dict[int, Lookup]:
+    return {slot: Lookup(grid, encoding, evaluator, search) for slot, grid in encoding.grids.items()}

@@ -1,0 +1,25 @@
+"""How reports name rules and the rows of tables."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+from kbshell import model as m
+from kbshell.diagnostics import abridged
+
+
+def spoken_of(rule: m.Rule) -> str:
+    return rule.name if rule.row else f"rule {rule.name}"
+
+
+def listed(rules: Iterable[m.Rule], most: int) -> str:
+    """As in `adult, fee rows 2, 5-9`. The rows of a table must stand together."""
+    words: list[str] = []
+    for table, group in groupby(rules, lambda rule: rule.row and rule.row.table):
+        if table is None:
+            words += [rule.name for rule in group]
+            continue
+        numbers = sorted(rule.row.number for rule in group if rule.row)
+        runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+        first, *rest = (word for run in runs for word in ([f"{run[0]}-{run[-1]}"] if run[2:] else map(str, run)))
+        words += [f"{table} row{'s' * (len(numbers) > 1)} {first}", *rest]
+    return abridged(words, most)
