@@ -55,7 +55,9 @@ class Terms:
     def floor(self, number: Term) -> Term:
         if z3.is_div(number) and all(map(z3.is_to_real, number.children())) and _is_positive(number.arg(1).arg(0)):
             # The solver is far quicker on a division of integers.
-            return number.arg(0).arg(0) / number.arg(1).arg(0)
+            dividend, divisor = (side.arg(0) for side in number.children())
+            part = self._space.calendar.quotient(dividend, divisor.as_long())
+            return dividend / divisor if part is None else part
         return number if number.is_int() else z3.ToInt(number)
 
     def day_number(self, day: Term) -> Term:
@@ -65,9 +67,7 @@ class Terms:
         return self._space.calendar.digits(day)
 
     def day_numbered(self, number: Term) -> Term:
-        day, laws = self._space.calendar.day_numbered(number)
-        self._space.laws += laws
-        return day
+        return self._space.calendar.day_numbered(number)
 
     def date_of_digits(self, digits: Term) -> Term:
         return self._space.calendar.of_digits(digits)

@@ -58,11 +58,9 @@ class Search(NamedTuple):
                 return plain
             if not is_real and turn < _MOST_TURNS and monotonic() < deadline:
                 turn += 1
-                corrections = self.space.texts.corrections(solution)
                 lessons = [law for teach in self.teachers for law in teach(solution, plain, turn)]
-                self.space.laws += corrections
                 demands += lessons
-                if corrections or lessons:
+                if self.space.corrected(solution) or lessons:
                     continue
             for niceties in filter(None, self.space.niceties):
                 verdict, nicer = _solve(self.space.laws + demands + niceties, min(self.seconds, _SHORT_SECONDS))

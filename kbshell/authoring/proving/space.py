@@ -23,12 +23,12 @@ class Space:
     """
 
     def __init__(
-        self, inputs: dict[str, m.Attribute], optional: set[str], partial: bool, calendar: ByDay | ByDigits
+        self, inputs: dict[str, m.Attribute], optional: set[str], partial: bool, calendar: type[ByDay | ByDigits]
     ) -> None:
-        self.calendar = calendar
         self.inputs = inputs
         self.partial = partial
         self.laws: list[Term] = []
+        self.calendar = calendar(self.laws)
         self.niceties: list[list[Term]] = [[], []]
         self.texts = Texts(self.constant)
         self._constants: dict[tuple[type, Any], Term] = {}
@@ -66,6 +66,11 @@ class Space:
             else:
                 case[name] = self._decoded(attribute.kind, found(self.values[Slot(name)]))
         return case
+
+    def corrected(self, solution: Term) -> bool:
+        """Adds the laws of texts and of the calendar that the solution breaks, if there are any."""
+        self.laws += (laws := [*self.texts.corrections(solution), *self.calendar.corrections(solution)])
+        return bool(laws)
 
     def quantities_as_in(self, case: Case) -> list[Term]:
         """An equation for each number and date of the case."""
@@ -121,8 +126,7 @@ class Space:
         return term
 
     def _date(self) -> Term:
-        term, laws = self.calendar.variable()
-        self.laws += laws
+        term = self.calendar.variable()
         first, last = map(self.constant, FAMILIAR_DATES)
         for niceties in self.niceties:
             niceties += [term >= first, term <= last]
