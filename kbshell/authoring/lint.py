@@ -1,5 +1,6 @@
 """Likely mistakes that can be seen without a solver."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +10,7 @@ from kbshell.core import ir
 from kbshell.core.ir import Clause, Decision
 from kbshell.core.plan import Plan
 from kbshell.core.types import BOOLEAN, plain
+from kbshell.dependencies import readings
 from kbshell.diagnostics import Diagnostic, Place
 from kbshell.engine.missing import mend_for
 from kbshell.language.writer import write_condition, write_name, write_value
@@ -19,15 +21,15 @@ _Finding = tuple[str, Place | None, str]
 class Possibilities:
     """A quick, generous estimate of what each slot can come to hold. Whatever it rules out is truly impossible.
 
-    `values` has an entry only for a slot whose values can be listed: all others may hold anything.
+    `values` has an entry only for a slot whose values can be listed, in order: all others may hold anything.
     """
 
     def __init__(self, plan: Plan) -> None:
-        self.values: dict[int, set[Any]] = {}
+        self.values: dict[int, list[Any]] = {}
         self._always_stand: set[int] = set()
         for step in plan.steps:
             found = {decision.index: self._values_of(decision) for decision in step.decisions}
-            self.values |= {slot: values for slot, values in found.items() if values is not None}
+            self.values |= {slot: sorted(values) for slot, values in found.items() if values is not None}
 
     def truths(self, node: ir.Condition) -> set[bool]:
         """Which of true and false the condition can be. Unknown is not counted."""
@@ -38,7 +40,14 @@ class Possibilities:
         if not isinstance(node, ir.Test) or node.slot not in self.values:
             return {True, False}
         is_false_without_value = node.lacking.unconcluded and node.slot not in self._always_stand
-        return set(map(node.holds_of, self.values[node.slot])) | ({False} if is_false_without_value else set())
+        values, (low, high) = self.values[node.slot], node.limits
+        start, stop = (
+            0 if low is None else bisect_left(values, low),
+            len(values) if high is None else bisect_right(values, high),
+        )
+        can_hold = any(node.holds_of(values[at]) for at in range(start, stop))
+        can_fail = is_false_without_value or stop - start < len(values) or not all(map(node.holds_of, values))
+        return {truth for truth, can in ((True, can_hold), (False, can_fail)) if can}
 
     def bar_to_default(self, decision: Decision) -> Clause | None:
         """A clause that in every case either decides the slot or keeps it unknown."""
@@ -64,6 +73,7 @@ def lint(plan: Plan) -> list[Diagnostic]:
     possibilities = Possibilities(plan)
     findings = [
         *_unused(plan),
+        *_unused_functions(plan.model),
         *_values_never_concluded(plan),
         *_never_false(plan, possibilities),
         *_denials_of_the_unasked(plan),
@@ -71,7 +81,22 @@ def lint(plan: Plan) -> list[Diagnostic]:
         *_idle_triples(plan.model),
         *_twin_hypotheses(plan.model),
     ]
-    return [Diagnostic(message, place, None, "warning", code) for code, place, message in dict.fromkeys(findings)]
+    shown = _few_for_each_table(list(dict.fromkeys(findings)), plan.model)
+    return [Diagnostic(message, place, None, "warning", code) for code, place, message in shown]
+
+
+def _few_for_each_table(findings: list[_Finding], model: m.Model) -> Iterator[_Finding]:
+    """A slip in a column is one in every row. The first row with it speaks for the others."""
+    tables = {rule.place: rule.row.table for rule in model.rules if rule.row and rule.place}
+    kin: dict[object, list[_Finding]] = defaultdict(list)
+    for finding in findings:
+        code, place, _ = finding
+        kin[(code, tables[place]) if place in tables else finding].append(finding)
+    for alike in kin.values():
+        first = alike[0][1]
+        count = len({place for _, place, _ in alike}) - 1
+        more = f" (and the like in {count:,} more row{'s' * (count > 1)})" if count else ""
+        yield from ((code, place, message + more) for code, place, message in alike if place == first)
 
 
 def _unused(plan: Plan) -> Iterator[_Finding]:
@@ -87,10 +112,26 @@ def _unused(plan: Plan) -> Iterator[_Finding]:
     for attribute in model.attributes:
         if attribute.ask and attribute.name not in needed:
             yield "unneeded-question", attribute.place, f"no goal needs the answer to {write_name(attribute.name)}"
-    declared: list[m.Attribute | m.Relation] = [*(a for a in model.attributes if not a.ask), *model.relations]
+    declared: list[m.Attribute | m.Relation] = [
+        *(a for a in model.attributes if not (a.ask or a.step_of)),
+        *model.relations,
+    ]
     for item in declared:
         if item.name not in needed and not any(plan.readers[slot] for slot in plan.slots[item.name]):
             yield "unused", item.place, f"{write_name(item.name)} is not a goal, and nothing reads it"
+
+
+def _unused_functions(model: m.Model) -> Iterator[_Finding]:
+    expected = (expectation.condition for test in model.tests for expectation in test.expectations)
+    pending, unused = (
+        [*(node for _, node in readings(model)), *expected] if model.functions else [],
+        dict(model.function),
+    )
+    while pending and unused:
+        calls = (part.function for part in m.walk(pending.pop()) if isinstance(part, m.Call))
+        pending += [unused.pop(name).body for name in calls if name in unused]
+    for function in unused.values():
+        yield "unused", function.place, f"nothing calls the function {write_name(function.name)}"
 
 
 def _values_never_concluded(plan: Plan) -> Iterator[_Finding]:
@@ -111,14 +152,21 @@ def _values_never_concluded(plan: Plan) -> Iterator[_Finding]:
 
 def _conditions(plan: Plan) -> Iterator[tuple[Place | None, ir.Condition]]:
     places = {(hypothesis.attribute, hypothesis.value): hypothesis.place for hypothesis in plan.model.hypotheses}
-    yield from ((clause.rule.place, clause.condition) for clause in plan.next_clauses)
+    yield from ((c.rule.place, condition) for c in plan.next_clauses for condition in _conditions_in(c))
     for decision in plan.decisions:
-        yield from ((clause.rule.place, clause.condition) for clause in decision.clauses)
+        yield from ((c.rule.place, condition) for c in decision.clauses for condition in _conditions_in(c))
         yield decision.attribute.place if decision.attribute else None, decision.ask_if
         for hypothesis in decision.hypotheses:
             yield from (
                 (places.get((decision.slot.name, plain(hypothesis.value))), node) for node, _ in hypothesis.triples
             )
+
+
+def _conditions_in(clause: Clause) -> Iterator[ir.Condition]:
+    """Its own, and that of each `if` in it."""
+    yield clause.condition
+    parts = ir.walk(*(node for node in clause.nodes if node.has_choice))
+    yield from (part.condition for part in parts if isinstance(part, ir.Choice))
 
 
 def _tests(node: ir.Condition) -> Iterator[ir.Test]:
@@ -131,7 +179,7 @@ def _tests(node: ir.Condition) -> Iterator[ir.Test]:
 def _never_false(plan: Plan, possibilities: Possibilities) -> Iterator[_Finding]:
     for place, condition in _conditions(plan):
         for test in _tests(condition):
-            if test.slot is None or possibilities.values.get(test.slot) != {True} or True in possibilities.truths(test):
+            if test.slot is None or possibilities.values.get(test.slot) != [True] or True in possibilities.truths(test):
                 continue
             decision = plan.decisions[test.slot]
             if decision.fact is None and decision.type is BOOLEAN:
@@ -144,10 +192,11 @@ def _never_false(plan: Plan, possibilities: Possibilities) -> Iterator[_Finding]
 def _denials_of_the_unasked(plan: Plan) -> Iterator[_Finding]:
     """A rule that has any other way to know whether the question applies is left to `verify`."""
     for clause in (clause for decision in plan.decisions for clause in decision.clauses):
-        tests = list(_tests(clause.condition))
+        conditions = list(_conditions_in(clause))
+        tests = [test for condition in conditions for test in _tests(condition)]
         for test in (test for test in tests if test.negated and not test.lacking.inapplicable):
             for asked in (plan.decisions[slot] for slot in test.reads if plan.decisions[slot].may_be_inapplicable):
-                others = [part for part in ir.walk(clause.condition) if isinstance(part, ir.Status | ir.Test)]
+                others = [part for part in ir.walk(*conditions) if isinstance(part, ir.Status | ir.Test)]
                 knows = plan.ancestry(read for part in others if part is not test for read in part.reads)
                 if knows.isdisjoint(plan.ancestry(asked.ask_if.reads)):
                     doubt = (
@@ -166,7 +215,7 @@ def _idle_defaults(plan: Plan, possibilities: Possibilities) -> Iterator[_Findin
             reason = "a fact fixes the value"
         elif bars[0] and all(bars):
             rule = bars[0].rule
-            reason = f"rule {write_name(rule.name)} " + (
+            reason = (f"{rule.name} " if rule.row else f"rule {write_name(rule.name)} ") + (
                 "always speaks"
                 if rule.condition is None
                 else "is never ruled out, as nothing makes its condition false"

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from xml.etree import ElementTree
 
 from kbshell import model as m
+from kbshell.authoring.rows import listed, written_rules
 from kbshell.authoring.testing import Outcome
 from kbshell.core import ir
 from kbshell.core.types import plain
@@ -13,6 +14,7 @@ from kbshell.engine.result import Result
 from kbshell.values import BadValue, read_values
 
 _MOST_LINES = 40
+_MOST_RULES_NAMED = 50
 
 
 def failure_text(outcome: Outcome) -> str:
@@ -26,8 +28,25 @@ def failure_text(outcome: Outcome) -> str:
 
 
 def rules_reached(outcome: Outcome) -> set[str]:
-    firings = outcome.result.record.firings.values()
-    return {firing.clause.rule.name for of_slot in firings for firing in of_slot if firing.certainty}
+    """Those that fire. A row must also not be outranked within its table, or the last would always be reached."""
+    plan, reached = outcome.result.engine.plan, set()
+    extremes = plan.model.rule.keys() - {rule.name for rule in written_rules(plan.model)}
+    for firings in outcome.result.record.firings.values():
+        best: dict[str, int] = {}
+        for rule in (firing.clause.rule for firing in firings if firing.certainty):
+            row = rule.row
+            if not row or row.table in extremes or best.setdefault(row.table, row.precedence) == row.precedence:
+                reached.add(rule.name)
+    return reached
+
+
+def coverage(model: m.Model, reached: set[str]) -> tuple[str, str]:
+    """How many rules and rows were reached, and which were not. Either is empty if there are none."""
+    rules = written_rules(model)
+    unreached = [rule for rule in rules if rule.name not in reached]
+    kinds = " and ".join(sorted({"rows" if rule.row else "rules" for rule in rules}, reverse=True))
+    count = f"{len(rules) - len(unreached):,} of {len(rules):,} {kinds} reached" if rules else ""
+    return count, listed(unreached, _MOST_RULES_NAMED)
 
 
 def junit(suites: Iterable[tuple[str, list[tuple[str, str]]]]) -> str:

@@ -93,3 +93,28 @@ def test_errors_in_every_file_are_reported(kbshell_cli):
 def test_opposite_rules_and_hypotheses(statements, codes):
     kb = kbshell.parse(f"attribute a: boolean\nattribute y: p | q | z\n default z\n{statements}")
     assert [warning.code for warning in lint(kb.engine.plan)] == codes
+
+
+def warnings_of(text):
+    return [(found.code, found.place.line, found.message) for found in lint(kbshell.parse(text).engine.plan)]
+
+
+def test_a_function_that_only_an_unused_one_calls_is_unused():
+    text = "function a(x: number) = x\nfunction b(x: number) = a(x)\nfunction c(x: number) = x\n"
+    assert warnings_of(text + "attribute n: number\nattribute y: number\nrule r then y = c(n)") == [
+        ("unused", 1, "nothing calls the function a"),
+        ("unused", 2, "nothing calls the function b"),
+    ]
+
+
+FLAG = "attribute n: integer\nattribute big: boolean\nattribute y: integer\nrule r if n > 5 then big\n"
+
+
+def test_a_condition_within_an_if_is_seen():
+    assert [found[:2] for found in warnings_of(FLAG + "rule s then y = 1 + if(not big, 1, 2)")] == [("never-false", 5)]
+
+
+def test_one_row_speaks_for_the_others():
+    rows = "".join(f"    | no | {n} | {n} |\n" for n in range(30))
+    ((code, line, message),) = warnings_of(f"{FLAG}table t\n    | big | n | -> y |\n{rows}")
+    assert (code, line) == ("never-false", 7) and message.endswith("(and the like in 29 more rows)")

@@ -2,9 +2,13 @@
 
 import itertools
 import json
+import signal
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -114,7 +118,8 @@ def with_a_row_edited(model, rng):
     ]
     at = rng.randint(0, len(rows))
     rows[at:at] = rng.choice(new)
-    return replace(model, tables=replaced(model.tables, table, rows=tuple(rows)))
+    is_whole = all(map(any, zip(*(row.values for row in rows), strict=True))) and rows
+    return replace(model, tables=replaced(model.tables, table, rows=tuple(rows))) if is_whole else model
 
 
 def check_compare(rng):
@@ -267,3 +272,23 @@ def test_a_long_scorecard_is_seen_to_stay_whole():
         f"attribute q{i}: boolean\nrule p{i}\n if q{i}\n then score += {i * 7 % 31 + 1}\n" for i in range(40)
     )
     assert found(text + "attribute score: integer") == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process")
+def test_ctrl_c_stops_the_solver(tmp_path):
+    text = "".join(f"attribute {name}: integer 1..\n" for name in "xyz") + "attribute hit: boolean\n default no\n"
+    (tmp_path / "hard.kb").write_text(text + "rule r\n if x * x * x + y * y * y = z * z * z\n then hit")
+    # It says when the solver is at work.
+    script = (
+        "import signal, z3; from kbshell.ui.cli import main; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "check = z3.Solver.check; z3.Solver.check = lambda solver: print(flush=True) or check(solver)\nmain()"
+    )
+    command = [sys.executable, "-c", script, "verify", tmp_path / "hard.kb", "--timeout", "1000"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            process.stdout.readline()
+            process.send_signal(signal.SIGINT)
+            printed, notes = process.communicate(timeout=60)
+        finally:
+            process.kill()
+    assert (process.returncode, printed.strip(), notes.strip()) == (1, "", "Aborted!")

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from kbshell import model as m
 from kbshell.authoring.graphs.graph import Graph, Role
+from kbshell.authoring.rows import written_names
 from kbshell.core.plan import Plan
 from kbshell.dependencies import slots_read
 from kbshell.diagnostics import KBError
@@ -17,14 +18,17 @@ def dependency_graph(plan: Plan, subject: str | None, with_rules: bool) -> Graph
     model, graph, goals = plan.model, Graph("LR"), set(plan.goals)
     slots = range(len(plan.decisions)) if subject is None else sorted(plan.ancestry(plan.slots[subject]))
 
+    steps = {attribute.name for attribute in model.attributes if attribute.step_of}
+
     def node(name: str) -> int:
         return graph.node(name, name, "goal" if name in goals else "derived" if name in model.concluded else "input")
 
     def feed(part: m.Node | None, end: int, label: str = "") -> None:
         for slot in slots_read(part, model) if part else ():
-            graph.link(node(slot.name), end, label)
+            if slot.name not in steps:
+                graph.link(node(slot.name), end, label)
 
-    shown = {name: node(name) for name in (plan.decisions[slot].slot.name for slot in slots)}
+    shown = {name: node(name) for name in (plan.decisions[slot].slot.name for slot in slots) if name not in steps}
     for attribute in (attribute for attribute in model.attributes if attribute.name in shown):
         feed(attribute.ask_if, shown[attribute.name], "asked if")
     for hypothesis in (hypothesis for hypothesis in model.hypotheses if hypothesis.attribute in shown):
@@ -32,8 +36,8 @@ def dependency_graph(plan: Plan, subject: str | None, with_rules: bool) -> Graph
             feed(triple.evidence, shown[hypothesis.attribute])
     for rule in model.rules:
         name = rule.row.table if rule.row else rule.name
-        for conclusion in (conclusion for conclusion in rule.conclusions if m.target(conclusion) in shown):
-            end = shown[m.target(conclusion)]
+        ends = ((c, target) for c in rule.conclusions for target in written_names(plan, m.target(c)))
+        for conclusion, end in ((conclusion, shown[target]) for conclusion, target in ends if target in shown):
             if with_rules:
                 graph.link(box := graph.node(("rule", name), name, "rule"), end)
             for part in (rule.condition, *m.computed(conclusion)):

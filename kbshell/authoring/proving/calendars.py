@@ -1,6 +1,6 @@
 """Two ways to hold a date as an Int. Counting days is linear in one, and counting years in the other."""
 
-from calendar import mdays
+from calendar import monthrange
 from collections.abc import Iterable
 from datetime import date
 from itertools import permutations
@@ -16,6 +16,7 @@ from kbshell.core.types import DATE
 FAMILIAR_DATES = date(1950, 1, 1), date(2050, 12, 31)
 _FIRST_DAY, _LAST_DAY = DATE.count(date.min), DATE.count(date.max)
 _NEAR_YEARS = 4
+_RECENT_YEARS = range(2023, 2029)
 
 
 class ByDay:
@@ -54,6 +55,9 @@ class ByDay:
     def corrections(self, solution: Term) -> list[Term]:
         return []
 
+    def recent(self) -> list[Term]:
+        return []
+
 
 class ByDigits:
     """A date is the number YYYYMMDD, of which the solver is also given the three parts.
@@ -79,7 +83,7 @@ class ByDigits:
         return parts.digits
 
     def day_number(self, term: Term) -> Term:
-        if z3.is_int_value(term):
+        if z3.is_int_value(term) and term.as_long():
             return z3.IntVal(DATE.count(self.date_of(term.as_long())))
         if term.get_id() in self._numbers:
             return self._numbers[term.get_id()][1]
@@ -113,12 +117,16 @@ class ByDigits:
         years, laws = list(self._years.values()), []
         for year, later in permutations(years, 2):
             least = _start(year) + 365 * (later - year) + z3.If(_is_leap(year), 1, 0)
-            laws.append(both(z3.Implies(later > year, _start(later) >= least), z3.Implies(later == year + 1, _start(later) == least)))
+            laws += [z3.Implies(later > year, _start(later) >= least)]
+            laws += [z3.Implies(later == year + 1, _start(later) == least)]
         found = {solution.eval(year, model_completion=True).as_long() for year in years}
-        for year in {near for year in found for near in range(year - _NEAR_YEARS, year + _NEAR_YEARS + 1)}:
-            before = year - 1
-            laws.append(_start(z3.IntVal(year)) == 365 * before + before // 4 - before // 100 + before // 400 + _FIRST_DAY)
+        laws += map(_true_start, sorted({year + by for year in found for by in range(-_NEAR_YEARS, _NEAR_YEARS + 1)}))
         return laws if any(z3.is_false(solution.eval(law, model_completion=True)) for law in laws) else []
+
+    def recent(self) -> list[Term]:
+        """That each year whose days are counted is one of a few, with the starts of those."""
+        ends = [both(year >= _RECENT_YEARS[0], year <= _RECENT_YEARS[-1]) for year in self._years.values()]
+        return ends and [*ends, *map(_true_start, _RECENT_YEARS)]
 
     def _of_the_calendar(self, year: Term, month: Term, day: Term) -> "_Parts":
         parts = _Parts(year, month, day, months := year * 100 + month, months * 100 + day)
@@ -144,7 +152,7 @@ class ByDigits:
             self._years[year.get_id()] = year
             drift = 400 * (_start(year) - _FIRST_DAY) - 146097 * (year - 1)
             self._laws += [drift >= -591, drift <= 288]
-        before = z3.Sum([z3.If(month > earlier, mdays[earlier], 0) for earlier in range(1, 12)])
+        before = z3.Sum([z3.If(month > earlier, monthrange(1, earlier)[1], 0) for earlier in range(1, 12)])
         return _start(year) + before + z3.If(both(month > 2, _is_leap(year)), 1, 0) + parts.day - 1
 
 
@@ -160,6 +168,11 @@ class _Parts(NamedTuple):
 
 def _start(year: Term) -> Term:
     return unknown_function("start of year", z3.IntSort(), year)
+
+
+def _true_start(year: int) -> Term:
+    past = year - 1
+    return _start(z3.IntVal(year)) == _FIRST_DAY + 365 * past + past // 4 - past // 100 + past // 400
 
 
 def _is_leap(year: Term) -> Term:

@@ -68,6 +68,10 @@ class Encoding:
             other = other._with(other.settled(step))
         return other.settled(steps[-1])
 
+    def exactly(self, grid: Grid, rows: int) -> Cell:
+        """The slot's cell wherever only these rows count."""
+        return self.after(grid.steps(rows))[grid.decision.index]
+
     def if_unknown(self, slot: int) -> dict[int, Cell]:
         """The cells as they would be if this slot were merely unknown where no rule concludes it."""
         other = self._with({slot: replace(self.cells[slot], unconcluded=False)})
@@ -108,7 +112,7 @@ class Encoding:
         )
         before = earlier.cells[twin.decision.index]
         if untouched is True:
-            return replace(before, faults={})
+            return before
         self._space.laws.append(either(negated(untouched), same_cell(before, cell)))
         return cell
 

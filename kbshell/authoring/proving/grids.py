@@ -78,6 +78,10 @@ class Grid:
             rows.append(Row(entry, clause, tuple(holds), tuple(stands)))
         return rows
 
+    @property
+    def every_row(self) -> int:
+        return (1 << len(self.rows)) - 1
+
     @cached_property
     def named(self) -> dict[str, int]:
         """Each rule's row."""
@@ -104,7 +108,7 @@ class Grid:
 
     def meeting(self, box: Box) -> int:
         """The rows that stand somewhere in the box, and perhaps some more."""
-        rows = (1 << len(self.rows)) - 1
+        rows = self.every_row
         for index, bands in zip(self._indexes, box, strict=True):
             rows &= index.meeting(bands)
         return rows
@@ -117,7 +121,7 @@ class Grid:
         pending = [(box, self.meeting(box) | spared, 0)] if all(box) else []
         while pending:
             box, rows, met = pending.pop()
-            if (number := self._next_row(box, rows)) is None:
+            if (number := self._next_row(box, rows, spared)) is None:
                 yield Region(box, met)
                 continue
             row, bit = self.rows[number], 1 << number
@@ -138,13 +142,15 @@ class Grid:
 
     def region_at(self, point: Box) -> Region:
         """A large one about this single band of each column."""
-        box, met = tuple(column.whole for column in self.columns), self.meeting(point)
-        for number in bits(met):
-            box = _side(_side(box, self.rows[number].stands, point), self.rows[number].holds, point)
-        others = self.meeting(box) & ~met
-        while others:
-            box = _side(box, self.rows[number := lowest(others)].stands, point)
-            others = (others ^ 1 << number) & self.meeting(box)
+        box, met, at_point = tuple(column.whole for column in self.columns), 0, self.meeting(point)
+        rows = self.meeting(box)
+        while rows:
+            row = self.rows[number := lowest(rows & at_point or rows)]
+            box = _side(box, row.stands, point)
+            if at_point >> number & 1:
+                box, met = _side(box, row.holds, point), met | 1 << number
+                rows &= ~self._outranked(number, box) if _meet(point, row.holds) else rows
+            rows &= self.meeting(box) & ~(1 << number)
         return Region(box, met)
 
     def gaps(self, box: Box) -> Iterator[Box]:
@@ -186,14 +192,15 @@ class Grid:
             found += [[rows[number] for number in sorted(rows)]] if rows else []
         return min(found, key=len, default=[])
 
-    def _next_row(self, box: Box, rows: int) -> int | None:
-        """One that covers the box, if there is one, since it cuts nothing up."""
+    def _next_row(self, box: Box, rows: int, spared: int) -> int | None:
+        """One that covers the box, since it cuts nothing up. Else the nearest, which is the widest if ranges nest."""
         if not rows:
             return None
         covering = rows
         for index, bands in zip(self._indexes, box, strict=True):
             covering &= index.at(lowest(bands)) & index.at(bands.bit_length() - 1)
-        return lowest(covering or rows)
+        above = rows & (spared & -spared) - 1
+        return above.bit_length() - 1 if above and not covering else lowest(covering or rows)
 
     def _outranked(self, number: int, box: Box) -> int:
         """The rows that count for nothing where this one holds."""

@@ -7,7 +7,7 @@ solution then differs from the engine, it is told the rows about that case.
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from time import monotonic
 from typing import Any
@@ -33,6 +33,9 @@ MOST_GAPS = 100
 _FEW = 48
 _MOST_LESSONS = 40
 
+# Columns, each with a set of its bands.
+_Wanted = tuple[tuple[int, int], ...]
+
 
 class Lookup:
     """Those of the slots that the grid reads must have been made before it."""
@@ -44,8 +47,10 @@ class Lookup:
         self._cell = encoding.cells[grid.decision.index]
         behind = self._plan.ancestry(grid.reads)
         self._steps_before = [step for step in self._plan.steps if step.decisions[0].index in behind]
-        self._parts: dict[tuple[tuple[int, int], ...], Case | None] = {}
+        self._parts: dict[tuple[_Wanted, bool], Case | None] = {}
+        self._has_formulas = any(clause.computed for clause in grid.decision.clauses)
         if grid.is_outlined:
+            self._uncovered = self.gaps if grid.decision.default is None else []
             self._space.laws += self._laws()
             search.teachers.append(self._lessons)
 
@@ -68,31 +73,35 @@ class Lookup:
         """All that may hold a real case, unless there are `MOST_GAPS`."""
         return list(islice(filter(self._may_happen, self._stretches(self.grid.gaps(self.whole))), MOST_GAPS))
 
-    def case_in(self, box: Box) -> Case | None:
+    def case_in(self, box: Box, readable: bool = False) -> Case | None:
         """None if it is proved that there is none."""
         case = dict(self._search.samples.cases[0])
         for group in self._groups:
             if wanted := tuple((at, box[at]) for at in group if box[at] != self.whole[at]):
-                if (part := self._part(wanted)) is None:
+                if (part := self._part(wanted, readable)) is None:
                     return None
                 names = self._behind(wanted)
                 case = {name: value for name, value in case.items() if name not in names} | part
         return case
 
     def cases(
-        self, regions: Iterable[Region], formula: Callable[[list[Step]], Term], shows: Callable[[Case, int], bool]
+        self,
+        regions: Iterable[Region],
+        formula: Callable[[list[Step]], Term],
+        shows: Callable[[int, Case], bool],
+        readable: bool = False,
     ) -> Iterator[Case]:
-        """For each region that has one, a case that `shows` something, given the region's rows.
+        """For each region that has one, a case that `shows` something, given first the region's rows.
 
         Where the rows all have constants, one case speaks for the region. Else the solver is given the `formula`.
         """
         deadline = monotonic() + self._search.seconds
         for box, rows in regions:
-            case = self.case_in(box)
-            if case is not None and not shows(case, rows):
+            case = self.case_in(box, readable)
+            if case is not None and not shows(rows, case):
                 is_even = not any(c.computed for n in bits(rows) if (c := self.grid.rows[n].clause))
                 demand = not is_even and both(self.term(box), formula(self.grid.steps(rows)))
-                case = self._search.case(demand, lambda case, rows=rows: shows(case, rows), readable=True)  # type: ignore[misc]
+                case = self._search.case(demand, partial(shows, rows), readable)
             if case is not None:
                 yield case
                 deadline = monotonic() + self._search.seconds
@@ -106,7 +115,9 @@ class Lookup:
             return self._encoding.after(steps)[self.grid.decision.index].conflict
 
         for box, pair in self.grid.overlaps(self.whole):
-            yield from islice(self.cases(self.grid.regions(box, pair), formula, lambda case, _: confirms(case)), 1)
+            yield from islice(
+                self.cases(self.grid.regions(box, pair), formula, lambda _, case: confirms(case), True), 1
+            )
 
     def state_before(self, case: Case) -> State:
         """With all settled that the grid reads."""
@@ -119,8 +130,8 @@ class Lookup:
     def term(self, box: Box) -> Term:
         return all_of(self._term(at, bands) for at, bands in enumerate(box))
 
-    def law_at(self, region: Region) -> Term:
-        there = self._encoding.after(self.grid.steps(region.rows))[self.grid.decision.index]
+    def _law_at(self, region: Region) -> Term:
+        there = self._encoding.exactly(self.grid, region.rows)
         return either(negated(self.term(region.box)), same_cell(self._cell, there))
 
     def _term(self, at: int, bands: int) -> Term:
@@ -150,12 +161,12 @@ class Lookup:
             groups = [*(group for group in groups if group not in kin), joined]
         return [group for group, _ in groups]
 
-    def _behind(self, wanted: tuple[tuple[int, int], ...]) -> set[str]:
+    def _behind(self, wanted: _Wanted) -> set[str]:
         return set[str]().union(*(self._inputs[at] for at, _ in wanted))
 
-    def _part(self, wanted: tuple[tuple[int, int], ...]) -> Case | None:
+    def _part(self, wanted: _Wanted, readable: bool = False) -> Case | None:
         """Answers that put these columns in these bands."""
-        if wanted not in self._parts:
+        if (wanted, readable) not in self._parts:
             names = self._behind(wanted)
 
             def fits(case: Case) -> bool:
@@ -168,11 +179,11 @@ class Lookup:
             except KBError:
                 is_right = False
             if not is_right:
-                case = self._search.case(all_of(self._term(*each) for each in wanted), fits, readable=True)
-            self._parts[wanted] = case and {name: value for name, value in case.items() if name in names}
-        return self._parts[wanted]
+                case = self._search.case(all_of(self._term(*each) for each in wanted), fits, readable)
+            self._parts[wanted, readable] = case and {name: value for name, value in case.items() if name in names}
+        return self._parts[wanted, readable]
 
-    def _guess(self, wanted: tuple[tuple[int, int], ...]) -> Case | None:
+    def _guess(self, wanted: _Wanted) -> Case | None:
         """Each column's own value as the answer behind it, which is right for an input, and for `lower` of one."""
         case: Case = {}
         for at, bands in wanted:
@@ -205,38 +216,58 @@ class Lookup:
 
     def _laws(self) -> Iterator[Term]:
         grid, cell, decision = self.grid, self._cell, self.grid.decision
-        formulas = dict.fromkeys(value for clause in decision.clauses for value in clause.computed)
-        outcomes = [self._reader.apart(self._reader.computed, value) for value in formulas]
-        self._add_faults(any_of(fault for _, fault in outcomes))
         yield negated(both(cell.known, cell.conflict))
         yield either(negated(cell.unconcluded), negated(either(cell.known, cell.conflict)))
         if next(grid.overlaps(self.whole), None) is None:
             yield negated(cell.conflict)
-        gaps = [] if decision.default is not None else self.gaps
-        if len(gaps) < MOST_GAPS:
-            in_gap = any_of(map(self.term, gaps))
-            doubts = [self._term(at, bands) for at, bands in enumerate(shared(grid.doubtful, self.whole)) if bands]
-            doubts += [both(negated(outcome.known), negated(fault)) for outcome, fault in outcomes]
-            yield either(cell.known, cell.conflict, in_gap, *doubts, *cell.faults.values())
-            yield either(negated(cell.unconcluded), in_gap)
+        if not self._has_formulas:
+            yield self._coverage
         if 0 < len(self._constants) <= _FEW:
             yield any_of(equal(cell.value, self._space.constant(value)) for value in self._constants)
         elif self._constants and decision.type.is_numeric:
             low, high = (self._space.constant(self._constants[end]) for end in (0, -1))
             yield both(cell.value >= low, cell.value <= high)
 
-    def _add_faults(self, in_formulas: Term) -> None:
+    @cached_property
+    def _coverage(self) -> Term:
+        """That the slot has a value, but for the causes that the geometry leaves. With formulas it is a large law."""
+        grid, cell = self.grid, self._cell
+        if len(self._uncovered) == MOST_GAPS:
+            return True
+        in_gap = any_of(map(self.term, self._uncovered))
+        doubts = [self._term(at, bands) for at, bands in enumerate(shared(grid.doubtful, self.whole)) if bands]
+        lacks = ((value, outcome, fault) for value, (outcome, fault) in self._formulas.items())
+        doubts += [both(negated(outcome.known), negated(fault)) for value, outcome, fault in lacks if value.has_choice]
+        operands = {slot for value in self._formulas for slot in value.operands}
+        doubts += [negated(self._encoding.cells[slot].known) for slot in sorted(operands)]
+        faults = self.faults.values() if self._formulas else ()
+        return both(
+            either(cell.known, cell.conflict, in_gap, *doubts, *faults), either(negated(cell.unconcluded), in_gap)
+        )
+
+    @cached_property
+    def faults(self) -> dict[str, Term]:
         """A row has no fault where it is outranked, so each is judged among the rows that it meets."""
-        grid, in_columns = self.grid, (self._reader.apart(self._reader.computed, c.subject) for c in self.grid.columns)
-        with suppress(Undecided):
-            if self._search.case(either(in_formulas, *(fault for _, fault in in_columns)), lambda _: True) is None:
-                return
+        grid, faults = self.grid, {}
+        in_columns = any_of(self._reader.apart(self._reader.computed, c.subject)[1] for c in grid.columns)
         for number, row in enumerate(grid.rows):
-            if row.clause and any(node.can_fault for node in row.clause.nodes):
-                above = (1 << number + 1) - 1 if len(grid.decisions) == 1 else -1
-                steps = grid.steps((grid.meeting(row.stands) & above if row.clause.rule.row else 0) | 1 << number)
-                name = row.clause.rule.name
-                self._cell.faults[name] = self._encoding.after(steps)[grid.decision.index].faults.get(name, False)
+            if row.clause is None:
+                continue
+            name, own = row.clause.rule.name, (self._formulas[value][1] for value in row.clause.computed)
+            fault = either(row.entry.condition.can_fault and in_columns, *own)
+            with suppress(Undecided):
+                if fault is False or self._search.case(both(fault, self.term(row.stands)), lambda _: True) is None:
+                    continue
+            above = (1 << number) - 1 if len(grid.decisions) == 1 else -1
+            rows = 1 << number | (grid.meeting(row.stands) & above if row.clause.rule.row else 0)
+            faults[name] = self._encoding.exactly(grid, rows).faults.get(name, False)
+        return faults
+
+    @cached_property
+    def _formulas(self) -> dict[ir.Expression, tuple[Cell, Term]]:
+        """What each comes to, and where it has a fault."""
+        formulas = dict.fromkeys(value for clause in self.grid.decision.clauses for value in clause.computed)
+        return {value: self._reader.apart(self._reader.computed, value) for value in formulas}
 
     @cached_property
     def _constants(self) -> list[Any]:
@@ -259,9 +290,11 @@ class Lookup:
         if turn == _MOST_LESSONS:
             return [self._definition]
         state = self.state_before(case)
-        law = self.law_at(grid.region_at(tuple(1 << self._band(at, state) for at in range(len(grid.columns)))))
+        law = self._law_at(grid.region_at(tuple(1 << self._band(at, state) for at in range(len(grid.columns)))))
         if law is True or (law is not False and z3.is_true(solution.eval(law, model_completion=True))):
             return []
+        if self._has_formulas and z3.is_false(solution.eval(cell.known, model_completion=True)) and turn > 2:
+            return [law, self._coverage]
         if not self._constants or grid.decision.type is BOOLEAN:
             return [law]
         return [law, self._law_of_value(solution.eval(cell.value, model_completion=True))]
@@ -284,7 +317,7 @@ class Lookup:
 
     @cached_property
     def _definition(self) -> Term:
-        return self.law_at(Region(tuple(column.whole for column in self.grid.columns), (1 << len(self.grid.rows)) - 1))
+        return self._law_at(Region(tuple(column.whole for column in self.grid.columns), self.grid.every_row))
 
 
 def lookups_of(encoding: Encoding, evaluator: Evaluator, search: Search) -> dict[int, Lookup]:

@@ -15,7 +15,7 @@ from kbshell.authoring.proving.logic import Term, any_of, both, either, equal, n
 from kbshell.authoring.proving.lookups import Lookup
 from kbshell.authoring.proving.search import Search
 from kbshell.authoring.proving.space import Case
-from kbshell.authoring.rows import spoken_of
+from kbshell.authoring.rows import spoken_of, written_names, written_rules
 from kbshell.core import ir
 from kbshell.core.ir import Clause, Decision, Step
 from kbshell.core.numbers import near
@@ -49,10 +49,9 @@ class Redundancy:
                 self._chains[name].append([*before.values(), step])
             self._contenders.update(pair for decision in own for pair in _contenders(plan, decision))
         left_out = {clause.rule.name for slot in encoding.inexact for clause in plan.decisions[slot].clauses}
-        left_out |= {clause.rule.name for _, clause in self._contenders.values()}
         self.rules = [
             rule
-            for rule in plan.model.rule.values()
+            for rule in written_rules(plan.model)
             if rule.name not in left_out and not any(isinstance(each, m.Derive) for each in rule.conclusions)
             if rule.name in self._contenders or self._chains[rule.name]
             if not any(chain[-1].decisions[0].index in encoding.inexact for chain in self._chains[rule.name])
@@ -61,14 +60,6 @@ class Redundancy:
         self._decided: set[str] = set()
         # A rule that the encoding leaves out is not judged, so no time is spent on trying to do without it.
         self._missed = plan.model.rule.keys() - {rule.name for rule in self.rules}
-
-    def attribute_of(self, rule: m.Rule) -> str:
-        """One of the author's own, which the rule helps to decide."""
-        if rule.name in self._contenders:
-            return m.target(self._contenders[rule.name][1].conclusion)
-        name = m.target(rule.conclusions[0])
-        is_step = self._plan.model.attribute[name].step_of
-        return _written(self._chains[rule.name][0][-1])[0].slot.name if is_step else name
 
     def findings(self, rule: m.Rule) -> Iterator[Finding]:
         name = rule.name
@@ -125,7 +116,7 @@ class Redundancy:
         grid, number = lookup.grid, lookup.grid.named[name]
         row, own = grid.rows[number], 1 << number
 
-        def shows(case: Case, rows: int) -> bool:
+        def shows(rows: int, case: Case) -> bool:
             state, chain = lookup.state_before(case), grid.steps(rows)
             self._settle(chain, state)
             if seen is self._fired:
@@ -215,7 +206,8 @@ class Redundancy:
         )
 
     def _finding(self, kind: FindingKind, rule: m.Rule, complaint: str) -> Finding:
-        return Finding(kind, self.attribute_of(rule), f"{spoken_of(rule)} {complaint}", (rule.name,), place=rule.place)
+        name = written_names(self._plan, m.target(rule.conclusions[0]))[0]
+        return Finding(kind, name, f"{spoken_of(rule)} {complaint}", (rule.name,), place=rule.place)
 
 
 def same_outcome(a: State, b: State, slot_in_a: int, slot_in_b: int) -> bool:

@@ -1,7 +1,7 @@
 """Asking the solver for a case, and the engine whether it is one."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain
+from contextlib import suppress
 from time import monotonic
 from typing import NamedTuple
 
@@ -13,11 +13,16 @@ from kbshell.authoring.proving.space import Case, Space
 
 _TRIES = 6
 _MOST_TURNS = 60
+_RESTARTS = 4
 _SHORT_SECONDS = 1.0
 
 
 class Undecided(Exception):
     """Neither a case nor a proof that there is none. The argument says why, for the author."""
+
+
+class _OutOfTime(Undecided):
+    pass
 
 
 class Search(NamedTuple):
@@ -35,22 +40,39 @@ class Search(NamedTuple):
         """A case that the engine confirms, or None if the formula cannot hold. A `readable` one has round numbers."""
         if formula is False:
             return None
+        if self.teachers and self.space.partial:
+            # Where an answer is missing, a lesson has to take in all the rows that this leaves open.
+            with suppress(Undecided):
+                answered = [formula, *self.space.answered.values()]
+                if (case := self._solved(answered, confirms, readable, min(self.seconds, _SHORT_SECONDS))) is not None:
+                    return case
         try:
-            return self._solved([formula], confirms, readable)
-        except Undecided:
-            case = next(filter(confirms, chain(self.samples.cases, self._near_samples(formula))), None)
-            if case is None and not self.samples.are_all:
-                raise
+            return self._solved([formula], confirms, readable, min(self.seconds, _SHORT_SECONDS))
+        except Undecided as undecided:
+            doubt = undecided
+        case = next(filter(confirms, self.samples.cases), None)
+        if case is not None or self.samples.are_all:
             return case
+        for narrowing in self.space.narrowings():
+            with suppress(Undecided):
+                case = self._solved([formula, *narrowing], confirms, readable, min(self.seconds, _SHORT_SECONDS))
+                if case is not None:
+                    return case
+        case = next(filter(confirms, self._near_samples(formula)), None)
+        if case is None and not isinstance(doubt, _OutOfTime):
+            raise doubt
+        return self._solved([formula], confirms, readable, self.seconds) if case is None else case
 
-    def _solved(self, demands: list[Term], confirms: Callable[[Case], bool], readable: bool) -> Case | None:
+    def _solved(
+        self, demands: list[Term], confirms: Callable[[Case], bool], readable: bool, seconds: float
+    ) -> Case | None:
         attempt, turn, deadline = 0, 0, monotonic() + self.seconds
         while attempt < _TRIES:
-            verdict, solution = _solve(self.space.laws + demands, self.seconds)
+            verdict, solution = _solve(self.space.laws + demands, seconds)
             if verdict == z3.unsat and not attempt:
                 return None
             if verdict == z3.unknown:
-                raise Undecided(f"the solver found no answer in {self.seconds:g} seconds")
+                raise _OutOfTime(f"the solver found no answer in {self.seconds:g} seconds")
             if verdict == z3.unsat:
                 break
             is_real = confirms(plain := self.space.case_in(solution))
@@ -98,7 +120,17 @@ def possible_values(term: Term, laws: list[Term], most: int) -> list[Term] | Non
 
 
 def _solve(demands: list[Term], seconds: float) -> tuple[Term, Term]:
+    """On whole numbers the solver is often quick or else lost, so a long wait begins with a few fresh starts."""
+    for seed in range(1, _RESTARTS + 1) if seconds > _SHORT_SECONDS else ():
+        if (outcome := _solve_from(seed, demands, seconds / _RESTARTS / 3))[0] != z3.unknown:
+            return outcome
+    return _solve_from(0, demands, seconds if seconds <= _SHORT_SECONDS else seconds * 2 / 3)
+
+
+def _solve_from(seed: int, demands: list[Term], seconds: float) -> tuple[Term, Term]:
     solver = z3.SimpleSolver()
+    if seed:
+        solver.set("random_seed", seed, "arith.solver", (6, 2)[seed % 2])
     # Left to catch Ctrl-C itself, the solver would report it as running out of time.
     solver.set(timeout=max(1, round(seconds * 1000)), ctrl_c=False)
     for demand in demands:

@@ -1,5 +1,6 @@
 """The cases that a proof ranges over: a solver variable for each input, and the way back from a solution to a case."""
 
+from collections.abc import Iterator
 from datetime import date, datetime, time
 from typing import Any
 
@@ -71,6 +72,14 @@ class Space:
         """Adds the laws of texts and of the calendar that the solution breaks, if there are any."""
         self.laws += (laws := [*self.texts.corrections(solution), *self.calendar.corrections(solution)])
         return bool(laws)
+
+    def narrowings(self) -> Iterator[list[Term]]:
+        """Parts of the space that are far easier to search."""
+        if recent := self.calendar.recent():
+            yield recent
+        texts = [self.values[Slot(name)] for name, attribute in self.inputs.items() if attribute.kind is m.Kind.TEXT]
+        if texts and (stock := self.texts.stock()):
+            yield [any_of(term == self.constant(text) for text in stock) for term in texts]
 
     def quantities_as_in(self, case: Case) -> list[Term]:
         """An equation for each number and date of the case."""

@@ -49,6 +49,7 @@ class Texts:
         self._calls: dict[int, _Call] = {}
         self._of_subject: dict[int, list[_Call]] = defaultdict(list)
         self._mistakes: dict[int, int] = defaultdict(int)
+        self._stock: list[str] | None = None
         self.choices: dict[int, tuple[str, ...]] = {}
 
     def code(self, text: str) -> int:
@@ -83,6 +84,15 @@ class Texts:
             fits = (text for text in dict.fromkeys(fresh) if text == text.strip())
             taken[code] = min(fits, key=lambda text: self._misfits(solution, term, text), default=f"other text {code}")
         return taken[code]
+
+    def stock(self) -> list[str]:
+        """A few texts that are alike in various ways, for where texts are held against each other."""
+        if self._stock is None:
+            named = [text for text in self._texts[:_MOST_TRIED_AT_ONCE] if len(text) < _MOST_TRIED_AT_ONCE]
+            pieces = (piece for text in named for cut in range(len(text)) for piece in (text[cut:], text[:cut]))
+            is_joined = any(call.form.name == "concat" for call in self._calls.values())
+            self._stock = list(dict.fromkeys(("ab", "AB", "abc", *(pieces if is_joined else named))))
+        return self._stock[:_MOST_TRIED_AT_ONCE] if self._calls else []
 
     def corrections(self, solution: Term) -> list[Term]:
         """Laws that the solution breaks."""

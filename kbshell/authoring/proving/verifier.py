@@ -17,7 +17,7 @@ from kbshell.authoring.proving.redundancy import Redundancy
 from kbshell.authoring.proving.sampling import samples_of
 from kbshell.authoring.proving.search import Search, Undecided
 from kbshell.authoring.proving.space import Case, Space
-from kbshell.authoring.rows import listed, spoken_of
+from kbshell.authoring.rows import listed, spoken_of, written_names
 from kbshell.core.ir import Decision
 from kbshell.core.plan import Plan
 from kbshell.diagnostics import abridged
@@ -57,6 +57,9 @@ class _Verifier:
         self._encoding = Encoding(plan, space)
         self._search = Search(space, seconds, samples_of(space, [plan]), [])
         self._lookups = lookups_of(self._encoding, self._evaluator, self._search)
+        for slot, lookup in self._lookups.items():
+            if lookup.grid.is_outlined:
+                self._encoding.cells[slot].faults = lookup.faults
         # The attributes that have more findings of a kind than were looked for.
         self._countless: dict[str, set[str]] = defaultdict(set)
         # What a sample meets with is a finding even if the encoding lacks it, as it does overflow.
@@ -92,7 +95,7 @@ class _Verifier:
                 for name, (d, f) in faults.items()
             ),
             *(
-                (redundancy.attribute_of(r), f"{spoken_of(r)} is needed", partial(self._idleness, redundancy, r))
+                (m.target(r.conclusions[0]), f"{spoken_of(r)} is needed", partial(self._idleness, redundancy, r))
                 for r in redundancy.rules
             ),
         ]
@@ -134,7 +137,7 @@ class _Verifier:
 
     def _idleness(self, redundancy: Redundancy, rule: m.Rule) -> Iterator[Finding]:
         """Among very many conflicts, it says nothing that a rule is idle."""
-        if redundancy.attribute_of(rule) not in self._countless["conflict"]:
+        if written_names(self._plan, m.target(rule.conclusions[0]))[0] not in self._countless["conflict"]:
             yield from redundancy.findings(rule)
 
     def _left_free(self) -> Iterator[Finding]:
@@ -183,7 +186,7 @@ class _Verifier:
     def _conflict(self, conflict: Conflict, case: Case) -> Finding:
         rules, message = tuple(sorted(conflict.rules, key=self._order)), str(conflict).removeprefix("conflict on ")
         if any(self._plan.model.rule[name].row for name in rules):
-            values = abridged(conflict.values, _MOST_LISTED, " and ")
+            values = abridged(conflict.values, _MOST_NAMED, ", " if conflict.values[2:] else " and ")
             message = f"{conflict.attribute}: {self._listed(rules)} give {values}"
         return self._finding("conflict", conflict.attribute, message, rules, case)
 
@@ -228,15 +231,16 @@ class _Verifier:
             if not decision.may_be_unconcluded or (decision.attribute and decision.attribute.step_of):
                 continue
             tables = dict.fromkeys(row.entry.rule.row.table for row in grid.rows if row.entry.rule.row)
-            givers = f"row of {' or '.join(tables)}" if tables else "rule"
-            lack = f"no {givers} gives {'it' if goal == decision.slot.name else decision.slot} one"
+            source = f"table {' or '.join(tables)}" if tables else "its rules"
+            lack = f"{goal} gets no value{'' if goal == decision.slot.name else f', as {decision.slot} gets none'}"
             for box in lookup.gaps:
                 with suppress(Undecided):
-                    case = lookup.case_in(box)
+                    case = lookup.case_in(box, readable=True)
                     if case is None or not confirms(case) or self._run(case).certainties[decision.index] != UNCONCLUDED:
                         continue
                     beside = tuple(row.entry.rule.name for row in grid.neighbours(box, lookup.whole)[:_MOST_NAMED])
-                    message = f"{goal} gets no value: {lack}" + (f", next to {self._listed(beside)}" if beside else "")
+                    rows = self._listed(beside).removeprefix(f"{' or '.join(tables)} ")
+                    message = f"{lack} from {source}" + (f", next to {rows}" if beside else "")
                     found.setdefault(message, self._finding("gap", goal, message, beside, case))
             if len(lookup.gaps) == MOST_GAPS:
                 self._countless["gap"].add(goal)
@@ -262,10 +266,17 @@ class _Verifier:
         if not goals or self._search.case(cells[slot].unconcluded, lambda case: True) is None:
             return
         others = self._encoding.if_unknown(slot)
+        # The cell of a long grid does not say which of its rows fire.
+        long = (lookup.grid for g in goals if (lookup := self._lookups.get(g)) and lookup.grid.is_outlined)
+        cells = cells | {grid.decision.index: self._encoding.exactly(grid, grid.every_row) for grid in long}
         formula = any_of(
             both(cells[g].known, negated(any_of([others[g].known, *cells[g].fired.values()]))) for g in goals
         )
-        if (case := self._search.case(formula, lambda case: bool(misled(case)), readable=True)) is not None:
+        if (
+            case := self._search.case(
+                both(cells[slot].unconcluded, formula), lambda case: bool(misled(case)), readable=True
+            )
+        ) is not None:
             goal = plan.decisions[misled(case)[0]].slot
             message = f"{decision.slot} gets no value, and so {goal} falls to its default"
             finding = self._finding("gap", decision.slot.name, message, case=case)
@@ -293,7 +304,7 @@ class _Verifier:
     def _finding(
         self, kind: FindingKind, name: str, message: str, rules: tuple[str, ...] = (), case: Case | None = None
     ) -> Finding:
-        model = self._plan.model
+        model, name = self._plan.model, written_names(self._plan, name)[0]
         source = model.rule[rules[0]] if rules else model.attribute.get(name) or model.relation[name]
         finding = Finding(kind, name, message, rules, case, place=source.place)
         return finding if case is None else replace(finding, telling=inputs_behind(self._plan, name))

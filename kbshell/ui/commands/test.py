@@ -2,10 +2,8 @@ from pathlib import Path
 
 import click
 
-from kbshell.diagnostics import KBError, abridged
+from kbshell.diagnostics import KBError
 from kbshell.ui.output import COULD_NOT_RUN, FINDINGS, note, say
-
-_MOST_RULES_NAMED = 50
 
 
 @click.command("test", short_help="Run a base's test blocks.")
@@ -50,7 +48,7 @@ def _beside(source: str) -> list[Path]:
 def _run(source: str) -> list[tuple[str, str]]:
     """Reports on one base, and gives each test's name with the text of its failure, if any."""
     from kbshell.api.knowledge_base import load
-    from kbshell.authoring.outcomes import failure_text, rules_reached
+    from kbshell.authoring.outcomes import coverage, failure_text, rules_reached
     from kbshell.authoring.testing import run_test
 
     kb = load(source)
@@ -62,10 +60,9 @@ def _run(source: str) -> list[tuple[str, str]]:
         if outcome.failures:
             say(f'FAILED "{test.name}"\n{tests[-1][1]}\n')
     failed = sum(bool(failure) for _, failure in tests)
-    rules = kb.engine.plan.model.rule
-    unreached = [name for name in rules if name not in reached]
-    coverage = f"; {len(reached)} of {len(rules)} rules reached" if rules else ""
-    say(f"{source}: {len(tests) - failed} passed, {failed} failed{coverage}" if tests else f"{source}: no tests")
+    count, unreached = coverage(kb.engine.plan.model, reached)
+    summary = f"{len(tests) - failed} passed, {failed} failed{count and '; '}{count}" if tests else "no tests"
+    say(f"{source}: {summary}")
     if tests and unreached:
-        say(f"    not reached: {abridged(unreached, _MOST_RULES_NAMED)}")
+        say(f"    not reached: {unreached}")
     return tests
