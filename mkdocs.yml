@@ -52,6 +52,7 @@ nav:
   - Data:
       - tables.md
       - spreadsheets.md
+      - dmn.md
       - learning.md
       - classifier-system.md
   - Inside:

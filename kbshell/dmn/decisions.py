@@ -37,6 +37,7 @@ class Decisions:
     def __init__(self, model: m.Model) -> None:
         _check(model)
         voices = Counter(name for table in model.tables for name in table.outputs)
+        voices.update(each.name for each in model.attributes if each.kind is Kind.MANY and each.default)
         voices.update((*model.inputs, *model.fact, *(m.target(it) for rule in model.rules for it in rule.conclusions)))
         self._model = model
         self._optional = {
@@ -103,23 +104,24 @@ class Decisions:
         yield from self._finished(_tabulated(target, rules, attribute.place), policy)
 
     def _of_set(self, attribute: m.Attribute, rules: list[m.Rule]) -> Iterator[Decision]:
-        name = attribute.name
-        members = [each for rule in rules for each in rule.conclusions if isinstance(each, m.Member) and each.present]
-        if len(members) < len(rules) or attribute.default or name in self.inputs:
-            raise refusal(
-                f"DMN cannot keep a value out of the set '{name}', nor give it a default, a condition, or both rules "
-                "and a question",
-                attribute.place,
-            )
-        pairs = zip(rules, members, strict=True)
-        as_texts = [replace(rule, conclusions=(m.Assign(name, m.Constant(each.value)),)) for rule, each in pairs]
-        yield from self._finished(_tabulated(name, as_texts, attribute.place), "COLLECT")
+        """A COLLECT. A value that a rule may keep out, or that is there by default, first gets a decision."""
+        name, usual = attribute.name, attribute.default if isinstance(attribute.default, frozenset) else frozenset()
+        if name in self.inputs:
+            message = f"DMN cannot ask for the set '{name}' and also give it a default, a condition or rules"
+            raise refusal(message, attribute.place)
+        members = [(rule, each) for rule in rules for each in rule.conclusions if isinstance(each, m.Member)]
+        disputed = usual | {each.value for _, each in members if not each.present}
+        rows = [replace(rule, conclusions=_gives(name, it.value)) for rule, it in members if it.value not in disputed]
+        for value in filter(disputed.__contains__, attribute.values):
+            flag = self._helper(m.Attribute("", Kind.BOOLEAN, default=value in usual), f"{name} has {value}")
+            own = [replace(rule, conclusions=_gives(flag, it.present)) for rule, it in members if it.value == value]
+            yield from self._of_rules(self.attributes[flag], own)
+            rows.append(m.Rule("", m.Flag(flag), _gives(name, value)))
+        yield from self._finished(_tabulated(name, rows, attribute.place), "COLLECT")
 
     def _finished(self, table: m.Table, hit_policy: str) -> Iterator[Decision]:
         """With the defaults and the rounding of its attributes."""
         attributes = [self.attributes[name] for name in table.outputs]
-        if any(isinstance(each.default, frozenset) and each.default for each in attributes):
-            raise refusal(f"DMN cannot give the set '{table.outputs[0]}' a default", table.place)
         defaults = tuple(
             None if isinstance(it.default, frozenset | None) else m.Constant(it.default) for it in attributes
         )
@@ -235,7 +237,11 @@ def _check(model: m.Model) -> None:
 def _rule(condition: m.Condition | None, name: str, value: m.Value) -> m.Rule:
     if isinstance(value, frozenset):
         raise refusal(f"DMN cannot hold the fixed set of values that '{name}' has", None)
-    return m.Rule("", condition, (m.Assign(name, m.Constant(value)),))
+    return m.Rule("", condition, _gives(name, value))
+
+
+def _gives(name: str, value: m.Scalar) -> tuple[m.Assign]:
+    return (m.Assign(name, m.Constant(value)),)
 
 
 def _rank(rule: m.Rule) -> tuple[bool, int, int]:

@@ -214,9 +214,7 @@ class _File:
             if isinstance(heading, m.Holds) or (known and known.kind is not Kind.MANY):
                 expression.set("typeRef", _feel_type(known.kind if known else Kind.BOOLEAN))
         for at, (name, attribute) in enumerate(zip(outputs, table.outputs, strict=True)):
-            column = self._child(grid, "output")
-            if outputs[1:]:
-                column.attrib |= {"name": name, "typeRef": _feel_type(self._attributes[attribute].kind)}
+            column = self._child(grid, "output", name=name, typeRef=_feel_type(self._attributes[attribute].kind))
             if any(decision.defaults):
                 self._child(column, "defaultOutputEntry", writer.text(it) if (it := decision.defaults[at]) else "null")
         if has_reasons := any(row.because for row in table.rows):

@@ -88,7 +88,7 @@ def _composed(name: str, arguments: Sequence[Value]) -> Value | None:
         case "string", "boolean":
             return Value(m.If(m.as_condition(x), m.Constant("true"), m.Constant("false")), Kind.TEXT)
         case "string", "time" | "date and time":
-            raise BadValue("a base does not write a time as string() does")
+            raise BadValue("a base cannot write a time as string() does")
         case "string", "number" if _has_unsure_digits(x):
             raise BadValue("engines differ in the digits that string() gives a fraction that is computed")
         case ("sum" | "mean" | "product", *kinds) if set(kinds) == {"number"}:

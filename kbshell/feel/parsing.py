@@ -13,7 +13,7 @@ from kbshell.feel.trees import NULL, SUBJECT, Name, Node, Operation, Term, betwe
 from kbshell.values import BadValue
 
 Start = Literal["tests", "value", "plain"]
-LONGEST, DEEPEST = 32_767, 60
+LONGEST, DEEPEST = 32_767, 90
 
 _SPELT = {"=<": "<=", "≤": "<=", "=>": ">=", "≥": ">=", "<>": "!=", "≠": "!=", "==": "=", "×": "*"}
 _BOUNDS = {"at_least": ">=", "and_up": ">=", "over": ">", "at_most": "<=", "under": "<", "up_to": "to"}

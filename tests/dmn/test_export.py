@@ -66,7 +66,8 @@ def test_a_random_base_never_comes_back_with_another_value(tmp_path, seed):
         case = {name: value for name, (value, _) in random_case(kb.model, rng, answered=1).items()}
         before, after = kb.run(case), back.run(case)
         for name in kb.model.concluded & back.model.concluded:
-            if before[name] is not None and after[name] is not None:
+            # A set that is partly unknown shows the values that are decided.
+            if None not in (before[name], after[name]) and kb.model.attribute[name].kind is not m.Kind.MANY:
                 is_number = kb.model.attribute[name].kind.numeric
                 assert after[name] == (pytest.approx(before[name]) if is_number else before[name]), (name, case)
 
@@ -106,6 +107,13 @@ def test_rules_functions_defaults_and_odd_names(tmp_path, answers):
     assert back.model.functions == kb.model.functions
 
 
+def test_a_value_that_is_kept_out_of_a_set(tmp_path):
+    text = "attribute a: boolean\nattribute s: many of p | q | r\n default (r)\nrule all then s has p, s has q\n"
+    kb = kbshell.parse(f"{text}rule but if a then not s has p, not s has r priority 1")
+    back = there_and_back(kb, tmp_path)
+    assert [back.run({"a": a})["s"] for a in (True, False)] == [kb.run({"a": a})["s"] for a in (True, False)]
+
+
 def test_the_diagram_shows_every_element_and_requirement(tmp_path):
     kbshell.export(kbshell.parse(SHOP), tmp_path / "shop.dmn")
     root = ElementTree.parse(tmp_path / "shop.dmn").getroot()
@@ -124,7 +132,7 @@ def test_the_diagram_shows_every_element_and_requirement(tmp_path):
         ("rule r if certainty(a) > 0.5 then b", "no certainties"),
         ("relation p(x)\nrule r if p(?x) then b", "no relations"),
         ("rule r if a then b\nrule s if b then a", "no cycles"),
-        ("attribute s: many of p | q\nrule r if a then not s has p", "keep a value out"),
+        ('attribute s: many of p | q\n ask "?"\nrule r if a then s has p', "cannot ask for the set"),
         ("", "concludes nothing"),
     ],
 )

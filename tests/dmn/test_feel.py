@@ -65,6 +65,8 @@ VALUES = {
     "day of year(date(2020, 12, 31))": 366,
     'date and time(d, t) > at and t > @"07:00:00"': True,
     '"a" = "a"': True,
+    " + ".join(["n"] * 89): 623,
+    " else ".join(f"if n = {each} then {each}" for each in range(80, 0, -1)) + " else 0": 7,
     "n + null": None,
     "n / 0": None,
     "if n > 9 then 1 else null": None,
@@ -74,7 +76,7 @@ VALUES = {
 }
 
 
-@pytest.mark.parametrize(("expression", "value"), VALUES.items())
+@pytest.mark.parametrize(("expression", "value"), VALUES.items(), ids=[each[:40] for each in VALUES])
 def test_value(tmp_path, expression, value):
     assert imported(tmp_path, INPUTS, decision("R", expression)).run(CASE)["R"] == value
 
@@ -112,7 +114,7 @@ REFUSED = {
     "nn + 1": "'nn'",
     "TRUE": "small letters",
     "1e999": "beyond",
-    "-(" * 80 + "n" + ")" * 80: "levels deep",
+    "-(" * 99 + "n" + ")" * 99: "levels deep",
 }
 
 

@@ -123,6 +123,17 @@ def test_contexts_nest_and_their_entries_are_components(tmp_path):
     assert results(kb, "R.c", 10) == [31]
 
 
+def test_names_with_dots_and_figures(tmp_path):
+    first = decision("step 2.1", context(**{"part 1.5": "x", "a/b": "2"}), id="s")
+    kb = imported(tmp_path, X, first, decision("R", "step 2.1.part 1.5 / step 2.1.a/b", "s"))
+    assert results(kb, "R", 6) == [3]
+
+
+def test_a_consultation_asks_before_it_takes_the_else(tmp_path):
+    kb = imported(tmp_path, X, decision("R", "if x > 1 then 1 else 2"))
+    assert kb.consult().question.attribute == "x"
+
+
 def test_a_formula_becomes_a_function_and_a_table_is_written_out_for_each_call(tmp_path):
     kb = imported(
         tmp_path,
