@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from kbshell import model as m
 from kbshell.dmn import nulls
 from kbshell.dmn.document import Refused, logic_in, name_of, text_of, type_of
-from kbshell.dmn.draft import NEEDS_LISTS
+from kbshell.dmn.draft import NEEDS_LISTS, Draft
 from kbshell.dmn.items import ANY, Item
 from kbshell.dmn.scope import Bound, Knowledge, Scope, Unusable
 from kbshell.dmn.tables import read_table
@@ -58,13 +58,19 @@ def _context(logic: Element, name: str, item: Item, scope: Scope) -> Bound:
             if result is None:
                 found[key] = decide(logic_in(entry), f"{name}.{key}", item.parts.get(key, own), inner)
             else:
-                found[key] = decide(logic_in(entry), scope.draft.fresh(f"{key} of {name}"), own, inner)
+                found[key] = decide(logic_in(entry), _working_name(key, name, scope.draft), own, inner)
         except Refused:
             found[key] = Unusable()
     if result is not None:
         return decide(logic_in(result), name, item, scope.within(found))
     _check_structure(found, item, scope)
     return found
+
+
+def _working_name(key: str, owner: str, draft: Draft) -> str:
+    """An entry keeps its name where no other call, decision or undeclared input can want it."""
+    is_shared = draft.calls or draft.document.is_camunda or key in draft.reserved or key in draft.attributes
+    return draft.fresh(f"{key} of {owner}" if is_shared else key)
 
 
 def _check_structure(found: Mapping[str, Bound], item: Item, scope: Scope) -> None:

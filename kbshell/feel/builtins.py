@@ -98,10 +98,12 @@ def _composed(name: str, arguments: Sequence[Value]) -> Value | None:
             return Value(
                 m.Holds(m.Compare(call("mod", x, m.Constant(2)), "=", m.Constant(int(name == "odd")))), Kind.BOOLEAN
             )
-        case "round up" | "round down", "number", "number":
+        case "round up" | "round down" | "floor" | "ceiling", "number", "number":
             size = m.Constant(10**last.value) if isinstance(last, m.Constant) and last.value in range(16) else None  # type: ignore[operator]
             if size:
                 scaled = joined(x, "*", size)
+                if name in FUNCTIONS:
+                    return Value(joined(call(FUNCTIONS[name].name, scaled), "/", size), Kind.NUMBER)
                 below, above = (call(each, scaled) for each in ("floor", "ceil")[:: 1 if name == "round up" else -1])
                 return Value(joined(m.If(m.Compare(x, "<", m.Constant(0)), below, above), "/", size), Kind.NUMBER)
         case "day of week" | "month of year", "date" | "date and time":

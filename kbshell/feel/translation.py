@@ -137,6 +137,9 @@ class Translation(ABC):
                 raise BadValue(f"a base cannot hold {name if name.endswith('()') else 'an empty list'} in this form")
         if (value := self.value(node, BOOLEAN)).kind is not Kind.BOOLEAN:
             raise BadValue(f"this has a {value.type} where true or false is wanted")
+        if isinstance(value.expression, m.Constant):
+            # A value that starts `yes and` would read as two conclusions.
+            return m.Compare(m.Constant(1), "=", m.Constant(int(bool(value.expression.value))))
         return m.as_condition(value.expression)
 
     def _membership(self, item: Node, whole: Node, is_call: bool) -> m.Condition:

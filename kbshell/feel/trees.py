@@ -63,7 +63,7 @@ def mentions_subject(node: Node) -> bool:
 def tested(test: Node, subject: Node) -> Node:
     """The condition that the subject passes a unary test, or one of a list of them."""
     match test:
-        case Operation("[]", items):
+        case Operation("[]", items) if not any(isinstance(it, Operation) and it.name == "[]" for it in items):
             return Operation("or", tuple(tested(each, subject) for each in items))
         case Operation("..", (low, high)):
             test = between(">=", low, "<=", high)

@@ -131,7 +131,7 @@ def test_names_with_dots_and_figures(tmp_path):
 
 def test_a_consultation_asks_before_it_takes_the_else(tmp_path):
     kb = imported(tmp_path, X, decision("R", "if x > 1 then 1 else 2"))
-    assert kb.consult().question.attribute == "x"
+    assert kb.consult().next_question().attribute == "x"
 
 
 def test_a_formula_becomes_a_function_and_a_table_is_written_out_for_each_call(tmp_path):

@@ -46,6 +46,7 @@ def compiled_at_once(monkeypatch):
         ('starts_with(upper(x), "EU")', "eu7", True), ('contains(x, "б") and not ends_with(x, "б")', "абв", True),
         ("substring(x, 2, 2)", "Hà Nội", "à "), ("substring(x, -3)", "Hà Nội", "Nội"), ("length(x)", "Nội", 3),
         ('concat(after(x, "-"), "/", before(x, "-"), before(x, "+"))', "a-b-c", "b-c/a"), ("text(x / 4)", 10, "2.5"),
+        ("text(x / 1e7)", 10, "0.000001"),
     ],
 )  # fmt: skip
 def test_a_function_gives_the_same_on_every_route(expression, x, expected):

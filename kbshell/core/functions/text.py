@@ -1,6 +1,7 @@
 """Functions of text."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 from kbshell.core.functions.forms import Form, Function, entry
@@ -31,6 +32,12 @@ def _joined(first: str, second: str) -> str:
     if len(first) + len(second) > MOST_CHARACTERS:
         raise Fault(f"this text grows past the limit of {MOST_CHARACTERS:,} characters")
     return first + second
+
+
+def _as_text(value: Any) -> str:
+    """A small number is written out, as FEEL writes it."""
+    text = show_value(plain(value))
+    return format(Decimal(text), "f") if "e-" in text else text
 
 
 def _before(text: str, mark: str) -> str:
@@ -72,7 +79,7 @@ TEXTUAL = dict(
         ),
         entry(
             "text",
-            *(Form((each,), TEXT, lambda x: show_value(plain(x))) for each in (NUMBER, DATE, TIME, DATETIME)),
+            *(Form((each,), TEXT, _as_text) for each in (NUMBER, DATE, TIME, DATETIME)),
             usage="text(x)",
             meaning="A number, a date or a time as text",
             feel="string",
