@@ -44,13 +44,13 @@ def every_case(model, unknowns):
     return [dict(zip(model.inputs, values, strict=True)) for values in itertools.product(*choices)]
 
 
-def outcomes(model, cases, names=None):
+def outcomes(model, cases, names=None, floor=0):
     kb = KnowledgeBase(model)
     slots = [slot for name in names or model.attribute for slot in kb.engine.plan.slots[name]]
     return [
         (
             [
-                (round(v, 9) if isinstance(v := r.values[s], float) else v, round(max(r.certainties[s], 0), 9))
+                (round(v, 9) if isinstance(v := r.values[s], float) else v, round(max(r.certainties[s], floor), 9))
                 for s in slots
             ],
             names or {conflict.attribute for conflict in r.conflicts},
@@ -101,7 +101,10 @@ def agrees_with_every_input(model, unknowns):
     if not any(step.cyclic for step in kb.engine.plan.steps):
         for name, without in each_ruled_out(model):
             is_idle = name not in fired or outcomes(without, cases) == usual
-            assert (name in named("dead", "redundant")) == is_idle, name
+            # A rule may be kept just for making an attribute unknown, where it would have no value.
+            assert (name in named("dead", "redundant")) == is_idle or (
+                is_idle and outcomes(without, cases, floor=-1) != outcomes(model, cases, floor=-1)
+            ), name
     return True
 
 

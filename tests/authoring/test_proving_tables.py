@@ -142,6 +142,12 @@ def test_many_slips_make_a_short_report():
     assert findings[-1].message.startswith("at least 90 more for price, in t rows 12-")
 
 
+def test_the_gaps_of_a_table_are_listed_for_only_one_of_its_conclusions():
+    head = "attribute n: integer 0..9\nattribute a: integer\nattribute b: integer"
+    findings = verify(plan(head + table("unique", "n | -> a | -> b", ["1..3 | 1 | 1", "5..8 | 2 | 2"])))
+    assert [(finding.attribute, finding.case["n"]) for finding in findings] == [("a", 0), ("a", 4), ("a", 9), ("b", 0)]
+
+
 def test_what_reads_a_long_table_is_proved_from_its_rows():
     text = tariff("unique") + "attribute odd: boolean\n    default no\nrule r if {} then odd"
     assert said(text.format("price = 137 and weight > 79")) == []

@@ -23,6 +23,7 @@ from kbshell.engine.reference.state import State
 from kbshell.values import show_value
 
 _MOST_CASES_A_GOAL = 5
+_MOST_ROWS_TRIED = 20
 
 
 def compare(
@@ -42,7 +43,7 @@ def compare(
 
 
 class _Comparison:
-    """`limits` name what the comparison leaves out."""
+    """`limits` name what the comparison leaves out. Cases of edited rows are the first suspects."""
 
     def __init__(self, old: Plan, new: Plan, unknowns: bool, seconds: float) -> None:
         self._plans = old, new
@@ -59,8 +60,12 @@ class _Comparison:
         self._space = Space(inputs, optional, unknowns, calendar_for(self._plans))
         self._encodings = [before := Encoding(old, self._space), Encoding(new, self._space, before)]
         self._search = Search(self._space, seconds, samples_of(self._space, self._plans), [])
-        for encoding, evaluator in zip(self._encodings, self._evaluators, strict=True):
-            lookups_of(encoding, evaluator, self._search)
+        self._suspects: list[Case] = []
+        for side, (encoding, evaluator) in enumerate(zip(self._encodings, self._evaluators, strict=True)):
+            lookups = lookups_of(encoding, evaluator, self._search)
+            rows = [row for edit in self._encodings[1].edits for row in edit[side]][:_MOST_ROWS_TRIED]
+            cases = (case for row in rows if row.clause for case in lookups[row.clause.slot].cases_of(row))
+            self._suspects += filter(self._suits_both, cases)
 
     def differences(self, goal: str) -> Iterator[Finding]:
         """Cases with different pairs of an old and a new value."""
@@ -88,7 +93,8 @@ class _Comparison:
         formula = any_of(differ(*pair) for pair in cells)
         for _ in range(_MOST_CASES_A_GOAL):
             try:
-                case = self._search.case(formula, confirms, readable=True)
+                case = next(filter(confirms, self._suspects), None)
+                case = self._search.case(formula, confirms, readable=True) if case is None else case
             except Undecided:
                 if shown:
                     return
@@ -108,6 +114,13 @@ class _Comparison:
         return (
             negated(cell.known) if value is None else both(cell.known, equal(cell.value, self._space.constant(value)))
         )
+
+    def _suits_both(self, case: Case) -> bool:
+        try:
+            self._run(case)
+        except KBError:
+            return False
+        return True
 
     def _run(self, case: Case) -> list[State]:
         return [e.evaluate(read_case(e, _for_base(e.plan, case))) for e in self._evaluators]

@@ -11,7 +11,7 @@ from kbshell.authoring.proving.cells import Bounds, Cell, blank, sure
 from kbshell.authoring.proving.conditions import Inexact, Reader
 from kbshell.authoring.proving.deciding import Decider
 from kbshell.authoring.proving.edits import edited_rows
-from kbshell.authoring.proving.grids import Grid, grid_of
+from kbshell.authoring.proving.grids import Grid, Row, grid_of
 from kbshell.authoring.proving.logic import Term, all_of, any_of, both, choose, either, equal, negated, unknown_function
 from kbshell.authoring.proving.space import Space
 from kbshell.authoring.proving.texts import sort_of
@@ -25,7 +25,7 @@ class Encoding:
     """`inexact` gives, for each slot that had to be left free, what could not be encoded.
 
     The cell of a slot with a long grid is free too, but for what its `Lookup` says of it, and for being like that of
-    the `earlier` base where no edited row stands.
+    the `earlier` base where no edited row stands. `edits` are those rows, of that base and of this.
     """
 
     def __init__(self, plan: Plan, space: Space, earlier: "Encoding | None" = None) -> None:
@@ -34,6 +34,7 @@ class Encoding:
         self.cells: dict[int, Cell] = {}
         self.inexact: dict[int, str] = {}
         self.grids: dict[int, Grid] = {}
+        self.edits: list[tuple[list[Row], list[Row]]] = []
         self.reader = Reader(space, self.cells)
         self._decider = Decider(space, self.reader, cyclic=False)
         for step in plan.steps:
@@ -104,6 +105,7 @@ class Encoding:
         twin = earlier and earlier.grids.get(earlier.plan.index.get(decision.slot, -1))
         if not (earlier and twin and twin.is_outlined and (edits := edited_rows(twin, grid))):
             return cell
+        self.edits.append(edits)
         theirs, ours = earlier._read_by(twin), self._read_by(grid)
         sides = zip((earlier, self), edits, strict=True)
         untouched = both(

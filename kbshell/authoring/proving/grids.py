@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import accumulate, islice
+from itertools import accumulate, islice, pairwise
 from operator import xor
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ Box = tuple[int, ...]
 FEWEST_LONG = 48
 _MOST_COLUMNS = 64
 _MOST_RUNS = 8
+_MOST_SHORT = 3
 _YES, _NO = ir.Constant(True), ir.Constant(False)
 
 
@@ -193,14 +194,22 @@ class Grid:
         return min(found, key=len, default=[])
 
     def _next_row(self, box: Box, rows: int, spared: int) -> int | None:
-        """One that covers the box, since it cuts nothing up. Else the nearest, which is the widest if ranges nest."""
+        """One that spans the box in many columns, and so cuts it up little. Rows above the spared one come first.
+
+        Of those it is the nearest, which is the widest if ranges nest.
+        """
         if not rows:
             return None
-        covering = rows
-        for index, bands in zip(self._indexes, box, strict=True):
-            covering &= index.at(lowest(bands)) & index.at(bands.bit_length() - 1)
         above = rows & (spared & -spared) - 1
-        return above.bit_length() - 1 if above and not covering else lowest(covering or rows)
+        # The rows that fall short in more than no column, more than one, and so on.
+        short = [0] * _MOST_SHORT
+        for index, bands in zip(self._indexes, box, strict=True):
+            missing = rows & ~index.spanning(bands)
+            short = [more | fewer & missing for fewer, more in pairwise([rows, *short])]
+        if covering := rows ^ short[0]:
+            return lowest(covering & above or covering)
+        best = next(filter(None, (above & ~each for each in short)), above)
+        return best.bit_length() - 1 if above else lowest(rows)
 
     def _outranked(self, number: int, box: Box) -> int:
         """The rows that count for nothing where this one holds."""
@@ -254,8 +263,9 @@ class _Index:
             tree[node] = tree[2 * node] | tree[2 * node + 1]
         self.meeting = cache(self._meeting)
 
-    def at(self, band: int) -> int:
-        return self._tree[self._size + band]
+    def spanning(self, bands: int) -> int:
+        """The rows that stand in the first of them and in the last."""
+        return self._tree[self._size + lowest(bands)] & self._tree[self._size + bands.bit_length() - 1]
 
     def _meeting(self, bands: int) -> int:
         stretches, rows = list(islice(runs(bands), _MOST_RUNS)), 0

@@ -17,7 +17,7 @@ import z3
 from kbshell.authoring.proving.cells import Cell
 from kbshell.authoring.proving.columns import bits, lowest
 from kbshell.authoring.proving.encoding import Encoding, same_cell
-from kbshell.authoring.proving.grids import Box, Grid, Region, shared
+from kbshell.authoring.proving.grids import Box, Grid, Region, Row, shared
 from kbshell.authoring.proving.logic import Term, all_of, any_of, both, either, equal, negated
 from kbshell.authoring.proving.search import Search, Undecided
 from kbshell.authoring.proving.space import Case
@@ -31,6 +31,7 @@ from kbshell.engine.reference.state import State
 
 MOST_GAPS = 100
 _FEW = 48
+_CASES_A_ROW = 3
 _MOST_LESSONS = 40
 
 # Columns, each with a set of its bands.
@@ -38,10 +39,12 @@ _Wanted = tuple[tuple[int, int], ...]
 
 
 class Lookup:
-    """Those of the slots that the grid reads must have been made before it."""
+    """`others` are the base's lookups by slot. Those that this one reads are among them already."""
 
-    def __init__(self, grid: Grid, encoding: Encoding, evaluator: Evaluator, search: Search) -> None:
-        self.grid = grid
+    def __init__(
+        self, grid: Grid, encoding: Encoding, evaluator: Evaluator, search: Search, others: dict[int, "Lookup"]
+    ) -> None:
+        self.grid, self._others = grid, others
         self._encoding, self._evaluator, self._search = encoding, evaluator, search
         self._plan, self._reader, self._space = encoding.plan, encoding.reader, search.space
         self._cell = encoding.cells[grid.decision.index]
@@ -124,8 +127,20 @@ class Lookup:
         answers = {name: value for name, value in case.items() if name in self._plan.model.inputs}
         state = State(len(self._plan.decisions), read_case(self._evaluator, answers))
         for step in self._steps_before:
-            self._evaluator.settle(step, state)
+            other = self._others.get(step.decisions[0].index)
+            if other and other.grid.is_outlined:
+                # The engine would try every row of a column of ranges.
+                standing = other.grid.steps(other.grid.meeting(other._point(state)))[-1]
+                Evaluator(self._plan, self._evaluator.compiler).settle(standing, state)
+            else:
+                self._evaluator.settle(step, state)
         return state
+
+    def cases_of(self, row: Row) -> Iterator[Case]:
+        """A few in which the row holds, and none outranks it."""
+        regions = self.grid.regions(shared(row.holds, self.whole), 1 << self.grid.named[row.entry.rule.name])
+        with suppress(Undecided):
+            yield from islice(self.cases(regions, lambda _: False, lambda *_: True, readable=True), _CASES_A_ROW)
 
     def term(self, box: Box) -> Term:
         return all_of(self._term(at, bands) for at, bands in enumerate(box))
@@ -191,6 +206,9 @@ class Lookup:
                 return None
             case |= dict.fromkeys(self._inputs[at], plain(self.grid.columns[at].example(lowest(valued))))
         return case
+
+    def _point(self, state: State) -> Box:
+        return tuple(1 << self._band(at, state) for at in range(len(self.grid.columns)))
 
     def _band(self, at: int, state: State) -> int:
         column = self.grid.columns[at]
@@ -289,8 +307,7 @@ class Lookup:
         grid, cell = self.grid, self._cell
         if turn == _MOST_LESSONS:
             return [self._definition]
-        state = self.state_before(case)
-        law = self._law_at(grid.region_at(tuple(1 << self._band(at, state) for at in range(len(grid.columns)))))
+        law = self._law_at(grid.region_at(self._point(self.state_before(case))))
         if law is True or (law is not False and z3.is_true(solution.eval(law, model_completion=True))):
             return []
         if self._has_formulas and z3.is_false(solution.eval(cell.known, model_completion=True)) and turn > 2:
@@ -321,4 +338,7 @@ class Lookup:
 
 
 def lookups_of(encoding: Encoding, evaluator: Evaluator, search: Search) -> dict[int, Lookup]:
-    return {slot: Lookup(grid, encoding, evaluator, search) for slot, grid in encoding.grids.items()}
+    lookups: dict[int, Lookup] = {}
+    for slot, grid in encoding.grids.items():
+        lookups[slot] = Lookup(grid, encoding, evaluator, search, lookups)
+    return lookups

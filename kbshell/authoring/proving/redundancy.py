@@ -65,7 +65,7 @@ class Redundancy:
         name = rule.name
         ever = self._contends if name in self._contenders else self._ever
         # The question that is cheapest, and whose case most often answers the others, comes first.
-        if any(chain[-1].decisions[0].index in self._lookups for chain in self._chains[name]):
+        if any(map(self._lookup_of, self._chains[name])):
             is_missed, fires = ever(name, self._missed), ever(name, self._fired)
         else:
             is_missed = (fires := ever(name, self._fired)) and ever(name, self._missed)
@@ -83,7 +83,8 @@ class Redundancy:
         # A rule that shares its verdict with others is seldom missed, and trying each of them every time would be slow.
         suspects = {firings[0].clause.rule.name for firings in spoken if len(firings) == 1} | {suspect}
         for name in suspects - self._missed:
-            if name is not None and any(self._differs_without(chain, name, state) for chain in self._chains[name]):
+            chains = (chain for chain in self._chains.get(name or "", ()) if not self._lookup_of(chain))
+            if name is not None and any(self._differs_without(chain, name, state) for chain in chains):
                 self._missed.add(name)
 
     def _note(self, state: State) -> list[tuple[Firing, ...]]:
@@ -92,6 +93,9 @@ class Redundancy:
         spoken = [v.firings for v in state.verdicts.values() if v.source is not Source.SILENCED]
         self._decided.update(f.clause.rule.name for firings in spoken for f in firings if self._has_say(f.clause))
         return spoken
+
+    def _lookup_of(self, chain: list[Step]) -> Lookup | None:
+        return self._lookups.get(chain[-1].decisions[0].index)
 
     def _has_say(self, clause: Clause) -> bool:
         """To win within its table decides nothing yet, unless the row has no second rule for its conclusions."""
@@ -106,7 +110,7 @@ class Redundancy:
 
         short = []
         for chain in self._chains[name]:
-            lookup = self._lookups.get(chain[-1].decisions[0].index)
+            lookup = self._lookup_of(chain)
             if name in seen or (lookup and self._ever_in(lookup, name, seen)):
                 return True
             short += [] if lookup else [chain]

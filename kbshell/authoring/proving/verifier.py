@@ -66,6 +66,7 @@ class _Verifier:
         self._contested: dict[str, Case] = {}
         self._faulty: dict[str, Case] = {}
         self._blamed: set[str] = set()
+        self._bordering: set[tuple[str, ...]] = set()
 
     def findings(self, progress: Progress | None) -> list[Finding]:
         plan, cells = self._plan, self._encoding.cells
@@ -244,7 +245,11 @@ class _Verifier:
                     found.setdefault(message, self._finding("gap", goal, message, beside, case))
             if len(lookup.gaps) == MOST_GAPS:
                 self._countless["gap"].add(goal)
-        return sorted(found.values(), key=lambda finding: [*map(self._order, finding.rules)])
+        gaps = sorted(found.values(), key=lambda finding: [*map(self._order, finding.rules)])
+        # A table with several conclusions has the same gaps for each, and one is enough to say so.
+        gaps[1:] = [gap for gap in gaps[1:] if not gap.rules or gap.rules not in self._bordering]
+        self._bordering.update(gap.rules for gap in gaps)
+        return gaps
 
     def _hidden_gap(self, decision: Decision) -> Iterator[Finding]:
         """A case for which no rule gives the attribute a value, so that a goal takes its default unnoticed."""
@@ -297,7 +302,7 @@ class _Verifier:
             # A total that leaves its range is one fault, though every rule that adds to it is named.
             adders = {clause.rule.name for clause in decision.clauses}
             names = [p.rule for p in self._run(case).problems if p.message == message and p.rule in adders] or names
-            self._blamed.update(names)
+            self._blamed.update(names := list(dict.fromkeys(names)))
         rules = tuple(name for name in names if name in self._plan.model.rule)
         yield self._finding("fault", decision.slot.name, f"{', '.join(names)}: {message}", rules, case)
 
