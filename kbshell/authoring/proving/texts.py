@@ -60,7 +60,7 @@ class Texts:
 
     def call(self, form: Form, gives: Type, arguments: list[Term]) -> tuple[Term, Term]:
         """The result, and where there is a fault. All that can go wrong in `concat` is overflow."""
-        result = unknown_function(form.name, sort_of(gives), *arguments)
+        result = unknown_function(f"{form.name} of {form.takes}", sort_of(gives), *arguments)
         if result.get_id() not in self._calls:
             can_fault = form.can_fault and form.name != "concat"
             fault = can_fault and unknown_function(f"fault in {form.name}", z3.BoolSort(), *arguments)
