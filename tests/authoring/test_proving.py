@@ -97,13 +97,14 @@ def agrees_with_every_input(model, unknowns):
         assert any(not r.conflicts and not r.problems for r in open_in) <= (goal in gaps) <= bool(open_in)
     usual = outcomes(model, cases)
     fired = {f.clause.rule.name for r in results for fs in r.record.firings.values() for f in fs if f.certainty}
+    adders = {c.rule.name for d in kb.engine.plan.decisions if d.bounds_are_tested for c in d.clauses}
     # Ruling a rule out may also dissolve a cycle, which changes how the others are read.
     if not any(step.cyclic for step in kb.engine.plan.steps):
         for name, without in each_ruled_out(model):
             is_idle = name not in fired or outcomes(without, cases) == usual
-            # A rule may be kept just for making an attribute unknown, where it would have no value.
+            # A rule may be kept just for moving the bounds of a total, or making unknown what would have no value.
             assert (name in named("dead", "redundant")) == is_idle or (
-                is_idle and outcomes(without, cases, floor=-1) != outcomes(model, cases, floor=-1)
+                is_idle and (name in adders or outcomes(without, cases, floor=-1) != outcomes(model, cases, floor=-1))
             ), name
     return True
 

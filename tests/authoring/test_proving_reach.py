@@ -90,3 +90,11 @@ def test_a_long_cycle_is_named_once_and_its_conflict_still_shown():
     text = "attribute x: boolean\ngoal x\nrule seed\n if x\n then a0\nrule rival\n if x\n then not a0\n"
     text += "".join(f"attribute a{i}: boolean\nrule r{i}\n if a{(i - 1) % 80}\n then a{i}\n" for i in range(80))
     assert found(text) == [("conflict", "rival", "seed"), ("undecided", "a0")]
+
+
+def test_a_rule_that_only_moves_the_bounds_of_an_open_total_is_needed():
+    text = (
+        "attribute a: boolean\nattribute b: boolean\nattribute total: integer\nattribute high: boolean\n default no\n"
+    )
+    text += "rule r if a then total += 1\nrule s if a is unknown then total += 5\nrule t if total > 3 or b then high"
+    assert {finding.kind for finding in verify(plan(text), unknowns=True)} == {"gap"}

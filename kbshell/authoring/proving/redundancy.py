@@ -156,6 +156,7 @@ class Redundancy:
                     differ(cells[d.index], without[d.index]),
                     negated(equal(cells[d.index].conflict, without[d.index].conflict)),
                     d.lack_is_tested and negated(equal(cells[d.index].unconcluded, without[d.index].unconcluded)),
+                    self._may_move_bounds(name, d, cells[d.index], without[d.index]),
                 )
                 for d in _written(chain[-1])
             )
@@ -166,6 +167,13 @@ class Redundancy:
                 decides = self._has_say(clause) and cells[clause.slot].decides[clause]
                 terms.append(cells[clause.slot].fired[clause] if seen is self._fired else decides)
         return any_of(terms)
+
+    def _may_move_bounds(self, name: str, decision: Decision, *cells: Cell) -> Term:
+        """Where a total is open, a test of it may still be settled by what the rule could add."""
+        is_bounded = any_of(cell.bounds.has for cell in cells if cell.bounds)
+        own = (clause.condition for clause in decision.clauses if clause.rule.name == name)
+        stands = (negated(self._encoding.reader.truth(condition).no) for condition in own)
+        return is_bounded is not False and both(is_bounded, any_of(stands))
 
     def _contends(self, name: str, seen: set[str]) -> bool:
         """For a row of a `min` or `max` table with formulas. It is idle where another fires with as good a value."""
@@ -193,6 +201,7 @@ class Redundancy:
         for step in chain:
             for decision in step.decisions:
                 state.values[decision.index], state.certainties[decision.index] = None, 0.0
+                state.bounds.pop(decision.index, None)
             evaluator.settle(step, state)
 
     def _differs_without(self, chain: list[Step], name: str, state: State) -> bool:
@@ -206,6 +215,7 @@ class Redundancy:
         return contested != {conflict.attribute for conflict in other.conflicts} & own or not all(
             same_outcome(state, other, d.index, d.index)
             and (not d.lack_is_tested or (state.certainties[d.index] < 0) == (other.certainties[d.index] < 0))
+            and (not d.bounds_are_tested or state.bounds.get(d.index) == other.bounds.get(d.index))
             for d in _written(step)
         )
 
