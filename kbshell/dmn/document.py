@@ -14,7 +14,6 @@ from kbshell.diagnostics import Diagnostic, KBError, Place, SheetPlace
 from kbshell.feel.parsing import Start
 from kbshell.feel.standard import Vocabulary, tidy
 from kbshell.feel.trees import Node
-from kbshell.files import decode
 from kbshell.sheets.cells import refusal
 from kbshell.sheets.importing.report import Report
 from kbshell.values import BadValue
@@ -128,18 +127,11 @@ def logic_in(element: Element | None) -> Element | None:
 def _root(path: Path) -> Element:
     if path.stat().st_size > MOST_BYTES:
         raise refusal(path, f"this file is larger than the limit of {MOST_BYTES // 2**20} MB")
-    data = path.read_bytes()
     try:
-        try:
-            root: Element = ElementTree.fromstring(data)
-        except DefusedXmlException:
-            raise
-        except (ParseError, ValueError, LookupError):
-            # An editor may save a file in another encoding than the one that its first line names.
-            root = ElementTree.fromstring(decode(data).lstrip())
+        root: Element = ElementTree.fromstring(path.read_bytes())
     except DefusedXmlException:
         raise refusal(path, "this file declares XML entities, which no DMN model needs") from None
-    except (ParseError, ValueError) as error:
+    except (ParseError, ValueError, LookupError) as error:
         line, column = getattr(error, "position", (1, 0))
         message = f"this is not well-formed XML: {str(error).partition(':')[0]}"
         raise KBError(Diagnostic(message, Place(str(path), line, column + 1))) from None

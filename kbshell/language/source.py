@@ -70,10 +70,11 @@ class Parsed:
         return self._layout
 
     def _indent_notes(self) -> tuple[Note, ...]:
+        flush = [index for index in range(1, len(self.words)) if self.position(index)[1] == 0]
+        lines = f"this line and {len(flush) - 1:,} more" if flush[1:] else "this line"
         notes = [
-            Note(f"indent this line: {cite(word)} continues the statement above", index, index + 1)
-            for index, word in enumerate(self.words)
-            if index and self.position(index)[1] == 0
+            Note(f"indent {lines}: {cite(self.words[at])} continues the statement above", at, at + 1)
+            for at in flush[:1]
         ]
         if self.position(0)[1] and self.tree:
             notes.insert(0, Note("a statement starts in the first column; remove the indent", 0, 1))

@@ -254,9 +254,17 @@ def test_a_file_that_is_no_model(tmp_path, content, said):
         import_sheet(tmp_path / "model.dmn")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "iso-8859-1"])
 def test_dmn_1_1_under_another_name_and_encoding(tmp_path, encoding):
     path = saved(tmp_path, decision("Größe", "1"), version="http://www.omg.org/spec/DMN/20151101/dmn.xsd")
     other = tmp_path / "model.dmn11.xml"
-    other.write_text('<?xml version="1.0" encoding="UTF-8"?>' + path.read_text("utf-8"), encoding=encoding)
+    other.write_text(f'<?xml version="1.0" encoding="{encoding}"?>' + path.read_text("utf-8"), encoding=encoding)
     assert import_sheet(other).run({})["Größe"] == 1
+
+
+@pytest.mark.parametrize(("declared", "cause"), [("UTF-8", "encoding specified"), ("nonesuch", "unknown encoding")])
+def test_a_wrongly_declared_encoding_is_named(tmp_path, declared, cause):
+    path = saved(tmp_path, decision("a", "1"))
+    path.write_text(f'<?xml version="1.0" encoding="{declared}"?>' + path.read_text("utf-8"), encoding="utf-16")
+    with pytest.raises(KBError, match=cause):
+        import_sheet(path)
