@@ -92,7 +92,7 @@ def compare_csv(folder: Path, rows: int) -> list[list[object]]:
             cases = make(size)
             cases.to_csv(source, index=False)
             base.write_text(text)
-            ours, our_memory = run_python(KBSHELL, "run", base, source, "-o", results)
+            ours, our_memory = run_python(KBSHELL, "run", base, source, "-o", results, "--force")
             written = pd.read_csv(results)
             assert (written.offer == offers(cases)).all() and (written[cases.columns] == cases).all(axis=None)
             theirs, their_memory = run_python(PANDAS, source, results)

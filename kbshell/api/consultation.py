@@ -90,7 +90,7 @@ class Consultation:
         attribute = input_named(self.kb.model, name)
         if attribute.ask is None:
             return Question(attribute.name, f"{attribute.name.replace('_', ' ')}?", attribute)
-        return Question(attribute.name, fill(attribute.ask, self.kb.engine.plan, self.result.state), attribute)
+        return Question(attribute.name, fill(attribute.ask, self.kb.model, lambda name: self.result[name]), attribute)
 
     def answer(self, name: str, value: object) -> None:
         """Answers any input, or changes its answer. None is "don't know". A wrong value raises and changes nothing."""
@@ -159,7 +159,10 @@ class Consultation:
 
     @cached_property
     def _choice(self) -> Choice | None:
-        return (choose_in_order if self.ask_all else choose)(self.kb.engine.outline, self.result.record, self.answers)
+        engine, answers = self.kb.engine, self.answers
+        if self.ask_all:
+            return choose_in_order(engine.outline, self.result.record, answers)
+        return choose(engine.outline, read_case(engine.evaluator, answers), answers)
 
     def _start(self, history: list[tuple[str, object]]) -> None:
         self._history = history

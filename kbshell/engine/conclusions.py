@@ -1,5 +1,6 @@
 """What a state holds, as the values that callers get."""
 
+from collections.abc import Callable
 from typing import Any
 
 from kbshell import model as m
@@ -37,11 +38,11 @@ def members_present(attribute: m.Attribute, presence: list[bool | None]) -> froz
     return present if present or None not in presence else None
 
 
-def fill(template: m.Template, plan: Plan, state: State) -> str:
+def fill(template: m.Template, model: m.Model, value_named: Callable[[str], Any]) -> str:
     """A question with values in its places, and a question mark for one that is unknown."""
 
     def shown(name: str) -> str:
-        value = value_of(name, plan, state)
-        return "?" if value is None else show_value(value, plan.model.attribute[name])
+        value = value_named(name)
+        return "?" if value is None else show_value(value, model.attribute[name])
 
     return "".join(part if isinstance(part, str) else shown(part.attribute) for part in template.parts)

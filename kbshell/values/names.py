@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, count, takewhile
 from typing import TypeVar
 
@@ -33,6 +34,7 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", text).casefold().split()))
 
 
+@lru_cache(maxsize=4096)
 def fold_name(text: str) -> str:
     return fold(text.replace("_", " "))
 

@@ -10,7 +10,7 @@ from kbshell.core import ir
 from kbshell.core.ir import Clause
 from kbshell.engine.questions.outline import LEAST_COST, Key, Outline, slot_of
 from kbshell.engine.questions.relevance import Relevance
-from kbshell.engine.reference.state import State
+from kbshell.engine.reference.state import Answers, State
 
 
 class Link(NamedTuple):
@@ -28,10 +28,10 @@ class Choice(NamedTuple):
     links: tuple[Link, ...] = ()
 
 
-def choose(outline: Outline, record: State, asked: Collection[str]) -> Choice | None:
+def choose(outline: Outline, answers: Answers, asked: Collection[str]) -> Choice | None:
     """Goals are pursued in written order. None means that no answer to an unasked question could change one."""
     plan = outline.plan
-    relevance = Relevance(outline, record, asked)
+    relevance = Relevance(outline, answers, asked)
     choice = next(filter(None, (_pursue(relevance, plan.slots[goal]) for goal in plan.goals)), None)
     # A question that quotes an attribute reads better once that is known.
     worded: set[int] = set()

@@ -13,7 +13,7 @@ from kbshell.engine.questions.outline import Key, Odds, Outline
 from kbshell.engine.questions.ranks import Fate, Values, contest
 from kbshell.engine.questions.truth_bounds import TruthBounds
 from kbshell.engine.reference import bounds
-from kbshell.engine.reference.state import FIRING_THRESHOLD, HAIR, Bounds, Source, State
+from kbshell.engine.reference.state import FIRING_THRESHOLD, HAIR, Answers, Bounds, Source, State
 
 if TYPE_CHECKING:
     from kbshell.engine.questions.posteriors import Posteriors
@@ -47,9 +47,9 @@ class Subgoal(NamedTuple):
 class Relevance:
     """`asked` are the inputs that will get no further answer, "don't know" being one."""
 
-    def __init__(self, outline: Outline, record: State, asked: Collection[str]) -> None:
+    def __init__(self, outline: Outline, answers: Answers, asked: Collection[str]) -> None:
         self.outline = outline
-        self.state = record
+        self.state = State(len(outline.plan.decisions), answers)
         self.live: dict[Key, Subgoal] = {}
         self._asked = asked
         self._spans = TruthBounds(self)
@@ -59,7 +59,7 @@ class Relevance:
         self._posteriors: dict[int, Posteriors] = {}
 
     def cover(self, slots: Iterable[int]) -> None:
-        """Surveys these slots and all that they depend on."""
+        """Runs and surveys these slots and all that they depend on, which in a large base is a small part of it."""
         plan, seen = self.outline.plan, self._seen
         fresh = [slot for slot in slots if slot not in seen]
         seen.update(fresh)
@@ -69,6 +69,7 @@ class Relevance:
             fresh += unseen
         for position in sorted({self.outline.step_of[slot] for slot in fresh}):
             step = plan.steps[position]
+            self.outline.evaluator.settle(step, self.state)
             if step.cyclic:
                 self._survey_cycle(step)
             elif self._may_stir(decision := step.decisions[0]):

@@ -113,11 +113,12 @@ def _with_pn_joined(tables: list[Table]) -> list[Table]:
     singles = [table for table in tables if not table.has_pn]
     for pn, py in product(filter(_is_captioned_pn, singles), singles):
         rows, columns = ({line.key: line for line in axis.lines} for axis in py.axes)
-        if py is not pn and all(row.key in rows and column.key in columns for (row, column), *_ in pn.entries):
+        figures = [(*entry.lines, entry.py) for entry in pn.entries]
+        if py is not pn and all(row.key in rows and column.key in columns for row, column, _ in figures):
             entries = {entry.lines: entry for entry in py.entries}
-            for (row, column), cell, *_ in pn.entries:
+            for row, column, cell in figures:
                 lines = rows[row.key], columns[column.key]
-                entries[lines] = entries.get(lines, Entry(lines, None))._replace(pn=cell)
+                entries[lines] = replace(entries.get(lines, Entry(lines, None)), pn=cell)
             frame = [*py.frame, *py.captions, *pn.captions, *pn.cells.difference(pn.figures)]
             whole = replace(py, entries=list(entries.values()), frame=frame)
             return [whole, *(table for table in tables if table not in (py, pn))]

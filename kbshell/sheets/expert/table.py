@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 from kbshell.diagnostics import KBError, SheetPlace
 from kbshell.sheets.cells import refusal
@@ -71,7 +71,8 @@ class Axis:
         return self.mostly(lambda line: line.is_question)
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True)
+class Entry:
     """What stands where two lines cross. Pn and a triple's number may have cells of their own."""
 
     lines: tuple[Line, Line]
@@ -86,7 +87,7 @@ class Entry(NamedTuple):
     def cells(self) -> list[Cell]:
         return [cell for cell in (self.number, self.py, self.pn) if cell]
 
-    @property
+    @cached_property
     def figures(self) -> list[Figures]:
         """Several where triples are packed into one cell, and none for words."""
         parts = [each for cell in (self.py, self.pn) if cell for each in figures_in(cell)]
