@@ -185,6 +185,12 @@ def planted(rival):
     )
 
 
+def test_an_empty_file_is_not_called_proved(kbshell_cli):
+    Path("empty.kb").touch()
+    outcome = kbshell_cli("verify", "empty.kb")
+    assert outcome.exit_code == 2 and "nothing to prove" in outcome.stderr
+
+
 def test_a_deep_conflict_is_found_and_its_mending_proved(kbshell_cli):
     Path("bad.kb").write_text(planted("x <= 417.25"))
     Path("good.kb").write_text(planted("x < 417.25"))

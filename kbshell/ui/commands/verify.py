@@ -1,5 +1,6 @@
 import click
 
+from kbshell.diagnostics import KBError
 from kbshell.ui.output import FINDINGS, note, say, say_json
 from kbshell.ui.proofs import proof_options, proved, say_findings, scope
 
@@ -16,6 +17,8 @@ def command(source: str, as_json: bool, unknowns: bool, seconds: float, as_tests
 
     kb = load(source)
     findings = proved("Verifying", lambda advance: verify(kb.engine.plan, unknowns, seconds, advance))
+    if not (findings or kb.engine.plan.model.rules or kb.model.hypotheses):
+        raise KBError(f"{source} has no rules or hypotheses, so there is nothing to prove")
     if as_json:
         say_json({"findings": [finding.to_json() for finding in findings]})
     elif as_tests:
