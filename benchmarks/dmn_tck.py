@@ -16,8 +16,8 @@ from defusedxml import ElementTree
 
 import kbshell
 from kbshell.feel.literals import Duration, temporal
-from kbshell.feel.standard import tidy
 from kbshell.feel.trees import Term
+from kbshell.values.names import tidy
 
 VERDICTS = RIGHT, REFUSED, WRONG = "right", "refused", "wrong"
 INSTANCE = "{http://www.w3.org/2001/XMLSchema-instance}"

@@ -1,6 +1,6 @@
 """What reads what. The checker and the engine share these so that they agree on every cycle."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
 from kbshell import model as m
@@ -104,4 +104,15 @@ def components(reads: Mapping[T, Iterable[T]]) -> list[list[T]]:
                 else:
                     parent = work[-1][0]
                     lowest[parent] = min(lowest[parent], lowest[node])
+    return found
+
+
+def closure(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T]:
+    """These, and all that can be reached from them."""
+    found = set(starts)
+    pending = list(found)
+    while pending:
+        fresh = set(neighbours(pending.pop())) - found
+        found |= fresh
+        pending += fresh
     return found

@@ -39,6 +39,10 @@ class Kind(Enum):
         return self is Kind.NUMBER or self is Kind.INTEGER
 
     @property
+    def ordered(self) -> bool:
+        return self.numeric or self.temporal
+
+    @property
     def temporal(self) -> bool:
         return self is Kind.DATE or self is Kind.TIME or self is Kind.DATETIME
 
@@ -426,6 +430,11 @@ class Rule:
     @property
     def precedence(self) -> int:
         return self.row.precedence if self.row else 0
+
+    @property
+    def rank(self) -> tuple[bool, int, int]:
+        """The greater decides first."""
+        return self.learned is None, self.priority, self.precedence
 
 
 @dataclass(frozen=True, slots=True)

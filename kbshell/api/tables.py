@@ -41,7 +41,7 @@ def spelt_inputs(model: Model, frame: pd.DataFrame) -> Inputs:
     return {
         heading: attribute
         for heading, attribute in inputs.items()
-        if (attribute.kind.numeric or attribute.kind.temporal) and frame[heading].dtype.kind in "OU"
+        if attribute.kind.ordered and frame[heading].dtype.kind in "OU"
     }
 
 

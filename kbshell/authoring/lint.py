@@ -169,16 +169,9 @@ def _conditions_in(clause: Clause) -> Iterator[ir.Condition]:
     yield from (part.condition for part in parts if isinstance(part, ir.Choice))
 
 
-def _tests(node: ir.Condition) -> Iterator[ir.Test]:
-    if isinstance(node, ir.Junction | ir.Match):
-        yield from (test for child in node.children if isinstance(child, ir.Condition) for test in _tests(child))
-    elif isinstance(node, ir.Test):
-        yield node
-
-
 def _never_false(plan: Plan, possibilities: Possibilities) -> Iterator[_Finding]:
     for place, condition in _conditions(plan):
-        for test in _tests(condition):
+        for test in ir.tests_in(condition):
             if test.slot is None or possibilities.values.get(test.slot) != [True] or True in possibilities.truths(test):
                 continue
             decision = plan.decisions[test.slot]
@@ -193,7 +186,7 @@ def _denials_of_the_unasked(plan: Plan) -> Iterator[_Finding]:
     """A rule that has any other way to know whether the question applies is left to `verify`."""
     for clause in (clause for decision in plan.decisions for clause in decision.clauses):
         conditions = list(_conditions_in(clause))
-        tests = [test for condition in conditions for test in _tests(condition)]
+        tests = [test for condition in conditions for test in ir.tests_in(condition)]
         for test in (test for test in tests if test.negated and not test.lacking.inapplicable):
             for asked in (plan.decisions[slot] for slot in test.reads if plan.decisions[slot].may_be_inapplicable):
                 others = [part for part in ir.walk(*conditions) if isinstance(part, ir.Status | ir.Test)]

@@ -328,6 +328,11 @@ class Decision:
     bounds_are_tested: bool = False
 
     @property
+    def step_of(self) -> str | None:
+        """The table whose rules need this slot, if the author did not write it."""
+        return self.attribute.step_of if self.attribute else None
+
+    @property
     def is_total(self) -> bool:
         return self.fit is not None
 
@@ -365,6 +370,14 @@ def conjuncts(node: Condition) -> tuple[Condition, ...]:
     if isinstance(node, Junction) and node.count == len(node.operands):
         return tuple(part for operand in node.operands for part in conjuncts(operand))
     return (node,)
+
+
+def tests_in(node: Condition) -> Iterator[Test]:
+    """Those that it joins, without any that stand within an expression."""
+    if isinstance(node, Junction | Match):
+        yield from (test for child in node.children if isinstance(child, Condition) for test in tests_in(child))
+    elif isinstance(node, Test):
+        yield node
 
 
 def walk(*nodes: Node, into_aggregates: bool = True) -> Iterator[Node]:

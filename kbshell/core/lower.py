@@ -158,7 +158,7 @@ class Lowering:
 
     def _clause(self, rule: m.Rule, conclusion: m.Conclusion, siblings: Sequence[m.Conclusion]) -> ir.Clause:
         condition = ir.ALWAYS if rule.condition is None else self._condition(rule.condition, False, False)
-        rank = rule.learned is None, rule.priority, rule.precedence
+        rank = rule.rank
         if not siblings and (alike := self._plain_clauses.get(id(conclusion))):
             return ir.Clause(
                 rule, conclusion, alike.slot, rank, alike.certainty, condition, alike.values, alike.constant

@@ -1,6 +1,6 @@
 """A model arranged for running: what decides each slot, and the order in which slots are decided."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -12,7 +12,7 @@ from kbshell.core.ir import Clause, Decision, Step
 from kbshell.core.lower import Lowering
 from kbshell.core.tables import without_tables
 from kbshell.core.types import ANY, APPROXIMATE, BOOLEAN, NUMBER, TYPE_OF
-from kbshell.dependencies import Slot, components, goals_of, slot_concluded, slots_of, slots_read
+from kbshell.dependencies import Slot, closure, components, goals_of, slot_concluded, slots_of, slots_read
 
 MAX_FACTS = 5_000_000
 
@@ -100,11 +100,11 @@ class Plan:
 
     def ancestry(self, slots: Iterable[int]) -> set[int]:
         """These slots, and all that they depend on."""
-        return _closure(slots, lambda slot: self.decisions[slot].reads)
+        return closure(slots, lambda slot: self.decisions[slot].reads)
 
     def descendants(self, slots: Iterable[int]) -> set[int]:
         """These slots, and all that depend on them."""
-        return _closure(slots, self.readers.__getitem__)
+        return closure(slots, self.readers.__getitem__)
 
     def slot(self, name: str, member: str | None = None) -> int:
         return self.index[Slot(name, member)]
@@ -259,13 +259,3 @@ def _is_formula(conclusion: m.Assign | m.Add) -> bool:
 
 def _expectations(model: m.Model) -> Iterable[m.Condition]:
     return (expectation.condition for test in model.tests for expectation in test.expectations)
-
-
-def _closure(slots: Iterable[int], neighbours: Callable[[int], Iterable[int]]) -> set[int]:
-    found = set(slots)
-    pending = list(found)
-    while pending:
-        fresh = set(neighbours(pending.pop())) - found
-        found |= fresh
-        pending += fresh
-    return found

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from operator import attrgetter
 
 from kbshell import model as m
 from kbshell.core.tables import rules_in, without_tables
@@ -91,8 +92,8 @@ class Decisions:
             return
         if is_total and name in self.inputs:
             raise refusal(f"DMN cannot both ask for the total '{name}' and add it up", attribute.place)
-        rules = sorted(rules, key=_rank, reverse=True) if not is_total else rules
-        ranks = [{m.computed(rule.conclusions[0]) for rule in same} for _, same in groupby(rules, _rank)]
+        rules = sorted(rules, key=attrgetter("rank"), reverse=True) if not is_total else rules
+        ranks = [{m.computed(rule.conclusions[0]) for rule in same} for _, same in groupby(rules, attrgetter("rank"))]
         if name in self.inputs:
             is_answered = m.all_of([*filter(None, [attribute.ask_if]), m.IsKnown(f"`{name}")])
             rules.insert(0, m.Rule("", is_answered, (m.Assign(name, m.Ref(f"`{name}")),), place=attribute.place))
@@ -242,10 +243,6 @@ def _rule(condition: m.Condition | None, name: str, value: m.Value) -> m.Rule:
 
 def _gives(name: str, value: m.Scalar) -> tuple[m.Assign]:
     return (m.Assign(name, m.Constant(value)),)
-
-
-def _rank(rule: m.Rule) -> tuple[bool, int, int]:
-    return rule.learned is None, rule.priority, rule.precedence
 
 
 def _cell(value: m.Expression | None, default: m.Expression | None, attribute: m.Attribute) -> m.Expression | None:

@@ -12,11 +12,12 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from kbshell.diagnostics import Diagnostic, KBError, Place, SheetPlace
 from kbshell.feel.parsing import Start
-from kbshell.feel.standard import Vocabulary, tidy
+from kbshell.feel.standard import Vocabulary
 from kbshell.feel.trees import Node
 from kbshell.sheets.cells import refusal
 from kbshell.sheets.importing.report import Report
 from kbshell.values import BadValue
+from kbshell.values.names import tidy
 
 MOST_BYTES, DEEPEST = 64 * 2**20, 60
 

@@ -11,11 +11,11 @@ from kbshell import model as m
 from kbshell.dmn.document import DEEPEST, Document, text_of, wording_of
 from kbshell.feel.conditions import with_ranges
 from kbshell.feel.literals import Duration
-from kbshell.feel.standard import tidy
 from kbshell.feel.trees import NULL, Name, Node, Operation, Term
 from kbshell.feel.values import Value
 from kbshell.model import Kind
 from kbshell.values import BadValue
+from kbshell.values.names import tidy
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,13 @@ from kbshell.dmn.draft import NEEDS_LISTS, Draft
 from kbshell.dmn.items import ANY, Item
 from kbshell.dmn.scope import Bound, Knowledge, Scope, Unusable
 from kbshell.dmn.tables import read_table
-from kbshell.feel.standard import tidy
 from kbshell.feel.translation import in_order
 from kbshell.feel.trees import NULL, Name, Node, Operation, Term
 from kbshell.feel.values import Value
 from kbshell.model import Kind
 from kbshell.sheets.cells import refusal
 from kbshell.values import BadValue
+from kbshell.values.names import tidy
 
 _MOST_NESTED_CALLS, _MOST_WRITTEN_OUT = 12, 2000
 _NULL_ROW = m.TableRow((), (None,), "In DMN this is null.")

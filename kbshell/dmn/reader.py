@@ -14,11 +14,11 @@ from kbshell.dmn.draft import NEEDS_LISTS, Draft
 from kbshell.dmn.items import ANY, Item
 from kbshell.dmn.logic import Function, decide, leaves
 from kbshell.dmn.scope import Bound, Scope, Undeclared, Unusable
-from kbshell.feel.standard import tidy
 from kbshell.sheets.cells import refusal
 from kbshell.sheets.importing.checking import checked
 from kbshell.sheets.importing.report import Report, quoted
 from kbshell.values import BadValue
+from kbshell.values.names import tidy
 
 _NULL = (
     "Differs: DMN takes a missing input for null, so rules that test it do not match and later rules or a default "

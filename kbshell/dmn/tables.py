@@ -13,11 +13,11 @@ from kbshell.dmn.items import ANY, Item
 from kbshell.dmn.overlap import overlaps
 from kbshell.dmn.scope import Bound, Scope
 from kbshell.feel.conditions import any_of
-from kbshell.feel.standard import tidy
 from kbshell.feel.trees import NULL, SUBJECT, Name, Node, Operation, Term, mentions_subject, rewritten, tested, walk
 from kbshell.feel.values import NUMBER, Value
 from kbshell.model import Kind
 from kbshell.values import BadValue
+from kbshell.values.names import tidy
 
 _T = TypeVar("_T")
 
@@ -207,7 +207,7 @@ class _Table:
                 item, own = replace(item, listed=()), ANY
             elif item.is_list and policy != "collect":
                 raise BadValue(f"its type {NEEDS_LISTS}")
-            item = replace(own if not item.kind or (own.is_constrained and not item.is_constrained) else item)
+            item = own if not item.kind or (own.is_constrained and not item.is_constrained) else item
             item = replace(item, is_list=False)
             if policy != "count":
                 ranked = draft.items.constrained(item, element.find("outputValues"))

@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import Any, NamedTuple, Protocol
 
 from kbshell import model as m
+from kbshell.bits import at_least, union
 from kbshell.core import ir
 from kbshell.core.plan import Plan
 from kbshell.engine.reference.deciding import Silence
@@ -98,19 +99,19 @@ class Missing:
                 silence.add(constant, cases_stuck if holds_back else 0)
             reached &= ~spoken if holds_back else reached
         if not holds_back:
-            settling = _union(hope.holds | hope.fails for _, hope in self._open[slot])
+            settling = union(hope.holds | hope.fails for _, hope in self._open[slot])
             is_useful = decision.bounds_are_tested or decision.attribute is None
             offers = defaultdict(int, {None: settling if is_useful else settling & ~stuck})
         elif decision.default is not None:
             offers[decision.default] |= reached & ~silence.of(decision.default, surely=True)
         if decision.hypotheses:
-            evidence = _union(self._movable(node) for node in _evidence(decision))
+            evidence = union(self._movable(node) for node in _evidence(decision))
             offers[None] |= reached & (~cases.uninformed(slot) | evidence)
         asking = self._hope(decision.ask_if)
         offers[None] |= self._askable(decision)
         self._offers[slot] = offers
         before = self._gains[slot], self._lapses[slot]
-        self._gains[slot] = _union(offers.values())
+        self._gains[slot] = union(offers.values())
         if decision.may_be_unconcluded or decision.may_be_inapplicable:
             barred = -1 if decision.may_be_unconcluded else asking.fails | cases.bands(decision.ask_if)[1]
             self._lapses[slot] = reached & ~may_stand & barred
@@ -164,7 +165,7 @@ class Missing:
         if not opened:
             return _Hope(0, 0)
         if m.is_for_next_step(clause.conclusion):
-            opened &= _union(self._gains[read] for node in clause.nodes for read in node.reads)
+            opened &= union(self._gains[read] for node in clause.nodes for read in node.reads)
             return _Hope(opened, opened)
         hope = self._hope(clause.condition)
         fires, moves = hope.holds | self._cases.bands(clause.condition)[0], hope.holds
@@ -195,14 +196,14 @@ class Missing:
             holds = fails = holds if node.reads_total else holds & self._attainable(node.predicate.operands)
             if node.slot is not None and node.wanted is not None and holds:
                 offers = self._offers[node.slot]
-                holds = _union(offers.get(value, 0) for value in (None, *node.wanted))
-        return _Hope(holds, fails | (_union(self._lapses[read] for read in node.reads) if _sees_lack(node) else 0))
+                holds = union(offers.get(value, 0) for value in (None, *node.wanted))
+        return _Hope(holds, fails | (union(self._lapses[read] for read in node.reads) if _sees_lack(node) else 0))
 
     def _moves(self, node: ir.Node) -> int:
         """Where something that it needs may yet get a value, or settle a choice by having none."""
         if not node.has_choice:
-            return _union(self._gains[read] for read in node.reads)
-        return _union(
+            return union(self._gains[read] for read in node.reads)
+        return union(
             (self._gains[read] | self._lapses[read]) & where for read, where in reads_needed(node, self._cases)
         )
 
@@ -230,26 +231,6 @@ def reads_needed(node: ir.Node, cases: Cases, where: int = -1) -> Iterator[tuple
         yield node.slot, where
     for child, needed in zip(node.children, wheres, strict=True):
         yield from reads_needed(child, cases, needed) if needed else ()
-
-
-def at_least(count: int, sets: list[int]) -> int:
-    """The cases that are in so many of the sets."""
-    if count == 1:
-        return _union(sets)
-    if 2 * count > len(sets) + 1:
-        return ~at_least(len(sets) - count + 1, [~cases for cases in sets])
-    reaching = [-1, *[0] * count]
-    for cases in sets:
-        for number in range(count, 0, -1):
-            reaching[number] |= reaching[number - 1] & cases
-    return reaching[count]
-
-
-def _union(sets: Any) -> int:
-    found = 0
-    for cases in sets:
-        found |= cases
-    return found
 
 
 def _sees_lack(node: ir.Condition) -> bool:

@@ -10,6 +10,7 @@ from kbshell.feel.parsing import DEEPEST, LONGEST, Start, parsed
 from kbshell.feel.trees import Node
 from kbshell.values import BadValue
 from kbshell.values.cells import quoted
+from kbshell.values.names import tidy
 
 KEYWORDS = frozenset((
     "and", "or", "in", "between", "if", "then", "else", "for", "some", "every", "return", "satisfies", "instance",
@@ -27,10 +28,6 @@ _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "'": "'", '"': '"', "\\": "\\"}
 _FUNCTIONS = sorted((name.split() for name in builtins.NAMES if " and " in name), key=len, reverse=True)
 
 _Token = re.Match[str]
-
-
-def tidy(name: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
 class Vocabulary:

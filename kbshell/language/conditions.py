@@ -162,7 +162,7 @@ class ConditionReader(CallReader):
         )
 
     def check_ordered(self, domain: Domain | None, node: Node) -> None:
-        if domain and not (domain.kind.numeric or domain.kind.temporal):
+        if domain and not domain.kind.ordered:
             raise self.mistake(f"{domain}, but only numbers, dates and times have an order", node)
 
     def check_range(self, low: m.Expression, high: m.Expression, node: Node) -> None:

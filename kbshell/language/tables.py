@@ -159,8 +159,8 @@ class _Grid:
         if policy in ("sum", "count"):
             reader.attribute(node, m.Kind.NUMBER, m.Kind.INTEGER, purpose=f"but a '{policy}' table gives a number")
             reader.demand("no assignment", domain.name, node)
-        elif policy in ("min", "max") and not (domain.kind.numeric or domain.kind.temporal):
-            raise reader.mistake(f"{domain}, but only numbers, dates and times have an order", node)
+        elif policy in ("min", "max"):
+            reader.check_ordered(domain, node)
         elif policy == "collect":
             reader.attribute(node, m.Kind.MANY, purpose="but a 'collect' table fills a 'many of'")
         elif domain.kind is m.Kind.MANY:

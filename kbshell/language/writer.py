@@ -3,6 +3,8 @@
 Given the model, each function also quotes a value that is the name of an attribute, and the other way about.
 """
 
+from collections.abc import Iterable
+
 from kbshell import model as m
 from kbshell.language.grid import aligned
 from kbshell.language.layout import lay_out, stands_apart
@@ -54,11 +56,8 @@ def write_statement(statement: m.Statement, model: m.Model | None = None) -> str
             columns = ", ".join(map(_column, statement.columns))
             return lay_out(f"relation {write_name(statement.name)}({columns}){source}", [])
         case m.Function():
-            parameters = ", ".join(f"{write_name(each.name)}: {each.kind.value}" for each in statement.parameters)
-            own = m.Model(attributes=tuple(m.Attribute(each.name, each.kind) for each in statement.parameters))
-            return lay_out(
-                f"function {write_name(statement.name)}({parameters}) = {write_alone(statement.body, own)}", []
-            )
+            head = f"function {write_name(statement.name)}({write_typed(statement.parameters)})"
+            return lay_out(f"{head} = {write_body(statement)}", [])
         case m.Table():
             head = f"table {write_name(statement.name)}{f' {statement.policy}' * (statement.policy != 'unique')}"
             head = lay_out(
@@ -98,6 +97,15 @@ def _type(attribute: m.Attribute) -> str:
         return f"{attribute.kind.value}"
     low, high = ("" if end is None else write_value(end) for end in (attribute.low, attribute.high))
     return f"{attribute.kind.value} {low}..{high}"
+
+
+def write_typed(columns: Iterable[m.Column]) -> str:
+    return ", ".join(f"{write_name(column.name)}: {column.kind.value}" for column in columns)
+
+
+def write_body(function: m.Function) -> str:
+    own = m.Model(attributes=tuple(m.Attribute(each.name, each.kind) for each in function.parameters))
+    return write_alone(function.body, own)
 
 
 def write_asking(attribute: m.Attribute, model: m.Model | None) -> str | None:

@@ -1,6 +1,4 @@
-"""Sets of small numbers, such as rows, held as the bits of an integer."""
-
-from collections.abc import Iterator
+"""The way between masks of rows and the same sets as the bits of an integer."""
 
 import numpy as np
 
@@ -14,15 +12,3 @@ def bits_of(mask: Mask) -> int:
 def mask_of(bits: int, length: int) -> Mask:
     packed = np.frombuffer(bits.to_bytes((length + 7) // 8, "little"), np.uint8)
     return np.unpackbits(packed, count=length, bitorder="little").view(np.bool_)
-
-
-def lowest(bits: int) -> int:
-    """The least member, or -1 if there is none."""
-    return (bits & -bits).bit_length() - 1
-
-
-def members(bits: int) -> Iterator[int]:
-    """The members, least first."""
-    while bits:
-        yield lowest(bits)
-        bits &= bits - 1

@@ -42,7 +42,7 @@ class Feature:
 
     @property
     def numeric(self) -> bool:
-        return self.kind.numeric or self.kind.temporal
+        return self.kind.ordered
 
     @property
     def known(self) -> Mask:

@@ -137,7 +137,7 @@ def _classes(column: ExampleColumn, base: Model, asked: Kind | None, case: Case 
 def _features(column: ExampleColumn, attribute: Attribute, base: Model, case: Case | None) -> list[Feature]:
     if attribute.kind is Kind.MANY:
         return column.members(attribute)
-    if attribute.kind.numeric or attribute.kind.temporal:
+    if attribute.kind.ordered:
         return [column.numbers(attribute)]
     feature = column.symbols(attribute, case)
     groups = tuple(

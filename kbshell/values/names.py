@@ -29,6 +29,11 @@ _SHORTEST_MISSPELT, _LONGEST_SHORT_WORD = 3, 4
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 
 
+def tidy(text: str) -> str:
+    """The text on one line, with single spaces."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
 def fold(text: str) -> str:
     """The text without what people do not mean: case, and stray spaces."""
     return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", text).casefold().split()))

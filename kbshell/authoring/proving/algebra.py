@@ -21,7 +21,7 @@ class Terms:
 
     def call(self, form: Form, gives: Type, arguments: Sequence[Any]) -> Term:
         """A function without a formula is left to `Texts`."""
-        if (formula := form.solver or form.formula) and form.name != "concat":
+        if formula := form.solver or form.formula:
             return formula(self, *arguments)
         terms = [self.constant(each) if type(each) is int else each for each in arguments]
         result, fault = self._space.texts.call(form, gives, terms)

@@ -4,13 +4,13 @@ import operator
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, reduce
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from kbshell import model as m
 from kbshell.authoring.proving.cells import Cell
 from kbshell.authoring.proving.logic import Term, all_of, any_of, both, equal, negated
 from kbshell.authoring.proving.space import Space
+from kbshell.bits import at_least, lowest, members
 from kbshell.core import ir
 from kbshell.core.numbers import divide, exact
 from kbshell.core.types import ANY, APPROXIMATE, BOOLEAN, DATE, INTEGER, TEXT, TIME
@@ -59,7 +59,7 @@ class Column:
         self, subject: ir.Expression, parts: Iterable[ir.Condition], declared: m.Attribute | None, is_free: bool
     ) -> None:
         self.subject, self.is_free, self._declared = subject, is_free, declared
-        tested = [parts_of(test) for part in parts for test in _tests(part)]
+        tested = [parts_of(test) for part in parts for test in ir.tests_in(part)]
         marks = {mark for _, _, constants in tested for mark in constants}
         self._prefixes = {constants[0] for _, sign, constants in tested if sign == "until"}
         self._ends: list[Any] = [None, None]
@@ -77,7 +77,7 @@ class Column:
     def reach(self, node: ir.Condition) -> Reach:
         if isinstance(node, ir.Junction):
             holds, stands = zip(*map(self.reach, node.operands), strict=True)
-            return Reach(_in_at_least(node.count, holds), _in_at_least(node.count, stands))
+            return Reach(at_least(node.count, holds), at_least(node.count, stands))
         if isinstance(node, ir.Status):
             holds_in, truths = self.valued * (node.known > 0), (node.unknown, *node.lacking)
         else:
@@ -132,9 +132,9 @@ class Column:
         if self.is_ordered:
             within = any_of(self._stretch(*run, cell.value, space) for run in self.stretches(inside))
         elif inside.bit_count() < outside.bit_count():
-            within = any_of(self._sort(band, cell.value, space) for band in bits(inside))
+            within = any_of(self._sort(band, cell.value, space) for band in members(inside))
         else:
-            within = negated(any_of(self._sort(band, cell.value, space) for band in bits(outside)))
+            within = negated(any_of(self._sort(band, cell.value, space) for band in members(outside)))
         return any_of([both(cell.known, within), *terms])
 
     def stretches(self, bands: int) -> Iterator[tuple[int, int]]:
@@ -190,33 +190,7 @@ class Column:
         return both(not band or space.texts.starts_with(value, own), negated(others))
 
 
-def lowest(members: int) -> int:
-    return (members & -members).bit_length() - 1
-
-
-def bits(members: int) -> Iterator[int]:
-    while members:
-        yield (member := lowest(members))
-        members ^= 1 << member
-
-
-def runs(members: int) -> Iterator[tuple[int, int]]:
-    """Where each run of members starts and stops."""
-    edges = bits(members ^ members << 1)
+def runs(bands: int) -> Iterator[tuple[int, int]]:
+    """Where each run of bands starts and stops."""
+    edges = members(bands ^ bands << 1)
     return zip(edges, edges, strict=True)
-
-
-def _in_at_least(count: int, sets: tuple[int, ...]) -> int:
-    if count == len(sets):
-        return reduce(operator.and_, sets)
-    so_often = [-1, *[0] * count]
-    for members in sets:
-        so_often[1:] = [more | fewer & members for fewer, more in pairwise(so_often)]
-    return so_often[count]
-
-
-def _tests(node: ir.Condition) -> Iterator[ir.Test]:
-    if isinstance(node, ir.Junction):
-        yield from (test for operand in node.operands for test in _tests(operand))
-    elif isinstance(node, ir.Test):
-        yield node

@@ -151,8 +151,8 @@ class _Comparison:
         for side in (1, 0):
             plan, state, other = self._plans[side], states[side], self._plans[1 - side]
             for slot in sorted(plan.ancestry(plan.slots[goal])):
-                twin, attribute = other.index.get(plan.decisions[slot].slot), plan.decisions[slot].attribute
-                if attribute and attribute.step_of:
+                twin = other.index.get(plan.decisions[slot].slot)
+                if plan.decisions[slot].step_of:
                     continue
                 if twin is None or not same_outcome(state, states[1 - side], slot, twin):
                     rules = [firing.clause.rule for firing in state.firings.get(slot, ())]

@@ -11,7 +11,8 @@ from itertools import accumulate, islice, pairwise
 from operator import xor
 from typing import Any, NamedTuple
 
-from kbshell.authoring.proving.columns import Column, Reach, bits, lowest, runs, subject_of
+from kbshell.authoring.proving.columns import Column, Reach, runs, subject_of
+from kbshell.bits import lowest, members
 from kbshell.core import ir
 from kbshell.core.ir import Clause, Decision, Step
 from kbshell.core.plan import Plan
@@ -101,7 +102,7 @@ class Grid:
     def steps(self, rows: int) -> list[Step]:
         """The decisions with just these rows."""
         kept: dict[int, list[Clause]] = defaultdict(list)
-        for row in map(self.rows.__getitem__, bits(rows)):
+        for row in map(self.rows.__getitem__, members(rows)):
             for clause in {row.entry, row.clause or row.entry}:
                 kept[clause.slot].append(clause)
         ranked = (sorted(kept[d.index], key=lambda clause: clause.rank, reverse=True) for d in self.decisions)
@@ -163,14 +164,12 @@ class Grid:
 
     def overlaps(self, box: Box) -> Iterator[tuple[Box, int]]:
         """Each two rows that could tie, and where in the box both hold."""
-        of_rank: dict[object, int] = defaultdict(int)
-        for number, row in enumerate(self.rows):
-            of_rank[row.clause and row.clause.rank] |= 1 << number
+        of_rank = _grouped(row.clause and row.clause.rank for row in self.rows)
         for number, row in enumerate(self.rows):
             rivals = of_rank[row.clause.rank] >> number + 1 << number + 1 if row.clause else 0
             rivals &= ~(self.echoes(number) | (0 if row.clause is row.entry else self._of_slot[row.entry.slot]))
             own = shared(box, row.holds)
-            for other in bits(rivals and rivals & self.meeting(own)):
+            for other in members(rivals and rivals & self.meeting(own)):
                 if all(common := shared(own, self.rows[other].holds)):
                     yield common, 1 << number | 1 << other
 
@@ -189,7 +188,7 @@ class Grid:
             )
             sides = (1 << before.bit_length() >> 1, after & -after) if column.is_ordered else ()
             boxes = [(*box[:at], side, *box[at + 1 :]) for side in sides if side]
-            rows = {n: self.rows[n] for b in boxes for n in bits(self.meeting(b)) if _meet(b, self.rows[n].holds)}
+            rows = {n: self.rows[n] for b in boxes for n in members(self.meeting(b)) if _meet(b, self.rows[n].holds)}
             found += [[rows[number] for number in sorted(rows)]] if rows else []
         return min(found, key=len, default=[])
 
@@ -256,7 +255,7 @@ class _Index:
         self._size = size = whole.bit_length()
         changes = [0] * (size + 1)
         for bands, numbers in _grouped(rows).items():
-            for edge in bits(bands ^ bands << 1):
+            for edge in members(bands ^ bands << 1):
                 changes[edge] ^= numbers
         self._tree = tree = [0] * size + list(accumulate(changes[:size], xor))
         for node in reversed(range(1, size)):
@@ -301,12 +300,11 @@ def grid_of(plan: Plan, decision: Decision) -> Grid | None:
 
 def winners_read_by(plan: Plan, decision: Decision) -> list[Decision]:
     """Those that settle the winning row of a table which concludes this slot."""
-    attribute = decision.attribute
-    if attribute is None or attribute.step_of:
+    if decision.attribute is None or decision.step_of:
         return []
     tables = {clause.rule.row.table for clause in decision.clauses if clause.rule.row}
     reads = (plan.decisions[slot] for slot in decision.reads)
-    return [read for read in reads if read.attribute and read.attribute.step_of in tables]
+    return [read for read in reads if read.step_of in tables]
 
 
 def shared(a: Box, b: Box) -> Box:

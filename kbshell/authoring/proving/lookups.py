@@ -15,12 +15,12 @@ from typing import Any
 import z3
 
 from kbshell.authoring.proving.cells import Cell
-from kbshell.authoring.proving.columns import bits, lowest
 from kbshell.authoring.proving.encoding import Encoding, same_cell
 from kbshell.authoring.proving.grids import Box, Grid, Region, Row, shared
 from kbshell.authoring.proving.logic import Term, all_of, any_of, both, either, equal, negated
 from kbshell.authoring.proving.search import Search, Undecided
 from kbshell.authoring.proving.space import Case
+from kbshell.bits import lowest, members
 from kbshell.core import ir
 from kbshell.core.ir import Step
 from kbshell.core.types import BOOLEAN, plain
@@ -63,9 +63,9 @@ class Lookup:
         found = []
         for at, column in enumerate(self.grid.columns):
             bands = column.inhabited | column.whole ^ column.valued
-            doubted = list(bits(column.inhabited)) if not column.is_free else []
+            doubted = list(members(column.inhabited)) if not column.is_free else []
             doubted[2:-2] = doubted[2:-2] if len(doubted) <= _FEW else []
-            for band in (*doubted, *bits(column.whole ^ column.valued)):
+            for band in (*doubted, *members(column.whole ^ column.valued)):
                 with suppress(Undecided):
                     bands ^= (self._part(((at, 1 << band),)) is None) << band
             found.append(bands)
@@ -102,7 +102,7 @@ class Lookup:
         for box, rows in regions:
             case = self.case_in(box, readable)
             if case is not None and not shows(rows, case):
-                is_even = not any(c.computed for n in bits(rows) if (c := self.grid.rows[n].clause))
+                is_even = not any(c.computed for n in members(rows) if (c := self.grid.rows[n].clause))
                 demand = not is_even and both(self.term(box), formula(self.grid.steps(rows)))
                 case = self._search.case(demand, partial(shows, rows), readable)
             if case is not None:

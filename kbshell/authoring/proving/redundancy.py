@@ -233,13 +233,13 @@ def same_outcome(a: State, b: State, slot_in_a: int, slot_in_b: int) -> bool:
 
 
 def _written(step: Step) -> list[Decision]:
-    return [decision for decision in step.decisions if not (decision.attribute and decision.attribute.step_of)]
+    return [decision for decision in step.decisions if not decision.step_of]
 
 
 def _contenders(plan: Plan, decision: Decision) -> Iterator[tuple[str, tuple[Decision, Clause]]]:
     """Each row of a `min` or `max` table with formulas, with the slot that it concludes and the table's own clause."""
     for read in map(plan.decisions.__getitem__, decision.reads):
-        if read.attribute and (table := read.attribute.step_of):
+        if table := read.step_of:
             for extreme in (clause for clause in decision.clauses if clause.rule.name == table and not clause.rule.row):
                 yield from ((clause.rule.name, (read, extreme)) for clause in read.clauses)
 

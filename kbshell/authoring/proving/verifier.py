@@ -89,7 +89,7 @@ class _Verifier:
                 (d.slot.name, f"{d.slot} can lack a value unnoticed", partial(self._hidden_gap, d))
                 for d in plan.decisions
                 if d.lack_is_tested and d.index not in plan.goal_slots and not _is_one_sided(d)
-                if not (d.attribute and d.attribute.step_of)
+                if not d.step_of
             ),
             *(
                 (d.slot.name, f"{name} can have a fault", partial(self._fault, name, d, f))
@@ -145,7 +145,7 @@ class _Verifier:
         model = self._plan.model
         for step in self._plan.steps:
             reason = self._encoding.inexact.get(step.decisions[0].index)
-            written = (d.slot.name for d in step.decisions if not (d.attribute and d.attribute.step_of))
+            written = (d.slot.name for d in step.decisions if not d.step_of)
             name, *others = dict.fromkeys(written) or [""]
             if reason and (name in model.concluded or name in model.attribute):
                 listed = ", ".join((name, *others[:_MOST_NAMED])) + (", ..." if others[_MOST_NAMED:] else "")
@@ -229,7 +229,7 @@ class _Verifier:
         found: dict[str, Finding] = {}
         for lookup in lookups:
             grid, decision = lookup.grid, lookup.grid.decision
-            if not decision.may_be_unconcluded or (decision.attribute and decision.attribute.step_of):
+            if not decision.may_be_unconcluded or decision.step_of:
                 continue
             tables = dict.fromkeys(row.entry.rule.row.table for row in grid.rows if row.entry.rule.row)
             source = f"table {' or '.join(tables)}" if tables else "its rules"

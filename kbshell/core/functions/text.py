@@ -70,9 +70,7 @@ TEXTUAL = dict(
         _function("after(text, mark)", _after, TEXT, "What follows the first mark; empty if none", "substring after"),
         entry(
             "concat",
-            Form(
-                (TEXT, TEXT), TEXT, _joined, solver=lambda k, *texts: k.unknown("concat", TEXT, *texts), can_fault=True
-            ),
+            Form((TEXT, TEXT), TEXT, _joined, can_fault=True),
             usage="concat(a, b, ...)",
             meaning="The texts one after another",
             folds=True,

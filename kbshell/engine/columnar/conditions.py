@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kbshell.bits import at_least
 from kbshell.core import ir
 from kbshell.core.types import ANY, NUMBER, type_of_value
 from kbshell.engine.answers import relational
 from kbshell.engine.columnar.columns import EVERY_ROW, Array, At, Codec, Rows
 from kbshell.engine.columnar.expressions import NotVectorised, Values
-from kbshell.engine.missing import at_least
 from kbshell.engine.reference.evaluator import Evaluator
 from kbshell.engine.reference.state import FIRING_THRESHOLD
 

@@ -1,7 +1,7 @@
 """Rules bred by a genetic algorithm, with accuracy (UCS) or Holland's strength as their fitness."""
 
+from kbshell.bits import members
 from kbshell.diagnostics import KBError
-from kbshell.learners.bitsets import members
 from kbshell.learners.classifier_system import strength
 from kbshell.learners.classifier_system.compaction import compact
 from kbshell.learners.classifier_system.ucs import Evolution

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.learners.bitsets import lowest, mask_of, members
+from kbshell.bits import lowest, members
+from kbshell.learners.bitsets import mask_of
 from kbshell.learners.classifier_system.holland import ANY
 from kbshell.learners.methods import Reporter
 from kbshell.learners.rules import OneOf, Threshold

@@ -9,8 +9,9 @@ from itertools import count
 
 import numpy as np
 
+from kbshell.bits import members
 from kbshell.diagnostics import counted
-from kbshell.learners.bitsets import bits_of, mask_of, members
+from kbshell.learners.bitsets import bits_of, mask_of
 from kbshell.learners.dataset import Dataset, Mask
 from kbshell.learners.ila.search import OutOfWork, Search
 from kbshell.learners.methods import Options, Reporter

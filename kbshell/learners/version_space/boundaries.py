@@ -11,8 +11,9 @@ from operator import and_
 
 import numpy as np
 
+from kbshell.bits import lowest
 from kbshell.diagnostics import KBError
-from kbshell.learners.bitsets import bits_of, lowest
+from kbshell.learners.bitsets import bits_of
 from kbshell.learners.dataset import Dataset
 from kbshell.learners.rules import Test
 from kbshell.learners.showing import show_tuple

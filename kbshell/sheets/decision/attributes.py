@@ -68,7 +68,7 @@ class Usage:
     is_computed_text: bool = False
 
     def want(self, kind: m.Kind) -> None:
-        self.is_ordered |= kind.numeric or kind.temporal
+        self.is_ordered |= kind.ordered
         self.is_open |= kind is m.Kind.TEXT
         self.wanted = self.wanted or (None if kind.numeric else m.Kind.CHOICE if kind is m.Kind.TEXT else kind)
 

@@ -10,9 +10,9 @@ from kbshell.files import decode, replacing
 from kbshell.language.includes import read_source
 from kbshell.sheets.expert.captions import numbered
 from kbshell.sheets.expert.expertise import Expertise, Outcome, Question
-from kbshell.sheets.importing.names import tidy
 from kbshell.sheets.importing.report import Report, quoted
 from kbshell.sheets.importing.view import number_in
+from kbshell.values.names import tidy
 
 _END_OF_LIST = "999"
 _ENCODING = "cp1251"

@@ -75,7 +75,7 @@ class Cells:
     def __init__(self, attribute: m.Attribute, is_output: bool, base: Headings, texts: Iterable[object]) -> None:
         self._base, self._is_output = base, is_output
         self._is_whole = attribute.kind is m.Kind.INTEGER
-        self._is_ordered = attribute.kind.numeric or attribute.kind.temporal
+        self._is_ordered = attribute.kind.ordered
         self._groups = {group.name for group in base.model.groups if group.attribute == attribute.name}
         kind = m.Kind.CHOICE if attribute.values else m.Kind.NUMBER if self._is_whole else attribute.kind
         # A test may name a figure that the attribute cannot take, and the language checks conclusions.

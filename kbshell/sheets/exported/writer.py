@@ -6,15 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from kbshell import model as m
-from kbshell.language.phrases import write_alone, write_template
+from kbshell.language.phrases import write_template
 from kbshell.language.tokens import quote, text_of
 from kbshell.language.writer import (
     write_asking,
+    write_body,
     write_conclusion,
     write_condition,
     write_learned,
-    write_name,
     write_statement,
+    write_typed,
     write_value,
 )
 from kbshell.sheets.cells import Span
@@ -118,12 +119,7 @@ def _rule(rule: m.Rule, model: m.Model) -> Sequence[object]:
 
 
 def _function(function: m.Function) -> Sequence[object]:
-    own = m.Model(attributes=tuple(m.Attribute(each.name, each.kind) for each in function.parameters))
-    return exact(function.name), _columns(function.parameters), write_alone(function.body, own)
-
-
-def _columns(columns: Iterable[m.Column]) -> str:
-    return ", ".join(f"{write_name(column.name)}: {column.kind.value}" for column in columns)
+    return exact(function.name), write_typed(function.parameters), write_body(function)
 
 
 def _titles(wanted: Iterable[str]) -> Iterator[str]:
@@ -154,7 +150,7 @@ def _test(test: m.TestBlock, model: m.Model) -> Sequence[object]:
 
 
 def _relation(relation: m.Relation, rows: Sheet | None) -> Sequence[object]:
-    return exact(relation.name), _columns(relation.columns), rows and rows.name
+    return exact(relation.name), write_typed(relation.columns), rows and rows.name
 
 
 def _relation_sheets(model: m.Model) -> dict[str, Sheet]:

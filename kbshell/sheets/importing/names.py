@@ -1,13 +1,7 @@
 """Names taken from people's text."""
 
-import unicodedata
 from collections.abc import Container
 from itertools import count
-
-
-def tidy(text: str) -> str:
-    """The text on one line, with single spaces."""
-    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def unused(name: str, taken: Container[str]) -> str:

@@ -10,8 +10,8 @@ from functools import cached_property, lru_cache
 from kbshell.diagnostics import KBError, SheetPlace
 from kbshell.sheets.cells import column_number
 from kbshell.sheets.grid import Grid, Span
-from kbshell.sheets.importing.names import tidy
 from kbshell.values import Fault, cell_text
+from kbshell.values.names import tidy
 from kbshell.values.numbers import readings
 
 Position = tuple[int, int]

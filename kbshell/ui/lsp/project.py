@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from kbshell.dependencies import closure
 from kbshell.diagnostics import KBError
 from kbshell.language.analysis import Analyser, Analysis
 from kbshell.language.includes import read_source
@@ -61,7 +62,7 @@ class Project:
 
     def reach(self, root: str) -> set[str]:
         """The file and all that it includes."""
-        return _closure(root, self._includes)
+        return closure([root], lambda file: self._includes.get(file, ()))
 
     def _analysis(self, root: str) -> Analysis | None:
         if root not in self._analyses:
@@ -81,7 +82,8 @@ class Project:
         for file, included in self._includes.items():
             for other in included:
                 includers.setdefault(other, set()).add(file)
-        return sorted(file for file in _closure(path, includers) if file not in includers) or [path]
+        above = closure([path], lambda file: includers.get(file, ()))
+        return sorted(file for file in above if file not in includers) or [path]
 
     def _note_includes(self, path: str, text: str) -> None:
         text = "\n" + text.removeprefix("\ufeff")
@@ -101,12 +103,3 @@ def _visible(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
     for folder, folders, names in os.walk(top):
         folders[:] = [name for name in folders if not name.startswith(".")]
         yield folder, folders, names
-
-
-def _closure(start: str, edges: dict[str, set[str]]) -> set[str]:
-    reached, pending = {start}, [start]
-    while pending:
-        new = edges.get(pending.pop(), set()) - reached
-        reached |= new
-        pending += new
-    return reached
