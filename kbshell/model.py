@@ -5,7 +5,8 @@ Names and values are NFC text. Places take no part in equality, so a model equal
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, fields, replace
 from datetime import date, datetime, time
 from enum import Enum
@@ -21,6 +22,8 @@ Comparator = Literal["=", "!=", "<", "<=", ">", ">="]
 Operator = Literal["+", "-", "*", "/", "^"]
 Aggregator = Literal["count", "sum", "min", "max", "mean"]
 Policy = Literal["unique", "first", "sum", "count", "min", "max", "collect"]
+
+_PLACE = re.compile(r"(\{[^{}]*\})")
 
 
 class Kind(Enum):
@@ -319,6 +322,7 @@ class Attribute:
     otherwise: Value | None = None
     places: int | None = None
     unit: str | None = None
+    called: str | None = None
     place: Place | None = field(default=None, compare=False, repr=False)
     step_of: str | None = field(default=None, repr=False)
 
@@ -506,6 +510,7 @@ class Model:
     tests: tuple[TestBlock, ...] = ()
     functions: tuple[Function, ...] = ()
     tables: tuple[Table, ...] = ()
+    language: str | None = None
 
     @cached_property
     def attribute(self) -> dict[str, Attribute]:
@@ -552,6 +557,16 @@ class Model:
 
 Node = Condition | Expression
 N = TypeVar("N", bound=Node)
+
+
+def worded(because: str, names: Container[str]) -> Template:
+    """A reason, with a place for each of the names that stands in braces. Other braces stay as they are."""
+    pieces = _PLACE.split(because)
+    parts = (
+        Ref(name) if at % 2 and (name := piece[1:-1].strip().strip("`")) in names else piece
+        for at, piece in enumerate(pieces)
+    )
+    return Template(tuple(part for part in parts if part))
 
 
 def target(conclusion: Conclusion) -> str:

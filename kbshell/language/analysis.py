@@ -43,7 +43,7 @@ class Analysis:
         if self.errors:
             return None
         items: dict[str, Any] = {field: [] for field in _FIELDS.values()}
-        title = None
+        headings: dict[str, Any] = {}
         goals: list[str] = []
         reader = ConditionReader(self.symbols)
         for statement in self.statements:
@@ -55,9 +55,10 @@ class Analysis:
                 items[_FIELDS[type(meaning.item)]].append(meaning.item)
             elif statement.keyword == "goal":
                 goals += meaning.names
-            elif statement.keyword == "title" and statement.file == next(iter(self.texts)):
-                title = meaning.names[0]
-        return m.Model(title, goals=tuple(dict.fromkeys(goals)), **{key: tuple(found) for key, found in items.items()})
+            elif statement.keyword in ("title", "language") and statement.file == next(iter(self.texts)):
+                headings[statement.keyword] = meaning.names[0]
+        statements = {key: tuple(found) for key, found in items.items()}
+        return m.Model(goals=tuple(dict.fromkeys(goals)), **headings, **statements)
 
     def checked_model(self) -> m.Model:
         """The model, or a KBError with every error."""

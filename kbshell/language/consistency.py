@@ -78,8 +78,8 @@ class Consistency:
 
 
 def _repeated(sort: str, key: Hashable, first: Statement) -> str:
-    if sort == "title":
-        return "this file already has a title,"
+    if sort in ("title", "language"):
+        return f"this file already has a {sort},"
     if sort == "fact":
         return f"{cite(key)} already has a fact,"
     if isinstance(key, tuple):

@@ -139,6 +139,13 @@ class ExpressionReader(Reader, ABC):
                 literal = ""
         return m.Template(tuple(part for part in (*parts, literal + text[position:]) if part))
 
+    def reason(self, node: Node) -> str:
+        text = self.text(node)
+        for part in m.worded(text, self.symbols.attributes).parts if "{" in text else ():
+            if isinstance(part, m.Ref):
+                self.mention(Symbol("attribute", part.attribute), node)
+        return text
+
     def variable_name(self, node: Node) -> str:
         return t.text_of(self.words[node.start][1:])
 

@@ -1,5 +1,6 @@
 """The second pass: each statement to its object in the model."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ from kbshell.language.symbols import Symbol
 from kbshell.language.syntax import Node
 from kbshell.language.tables import read_table
 
+_LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*")
+
 
 def read_statement(reader: ConditionReader, statement: Statement) -> Meaning:
     """The statement must have parsed."""
@@ -26,6 +29,13 @@ def read_statement(reader: ConditionReader, statement: Statement) -> Meaning:
 def _title(reader: ConditionReader, node: Node) -> None:
     reader.meaning.names = (reader.text(node.children[1]),)
     reader.meaning.defines = "title", reader.statement.file
+
+
+def _language(reader: ConditionReader, node: Node) -> None:
+    reader.meaning.defines = "language", reader.statement.file
+    if not _LANGUAGE_CODE.fullmatch(code := reader.text(node.children[1])):
+        raise reader.mistake('a language goes by its code, such as "en", "ru", "vi" or "pt-BR"', node.children[1])
+    reader.meaning.names = (code,)
 
 
 def _goal(reader: ConditionReader, node: Node) -> None:
@@ -54,8 +64,8 @@ def _attribute(reader: ConditionReader, node: Node) -> None:
                 fields["otherwise"] = reader.value(clause.children[5], domain)
                 reader.demand("no total", domain.name, clause.children[4])
             fields["ask"] = reader.template(argument)
-        elif clause.type == "help":
-            fields["help"] = reader.text(argument)
+        elif clause.type in ("help", "called"):
+            fields[clause.type] = reader.text(argument)
         elif clause.type == "unit":
             if not domain.kind.numeric or not (unit := reader.text(argument).strip()):
                 raise reader.mistake("a unit is some text, for a number or an integer", clause)
@@ -162,7 +172,7 @@ def _plain_rule(reader: ConditionReader, name: str, clauses: Sequence[Node]) -> 
             elif clause.type == "priority":
                 priority = reader.whole_number(clause.children[1], "a priority")
             elif clause.type == "because":
-                because = reader.text(clause.children[1])
+                because = reader.reason(clause.children[1])
             else:
                 learned = _learned(reader, clause)
         except Mistake as mistake:
@@ -213,6 +223,7 @@ def _hypothesis(reader: ConditionReader, node: Node) -> None:
 
 _BUILDERS: dict[str, Callable[[ConditionReader, Node], None]] = {
     "title": _title,
+    "language": _language,
     "include": lambda reader, node: None,
     "goal": _goal,
     "attribute": _attribute,

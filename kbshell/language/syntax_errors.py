@@ -22,6 +22,7 @@ _OPERATORS = frozenset(("+", "-", "*", "/", "^", "=", "!=", "<", "<=", ">", ">="
 _JOINING_WORDS = frozenset((*t.CLAUSE_KEYWORDS, "and", "or"))
 _EXAMPLES = {
     "title": 'title "Will the car start?"',
+    "language": 'language "ru"',
     "include": 'include "other.kb"',
     "attribute": "attribute volts: number 0..16",
     "group": "group electrical of fault: battery | starter",

@@ -169,7 +169,7 @@ class _Grid:
     def _reason(self, start: int, end: int) -> str:
         if (node := self._single(start, end)).type != t.STRING:
             raise self._reader.mistake("a reason is text in double quotes", node)
-        return self._reader.text(node)
+        return self._reader.reason(node)
 
     def _value(self, domain: Domain, node: Node) -> m.Expression:
         if self._table.policy == "collect":

@@ -16,12 +16,12 @@ NAMES = (WORD, BACKTICKED)
 
 BOOLEANS = {"yes": True, "no": False, "true": True, "false": False}
 STATEMENT_KEYWORDS = (
-    "title", "include", "attribute", "group", "relation", "function", "goal", "fact", "rule", "table", "hypothesis",
-    "test",
+    "title", "language", "include", "attribute", "group", "relation", "function", "goal", "fact", "rule", "table",
+    "hypothesis", "test",
 )  # fmt: skip
 CLAUSE_KEYWORDS = (
-    "ask", "help", "cost", "label", "default", "places", "unit", "if", "then", "priority", "because", "learned",
-    "prior", "given", "after", "expect",
+    "ask", "called", "help", "cost", "label", "default", "places", "unit", "if", "then", "priority", "because",
+    "learned", "prior", "given", "after", "expect",
 )  # fmt: skip
 
 # Anything but white space and ASCII punctuation, since \w misses the combining marks of Hindi and Thai.

@@ -32,6 +32,7 @@ def write_model(model: m.Model) -> str:
 
     sections = [
         [] if model.title is None else [f"title {quote(model.title)}"],
+        [] if model.language is None else [f"language {quote(model.language)}"],
         written(*model.attributes, *model.groups, *model.relations, *model.functions),
         [lay_out(f"goal {', '.join(map(write_name, model.goals))}", [])] if model.goals else [],
         written(*model.facts, *model.rows),
@@ -119,6 +120,8 @@ def _attribute_clauses(attribute: m.Attribute, model: m.Model | None) -> list[st
     if attribute.ask is not None:
         condition = "" if attribute.ask_if is None else f" if {write_asking(attribute, model)}"
         clauses.append(f"ask {write_template(attribute.ask)}{condition}")
+    if attribute.called is not None:
+        clauses.append(f"called {quote(attribute.called)}")
     if attribute.places is not None:
         clauses.append(f"places {attribute.places}")
     if attribute.unit is not None:
