@@ -7,7 +7,6 @@ from datetime import date, time
 from functools import partial
 from typing import Any
 
-from kbshell.diagnostics import counted
 from kbshell.model import Attribute, Kind, Value
 from kbshell.values.bulk import bare_numbers, dates, datetimes_by_parts, in_bulk, iso_moments, with_places
 from kbshell.values.cells import LONGEST_EXACT, BadValue, Fault, TwoReadings, plain, quoted
@@ -18,6 +17,7 @@ from kbshell.values.showing import cell_text
 from kbshell.values.spelling import Spelling, mark_in
 from kbshell.values.times import read_time
 from kbshell.values.units import duration_in, without_unit
+from kbshell.words import Plural
 
 _NUMBER, _INTEGER = Kind.NUMBER, Kind.INTEGER  # Looking up an enum's member costs as much as reading a number.
 _NO_NUMBER = frozenset(("na", "n/a", "-", "–", "—"))
@@ -170,15 +170,16 @@ def _figure(raw: object, unit: str) -> object:
 
 def _in_places(attribute: Attribute, number: float, figure: object, raw: object) -> float:
     places = attribute.places or 0
+    most = Plural("{count} decimal place", "{count} decimal places", places)
     if isinstance(figure, str) and _has_few_places(attribute) and "%" not in figure:
         thousands = max(readings(figure).values(), key=abs)
         if thousands != number:
             raise BadValue(
-                f"{quoted(raw)} has more than {counted(places, 'decimal place')}; "
+                f"{quoted(raw)} has more than {most}; "
                 f"write it with {places or 'none'}, or as {cell_text(thousands)} if that is what you mean"
             )
     if (nearest := without_noise(number, places)) is None:
-        raise BadValue(f"{quoted(raw)} has more than {counted(places, 'decimal place')}; round it")
+        raise BadValue(f"{quoted(raw)} has more than {most}; round it")
     return nearest
 
 

@@ -7,7 +7,9 @@ from decimal import Decimal
 from kbshell.model import Attribute, Kind
 from kbshell.values.cells import day_if_midnight, plain
 from kbshell.values.units import with_unit
+from kbshell.words import Message
 
+YES, NO = Message("yes"), Message("no")
 NOTHING = "()"
 _EXACT_WHOLE = 2**53
 
@@ -18,7 +20,7 @@ def show_value(value: object, attribute: Attribute | None = None) -> str:
     if value is None:
         return "unknown"
     if isinstance(value, bool):
-        return "yes" if value else "no"
+        return YES if value else NO
     if attribute and isinstance(value, int | float):
         figure = _padded(show_value(value), attribute.places)
         return with_unit(figure, attribute.unit) if attribute.unit else figure

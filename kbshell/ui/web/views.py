@@ -1,7 +1,6 @@
 """A base and a consultation as the API's messages."""
 
 import math
-from collections.abc import Iterator
 
 from kbshell import model as m
 from kbshell.api.consultation import Consultation
@@ -10,15 +9,15 @@ from kbshell.engine.answers import Answer
 from kbshell.engine.json_form import json_value
 from kbshell.engine.result import Result
 from kbshell.ui.web import messages
-from kbshell.ui.web.languages import language_of
 from kbshell.values import show_value
+from kbshell.values.languages import base_language, language_of
 
 
 def base_view(kb: KnowledgeBase, logs: bool) -> messages.Base:
     title = kb.model.title or (kb.path.stem if kb.path else "kbshell")
     return messages.Base(
         title=title,
-        language=language_of(" ".join([title, *_wording(kb.model)])),
+        language=base_language(kb.model),
         inputs=list(kb.inputs),
         goals=list(kb.goals),
         logs=logs,
@@ -33,13 +32,6 @@ def progress_view(consultation: Consultation, language: str, ask: str | None = N
         answers=[_answered(consultation, name, given) for name, given in consultation.answers.items()],
         beliefs=_beliefs(consultation),
     )
-
-
-def _wording(model: m.Model) -> Iterator[str]:
-    for attribute in model.inputs.values():
-        yield from (
-            (part for part in attribute.ask.parts if isinstance(part, str)) if attribute.ask else [attribute.name]
-        )
 
 
 def _question(consultation: Consultation, language: str, ask: str | None) -> messages.Question | None:

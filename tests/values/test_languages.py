@@ -1,6 +1,6 @@
 import pytest
 
-from kbshell.ui.web.languages import language_of
+from kbshell.values.languages import language_of
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
-"""The language of a text, as far as its letters and commonest words tell. It chooses the voice that reads aloud."""
+"""The language of a base, and of any text as far as its letters and commonest words tell."""
 
 import re
 import unicodedata
 from collections import Counter
+
+from kbshell.model import Model
 
 _SAMPLE = 4000
 _BY_SCRIPT = {
@@ -25,6 +27,14 @@ _COMMON_WORDS = {
     "pt": "você qual quantos tem não uma é os",
     "it": "il è che quale quanti hai di gli della",
 }
+
+
+def base_language(model: Model) -> str:
+    """The language that the base declares, or else that of its title and questions."""
+    if model.language:
+        return model.language
+    wording = (part for it in model.inputs.values() for part in (it.ask.parts if it.ask else [it.called or it.name]))
+    return language_of(" ".join([model.title or "", *(part for part in wording if isinstance(part, str))]))
 
 
 def language_of(text: str, otherwise: str = "en") -> str:
