@@ -157,6 +157,11 @@ class Result:
         decisions = (plan.decisions[slot] for slot in plan.slots[self._declared(name)])
         return {d.slot.member: self.state.values[d.index] for d in decisions if d.slot.member is not None}
 
+    def certainties(self, name: str) -> dict[str, float]:
+        """The certainty of each value that is present in a `many of`, surest first."""
+        present = {member: self.certainty(name, member) for member, there in self.members(name).items() if there}
+        return dict(sorted(present.items(), key=lambda pair: -pair[1]))
+
     def bounds(self, name: str) -> tuple[Any, Any]:
         """The least and the most that a total can come to, with None for no limit. They are equal once it is known."""
         if (value := self[name]) is not None:
@@ -219,9 +224,11 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         """The goals and all that qualifies them, as data that `json.dumps` takes."""
         goals = self.goals
+        members = {goal: self.certainties(goal) for goal, value in goals.items() if isinstance(value, frozenset)}
         return {
             "goals": {goal: json_value(value) for goal, value in goals.items()},
             "certainties": {goal: self.certainty(goal) for goal in goals},
+            **({"members": members} if members else {}),
             "probabilities": {
                 goal: {show_value(value): probability for value, probability in probabilities.items()}
                 for goal in goals

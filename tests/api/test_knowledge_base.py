@@ -123,3 +123,11 @@ def test_an_empty_table_has_the_same_columns():
 def test_a_table_that_matches_no_input_is_an_error():
     with pytest.raises(KBError, match="its inputs are n"):
         SMALL.run_table(pd.DataFrame({"m": [1]}))
+
+
+def test_json_gives_each_value_of_a_many_of_its_certainty_surest_first():
+    kb = kbshell.parse(
+        "attribute a: boolean\nattribute ill: many of cold | flu | mumps\n"
+        "rule r if a then ill has cold certainty 0.4, ill has flu certainty 0.88"
+    )
+    assert list(kb.run({"a": True}).to_json()["members"]["ill"].items()) == [("flu", 0.88), ("cold", 0.4)]

@@ -166,3 +166,10 @@ def test_nothing_is_missing_when_no_answer_could_help():
     text += "rule one if a and b then step\nrule two if step and c then goal_"
     assert kbshell.parse(text).run({"a": False}).missing == ()
     assert kbshell.parse(text).run({"a": True}).missing == ("b", "c")
+
+
+def test_nothing_is_missing_behind_a_step_that_can_never_hold():
+    names = [f"q{number}" for number in range(22)]
+    text = "".join(f"attribute {name}: boolean\n" for name in ["gate", "step", "out", *names])
+    text += "rule opens if gate then step\n" + "".join(f"rule by_{q} if step and {q} then out\n" for q in names)
+    assert kbshell.parse(text).run({"gate": False}).missing == ()

@@ -132,6 +132,7 @@ class Result(BaseModel):
 
     goals: dict[str, Any]
     certainties: dict[str, float]
+    members: dict[str, dict[str, float]] = Field(default={}, description="Those of each `many of`, surest first.")
     probabilities: dict[str, dict[str, float]]
     conflicts: list[dict[str, Any]]
     problems: list[dict[str, Any]]
