@@ -11,7 +11,7 @@ from kbshell.sheets.answer_log.fields import Field, Role, fields_of, heading_for
 from kbshell.values import read_values
 
 _ABOUT_A_COLUMN = re.compile(r"(.*?)(?: \((?:concluded|certainty|probability)\))+|probability\((.*) = .*\)")
-_OF_THE_RECORD = (Role.WHO, Role.SURNAME, Role.DATE, Role.PROBABILITY)
+_OF_THE_RECORD = (Role.WHO, Role.SURNAME, Role.DATE, Role.REPLACES, Role.PROBABILITY)
 
 
 def bookkeeping_columns(frame: pd.DataFrame, headings: Mapping[str, Hashable], target: str, base: Model) -> list[str]:

@@ -51,16 +51,22 @@ def check_log(path: str | Path, model: Model) -> None:
 
 
 def append_to_log(
-    path: str | Path, result: Result, answers: Mapping[str, object], who: str = "", when: datetime | None = None
+    path: str | Path,
+    result: Result,
+    answers: Mapping[str, object],
+    who: str = "",
+    when: datetime | None = None,
+    replaces: datetime | None = None,
 ) -> list[str]:
     """Adds a row, and gives notes for the user. Any number of threads and processes may call it at once.
 
-    `answers` is a case as `run` takes it, with None for "don't know". OSError means that the row could not be kept.
+    `answers` is a case as `run` takes it, with None for "don't know". `replaces` is the `when` of a row that this one
+    corrects. OSError means that the row could not be kept.
     """
     model = result.engine.plan.model
     pending = Pending(path)
     outcome: Future[list[str]] = Future()
-    record = record_of(result, answers, who, when or datetime.now())
+    record = record_of(result, answers, who, when or datetime.now(), replaces)
     key = pending.log, id(model)
     with _queue_lock:
         _queues[key].append((record, outcome))

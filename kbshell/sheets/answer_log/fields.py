@@ -21,6 +21,7 @@ class Role(Enum):
     ANSWER = auto()
     CERTAINTY = auto()
     DATE = auto()
+    REPLACES = auto()
     RESULT = auto()
     PROBABILITY = auto()
     RESULT_CERTAINTY = auto()
@@ -43,6 +44,7 @@ _USUAL_HEADINGS = {
     Role.WHO: "who, name, full name, first name, user, respondent, имя, фио, ф.и.о., кто, tên, họ tên, họ và tên",
     Role.SURNAME: "surname, last name, family name, фамилия",
     Role.DATE: "date, date and time, timestamp, when, time, дата, дата и время, время, ngày, ngày giờ, thời gian",
+    Role.REPLACES: "replaces, заменяет, thay cho",
     Role.RESULT: "result, outcome, conclusion, результат, исход, вывод, kết quả, kết luận",
     Role.PROBABILITY: "probability, вероятность, xác suất",
 }
@@ -50,7 +52,9 @@ _ABOUT_GOAL = re.compile(r"(.*?)(?: \(concluded\))?(?: \((probability|certainty)
 _LOGGED = " (logged)"
 
 
-def record_of(result: Result, answers: Mapping[str, object], who: str, when: datetime) -> Record:
+def record_of(
+    result: Result, answers: Mapping[str, object], who: str, when: datetime, replaces: datetime | None = None
+) -> Record:
     model = result.engine.plan.model
     given = {input_named(model, name).name: answer for name, answer in answers.items()}
     record: Record = {Field(Role.WHO): who.strip() or None}
@@ -70,6 +74,8 @@ def record_of(result: Result, answers: Mapping[str, object], who: str, when: dat
             record[Field(Role.PROBABILITY, goal)] = result.probabilities(goal).get(value)
         if goal in model.attribute and 0 < (certainty := result.certainty(goal)) < 1:
             record[Field(Role.RESULT_CERTAINTY, goal)] = certainty
+    if replaces:
+        record[Field(Role.REPLACES)] = replaces.replace(microsecond=0, tzinfo=None)
     return record
 
 
@@ -106,7 +112,7 @@ def fields_of(model: Model, goals: Sequence[str], headings: Sequence[str]) -> di
 def heading_for(field: Field, model: Model) -> str:
     """The heading of a new column, which `fields_of` knows again and `kbshell run` takes for no input but its own."""
     role, name = field
-    if role in (Role.WHO, Role.SURNAME, Role.DATE):
+    if role in (Role.WHO, Role.SURNAME, Role.DATE, Role.REPLACES):
         word = _USUAL_HEADINGS[role].partition(",")[0]
         return word + _LOGGED if word in map(fold_name, (*model.attribute, *model.relation)) else word
     if role in (Role.RESULT, Role.PROBABILITY, Role.RESULT_CERTAINTY) and name in model.inputs:
@@ -119,7 +125,7 @@ def heading_for(field: Field, model: Model) -> str:
 def typed(field: Field, model: Model, text: str) -> object:
     """A cell of a text file as the value that was logged. What the base no longer allows stays as it was written."""
     with suppress(BadValue, ValueError):
-        if field.role is Role.DATE:
+        if field.role in (Role.DATE, Role.REPLACES):
             return datetime.fromisoformat(text)
         attribute = attribute_of(field, model)
         if attribute is not None and (value := read_value(attribute, text)) is not None:
