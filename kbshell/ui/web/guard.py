@@ -13,11 +13,11 @@ from kbshell.ui.web.refusals import refusal
 
 LARGEST_BODY = 1 << 20
 _TOO_LARGE = 413, "a request may hold 1 MB at most"
+_CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
 _REPLY_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; "
-        "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
-    ),
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -28,8 +28,9 @@ _REPLY_HEADERS = {
 class Guard:
     """`names` are the host names that the server answers to, besides localhost and addresses in figures."""
 
-    def __init__(self, app: ASGIApp, names: Iterable[str]) -> None:
+    def __init__(self, app: ASGIApp, names: Iterable[str], content_policy: str = _CONTENT_POLICY) -> None:
         self._app = app
+        self._headers = _REPLY_HEADERS | {"Content-Security-Policy": content_policy}
         self._names = {"localhost", *map(_host_name, names)} - {""}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -48,7 +49,7 @@ class Guard:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_REPLY_HEADERS)
+                MutableHeaders(scope=message).update(self._headers)
             await send(message)
 
         objection = self._objection(scope["method"], Headers(scope=scope))

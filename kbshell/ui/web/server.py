@@ -8,6 +8,7 @@ from ipaddress import ip_address
 from pathlib import Path
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import KBError
@@ -19,7 +20,7 @@ _SECONDS_TO_FINISH = 10
 
 
 def serve(kb: KnowledgeBase, host: str, port: int, log: Path | None, names: tuple[str, ...], ask_all: bool) -> None:
-    with _listen(host, port) as listener:
+    with listen(host, port) as listener:
         bound, port = listener.getsockname()[:2]
         address, machine = ip_address(bound), socket.gethostname()
         own_names = () if address.is_loopback else (machine, f"{machine}.local")
@@ -30,14 +31,18 @@ def serve(kb: KnowledgeBase, host: str, port: int, log: Path | None, names: tupl
         if not address.is_loopback:
             note("Anyone who can reach this port can consult, without a password or encryption.")
         note(f"Serving {app.title} ({f'logging to {log}; ' if log else ''}Ctrl-C stops)")
-        config = uvicorn.Config(
-            app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=_SECONDS_TO_FINISH
-        )
-        with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+        run(app, listener)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def run(app: ASGIApp, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=_SECONDS_TO_FINISH
+    )
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
+
+
+def listen(host: str, port: int) -> socket.socket:
     try:
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
         listener = socket.create_server(address, family=family)

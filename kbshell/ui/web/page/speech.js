@@ -10,18 +10,24 @@ export const hush = () => speech?.cancel();
 
 /** A second press stops the reading. `complain` is told when there is no voice to read with. */
 export function readAloudButton(sentences, language, complain) {
+  const read = () => readAloud(sentences.filter(Boolean), language, () => complain(words.noVoice));
   return speech && button("quiet", words.readAloud, () => (speech.speaking ? hush() : read()), "R");
+}
 
-  function read() {
-    const voices = speech.getVoices();
-    const fitting = voices.filter((voice) => voice.lang.split(/[-_]/)[0] === language);
-    if (voices.length && !fitting.length) return complain(words.noVoice);
-    // A remote voice sends the text to its maker, so one on this device comes first.
-    const voice = fitting.find((each) => each.localService) ?? fitting[0];
-    for (const sentence of sentences.filter(Boolean)) {
-      const utterance = Object.assign(new SpeechSynthesisUtterance(sentence), { lang: language }, voice && { voice });
-      utterance.onerror = ({ error }) => ["canceled", "interrupted"].includes(error) || complain(words.noVoice);
-      speech.speak(utterance);
-    }
+/** Queues an utterance for each sentence, and returns them. The course reads its chapters with this too. */
+export function readAloud(sentences, language, noVoice) {
+  const voices = speech.getVoices();
+  const fitting = voices.filter((voice) => voice.lang.split(/[-_]/)[0] === language);
+  if (voices.length && !fitting.length) {
+    noVoice();
+    return [];
   }
+  // A remote voice sends the text to its maker, so one on this device comes first.
+  const voice = fitting.find((each) => each.localService) ?? fitting[0];
+  return sentences.map((sentence) => {
+    const utterance = Object.assign(new SpeechSynthesisUtterance(sentence), { lang: language }, voice && { voice });
+    utterance.onerror = ({ error }) => ["canceled", "interrupted"].includes(error) || noVoice();
+    speech.speak(utterance);
+    return utterance;
+  });
 }
