@@ -224,7 +224,7 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         """The goals and all that qualifies them, as data that `json.dumps` takes."""
         goals = self.goals
-        members = {goal: self.certainties(goal) for goal, value in goals.items() if isinstance(value, frozenset)}
+        members = {goal: self.certainties(goal) for goal in goals if self.members(goal)}
         return {
             "goals": {goal: json_value(value) for goal, value in goals.items()},
             "certainties": {goal: self.certainty(goal) for goal in goals},
