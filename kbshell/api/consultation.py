@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +19,8 @@ from kbshell.engine.explain.steps import Explanation, Step
 from kbshell.engine.questions.choice import Choice, choose, choose_in_order
 from kbshell.engine.result import Engine, Result
 from kbshell.values import read_value, show_value
+
+_MOST_DOUBTS_TRIED = 10
 
 
 class Base(Protocol):
@@ -52,6 +55,17 @@ class Question:
         return self.text
 
 
+@dataclass(frozen=True)
+class Gap:
+    """A question whose answer would help to decide a goal.
+
+    `certainty` is None if it was not asked, 0 for "don't know", and otherwise that of an answer too unsure to serve.
+    """
+
+    question: Question
+    certainty: float | None
+
+
 class Consultation:
     """What is asked next depends only on the base and the answers, so `kb.consult(answers)` rebuilds one at once."""
 
@@ -62,12 +76,15 @@ class Consultation:
 
     @property
     def answers(self) -> dict[str, object]:
-        """The case so far, in the order of asking: a value, an `Answer` for one in doubt, or None for "don't know"."""
-        return dict(self._history)
+        """The case so far, in the order of asking: a value, an `Answer` for one in doubt, or None for "don't know".
+
+        An answer is left out while its question does not apply.
+        """
+        return {name: given for name, given in self._case.items() if self._applies(name)}
 
     @cached_property
     def result(self) -> Result:
-        return self.kb.engine.run_in_full(read_case(self.kb.engine.evaluator, self.answers))
+        return self.kb.engine.run_in_full(read_case(self.kb.engine.evaluator, self._case))
 
     @property
     def unasked(self) -> tuple[str, ...]:
@@ -111,7 +128,26 @@ class Consultation:
 
     def what_if(self, changes: Mapping[str, object]) -> Result:
         """The result with some answers changed or added. The consultation stays as it is."""
-        return self.kb.engine.run(self.answers | dict(self._read(name, value) for name, value in changes.items()))
+        return self.kb.engine.run(self._case | dict(self._read(name, value) for name, value in changes.items()))
+
+    def gaps(self) -> list[Gap]:
+        """What the person could do for an undecided goal: first the answers that fell short, then those not given."""
+        answers, missing, unasked = self.answers, self.result.missing, set(self.unasked)
+        unknown = {name: 0.0 for name, given in answers.items() if given is None and name in missing}
+        # Once the consultation is settled, the other questions help only after these, and are then asked.
+        others = dict.fromkeys(name for name in missing if name in unasked and not self.is_settled)
+        found = {**unknown, **self._too_unsure(), **others}
+        return [Gap(self.question(name), certainty) for name, certainty in found.items()]
+
+    def reopened(self, name: str) -> Consultation | None:
+        """A consultation whose next question is this answered one, so that it can say why; None if none comes to it."""
+        answers = self.answers
+        known = {each: given for each, given in answers.items() if given is not None and each != name}
+        for case in (known, dict(takewhile(lambda pair: pair[0] != name, answers.items()))):
+            other = Consultation(self.kb, case)
+            if (question := other.next_question()) and question.attribute == name:
+                return other
+        return None
 
     def why(self) -> Explanation:
         """The chain from the next question to a goal."""
@@ -159,13 +195,35 @@ class Consultation:
 
     @cached_property
     def _choice(self) -> Choice | None:
-        engine, answers = self.kb.engine, self.answers
+        engine, answers = self.kb.engine, self._case
         if self.ask_all:
             return choose_in_order(engine.outline, self.result.record, answers)
         return choose(engine.outline, read_case(engine.evaluator, answers), answers)
 
+    def _applies(self, name: str) -> bool:
+        engine = self.kb.engine
+        if engine.plan.model.attribute[name].ask_if is None:
+            return True
+        condition = engine.plan.decisions[engine.plan.slots[name][0]].ask_if
+        return engine.evaluator.compiler.truth(condition, self.result.record) >= 0
+
+    def _too_unsure(self) -> dict[str, float]:
+        """The answers in doubt that, were they sure, would decide a goal or bring in another question."""
+        undecided = [goal for goal, value in self.result.goals.items() if value is None]
+        doubted = {name: given for name, given in self.answers.items() if isinstance(given, Answer) and undecided}
+
+        def would_help(names: list[str]) -> bool:
+            surer = self.what_if({name: doubted[name].value for name in names})
+            return any(surer[goal] is not None for goal in undecided) or not {*surer.missing} <= {*self.result.missing}
+
+        least_sure = sorted(doubted, key=lambda name: doubted[name].certainty)[:_MOST_DOUBTS_TRIED]
+        found = [name for name in least_sure if would_help([name])]
+        found = found or (least_sure if least_sure and would_help(least_sure) else [])
+        return {name: doubted[name].certainty for name in found}
+
     def _start(self, history: list[tuple[str, object]]) -> None:
         self._history = history
+        self._case = dict(history)
         self._is_finished = False
         for name in ("result", "_choice"):
             vars(self).pop(name, None)

@@ -17,9 +17,10 @@ import click
 def command(source: str, port: int, host: str, log: Path | None, ask_all: bool, names: tuple[str, ...]) -> None:
     """Consult in a browser, or through a JSON API.
 
-    Prints the page's address, and runs until Ctrl-C. The API is described at /openapi.json.
+    Prints the page's address, and runs until Ctrl-C. An edited base is read again.
+    The API is described at /openapi.json.
     """
-    from kbshell.api.knowledge_base import load
+    from kbshell.api.bundled import locate
     from kbshell.ui.web.server import serve
 
-    serve(load(source), host, port, log, names, ask_all)
+    serve(locate(source), host, port, log, names, ask_all)

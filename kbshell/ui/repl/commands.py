@@ -38,6 +38,8 @@ class Session(Protocol):
 
     def begin(self) -> None: ...
 
+    def take_up(self, consultation: Consultation) -> None: ...
+
 
 Action = Callable[[Session, str], None]
 
@@ -166,7 +168,7 @@ def _resume(session: Session, file: str) -> None:
     """go on from saved answers"""
     resumed = Consultation(session.consultation.kb, ask_all=session.consultation.ask_all)
     notes = resumed.resume(_path(file))
-    session.consultation = resumed
+    session.take_up(resumed)
     note("\n".join([*notes, f"Resumed with {_counted(session)}."]))
 
 

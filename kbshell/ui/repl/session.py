@@ -9,6 +9,7 @@ from kbshell.diagnostics import KBError
 from kbshell.engine.answers import Answer
 from kbshell.engine.result import Result
 from kbshell.ui.collector import spare_from_collector
+from kbshell.ui.logbook import Trail
 from kbshell.ui.output import note, say
 from kbshell.ui.repl.answers import read_answer
 from kbshell.ui.repl.commands import COMMANDS, MARK, is_command, parse_command
@@ -51,7 +52,7 @@ class Session:
         self._named = who
         self._who = ""
         self._shown: Result | None = None
-        self._logged: dict[str, object] | None = None
+        self._trail: Trail | None = None
 
     def run(self) -> None:
         with suppress(EOFError):
@@ -68,8 +69,13 @@ class Session:
         spare_from_collector()
 
     def begin(self) -> None:
-        self._shown = self._logged = None
+        self.take_up(self.consultation)
         self._who = self._lines.name() if self._log and self._named is None else self._named or ""
+
+    def take_up(self, consultation: Consultation) -> None:
+        """Its result will replace no earlier row of the log."""
+        self.consultation, self._shown = consultation, None
+        self._trail = Trail(self._log) if self._log else None
 
     def _turn(self) -> None:
         consultation = self.consultation
@@ -112,10 +118,8 @@ class Session:
 
     def _record(self) -> None:
         """Logs a result at once, since the prompt may then stand open for hours and be ended without warning."""
-        consultation, answers = self.consultation, self.consultation.answers
-        if self._log and answers != self._logged and (answers or consultation.is_settled):
-            from kbshell.sheets.answer_log import append_to_log
-
-            notes = append_to_log(self._log, consultation.result, answers, self._who)
-            self._logged = answers
-            note("\n".join(notes) or f"Logged in {self._log}.")
+        consultation = self.consultation
+        if self._trail and (consultation.answers or consultation.is_settled):
+            _, notes = self._trail.add(consultation, self._who)
+            if notes is not None:
+                note("\n".join(notes) or f"Logged in {self._log}.")

@@ -1,7 +1,10 @@
 """The routes. Each request carries all of its answers, so the server holds no consultation."""
 
+import threading
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Iterable
 from datetime import date
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,30 +15,44 @@ from kbshell.api.consultation import Consultation
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import KBError
 from kbshell.engine.answers import Answer
+from kbshell.ui.logbook import Row, Trail
 from kbshell.ui.output import note
 from kbshell.ui.web import messages
+from kbshell.ui.web.editions import Edition, Editions
 from kbshell.ui.web.guard import Guard
 from kbshell.ui.web.page import page_files
 from kbshell.ui.web.refusals import MOST_MISTAKES, BadAnswers, word_refusals
 from kbshell.ui.web.views import base_view, progress_view
+from kbshell.words.catalogues import catalogue, worded
 
 _FIRST_YEAR = 1000
+_TRAILS_KEPT = 100_000
 _REFUSED: dict[int | str, dict[str, Any]] = {"default": {"model": messages.Errors, "description": "A refusal"}}
 
 
-def create_app(kb: KnowledgeBase, log: Path | None = None, names: Iterable[str] = (), ask_all: bool = False) -> FastAPI:
-    """The ASGI application. `names` are the host names that it answers to, besides localhost and addresses."""
-    base = base_view(kb, logs=log is not None)
-    logbook = None
-    if log is not None:
-        from kbshell.ui.web.logbook import Logbook
+def create_app(
+    source: KnowledgeBase | Path,
+    log: Path | None = None,
+    names: Iterable[str] = (),
+    ask_all: bool = False,
+    language: str | None = None,
+) -> FastAPI:
+    """The ASGI application. A base that is given by its path is read again after each edit.
 
-        logbook = Logbook(log, kb.model)
+    `names` are the host names that it answers to, besides localhost and addresses.
+    """
+    editions, trails, trails_lock = Editions(source), OrderedDict[str, Trail](), threading.Lock()
+    described = lru_cache(1)(partial(base_view, logs=log is not None))
+    first = editions.latest()
+    if log is not None:
+        from kbshell.sheets.answer_log import check_log
+
+        check_log(log, first.kb.model)
     # Compiles the base, so that the first visitor does not wait for that.
-    progress_view(kb.consult(ask_all=ask_all), base.language)
+    progress_view(first.kb.consult(ask_all=ask_all), "en")
 
     app = FastAPI(
-        title=base.title,
+        title=described(first).title,
         summary="A kbshell consultation: answers in, the next question or the result out.",
         version="1",
         docs_url=None,
@@ -49,29 +66,53 @@ def create_app(kb: KnowledgeBase, log: Path | None = None, names: Iterable[str] 
     for address, (content, media_type) in page_files().items():
         app.add_api_route(address, _giving(content, media_type), methods=["GET", "HEAD"], include_in_schema=False)
 
+    def edition_for(request: messages.Answers) -> Edition:
+        edition = editions.latest()
+        if request.edition not in (None, edition.name):
+            raise HTTPException(409, "the base has changed; /api/base gives its new edition")
+        return edition
+
+    def language_for(edition: Edition) -> str:
+        return language or described(edition).language
+
+    @app.get("/words.json", include_in_schema=False)
+    def give_words() -> dict[str, object]:
+        locale = language_for(editions.latest())
+        return {"language": worded(locale), "locale": locale, "messages": catalogue(locale)}
+
     @app.get("/api/base")
-    async def describe_base() -> messages.Base:
+    def describe_base() -> messages.Base:
         """What is being served."""
-        return base
+        return described(editions.latest())
 
     @app.post("/api/next")
     def take_turn(turn: messages.Turn) -> messages.Progress:
         """The next question after these answers, or the result. It changes nothing on the server."""
-        return progress_view(_consultation(kb, turn, ask_all), base.language, turn.ask)
+        edition = edition_for(turn)
+        return progress_view(_consultation(edition.kb, turn, ask_all), described(edition).language, turn.ask)
 
-    @app.post("/api/log")
+    @app.post("/api/log", response_model_exclude_none=True)
     def log_consultation(entry: messages.Entry) -> messages.Receipt:
-        """Adds a finished consultation to the log. The same id, name and answers are added only once."""
-        if logbook is None:
+        """Adds a finished consultation to the log. A repeat adds nothing, and a change replaces the id's last row."""
+        kb = edition_for(entry).kb
+        if log is None:
             raise HTTPException(409, "this server keeps no log; --log starts one")
         consultation = _consultation(kb, entry, ask_all)
         if question := consultation.next_question():
             raise HTTPException(409, f'{question.attribute} is still to be asked; answer it, or send "finish": true')
+        with trails_lock:
+            trail = trails.setdefault(entry.id, Trail(log, Row(**vars(entry.last)) if entry.last else None))
+            if len(trails) > _TRAILS_KEPT:
+                trails.popitem(last=False)
         try:
-            return messages.Receipt(added=logbook.add(consultation, entry.id, entry.who))
+            row, notes = trail.add(consultation, entry.who)
         except (OSError, KBError) as error:
-            note(f"A consultation could not be added to {logbook.path}: {error}")
+            note(f"A consultation could not be added to {log}: {error}")
             raise HTTPException(503, "the log could not be written; send this again later") from None
+        for text in notes or ():
+            note(text)
+        wanted = messages.Row(**row._asdict()) if "last" in entry.model_fields_set else None
+        return messages.Receipt(added=notes is not None, row=wanted)
 
     return app
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, NaiveDatetime, Tag, WithJsonSchema
 
 
 def _encodable(value: object) -> object:
@@ -48,18 +48,30 @@ _Given = Annotated[
 class Answers(_Taken):
     answers: dict[str, _Given] = Field(default={}, description='Every answer so far, by input. null is "don\'t know".')
     finish: bool = Field(default=False, description="Conclude from these answers, although there is more to ask.")
+    edition: str | None = Field(default=None, description="Refuse with 409 unless the base is still this edition.")
 
 
 class Turn(Answers):
     ask: str | None = Field(default=None, description="Give this input's question in place of the next one.")
 
 
+class Row(_Taken):
+    """A row of the log."""
+
+    date: NaiveDatetime
+    log: str = Field(max_length=64)
+    content: str = Field(max_length=64)
+
+
 class Entry(Answers):
     id: str = Field(min_length=1, max_length=200, description="Made up by the client, once for each consultation.")
     who: str = Field(default="", max_length=200)
+    last: Row | None = Field(default=None, description="The `row` of this consultation's last receipt, if any.")
 
 
 class Base(BaseModel):
+    id: str = Field(description="The same for as long as the same file is served.")
+    edition: str = Field(description="Changes whenever the base is read again.")
     title: str
     language: str = Field(description="That of the base's text, as far as can be told: `en`, `ru`, `vi` and so on.")
     inputs: list[str]
@@ -127,6 +139,13 @@ class Conclusion(BaseModel):
     at_most: str | None = None
 
 
+class Gap(BaseModel):
+    attribute: str
+    question: str
+    certainty: float | None = Field(description='null if it was not asked, 0 for "don\'t know", or else too little.')
+    why: Explanation | None = Field(description="Why it matters. Only the first gap may have this.")
+
+
 class Result(BaseModel):
     """The fields up to `impasses` are those of `kbshell run --json`."""
 
@@ -139,6 +158,7 @@ class Result(BaseModel):
     missing: list[str] = Field(description="The inputs whose want of an answer keeps a goal undecided.")
     impasses: list[dict[str, Any]] = Field(default=[], description="The rules that no answer can settle, and why.")
     missing_questions: list[str] = Field(description="Their questions, in the same order.")
+    gaps: list[Gap] = Field(description="The questions to go back to, the most pressing first.")
     conclusions: list[Conclusion]
     warnings: list[str] = Field(description="The conflicts, problems and impasses in words.")
     settled: bool = Field(description="false if `finish` cut the consultation short.")
@@ -157,6 +177,7 @@ class Progress(BaseModel):
 
 class Receipt(BaseModel):
     added: bool = Field(description="false if the log already had this entry.")
+    row: Row | None = Field(default=None, description="Only for an entry that has `last`, be it null.")
 
 
 class Mistake(BaseModel):

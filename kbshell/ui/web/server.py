@@ -10,7 +10,6 @@ from pathlib import Path
 import uvicorn
 from starlette.types import ASGIApp
 
-from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import KBError
 from kbshell.ui.collector import spare_from_collector
 from kbshell.ui.output import note, say
@@ -19,12 +18,12 @@ from kbshell.ui.web.app import create_app
 _SECONDS_TO_FINISH = 10
 
 
-def serve(kb: KnowledgeBase, host: str, port: int, log: Path | None, names: tuple[str, ...], ask_all: bool) -> None:
+def serve(base: Path, host: str, port: int, log: Path | None, names: tuple[str, ...], ask_all: bool) -> None:
     with listen(host, port) as listener:
         bound, port = listener.getsockname()[:2]
         address, machine = ip_address(bound), socket.gethostname()
         own_names = () if address.is_loopback else (machine, f"{machine}.local")
-        app = create_app(kb, log, (host, *own_names, *names), ask_all)
+        app = create_app(base, log, (host, *own_names, *names), ask_all)
         spare_from_collector()
         shown = machine if address.is_unspecified else f"[{host}]" if ":" in host else host
         say(f"http://{shown}:{port}/")

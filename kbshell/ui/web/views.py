@@ -3,20 +3,23 @@
 import math
 
 from kbshell import model as m
-from kbshell.api.consultation import Consultation
-from kbshell.api.knowledge_base import KnowledgeBase
+from kbshell.api.consultation import Consultation, Gap
 from kbshell.engine.answers import Answer
 from kbshell.engine.json_form import json_value
 from kbshell.engine.result import Result
+from kbshell.ui.logbook import digest
 from kbshell.ui.web import messages
+from kbshell.ui.web.editions import Edition
 from kbshell.values import show_value
 from kbshell.values.languages import base_language, language_of
 
 
-def base_view(kb: KnowledgeBase, logs: bool) -> messages.Base:
-    title = kb.model.title or (kb.path.stem if kb.path else "kbshell")
+def base_view(edition: Edition, logs: bool) -> messages.Base:
+    kb = edition.kb
     return messages.Base(
-        title=title,
+        id=digest(str(kb.path and kb.path.resolve())),
+        edition=edition.name,
+        title=kb.model.title or (kb.path.stem if kb.path else "kbshell"),
         language=base_language(kb.model),
         inputs=list(kb.inputs),
         goals=list(kb.goals),
@@ -86,12 +89,20 @@ def _result(consultation: Consultation) -> messages.Result:
     return messages.Result(
         **result.to_json(),
         missing_questions=[consultation.question(name).text for name in result.missing],
+        gaps=[_gap(consultation, gap, not position) for position, gap in enumerate(consultation.gaps())],
         conclusions=[_conclusion(result, goal) for goal in consultation.kb.goals],
         warnings=[str(trouble) for trouble in (*result.conflicts, *result.problems, *result.impasses)],
         settled=consultation.is_settled,
         unasked=list(consultation.unasked),
         how=messages.Explanation(**result.how().to_json()),
     )
+
+
+def _gap(consultation: Consultation, gap: Gap, is_first: bool) -> messages.Gap:
+    name = gap.question.attribute
+    reopened = consultation.reopened(name) if is_first and gap.certainty is not None else None
+    why = messages.Explanation(**reopened.why().to_json()) if reopened else None
+    return messages.Gap(attribute=name, question=gap.question.text, certainty=gap.certainty, why=why)
 
 
 def _conclusion(result: Result, goal: str) -> messages.Conclusion:
@@ -106,7 +117,7 @@ def _conclusion(result: Result, goal: str) -> messages.Conclusion:
         found = [(row, ", ".join(map(show_value, row)), 1.0) for row in sorted(value)]
     elif attribute.kind is m.Kind.MANY:
         members = result.members(goal)
-        found = [(each, show_value(each, attribute), result.certainty(goal, each)) for each in members if members[each]]
+        found = [(each, show_value(each, attribute), sure) for each, sure in result.certainties(goal).items()]
         undecided = [show_value(each, attribute) for each in members if members[each] is None]
     else:
         found = [(value, show_value(value, attribute), result.certainty(goal))]

@@ -1,6 +1,7 @@
 import socket
 import threading
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import httpx
 import pytest
@@ -28,16 +29,27 @@ def running(app, port):
 
 @pytest.fixture
 def serve():
-    """Serves a bundled base, or a base's text, on loopback, and gives a client. A second call restarts the server."""
+    """Serves a bundled base, a text or a file on loopback, and gives a client. A second call restarts the server."""
     port = 0
     with ExitStack() as stack:
 
         def start(base, **options):
             nonlocal port
             stack.close()
-            kb = kbshell.parse(base) if "\n" in base else kbshell.load(base)
+            kb = base if isinstance(base, Path) else kbshell.parse(base) if "\n" in base else kbshell.load(base)
             client = stack.enter_context(running(create_app(kb, **options), port))
             port = client.base_url.port
             return client
 
         yield start
+
+
+@pytest.fixture
+def base_file(tmp_path):
+    """Writes a file beside the base, or the base itself, and gives its path."""
+
+    def write(text, name="base.kb"):
+        (tmp_path / name).write_text(text, "utf-8")
+        return tmp_path / name
+
+    return write

@@ -3,6 +3,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 
 import kbshell
 from kbshell.sheets.answer_log import read_log
@@ -19,6 +20,25 @@ def test_a_repeat_adds_no_row_but_another_consultation_does(serve, tmp_path):
     added = [client.post("/api/log", json=entry).json()["added"] for entry in entries]
     assert added == [True, False, False, True, True]
     assert list(read_log(log).frame["who"]) == ["=1+1"] * 3
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.xlsx"])
+def test_a_correction_names_the_row_that_it_replaces_even_after_a_restart(serve, tmp_path, name):
+    log, last = tmp_path / name, None
+    for signs in ([], ["leak"], ["leak"], []):
+        entry = ENTRY | {"answers": {"engine": "starts", "signs": signs}, "last": last}
+        last = serve("car", log=log).post("/api/log", json=entry).json()["row"]
+    rows = read_log(log).frame
+    assert list(rows["replaces"]) == ["", *rows["date"][:2]] and rows["date"].is_unique
+
+
+def test_a_receipt_holds_only_for_its_own_log(serve, tmp_path):
+    entry = ENTRY | {"last": None}
+    entry["last"] = serve("car", log=tmp_path / "a.csv").post("/api/log", json=entry).json()["row"]
+    (tmp_path / "a.csv").unlink()
+    for name in ("a.csv", "b.csv"):
+        assert serve("car", log=tmp_path / name).post("/api/log", json=entry).json()["added"]
+        assert "replaces" not in read_log(tmp_path / name).frame
 
 
 def test_only_a_finished_consultation_is_logged_and_only_with_a_log(serve, tmp_path):

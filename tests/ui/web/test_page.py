@@ -6,6 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from kbshell.api.bundled import locate
 from kbshell.sheets.answer_log import read_log
 from tests.ui.test_times_and_units import BASE as SHIFT
 from tests.ui.web.bases import EVERY_TYPE, HELD_UP, MARKED_UP, MARKUP, RUSSIAN, VIETNAMESE
@@ -13,6 +14,7 @@ from tests.ui.web.bases import EVERY_TYPE, HELD_UP, MARKED_UP, MARKUP, RUSSIAN, 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
 RECORD_SPEECH = "window.spoken = []; speechSynthesis.speak = (said) => spoken.push([said.lang, said.text]);"
+MUSIC = locate("music").read_text("utf-8")
 ONE_QUESTION = 'attribute wet: boolean\n ask "Is it wet?"\nattribute slip: boolean\nrule r if wet then slip\n'
 
 
@@ -174,13 +176,120 @@ def test_a_lost_connection_loses_neither_an_answer_nor_a_row(visit, tmp_path):
     assert len(read_log(tmp_path / "log.csv").frame) == 1
 
 
-def test_an_edited_base_keeps_the_answers_that_still_fit(visit, serve):
-    page = visit(EVERY_TYPE)
+def test_an_answer_that_an_edit_sets_aside_returns_with_its_question(visit, base_file):
+    page = visit(base_file(EVERY_TYPE))
     keys(page, "1", "Enter", "1", "2", "Enter")
-    serve(EVERY_TYPE.replace("smoke", "steam"))
+    base_file(EVERY_TYPE.replace("smoke", "steam"))
     page.reload()
-    expect(page.locator("#alert")).to_contain_text("signs")
+    expect(page.locator("#alert")).to_contain_text("set aside:\nWhich signs?")
     expect(answers(page)).to_have_text(["Bright red"])
+    base_file(EVERY_TYPE)
+    page.reload()
+    expect(answers(page)).to_have_text(["Bright red", "smoke, leak"])
+
+
+def test_answers_outlive_a_new_title_and_a_restart_but_stay_with_their_base(visit, serve, base_file):
+    page = visit(base_file(MUSIC))
+    keys(page, "y", "n", "?")
+    serve(base_file(MUSIC.replace("Which music", "What music")))
+    page.reload()
+    expect(page.locator("h1")).to_contain_text("What music")
+    expect(answers(page)).to_have_count(3)
+    serve("music")
+    keys(page, "y")
+    expect(answers(page)).to_have_count(0)
+
+
+@pytest.mark.parametrize(("old", "new"), [("wet", "damp"), ("it wet", "it dry"), ("wet: boolean", "wet: a | b")])
+def test_an_answer_is_not_taken_for_a_question_that_changed_on_screen(visit, base_file, old, new):
+    page = visit(base_file(ONE_QUESTION))
+    base_file(ONE_QUESTION.replace(old, new).replace("if wet", "if wet is known"))
+    keys(page, "y")
+    expect(page.locator("#alert")).to_have_text("The questions have changed. Please go on from here.")
+    expect(page.locator("#prompt")).to_have_text("Is it wet?".replace(old, new))
+    expect(answers(page)).to_have_count(0)
+
+
+def test_what_the_page_says_of_the_log_stays_true(visit, serve, base_file, tmp_path):
+    log, path = tmp_path / "log.csv", base_file(ONE_QUESTION)
+    page = visit(path)
+    serve(path, log=log)
+    keys(page, "y", *"Ann", "Enter")
+    expect(page.locator("#receipt")).to_contain_text("Saved in the log")
+    base_file(ONE_QUESTION.replace("then slip", "then not slip"))
+    page.reload()
+    expect(page.locator("#receipt")).to_contain_text("Saved in the log")
+    rows = read_log(log).frame
+    assert (list(rows["slip"]), list(rows["replaces"])) == (["yes", "no"], ["", rows["date"].iloc[0]])
+    serve(path)
+    click(page, "Yes")
+    keys(page, "y")
+    expect(page.locator("#receipt")).to_be_empty()
+    expect(page.locator("#alert")).to_be_hidden()
+
+
+def test_going_back_and_forward_loses_nothing(visit):
+    page, given = visit("music"), ["Yes", "No", "Don’t know", "Yes"]
+    keys(page, "y", "n", "?", "y", "b", "b", "b")
+    for count in (2, 3, 4):
+        page.go_forward()
+        expect(answers(page)).to_have_text(given[:count])
+    page.evaluate("history.go(-3)")
+    expect(answers(page)).to_have_text(given[:1])
+    page.reload()
+    click(page, "Forward →")
+    keys(page, "f", "f")
+    expect(answers(page)).to_have_text(given)
+
+
+def test_back_reaches_further_than_the_browsers_history(visit):
+    page = visit("".join(f"attribute q{n}: boolean\ngoal q{n}\n" for n in range(54)))
+    keys(page, *"y" * 53, *"b" * 53)
+    expect(answers(page)).to_have_count(0)
+
+
+def test_what_was_not_known_is_named_alone_with_why_it_matters(visit):
+    page = visit("car")
+    keys(page, "?")
+    expect(page.locator(".missing button")).to_have_text(["What else do you notice?"])
+    expect(page.locator(".missing .why")).to_contain_text("smoke")
+
+
+def test_too_little_certainty_and_a_case_that_no_rule_covers_are_said(visit):
+    page = visit("car")
+    click(page, "None of these")
+    keys(page, "1")
+    page.get_by_role("slider").fill("10")
+    click(page, "Next")
+    expect(page.locator(".missing li").first).to_contain_text("You were 10% sure of this")
+    page = visit(ONE_QUESTION)
+    keys(page, "n")
+    expect(page.locator("#stage")).to_contain_text("No rule covers this case")
+
+
+def test_an_answer_that_stops_applying_leaves_the_answers_and_the_log(visit, tmp_path):
+    page = visit(HELD_UP, ask_all=True, log=tmp_path / "log.csv")
+    keys(page, "Enter", "y", "y", "n")
+    answers(page).first.get_by_role("button").click()
+    expect(page.locator("#prompt")).to_have_text("Is it heated?")
+    keys(page, "n")
+    expect(answers(page)).to_have_text(["No", "No"])
+    assert list(read_log(tmp_path / "log.csv").frame["gas"]) == ["yes", ""]
+
+
+def test_a_server_that_hangs_is_reported_in_view_and_the_buttons_still_work(visit):
+    page, held = visit("helpdesk"), []
+    page.set_viewport_size({"width": 320, "height": 300})
+    page.clock.install()
+    page.route("**/api/next", lambda route: held.append(route), times=1)
+    page.get_by_role("button", name="Don’t know").click()
+    page.clock.fast_forward(5000)
+    expect(page.locator("#alert")).to_contain_text("slow to answer")
+    expect(page.locator("#alert")).to_be_in_viewport(ratio=1)
+    assert page.evaluate("scrollY") > 0
+    click(page, "None of these")
+    expect(answers(page)).to_have_text(["None"])
+    expect(page.locator("#alert")).to_be_hidden()
 
 
 def test_markup_is_shown_as_text(visit, tmp_path):

@@ -1,16 +1,17 @@
 // Calls to the server. Addresses are relative, so that the page also works under a proxy's path.
 
 export class Refusal extends Error {
-  constructor(errors) {
+  constructor(status, errors) {
     super(errors.map((error) => error.message).join("\n"));
+    this.status = status;
     this.errors = errors;
   }
 }
 
-export async function call(name, body) {
+export async function call(address, body, signal) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const reply = await fetch(`api/${name}`, body ? post : {});
+  const reply = await fetch(address, { signal, ...(body && post) });
   const data = await reply.json();
-  if (!reply.ok) throw new Refusal(data.errors);
+  if (!reply.ok) throw new Refusal(reply.status, data.errors);
   return data;
 }

@@ -1,7 +1,7 @@
 // The form that takes an answer, with the control that suits the question's type.
 
 import { button, element, text } from "./dom.js";
-import { percent, words } from "./words.js";
+import { message, percent, plural } from "./words.js";
 
 const GRADES = 5;
 const MOST_RADIOS = 12;
@@ -9,7 +9,7 @@ const PICKERS = { date: "date", time: "time", datetime: "datetime-local" };
 
 /** `earlier` is the answer to show at first, if any. `give` is called with {value, certainty}. */
 export function answerForm(question, earlier, give) {
-  const dontKnow = button("plain", words.dontKnow, () => give({ value: null, certainty: 1 }), "?");
+  const dontKnow = button("plain", message("Don’t know"), () => give({ value: null, certainty: 1 }), "?");
   return (question.type === "boolean" ? yesOrNo : valueForm)(question, earlier, give, dontKnow);
 }
 
@@ -25,26 +25,24 @@ function yesOrNo(question, earlier, give, dontKnow) {
   const sure = (value, label, key) => button("strong", label, () => give({ value, certainty: 1 }), key);
   const answerAt = (grade) => ({ value: grade ? grade > 0 : null, certainty: Math.abs(grade) / GRADES });
   const describe = (grade) =>
-    grade ? `${grade > 0 ? words.yes : words.no}, ${percent(answerAt(grade).certainty)}` : words.dontKnow;
+    grade ? `${grade > 0 ? message("Yes") : message("No")}, ${percent(answerAt(grade).certainty)}` : message("Don’t know");
   const start = typeof earlier?.value === "boolean" ? (earlier.value ? GRADES : -GRADES) * earlier.certainty : 0;
-  const { input, heading } = slider(words.graded, { min: -GRADES, max: GRADES, value: start }, describe);
-  const scale = element("div.scale", {}, element("span", {}, words.no), input, element("span", {}, words.yes));
+  const { input, heading } = slider(message("Somewhere in between?"), { min: -GRADES, max: GRADES, value: start }, describe);
+  const scale = element("div.scale", {}, element("span", {}, message("No")), input, element("span", {}, message("Yes")));
   return form(
     () => give(answerAt(input.valueAsNumber)),
-    element("div.actions.even", {}, sure(true, words.yes, "Y"), sure(false, words.no, "N"), dontKnow),
-    element("div.doubt", {}, heading, element("div.actions", {}, scale, element("button.plain", {}, words.answer))),
+    element("div.actions.even", {}, sure(true, message("Yes"), "Y"), sure(false, message("No"), "N"), dontKnow),
+    element("div.doubt", {}, heading, element("div.actions", {}, scale, element("button.plain", {}, message("Answer")))),
   );
 }
 
 function valueForm(question, earlier, give, dontKnow) {
-  const next = element("button.strong", {}, words.next);
+  const next = element("button.strong", {}, message("Next"));
   const long = question.choices.length > MOST_RADIOS;
   const control = { choice: long ? menu : ticks, many: ticks }[question.type] ?? field;
-  // JavaScript rounds a long whole number, so its text stands in for it.
-  const isLong = typeof earlier?.value === "number" && Math.abs(earlier.value) > Number.MAX_SAFE_INTEGER;
-  const { node, read } = control(question, isLong ? earlier.text : (earlier?.value ?? null), next);
+  const { node, read } = control(question, earlier?.value ?? null, next);
   const range = { min: 10, max: 100, step: 10, value: (earlier?.certainty || 1) * 100 };
-  const { input, heading } = slider(words.sure, range, (share) => percent(share / 100));
+  const { input, heading } = slider(message("How sure are you?"), range, (share) => percent(share / 100));
   return form(
     () => give({ value: read(), certainty: input.valueAsNumber / 100 }),
     node,
@@ -80,10 +78,10 @@ function ticks(question, earlier, next) {
   const rows = question.choices.map(({ label }, position) =>
     element("label.choice", { "data-key": position < 9 ? position + 1 : "" }, inputs[position], text("span", label)),
   );
-  const node = element("fieldset", { "aria-labelledby": "prompt" }, several && element("p.hint", {}, words.several), rows);
+  const node = element("fieldset", { "aria-labelledby": "prompt" }, several && element("p.hint", {}, message("Tick all that apply.")), rows);
   if (several) {
     // Going on with nothing ticked says "none", which is not the same as not knowing.
-    node.onchange = () => (next.textContent = ticked().length ? words.next : words.none);
+    node.onchange = () => (next.textContent = ticked().length ? message("Next") : message("None of these"));
     node.onchange();
   }
   return { node, read: () => (several ? ticked() : ticked()[0]) };
@@ -91,7 +89,7 @@ function ticks(question, earlier, next) {
 
 function menu(question, earlier) {
   const options = question.choices.map(({ value, label }) => new Option(label, value, false, value === earlier));
-  const node = element("select", { required: true, "aria-labelledby": "prompt" }, new Option(words.choose, ""), options);
+  const node = element("select", { required: true, "aria-labelledby": "prompt" }, new Option(message("Choose…"), ""), options);
   return { node, read: () => node.value };
 }
 
@@ -104,16 +102,16 @@ function field({ type, low, high, places, unit }, earlier) {
     ...(type === "datetime" && { max: "9999-12-31T23:59" }),
     // A phone's number pad has no minus sign.
     inputMode: numeric && low !== null && low >= 0 ? (type === "integer" ? "numeric" : "decimal") : "text",
-    value: PICKERS[type] ? (earlier ?? "").replace(/(\d\d:\d\d):00$/, "$1") : (earlier ?? ""),
+    value: typeof earlier === "string" ? earlier : "",
     required: true,
     autocomplete: "off",
     dir: "auto",
     "aria-labelledby": "prompt",
     "aria-describedby": "unit hint mistake",
   });
-  const range = [low !== null && words.from(low), high !== null && words.to(high)].filter(Boolean);
-  const hint = numeric && [type === "integer" ? words.whole : words.number, ...range].join(" ");
-  const precision = places === null ? "" : `, ${words.places(places)}`;
+  const range = [low !== null && message("from {least}", { least: low }), high !== null && message("up to {most}", { most: high })].filter(Boolean);
+  const hint = numeric && [type === "integer" ? message("A whole number") : message("A number"), ...range].join(" ");
+  const precision = places === null ? "" : `, ${plural("to {count} decimal place", "to {count} decimal places", places)}`;
   const line = unit ? element("div.measure", {}, input, text("span", unit, { id: "unit" })) : input;
   return { node: [line, hint && element("p.hint", { id: "hint" }, hint + precision)], read: () => input.value };
 }

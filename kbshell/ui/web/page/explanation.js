@@ -1,7 +1,7 @@
 // An explanation's steps as nested lists.
 
 import { element, text } from "./dom.js";
-import { words } from "./words.js";
+import { message, words } from "./words.js";
 
 const DEEPEST = 7;
 
@@ -21,13 +21,13 @@ export function explanationList({ roots, steps }) {
     const node = element("li", { "data-kind": step.kind }, text("span", step.text));
     const remark = (content) => node.append(" ", element("span.hint", { lang: words.language }, `(${content})`));
     if (depth && step.supports.length && drawn.has(position)) {
-      remark(waiting.has(position) ? words.below : words.above);
+      remark(waiting.has(position) ? message("continued below") : message("explained above"));
       return node;
     }
     drawn.add(position);
     if (depth >= DEEPEST && step.supports.length) {
       waiting.add(position);
-      remark(words.below);
+      remark(message("continued below"));
       return node;
     }
     if (step.because) node.append(text("q", step.because));

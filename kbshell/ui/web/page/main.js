@@ -6,142 +6,173 @@ import { explanationList } from "./explanation.js";
 import { onKey, TYPING } from "./keys.js";
 import { showAnswers, showBeliefs } from "./panels.js";
 import { nameScreen, questionScreen, resultScreen } from "./screens.js";
-import { answersOf, entryOf, newSession, restore, store } from "./session.js";
+import { lastStep, newSession, requestOf, restore, standing, store, whoOf, withStep } from "./session.js";
 import { hush } from "./speech.js";
-import { useLanguage, words } from "./words.js";
+import { message, words } from "./words.js";
+
+const PATIENCE = 4000;
+const CHANGED = 409;
 
 const part = (id) => document.getElementById(id);
-let base, session, back;
-let busy = false;
-let place = history.state ?? 0;
+let base, session, waiting;
 
-async function start() {
+/** Runs a task in place of any that still waits for the server, so that no button is ever dead. */
+async function attempt(task) {
+  waiting?.abort();
+  const { signal } = (waiting = new AbortController());
+  const again = () => attempt(task);
+  const slow = () => signal.aborted || complain(message("The server is slow to answer. Your answers are kept."), again);
+  const timer = setTimeout(slow, PATIENCE);
+  document.body.ariaBusy = true;
   try {
-    base = await call("base");
+    await task(signal);
   } catch (error) {
-    return failed(error, start);
+    const offline = message("The server did not answer. Your answers are kept.");
+    if (!signal.aborted) complain(error instanceof Refusal ? error.message : offline, again);
   }
-  useLanguage(base.language);
+  clearTimeout(timer);
+  if (!signal.aborted) document.body.ariaBusy = false;
+}
+
+async function readBase(signal) {
+  Object.assign(words, await call("words.json", null, signal));
+  base = await call("api/base", null, signal);
   document.documentElement.lang = words.language;
   document.title = part("title").textContent = base.title;
-  session = restore(base.title);
-  await go(session);
 }
 
-/** Moves to another session once the server has accepted it. `ask` names a question to show out of turn. */
-async function go(wanted, { ask, earlier, notice } = {}) {
-  if (busy) return;
-  let progress;
-  try {
-    document.body.ariaBusy = busy = true;
-    progress = await call("next", { answers: answersOf(wanted), finish: wanted.finish, ask });
-  } catch (error) {
-    progress = error;
+async function start(signal) {
+  await readBase(signal);
+  await move(placed(restore(base)), signal);
+}
+
+/** The session as it stood at this entry of the browser's history. */
+const placed = (session) => (history.state?.id === session.id ? { ...session, at: history.state.at } : session);
+const go = (wanted) => attempt((signal) => move(wanted, signal));
+
+function advance(step) {
+  const [wanted, { edition }] = [withStep(session, step), base];
+  return attempt((signal) => move(wanted, signal, { step, edition }));
+}
+
+/** Shows another session once the server has accepted it. `fresh` is a new step, and the edition that it answers. */
+async function move(wanted, signal, fresh) {
+  let progress, notice;
+  let { ask } = lastStep(wanted);
+  const isStale = () => fresh?.step.answer && fresh.edition !== base.edition;
+  const startOver = async () => {
+    await move(session, signal);
+    complain(message("The questions have changed. Please go on from here."));
+  };
+  while (!progress) {
+    try {
+      progress = await call("api/next", { ...requestOf(wanted, base.edition), ask }, signal);
+    } catch (error) {
+      const refused = error.errors?.map(({ attribute }) => standing(wanted).get(attribute)).filter(Boolean) ?? [];
+      if (error.status === CHANGED) {
+        const { id } = base;
+        await readBase(signal);
+        if (base.id !== id) return start(signal);
+      } else if (refused.includes(fresh?.step)) return isStale() ? startOver() : correct(fresh.step.attribute, error);
+      else if (refused.length) notice = setAside(refused) ?? notice;
+      else if (ask && error.status === 422) ask = undefined;
+      else throw error;
+    }
   }
-  document.body.ariaBusy = busy = false;
-  if (progress instanceof Error) return recover(progress, wanted, { ask, earlier });
-  session = wanted;
-  store(base.title, session);
+  const isAsAsked = ({ attribute, question }) => attribute === fresh.step.attribute && question === fresh.step.question;
+  if (isStale() && !progress.answers.some(isAsAsked)) return startOver();
+  // Each step leaves an entry in the browser's history, so that its Back and Forward move through the consultation.
+  const place = { id: wanted.id, at: wanted.at };
+  if (fresh) history.pushState({ ...place, follows: history.state?.at === session.at }, "");
+  else if (history.state?.id !== place.id || history.state.at !== place.at) history.replaceState(place, "");
+  store(base, (session = { ...wanted, row: wanted.id === session?.id ? session.row : wanted.row }));
   complain(notice);
-  show(progress, ask, earlier);
+  show(progress, ask);
+  if (part("receipt") && base.logs) await log(signal);
 }
 
-/** A new answer that is wrong stays in its field. An old one that the base no longer allows is dropped. */
-function recover(error, wanted, options) {
-  const faulty = new Set(error.errors?.map(({ attribute }) => attribute).filter(Boolean));
-  const kept = wanted.history.filter(([attribute]) => !faulty.has(attribute));
-  if (kept.length === wanted.history.length) return failed(error, () => go(wanted, options));
-  const newest = wanted.history.at(-1);
-  if (!session.history.includes(newest) && faulty.has(newest[0]) && base.inputs.includes(newest[0])) {
-    const { message } = error.errors.find(({ attribute }) => attribute === newest[0]);
-    part("mistake").textContent = message.replace(`${newest[0]}: `, "");
-    return part("stage").querySelector(TYPING)?.focus();
-  }
-  return go({ ...wanted, history: kept }, { notice: `${words.dropped} ${error.message}` });
+/** A wrong answer stays in its field. */
+function correct(attribute, refusal) {
+  complain();
+  part("mistake").textContent = refusal.errors.find((error) => error.attribute === attribute).message.replace(`${attribute}: `, "");
+  part("stage").querySelector(TYPING)?.focus();
+  part("mistake").scrollIntoView({ block: "nearest" });
 }
 
-function show(progress, ask, earlier) {
-  const naming = base.logs && session.who === null;
+/** Gives a notice of those that were in use until now. */
+function setAside(steps) {
+  const questions = steps.filter((step) => !step.refusedBy).map((step) => step.question);
+  for (const step of steps) step.refusedBy = base.edition;
+  const notice = message("The questions have changed, so your answers to these are set aside:");
+  return questions.length ? [notice, ...questions].join("\n") : undefined;
+}
+
+function show(progress, ask) {
+  const [who, given, coming] = [whoOf(session), standing(session), session.steps.slice(session.at)];
+  const naming = base.logs && who === undefined;
   const result = !naming && progress.result;
   const byAttribute = new Map(progress.answers.map((answer) => [answer.attribute, answer]));
-  const answers = [...new Map(session.history).keys()].map((attribute) => byAttribute.get(attribute)).filter(Boolean);
+  const answers = [...given.keys()].map((attribute) => byAttribute.get(attribute)).filter(Boolean);
+  const actions = { back: session.at > 0 && back, complain, ask: (attribute) => advance({ ask: attribute }) };
   hush();
-  back = naming ? null : wayBack(ask, byAttribute);
-  const actions = { back, complain, ask: (attribute) => go(session, { ask: attribute }) };
-  if (naming) fill(part("stage"), nameScreen(earlier ?? "", (who) => advance({ who })));
-  else if (result) fill(part("stage"), resultScreen(progress, session.who, base.language, actions));
-  else showQuestion(progress, ask, earlier, actions);
+  if (naming) fill(part("stage"), nameScreen(coming[0]?.who ?? "", (who) => advance({ who })));
+  else if (result) fill(part("stage"), resultScreen(progress, base.logs && who, base.language, actions));
+  else {
+    const { attribute, text: question } = progress.question;
+    const earlier = coming.find((step) => step.attribute === attribute) ?? given.get(attribute);
+    const label = byAttribute.has(attribute) ? message("Changing an answer") : message("Question {number}", { number: answers.length + 1 });
+    actions.give = (answer) => advance({ attribute, question, answer });
+    actions.forward = earlier && earlier === coming[0] && earlier.refusedBy !== base.edition && (() => advance(earlier));
+    actions.finish = !ask && answers.length > 0 && (() => advance({ finish: true }));
+    fill(part("stage"), questionScreen(progress.question, label, earlier?.answer, actions));
+  }
   showBeliefs(part("beliefs"), naming ? [] : progress.beliefs);
-  showAnswers(part("answers"), answers, (answer) => go(session, { ask: answer.attribute, earlier: answer }));
-  fill(part("how"), result && [element("h2.label", {}, words.how), explanationList(result.how)]).hidden = !result;
-  fill(part("tools"), answers.length > 0 && button(result ? "strong" : "quiet", words.restart, () => restart(result)));
+  showAnswers(part("answers"), answers, actions);
+  fill(part("how"), result && [element("h2.label", {}, message("How this was reached")), explanationList(result.how)]).hidden = !result;
+  fill(part("tools"), answers.length > 0 && button(result ? "strong" : "quiet", message("Start again"), restart));
   document.body.classList.toggle("finished", Boolean(result));
   (part("stage").querySelector(TYPING) ?? part("prompt")).focus({ preventScroll: true });
   window.scrollTo(0, 0);
-  if (result && base.logs) log(session);
 }
 
-function showQuestion({ question, answers }, ask, earlier, actions) {
-  const give = (answer) => advance({ history: [...session.history, [question.attribute, answer]], finish: false });
-  const finish = !ask && answers.length > 0 && (() => advance({ finish: true }));
-  const isChange = answers.some(({ attribute }) => attribute === question.attribute);
-  const label = isChange ? words.changing : words.question(answers.length + 1);
-  const own = earlier?.attribute === question.attribute ? earlier : null;
-  fill(part("stage"), questionScreen(question, label, own, { ...actions, give, finish }));
+/** The browser goes back if it can, so that its Forward works. It keeps only its last 50 entries or so. */
+function back() {
+  if (!(history.state?.follows && window.navigation?.canGoBack)) return go({ ...session, at: session.at - 1 });
+  document.body.ariaBusy = true;
+  history.back();
 }
 
-function restart(result) {
-  const isSafe = result && (!base.logs || session.logged.includes(entryOf(session)));
-  if (isSafe || confirm(words.forget)) go(newSession());
+function restart() {
+  const isSafe = part("receipt") && (!base.logs || part("receipt").textContent);
+  if (isSafe || confirm(message("Forget these answers and start again?"))) go(newSession());
 }
 
-function wayBack(ask, byAttribute) {
-  if (ask) return () => go(session);
-  if (session.finish) return () => go({ ...session, finish: false });
-  if (session.history.length) {
-    const earlier = byAttribute.get(session.history.at(-1)[0]);
-    return () => go({ ...session, history: session.history.slice(0, -1) }, { earlier });
+/** The server is asked each time, since it alone knows whether its log holds this very result. */
+async function log(signal) {
+  const [logged, receipt] = [session, part("receipt")];
+  const entry = { ...requestOf(logged, base.edition), id: logged.id, who: whoOf(logged), last: logged.row };
+  try {
+    const { row } = await call("api/log", entry);
+    if (logged.id === session.id) store(base, Object.assign(session, { row }));
+    fill(receipt, ` · ${message("Saved in the log.")}`);
+    if (!signal.aborted && part("alert").querySelector("button")) complain();
+  } catch (error) {
+    if (signal.aborted) return;
+    if (error.status === CHANGED) await move(session, signal);
+    else complain(message("This result is not in the log yet."), () => go(session));
   }
-  return base.logs && (() => go({ ...session, who: null }, { earlier: session.who }));
 }
 
-/** Each step forward leaves an entry in the browser's history, so that the browser's Back goes back a step too. */
-async function advance(changes) {
-  const wanted = { ...session, ...changes };
-  await go(wanted);
-  if (session === wanted) history.pushState(++place, "");
-}
-
-/** The server ignores a repeat too, but it forgets when it is restarted, and the tab does not. */
-async function log(finished) {
-  const [entry, receipt] = [entryOf(finished), part("receipt")];
-  if (!finished.logged.includes(entry)) {
-    try {
-      await call("log", { answers: answersOf(finished), finish: finished.finish, id: finished.id, who: finished.who });
-    } catch {
-      return complain(words.notLogged, () => log(finished));
-    }
-    finished.logged.push(entry);
-    store(base.title, session);
-  }
-  fill(receipt, ` · ${words.logged}`);
-}
-
-const failed = (error, retry) => complain(error instanceof Refusal ? error.message : words.offline, retry);
-
-function complain(message, retry) {
+function complain(complaint, retry) {
   const again = () => {
     complain();
     retry();
   };
-  fill(part("alert"), message && text("span", message), retry && button("plain", words.retry, again));
+  fill(part("alert"), complaint && text("span", complaint), retry && button("plain", message("Try again"), again));
 }
 
 addEventListener("keydown", onKey);
-addEventListener("popstate", ({ state }) => {
-  if ((state ?? 0) < place && back) back();
-  place = state ?? 0;
-});
+addEventListener("popstate", () => session && go(placed(session)));
 // The second click of a double click would land on the next question's button, and answer it unread.
 addEventListener("click", (event) => {
   if (event.detail === 2 && event.target.closest("form button")) {
@@ -149,4 +180,4 @@ addEventListener("click", (event) => {
     event.stopPropagation();
   }
 }, { capture: true });
-start();
+attempt(start);

@@ -1,7 +1,7 @@
 // What stands beside the question: the probability bars, and the answers so far.
 
 import { button, element, fill, text } from "./dom.js";
-import { named, percent, shown, words } from "./words.js";
+import { message, more, named, percent, shown } from "./words.js";
 
 const MOST_BARS = 8;
 
@@ -20,19 +20,19 @@ export function showBeliefs(panel, beliefs) {
   const groups = beliefs.map(({ attribute, hypotheses }) => [
     beliefs.length > 1 && text("h3", named(attribute)),
     element("ol.bars", {}, hypotheses.slice(0, MOST_BARS).map((hypothesis) => bar(attribute, hypothesis))),
-    hypotheses.length > MOST_BARS && element("p.hint", {}, words.more(hypotheses.length - MOST_BARS)),
+    hypotheses.length > MOST_BARS && element("p.hint", {}, more(hypotheses.length - MOST_BARS)),
   ]);
-  fill(panel, element("h2.label", {}, words.beliefs), groups).hidden = !beliefs.length;
+  fill(panel, element("h2.label", {}, message("Probabilities")), groups).hidden = !beliefs.length;
 }
 
-export function showAnswers(panel, answers, change) {
+export function showAnswers(panel, answers, actions) {
   const rows = answers.map((answer) => {
     const doubt = answer.value !== null && answer.certainty < 1 ? `, ${percent(answer.certainty)}` : "";
-    const value = button("link", text("span", shown(answer) + doubt), () => change(answer));
-    value.title = words.change;
+    const value = button("link", text("span", shown(answer) + doubt), () => actions.ask(answer.attribute));
+    value.title = message("Change");
     // The explanation calls a question by its attribute's name.
     const name = !answer.question.startsWith(named(answer.attribute)) && text("code", answer.attribute);
     return element("div", {}, element("dt", {}, text("span", answer.question), " ", name), element("dd", {}, value));
   });
-  fill(panel, element("h2.label", {}, words.answers), element("dl", {}, rows)).hidden = !answers.length;
+  fill(panel, element("h2.label", {}, message("Your answers")), element("dl", {}, rows)).hidden = !answers.length;
 }

@@ -1,16 +1,19 @@
-// What the visitor has said so far. It is kept by the tab, so a reload keeps it and closing the tab forgets it.
+// What the visitor has done so far. It is kept by the tab, so a reload keeps it and closing the tab forgets it.
+//
+// A step is {who}, {finish}, {ask}, or {attribute, question, answer}. Those before `at` are taken, and going back only
+// moves `at`. An answer that the base refuses is marked with that edition, and is tried again on the next one.
 
-const VERSION = 1;
+const VERSION = 2;
 
 export function newSession() {
   // crypto.randomUUID exists only on HTTPS and localhost.
   const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
-  return { version: VERSION, id, who: null, history: [], finish: false, logged: [] };
+  return { version: VERSION, id, steps: [], at: 0, row: null };
 }
 
-export function restore(title) {
+export function restore(base) {
   try {
-    const session = JSON.parse(sessionStorage.getItem(`kbshell ${title}`));
+    const session = JSON.parse(sessionStorage.getItem(`kbshell ${base.id}`));
     if (session?.version === VERSION) return session;
   } catch {
     // The browser may forbid storage. The consultation then lasts until a reload.
@@ -18,16 +21,32 @@ export function restore(title) {
   return newSession();
 }
 
-export function store(title, session) {
+export function store(base, session) {
   try {
-    sessionStorage.setItem(`kbshell ${title}`, JSON.stringify(session));
+    sessionStorage.setItem(`kbshell ${base.id}`, JSON.stringify(session));
   } catch {
     // As above.
   }
 }
 
-/** The history is a list of [attribute, answer], in which a later answer replaces an earlier one. */
-export const answersOf = (session) => Object.fromEntries(session.history);
+/** The answers that were gone back over are kept, to be offered when their questions come again. */
+export function withStep(session, step) {
+  const later = session.steps.slice(session.at).filter(({ attribute }) => attribute && attribute !== step.attribute);
+  return { ...session, steps: [...taken(session), step, ...later], at: session.at + 1 };
+}
 
-/** The same for the same answers, in whatever order they were given. */
-export const entryOf = (session) => JSON.stringify([session.who, [...new Map(session.history)].sort()]);
+const taken = (session) => session.steps.slice(0, session.at);
+
+export const whoOf = (session) => taken(session).findLast((step) => "who" in step)?.who;
+export const lastStep = (session) => taken(session).findLast((step) => !("who" in step)) ?? {};
+
+/** The step that gives each attribute its answer, in the order of asking. */
+export function standing(session) {
+  return new Map(taken(session).filter((step) => step.answer).map((step) => [step.attribute, step]));
+}
+
+export function requestOf(session, edition) {
+  const fitting = [...standing(session)].filter(([, step]) => step.refusedBy !== edition);
+  const answers = Object.fromEntries(fitting.map(([attribute, step]) => [attribute, step.answer]));
+  return { edition, answers, finish: Boolean(lastStep(session).finish) };
+}

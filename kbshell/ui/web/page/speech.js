@@ -1,7 +1,7 @@
 // Reading aloud, with the browser's own speech.
 
 import { button } from "./dom.js";
-import { words } from "./words.js";
+import { message } from "./words.js";
 
 const speech = window.speechSynthesis;
 speech?.getVoices(); // Some browsers only start to load their voices when first asked.
@@ -10,14 +10,14 @@ export const hush = () => speech?.cancel();
 
 /** A second press stops the reading. `complain` is told when there is no voice to read with. */
 export function readAloudButton(sentences, language, complain) {
-  const read = () => readAloud(sentences.filter(Boolean), language, () => complain(words.noVoice));
-  return speech && button("quiet", words.readAloud, () => (speech.speaking ? hush() : read()), "R");
+  const read = () => readAloud(sentences.filter(Boolean), language, () => complain(message("This browser has no voice for this language.")));
+  return speech && button("quiet", message("Read aloud"), () => (speech.speaking ? hush() : read()), "R");
 }
 
 /** Queues an utterance for each sentence, and returns them. The course reads its chapters with this too. */
 export function readAloud(sentences, language, noVoice) {
   const voices = speech.getVoices();
-  const fitting = voices.filter((voice) => voice.lang.split(/[-_]/)[0] === language);
+  const fitting = voices.filter((voice) => voice.lang.split(/[-_]/)[0] === language.split("-")[0]);
   if (voices.length && !fitting.length) {
     noVoice();
     return [];
