@@ -443,11 +443,20 @@ class Rule:
 
 @dataclass(frozen=True, slots=True)
 class Triple:
-    """Evidence, with its probability when the hypothesis holds and when it does not."""
+    """Evidence, with its probability when the hypothesis holds and when it does not.
+
+    Evidence that counts only `when_true` is one of several alternatives, so its failing says nothing more.
+    """
 
     evidence: Condition
     py: float
     pn: float
+    when_true: bool = False
+
+    @property
+    def if_false(self) -> tuple[float, float]:
+        """What stands for Py and Pn when the evidence is false."""
+        return (1.0, 1.0) if self.when_true else (1 - self.py, 1 - self.pn)
 
 
 @dataclass(frozen=True, slots=True)

@@ -157,7 +157,9 @@ class _Builder:
             evidence = [self.condition(rng.choice((0, 0, 1))) for _ in range(3)]
             for value in values_of(attribute)[: rng.choice((1, 3, 3))]:
                 triples = [
-                    m.Triple(e, rng.choice(CHANCES), rng.choice(CHANCES)) for e in evidence if rng.random() < 0.8
+                    m.Triple(e, rng.choice(CHANCES), rng.choice(CHANCES), when_true=luck < 0.2)
+                    for e in evidence
+                    if (luck := rng.random()) < 0.8
                 ]
                 self.hypotheses.append(m.Hypothesis(attribute.name, value, rng.choice((0.1, 0.3, 0.5)), tuple(triples)))
             if rng.random() < 0.6:

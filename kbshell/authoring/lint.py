@@ -242,7 +242,7 @@ def _idle_triples(model: m.Model) -> Iterator[_Finding]:
 def _twin_hypotheses(model: m.Model) -> Iterator[_Finding]:
     twins: dict[object, list[m.Hypothesis]] = defaultdict(list)
     for hypothesis in model.hypotheses:
-        telling = sorted((repr(t.evidence), t.py, t.pn) for t in hypothesis.triples if t.py != t.pn)
+        telling = sorted((repr(t.evidence), t.py, t.pn, t.when_true) for t in hypothesis.triples if t.py != t.pn)
         twins[hypothesis.attribute, tuple(telling)].append(hypothesis)
     for first, *others in twins.values():
         for other in others:

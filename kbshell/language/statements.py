@@ -206,7 +206,8 @@ def _hypothesis(reader: ConditionReader, node: Node) -> None:
         try:
             if clause.type == "triple":
                 evidence = whole_condition(reader, parts[1])
-                triples.append(m.Triple(evidence, *reader.each(reader.probability, parts[3:6:2])))
+                py, pn = reader.each(reader.probability, parts[-4::2])
+                triples.append(m.Triple(evidence, py, pn, when_true=len(parts) > 7))
             else:
                 fields[clause.type] = (
                     reader.probability(parts[1]) if clause.type == "prior" else _learned(reader, clause)

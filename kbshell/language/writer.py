@@ -170,9 +170,13 @@ def _learned(learned: m.Learned | None) -> list[str]:
     return [f"learned {write_learned(learned)}"] if learned else []
 
 
+def write_evidence(triple: m.Triple, model: m.Model | None = None) -> str:
+    return write_condition(triple.evidence, model) + " when true" * triple.when_true
+
+
 def _hypothesis_clauses(hypothesis: m.Hypothesis, model: m.Model | None) -> list[str]:
     triples = " ".join(
-        f"({write_condition(triple.evidence, model)}, {write_value(triple.py)}, {write_value(triple.pn)})"
+        f"({write_evidence(triple, model)}, {write_value(triple.py)}, {write_value(triple.pn)})"
         for triple in hypothesis.triples
     )
     return [f"prior {write_value(hypothesis.prior)}", *filter(None, [triples]), *_learned(hypothesis.learned)]

@@ -316,7 +316,7 @@ class Naive:
                 truth = self.truth(triple.evidence, as_evidence=True)
                 informed |= truth != 0
                 py, pn = (Fraction(p) if truth > 0 else 1 - Fraction(p) for p in (triple.py, triple.pn))
-                if truth and (py or pn):
+                if truth and (py or pn) and not (truth < 0 and triple.when_true):
                     moved = prior + Fraction(abs(truth)) * (py * prior / (py * prior + pn * (1 - prior)) - prior)
                     ratios.append(math.inf if moved == 1 else moved / (1 - moved) / (prior / (1 - prior)))
             odds = 0 if 0 in ratios else math.prod(ratios, start=prior / (1 - prior))

@@ -320,7 +320,7 @@ class Decider:
                 continue
             grades = self._block.grade(condition, at := rows.at(truth.doubted))
             for hypothesis, triple in evidence.triples[position]:
-                if_true, if_false = (np.where(grades > 0, chance, 1 - chance) for chance in (triple.py, triple.pn))
+                if_true, if_false = np.where(grades[:, None] > 0, (triple.py, triple.pn), triple.if_false).T
                 above, below = bayes.likelihoods(evidence.hypotheses[hypothesis].prior, if_true, if_false, abs(grades))
                 weights = np.log(above) - np.log(below)
                 totals[hypothesis, at] += np.nan_to_num(weights, nan=0.0, posinf=bayes.CERTAIN, neginf=bayes.RULED_OUT)

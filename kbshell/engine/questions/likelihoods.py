@@ -70,15 +70,14 @@ class Likelihoods:
     def _tabulate(self, layers: list[dict[int, m.Triple]]) -> None:
         if_true, if_false, self.weights = np.zeros((3, 2 * len(layers), len(self.priors)))
         for pair, layer in enumerate(layers):
-            # A hypothesis that does not name the evidence is not moved by it; its chance is guessed as the mean Pn.
-            if_true[2 * pair] = if_false[2 * pair] = sum(triple.pn for triple in layer.values()) / len(layer)
-            if_true[2 * pair, list(layer)] = [triple.py for triple in layer.values()]
-            if_false[2 * pair, list(layer)] = [triple.pn for triple in layer.values()]
             for row, truth in ((2 * pair, 1), (2 * pair + 1, -1)):
+                pys, pns = zip(*((t.py, t.pn) if truth > 0 else t.if_false for t in layer.values()), strict=True)
+                # A hypothesis that does not name the evidence is not moved by it; its chance is guessed as the mean Pn.
+                if_true[row] = if_false[row] = sum(pns) / len(layer)
+                if_true[row, list(layer)], if_false[row, list(layer)] = pys, pns
                 self.weights[row, list(layer)] = [
                     bayes.weight(float(self.priors[h]), t, truth) for h, t in layer.items()
                 ]
-        if_true[1::2], if_false[1::2] = 1 - if_true[::2], 1 - if_false[::2]
         self.log_chances = np.log(np.maximum(if_true, _LEAST_CHANCE))
         expected = if_true * self.priors + if_false * (1 - self.priors)
         self._slopes = [

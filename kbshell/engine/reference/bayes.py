@@ -27,7 +27,7 @@ def weight(prior: float, triple: m.Triple, truth: float) -> float:
     """What evidence of this truth adds to a hypothesis's log-odds."""
     if truth == 0:
         return 0.0
-    chances = (triple.py, triple.pn) if truth > 0 else (1 - triple.py, 1 - triple.pn)
+    chances = (triple.py, triple.pn) if truth > 0 else triple.if_false
     return _log_ratio(*likelihoods(prior, *chances, abs(truth)))
 
 

@@ -182,7 +182,9 @@ def _obstacles(model: m.Model, questions: list[m.Attribute]) -> list[str]:
             if each.ask_if or (each.ask and any(isinstance(part, m.Ref) for part in each.ask.parts))
         ],
         "evidence other than a plain question": [
-            str(each.value) for each in model.hypotheses if any(t.evidence not in flags for t in each.triples)
+            str(each.value)
+            for each in model.hypotheses
+            if any(t.when_true or t.evidence not in flags for t in each.triples)
         ],
         "outcomes whose names have a comma, a quote or odd spacing, or are not text": [
             str(name) for name in names if not isinstance(name, str) or not re.fullmatch(r'[^\s,"]+( [^\s,"]+)*', name)

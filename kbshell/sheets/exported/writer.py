@@ -13,6 +13,7 @@ from kbshell.language.writer import (
     write_body,
     write_conclusion,
     write_condition,
+    write_evidence,
     write_learned,
     write_statement,
     write_typed,
@@ -214,16 +215,21 @@ def _expert_sheet(name: str, hypotheses: list[m.Hypothesis], model: m.Model) -> 
 
 def _evidence_rows(hypotheses: list[m.Hypothesis], model: m.Model) -> Iterator[list[object]]:
     """Questions come in their declared order. Evidence that a hypothesis names twice gets two rows."""
-    figures: dict[tuple[m.Condition, int], dict[int, m.Triple]] = {}
+    figures: dict[tuple[m.Condition, bool, int], dict[int, m.Triple]] = {}
     for position, hypothesis in enumerate(hypotheses):
         times: Counter[m.Condition] = Counter()
         for triple in hypothesis.triples:
             times[triple.evidence] += 1
-            figures.setdefault((triple.evidence, times[triple.evidence]), {})[position] = triple
+            figures.setdefault((triple.evidence, triple.when_true, times[triple.evidence]), {})[position] = triple
     order: dict[m.Condition, int] = {m.Flag(name): position for position, name in enumerate(model.attribute)}
-    for (evidence, _), triples in sorted(figures.items(), key=lambda item: order.get(item[0][0], len(order))):
-        question = _question(model.attribute[evidence.attribute]) if isinstance(evidence, m.Flag) else None
-        row: list[object] = [_evidence(evidence, model), question, question, *[None] * (2 * len(hypotheses))]
+    for (evidence, when_true, _), triples in sorted(
+        figures.items(), key=lambda item: order.get(item[0][0], len(order))
+    ):
+        question = None
+        if isinstance(evidence, m.Flag) and not when_true:
+            question = _question(model.attribute[evidence.attribute])
+        text = write_evidence(triples[min(triples)], model) if when_true else _evidence(evidence, model)
+        row: list[object] = [text, question, question, *[None] * (2 * len(hypotheses))]
         for position, triple in triples.items():
             row[3 + 2 * position : 5 + 2 * position] = triple.py, triple.pn
         yield row
