@@ -15,6 +15,7 @@ from kbshell.diagnostics import KBError
 from kbshell.engine.answers import Answer, input_named, read_case
 from kbshell.engine.conclusions import fill
 from kbshell.engine.explain.purpose import purpose
+from kbshell.engine.explain.reasons import Reasons
 from kbshell.engine.explain.steps import Explanation, Step
 from kbshell.engine.questions.choice import Choice, choose, choose_in_order
 from kbshell.engine.result import Engine, Result
@@ -151,10 +152,11 @@ class Consultation:
 
     def why(self) -> Explanation:
         """The chain from the next question to a goal."""
-        if self._is_finished or self._choice is None:
-            raise KBError("there is no question to explain")
-        engine = self.kb.engine
-        return purpose(self._choice, engine.plan, engine.phrase)
+        return purpose(self._explained_choice(), self.result.explainer)
+
+    def reasons_for_asking(self, language: str | None = None) -> Reasons:
+        """What the next question helps to decide, in plain sentences."""
+        return self.result.reasoner(language).question(self._explained_choice())
 
     def facts(self) -> tuple[Step, ...]:
         """All that is known so far, and where each came from: the answers in their order, then the rest."""
@@ -220,6 +222,11 @@ class Consultation:
         found = [name for name in least_sure if would_help([name])]
         found = found or (least_sure if least_sure and would_help(least_sure) else [])
         return {name: doubted[name].certainty for name in found}
+
+    def _explained_choice(self) -> Choice:
+        if self._is_finished or self._choice is None:
+            raise KBError("there is no question to explain")
+        return self._choice
 
     def _start(self, history: list[tuple[str, object]]) -> None:
         self._history = history

@@ -17,11 +17,13 @@ from kbshell.engine.missing import Impasse, impasses, missing_inputs
 from kbshell.engine.reference import bayes
 from kbshell.engine.reference.state import Answers, Conflict, Problem, State
 from kbshell.values import match_name, read_value, show_value
+from kbshell.values.languages import base_language, checked_language
 
 if TYPE_CHECKING:
     from kbshell.engine.case_reader import Reader
     from kbshell.engine.compiled.routine import Outcome, Routine
     from kbshell.engine.explain.explainer import Explainer
+    from kbshell.engine.explain.reasons import Reasoner, Reasons
     from kbshell.engine.questions.outline import Outline
 
 # Compiling costs about as much as this many cases take on the reference evaluator.
@@ -50,6 +52,10 @@ class Engine:
         from kbshell.engine.questions.outline import Outline
 
         return Outline(self.evaluator)
+
+    @cached_property
+    def language(self) -> str:
+        return base_language(self.plan.model)
 
     @cached_property
     def compound_goals(self) -> list[str]:
@@ -215,11 +221,17 @@ class Result:
         """
         if fact := fact_named(self.engine.plan.model, name, value):
             return assemble((self.explainer.facts.absence, *fact, 0))
-        name = self._declared(name)
-        wanted = read_value(self.engine.plan.model.attribute[name], value)
-        if wanted is None:
-            raise KBError(f"name the value that {name} should have had")
-        return assemble((self.explainer.lack, name, wanted))
+        return assemble((self.explainer.lack, *self._wish(name, value)))
+
+    def reasons(self, name: str | None = None, language: str | None = None) -> "Reasons":
+        """The goals, or the one attribute named, and why, in a few plain sentences of the base's language."""
+        return self.reasoner(language).result(self.engine.plan.goals if name is None else [self._declared(name)])
+
+    def reasons_against(self, name: str, value: object = True, language: str | None = None) -> "Reasons":
+        """As `why_not`, in plain sentences."""
+        if fact := fact_named(self.engine.plan.model, name, value):
+            return self.reasoner(language).against_fact(*fact)
+        return self.reasoner(language).against(*self._wish(name, value))
 
     def to_json(self) -> dict[str, Any]:
         """The goals and all that qualifies them, as data that `json.dumps` takes."""
@@ -262,6 +274,18 @@ class Result:
         from kbshell.engine.explain.explainer import Explainer
 
         return Explainer(self.engine.evaluator, self.record, self.engine.phrase)
+
+    def reasoner(self, language: str | None) -> "Reasoner":
+        from kbshell.engine.explain.reasons import Reasoner
+
+        return Reasoner(self.explainer, checked_language(language) if language else self.engine.language)
+
+    def _wish(self, name: str, value: object) -> tuple[str, m.Value]:
+        name = self._declared(name)
+        wanted = read_value(self.engine.plan.model.attribute[name], value)
+        if wanted is None:
+            raise KBError(f"name the value that {name} should have had")
+        return name, wanted
 
     @property
     def _is_troubled(self) -> bool:

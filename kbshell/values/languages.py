@@ -4,7 +4,12 @@ import re
 import unicodedata
 from collections import Counter
 
+from kbshell.diagnostics import KBError
 from kbshell.model import Model
+from kbshell.values.cells import quoted
+from kbshell.values.spoken import called
+from kbshell.words import languages
+from kbshell.words.catalogues import locale_of
 
 _SAMPLE = 4000
 _BY_SCRIPT = {
@@ -32,9 +37,19 @@ _COMMON_WORDS = {
 def base_language(model: Model) -> str:
     """The language that the base declares, or else that of its title and questions."""
     if model.language:
-        return model.language
-    wording = (part for it in model.inputs.values() for part in (it.ask.parts if it.ask else [it.called or it.name]))
-    return language_of(" ".join([model.title or "", *(part for part in wording if isinstance(part, str))]))
+        return checked_language(model.language)
+    asked = [part for it in model.inputs.values() if it.ask for part in it.ask.parts if isinstance(part, str)]
+    return language_of(" ".join([model.title or "", *(asked or map(called, model.attributes))]))
+
+
+def checked_language(code: str) -> str:
+    """A language's tag in its usual spelling, such as `pt-BR`."""
+    if code in languages():
+        return code
+    try:
+        return str(locale_of(code.replace("_", "-"))).replace("_", "-")
+    except ValueError:
+        raise KBError(f"no language has the code {quoted(code)}; write one such as en, ru, vi or pt-BR") from None
 
 
 def language_of(text: str, otherwise: str = "en") -> str:
@@ -46,12 +61,13 @@ def language_of(text: str, otherwise: str = "en") -> str:
     scripts["LATIN"] //= 3
     script = max(scripts, key=lambda script: (scripts[script], script == "LATIN"))
     by_letter = _BY_LETTER.get(script, {})
+    words = Counter(re.findall(r"\w+", text))
+    votes = {language: sum(words[word] for word in common.split()) for language, common in _COMMON_WORDS.items()}
     for language, letters in by_letter.items():
-        if re.search(letters, text):
+        # A foreign name in an English question does not make the question foreign.
+        if len(re.findall(letters, text)) > (votes["en"] if script == "LATIN" else 0):
             return language
     if script in _BY_SCRIPT:
         return otherwise if otherwise in by_letter else _BY_SCRIPT[script]
-    words = Counter(re.findall(r"\w+", text))
-    votes = {language: sum(words[word] for word in common.split()) for language, common in _COMMON_WORDS.items()}
     best = max(votes, key=votes.__getitem__)
     return best if votes[best] > votes.get(otherwise, 0) else otherwise

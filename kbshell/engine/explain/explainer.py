@@ -102,7 +102,7 @@ class Explainer:
         if verdict.value is not None and decision.type.same(verdict.value, wanted):
             text = f"It is so: {claim(decision, wanted)}"
             return Step("why not", text, "holds", decision.slot.name, wanted), [(self.value, slot)]
-        clauses = _offering(decision, wanted)
+        clauses = offering(decision, wanted)
         supports = self._nearest(slot, clauses)
         if any(hypothesis.value == wanted and hypothesis.is_written for hypothesis in decision.hypotheses):
             supports.append((self.hypotheses.defeat, slot, wanted))
@@ -132,17 +132,17 @@ class Explainer:
             overruled = overruled and not decision.type.same(firing.value, verdict.value)
             status, remark = ("overruled", " fired, but was overruled") if overruled else ("fired", "")
             grounds = self.grounds(condition, slot)
-            step = rule_step(clause, status, remark, self.plan.model, self.phrase)
+            step = rule_step(clause, status, remark, self)
             value = show_value(plain(firing.value), decision.attribute if decision.type.is_numeric else None)
             gives = "" if clause.constant is not None else f", which is {value}"
             step = replace(step, text=step.text + gives, value=firing.value, certainty=firing.certainty)
             return step, grounds + computed
         status = "open" if firing else "ruled out"
-        parts = [part for part in self._obstacles(condition) if firing or self.truth(part) < 0]
+        parts = [part for part in self.obstacles(condition) if firing or self.truth(part) < 0]
         supports = [task for part in parts for task in self._blockage(part)]
         if firing:
             supports += [(note, p.message) for p in self.record.problems if p.rule == clause.rule.name] + computed
-        return rule_step(clause, status, f" is {status}", self.plan.model, self.phrase), supports
+        return rule_step(clause, status, f" is {status}", self), supports
 
     def obstacle(self, condition: ir.Condition) -> Draft:
         """A part of a rule that does not hold."""
@@ -181,18 +181,20 @@ class Explainer:
             return self.facts.grounds(condition)
         if not isinstance(condition, ir.Junction):
             return self.readings(condition)
-        operands, truth = condition.operands, self.truth(condition)
+        return [task for operand in self.decisive(condition, proving) for task in self.grounds(operand, proving)]
+
+    def decisive(self, junction: ir.Junction, proving: int | None = None) -> list[ir.Condition]:
+        """The fewest operands that give a junction its truth."""
+        operands, truth = junction.operands, self.truth(junction)
         if truth == 0:
-            operands = tuple(operand for operand in operands if self.truth(operand) == 0)
-        else:
-            enough = condition.count if truth > 0 else len(operands) - condition.count + 1
+            return [operand for operand in operands if self.truth(operand) == 0]
+        enough = junction.count if truth > 0 else len(operands) - junction.count + 1
 
-            def weakness(position: int) -> tuple[bool, bool, float]:
-                agreement = self.truth(operands[position]) * truth
-                return agreement <= 0, self._comes_later(operands[position], proving), -agreement
+        def weakness(position: int) -> tuple[bool, bool, float]:
+            agreement = self.truth(operands[position]) * truth
+            return agreement <= 0, self._comes_later(operands[position], proving), -agreement
 
-            operands = tuple(operands[i] for i in sorted(nsmallest(enough, range(len(operands)), key=weakness)))
-        return [task for operand in operands for task in self.grounds(operand, proving)]
+        return [operands[i] for i in sorted(nsmallest(enough, range(len(operands)), key=weakness))]
 
     def readings(self, node: ir.Node) -> list[Task]:
         """The values and probabilities that a comparison or an expression reads."""
@@ -257,19 +259,19 @@ class Explainer:
         """The rules that came nearest to firing: those with the fewest parts false, then the fewest unknown."""
 
         def distance(clause: Clause) -> tuple[int, int]:
-            truths = [self.truth(part) for part in self._obstacles(clause.condition)]
+            truths = [self.truth(part) for part in self.obstacles(clause.condition)]
             return sum(truth < 0 for truth in truths), len(truths)
 
         shown = len(clauses) if len(clauses) <= _MOST_NEAR_RULES + 1 else _MOST_NEAR_RULES
         tasks: list[Task] = [(self.rule, slot, clause) for clause in nsmallest(shown, clauses, key=distance)]
         return tasks + [(note, f"and {len(clauses) - shown:,} more rules, none nearer")] * (shown < len(clauses))
 
-    def _obstacles(self, condition: ir.Condition) -> list[ir.Condition]:
+    def obstacles(self, condition: ir.Condition) -> list[ir.Condition]:
         """The parts joined by `and` that keep a rule from firing."""
         if self.truth(condition) >= FIRING_THRESHOLD:
             return []
         if isinstance(condition, ir.Junction) and condition.count == len(condition.operands):
-            return [part for operand in condition.operands for part in self._obstacles(operand)]
+            return [part for operand in condition.operands for part in self.obstacles(operand)]
         return [condition]
 
     def _blockage(self, part: ir.Condition) -> list[Task]:
@@ -301,7 +303,7 @@ class Explainer:
         return self._firings[slot]
 
 
-def _offering(decision: Decision, wanted: Any) -> list[Clause]:
+def offering(decision: Decision, wanted: Any) -> list[Clause]:
     """The clauses that could give a slot this value."""
     if decision.is_total:
         return decision.clauses

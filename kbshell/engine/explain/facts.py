@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass, replace
 from heapq import nlargest, nsmallest
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from kbshell import model as m
 from kbshell.core import ir
@@ -19,7 +19,7 @@ from kbshell.engine.reference.state import FIRING_THRESHOLD, Answers
 from kbshell.engine.relations.bound import Bindings, under
 from kbshell.engine.relations.matching import Match
 from kbshell.engine.relations.parts import Scan, equality, is_stand_in, with_terms
-from kbshell.engine.relations.proofs import Miss, Prover, head_bindings
+from kbshell.engine.relations.proofs import Fact, Miss, Prover, head_bindings
 from kbshell.values import show_value
 
 _MOST_SHOWN = 5
@@ -29,13 +29,23 @@ _DEEPEST_WHY_NOT = 2
 _Pairs = tuple[tuple[str, Any], ...]
 
 
+class Bound(NamedTuple):
+    """A test, and what is true of it, written with the values that its variables had."""
+
+    written: m.Condition
+    node: ir.Condition
+
+
+Part = Bound | Fact
+
+
 class FactExplainer:
     def __init__(self, explainer: CaseExplainer, at_step: Callable[[Answers], "FactExplainer"]) -> None:
         self._at_step = at_step
         self._explainer = explainer
         self._plan = explainer.plan
         self._record = explainer.record
-        self._prover = Prover(relational(explainer.evaluator), self._record)
+        self.prover = Prover(relational(explainer.evaluator), self._record)
         self._given = relational(explainer.evaluator).given
         self._step_before: FactExplainer | None = None
 
@@ -60,13 +70,13 @@ class FactExplainer:
 
     def proof(self, name: str, row: m.Row) -> Draft:
         """How a fact holds, or else why it does not."""
-        row = self._prover.filled_in(slot := self._plan.slot(name), row)
+        row = self.prover.filled_in(slot := self._plan.slot(name), row)
         return self.fact(slot, row) if row in self._record.values[slot].members else self.absence(name, row, 0)
 
     def fact(self, slot: int, row: m.Row) -> Draft:
         name = self._name(slot)
         step = Step("fact", self._spelt(name, row), "rules", name, row, 1.0)
-        if not self._prover.is_given((slot, row)):
+        if not self.prover.is_given((slot, row)):
             return step, [(self._inference, slot, row)]
         if (start := self._given.start(slot, self._record.answers)).step:
             step = replace(step, text=f"{step.text}, concluded in step {start.step - 1}")
@@ -78,11 +88,11 @@ class FactExplainer:
     def handover(self, name: str, row: m.Row) -> Draft:
         """The `next` rule that gave the following step a fact."""
         clauses = self._next_clauses(name, row)
-        clause, match = next((c, match) for c in clauses for match in self._prover.matches_giving(c, row))
+        clause, match = next((c, match) for c in clauses for match in self.prover.matches_giving(c, row))
         return self._derivation(clause, match, row)
 
     def absence(self, name: str, row: m.Row, depth: int) -> Draft:
-        row = self._prover.filled_in(slot := self._plan.slot(name), row)
+        row = self.prover.filled_in(slot := self._plan.slot(name), row)
         if row in self._record.values[slot].members:
             step = Step("why not", f"It is so: {self._spelt(name, row)}", "holds", name, row)
             return step, [(self.fact, slot, row)]
@@ -98,13 +108,7 @@ class FactExplainer:
 
     def failure(self, clause: Clause, row: m.Row, depth: int) -> Draft:
         """What stopped a rule from giving this row, or without one, from giving anything."""
-        parts = [clause.condition]
-        for written, term, cell in zip(m.computed(clause.conclusion), clause.values, row, strict=False):
-            if cell is not None and not isinstance(term, ir.Variable | ir.Constant):
-                origin = m.Compare(written, "=", m.Constant(plain(cell)))
-                parts.append(equality(origin, term, ir.Constant(cell), ir.Lacking()))
-        whole = ir.Junction(clause.condition.origin, len(parts), tuple(parts))
-        misses = self._prover.misses(whole, (row and head_bindings(clause, row)) or {})
+        misses = self._misses(clause, row)
         is_open = any(self._truth(miss.part.node, miss.match.bindings) >= 0 for miss in misses)
         status = "open" if is_open else "ruled out"
         return self._rule_step(clause, status), [self._stoppage(miss, depth) for miss in misses]
@@ -120,7 +124,7 @@ class FactExplainer:
         computed = () if clause.constant is not None else clause.values
         supports: list[Task] = []
         for value in list(dict.fromkeys(fired))[:_MOST_SHOWN]:
-            matches = self._prover.matches(clause.condition, computed, {})
+            matches = self.prover.matches(clause.condition, computed, {})
             giving = (match for cells, match in matches if all(cell == value for cell in cells))
             supports += [
                 task
@@ -135,9 +139,9 @@ class FactExplainer:
 
     def grounds(self, condition: ir.Condition) -> list[Task]:
         """What a match of the condition rests on, or else what stopped the nearest."""
-        for _, match in self._prover.matches(condition, (), {}):
+        for _, match in self.prover.matches(condition, (), {}):
             return self._supports(match, ())
-        return [self._stoppage(miss, 0) for miss in self._prover.misses(condition, {})]
+        return [self._stoppage(miss, 0) for miss in self.prover.misses(condition, {})]
 
     def readings(self, node: ir.Node, bindings: Bindings) -> list[Task]:
         """The facts, aggregates and attributes that a test or an expression reads."""
@@ -149,12 +153,44 @@ class FactExplainer:
         if not isinstance(node, ir.Pattern):
             return tasks if children else self._explainer.readings(node)
         slot = node.slot
-        for _, match in self._prover.matches(with_terms(node, node.terms), (), bindings):
+        for _, match in self.prover.matches(with_terms(node, node.terms), (), bindings):
             return self._supports(match, ())
         return tasks if self._record.certainties[slot] else [*tasks, (self.gap, slot)]
 
+    def deciding_parts(self, condition: ir.Condition) -> list[Part]:
+        """The parts of a match of the condition, or else the denials of what stopped the nearest."""
+        for _, match in self.prover.matches(condition, (), {}):
+            return self.parts_of(match)
+        return self._denials(self.prover.misses(condition, {}))
+
+    def stopping_parts(self, clause: Clause, row: m.Row) -> list[Part]:
+        return [] if row and head_bindings(clause, row) is None else self._denials(self._misses(clause, row))
+
+    def parts_of(self, match: Match) -> list[Part]:
+        parts: list[Part] = []
+        for part in sorted(match.met, key=lambda part: part.position):
+            if isinstance(part, Scan):
+                parts.append(self.prover.premise(part, match))
+            else:
+                parts += [
+                    Bound(_substituted(t.origin, match.bindings), t) for t in self._best(part.node, match.bindings)
+                ]
+        return parts
+
+    def _denials(self, misses: list[Miss]) -> list[Part]:
+        return [Bound(m.Not(_substituted(part.node.origin, match.bindings)), part.node) for part, match in misses]
+
+    def _misses(self, clause: Clause, row: m.Row) -> list[Miss]:
+        parts = [clause.condition]
+        for written, term, cell in zip(m.computed(clause.conclusion), clause.values, row, strict=False):
+            if cell is not None and not isinstance(term, ir.Variable | ir.Constant):
+                origin = m.Compare(written, "=", m.Constant(plain(cell)))
+                parts.append(equality(origin, term, ir.Constant(cell), ir.Lacking()))
+        whole = ir.Junction(clause.condition.origin, len(parts), tuple(parts))
+        return self.prover.misses(whole, (row and head_bindings(clause, row)) or {})
+
     def _inference(self, slot: int, row: m.Row) -> Draft:
-        clause, match, _ = self._prover.shortest((slot, row))
+        clause, match, _ = self.prover.shortest((slot, row))
         return self._derivation(clause, match, row)
 
     def _earlier(self, answers: Answers) -> "FactExplainer":
@@ -173,22 +209,26 @@ class FactExplainer:
         tasks: list[Task] = []
         for part in sorted(match.met, key=lambda part: part.position):
             if isinstance(part, Scan):
-                tasks.append((self.fact, *self._prover.premise(part, match)))
+                tasks.append((self.fact, *self.prover.premise(part, match)))
             else:
-                tasks += self._reasons(part.node, match.bindings)
+                tests = self._best(part.node, match.bindings)
+                tasks += [task for test in tests for task in self._reasons(test, match.bindings)]
         return tasks + [task for node in computed for task in self.readings(node, match.bindings)]
 
-    def _reasons(self, test: ir.Condition, bindings: Bindings) -> list[Task]:
+    def _best(self, test: ir.Condition, bindings: Bindings) -> list[ir.Condition]:
         """What makes a test hold: of an `or`, only its best branch."""
-        if isinstance(test, ir.Junction):
-            best = nlargest(test.count, test.operands, key=lambda operand: self._truth(operand, bindings))
-            return [task for operand in best for task in self._reasons(operand, bindings)]
+        if not isinstance(test, ir.Junction):
+            return [test]
+        best = nlargest(test.count, test.operands, key=lambda operand: self._truth(operand, bindings))
+        return [part for operand in best for part in self._best(operand, bindings)]
+
+    def _reasons(self, test: ir.Condition, bindings: Bindings) -> list[Task]:
         if isinstance(test, ir.Pattern) and test.negated:
             return [(self._condition, test, tuple(bindings.items()), _DEEPEST_WHY_NOT)]
         return self.readings(test, bindings)
 
     def _stoppage(self, miss: Miss, depth: int) -> Task:
-        met = [self._prover.premise(part, miss.match) for part in miss.match.met if isinstance(part, Scan)]
+        met = [self.prover.premise(part, miss.match) for part in miss.match.met if isinstance(part, Scan)]
         so_far = " and ".join(self._spelt(self._name(slot), row) for slot, row in met)
         return self._condition, miss.part.node, tuple(miss.match.bindings.items()), depth, so_far and f", with {so_far}"
 
@@ -211,14 +251,14 @@ class FactExplainer:
 
     def _aggregate(self, node: ir.Aggregate, pairs: _Pairs) -> Draft:
         bindings = dict(pairs)
-        (value, truth), faults = under(bindings, self._prover.compiler.valuation(node), self._record)
+        (value, truth), faults = under(bindings, self.prover.compiler.valuation(node), self._record)
         equation = m.Compare(_substituted(node.origin, bindings), "=", m.Constant(0))
         text = self._explainer.phrase(equation, self._plan.model).removesuffix(" = 0")
         if value is None:
             reasons: list[Task] = [(note, fault) for fault in faults]
             text += " has no value: no fact matches" if truth == NO_FACTS else " is unknown"
             return Step("value", text, "nothing"), [*reasons, *self._unknowns(node)]
-        matches = [match for _, match in islice(self._prover.matches(node.condition, (), bindings), _MOST_SHOWN + 1)]
+        matches = [match for _, match in islice(self.prover.matches(node.condition, (), bindings), _MOST_SHOWN + 1)]
         supports = [task for match in matches[:_MOST_SHOWN] for task in self._supports(match, ())]
         supports += [(note, "and more")] * (len(matches) > _MOST_SHOWN)
         return Step("value", f"{text} = {show_value(plain(value))}", "aggregate", value=value, certainty=1.0), supports
@@ -237,11 +277,11 @@ class FactExplainer:
     def _truth(self, node: ir.Condition, bindings: Bindings) -> float:
         if isinstance(node, ir.Pattern) and not node.negated:
             node = with_terms(node, [None if t and not t.variables <= bindings.keys() else t for t in node.terms])
-        return under(bindings, self._prover.compiler.condition(node), self._record)[0]
+        return under(bindings, self.prover.compiler.condition(node), self._record)[0]
 
     def _rule_step(self, clause: Clause, status: str) -> Step:
         remark = "" if status == "fired" else f" is {status}"
-        return rule_step(clause, status, remark, self._plan.model, self._explainer.phrase)
+        return rule_step(clause, status, remark, self._explainer)
 
     def _spelt(self, name: str, row: m.Row) -> str:
         terms = tuple(None if cell is None else m.Constant(plain(cell)) for cell in row)

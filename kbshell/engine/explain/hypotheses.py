@@ -41,7 +41,7 @@ class HypothesisExplainer:
         decision = self._decisions[slot]
         prior = next(hypothesis.prior for hypothesis in decision.hypotheses if hypothesis.value == value)
         total, supports = bayes.prior_weight(prior), []
-        for condition, weight in sorted(self._weights(slot, value).items(), key=lambda pair: -abs(pair[1])):
+        for condition, weight in sorted(self.weights(slot, value).items(), key=lambda pair: -abs(pair[1])):
             supports.append((self.move, condition, total, weight))
             total += weight
         probability = bayes.probability(self._beliefs[slot].log_odds[value])
@@ -61,7 +61,7 @@ class HypothesisExplainer:
         leaders = bayes.leaders(belief)
         if not belief.informed or not leaders or value in leaders or not decision.hypotheses[-1].is_written:
             return step, supports
-        own, others = self._weights(slot, value), self._weights(slot, leaders[0])
+        own, others = self.weights(slot, value), self.weights(slot, leaders[0])
         lost = {c: others.get(c, 0.0) - own.get(c, 0.0) for c in others | own}
         ranked = sorted((c for c in lost if lost[c] > 0), key=lambda c: -lost[c])
         rival = claim(decision, leaders[0])
@@ -85,7 +85,12 @@ class HypothesisExplainer:
         text = f"{seen}{doubt(abs(truth))}: {effect}"
         return Step("evidence", text, truth_word(truth), certainty=truth, before=before, probability=after), grounds
 
-    def _weights(self, slot: int, value: Any) -> dict[ir.Condition, float]:
+    def ratios(self, decision: ir.Decision, sign: ir.Condition) -> dict[Any, float]:
+        """What a piece of evidence would do to the odds of each hypothesis that cites it."""
+        cited = ((h.value, triple) for h in decision.hypotheses for node, triple in h.triples if node is sign)
+        return {value: (triple.py + 1e-9) / (triple.pn + 1e-9) for value, triple in cited}
+
+    def weights(self, slot: int, value: Any) -> dict[ir.Condition, float]:
         """What each known piece of the hypothesis's evidence adds to its log-odds."""
         hypothesis = next(each for each in self._decisions[slot].hypotheses if each.value == value)
         weights: dict[ir.Condition, float] = {}

@@ -5,36 +5,37 @@ from dataclasses import replace
 from kbshell import model as m
 from kbshell.core.ir import Clause
 from kbshell.core.plan import Plan
-from kbshell.engine.explain.steps import Explanation, Phrase, Step
+from kbshell.engine.explain.explainer import Explainer
+from kbshell.engine.explain.steps import Explanation, Step
 from kbshell.engine.explain.wording import claim, rule_step
 from kbshell.engine.questions.choice import Choice, Link
 from kbshell.engine.questions.outline import Key, Odds, slot_of
 
 
-def purpose(choice: Choice, plan: Plan, phrase: Phrase) -> Explanation:
+def purpose(choice: Choice, explainer: Explainer) -> Explanation:
+    plan = explainer.plan
     name = plan.decisions[choice.slot].slot.name
     end = plan.decisions[slot_of(choice.links[-1].served if choice.links else choice.slot)].slot.name
-    steps = [_step(link, plan, phrase) for link in choice.links]
+    steps = [_step(link, explainer) for link in choice.links]
     steps.append(Step("note", f"{end} is a goal" if end in plan.goals else "every input is asked", attribute=end))
     root = Step("why", f"Why ask for {name}", attribute=name, supports=tuple(range(1, len(steps) + 1)))
     return Explanation((root, *steps))
 
 
-def _step(link: Link, plan: Plan, phrase: Phrase) -> Step:
+def _step(link: Link, explainer: Explainer) -> Step:
+    plan = explainer.plan
     needed, served, reason = _subject(link.needed, plan), _subject(link.served, plan), link.reason
     decision = plan.decisions[slot_of(link.served)]
     if isinstance(reason, Clause):
-        step = rule_step(reason, "open", "", plan.model, phrase)
+        step = rule_step(reason, "open", "", explainer)
         return replace(step, text=f"{needed} is needed by {step.text}")
     if isinstance(reason, m.Template):
         return Step("note", f"{needed} is quoted by the question for {served}", attribute=decision.slot.name)
-    condition = phrase(reason.origin, plan.model)
+    condition = explainer.words(reason)
     if reason is decision.ask_if:
         return Step("condition", f"{served} is asked only if {condition}", attribute=decision.slot.name)
     text = f"{condition} is evidence on {served}"
-    ratios = {
-        h.value: (t.py + 1e-9) / (t.pn + 1e-9) for h in decision.hypotheses for node, t in h.triples if node is reason
-    }
+    ratios = explainer.hypotheses.ratios(decision, reason)
     if ratios and isinstance(link.served, int):
         most, least = max(ratios, key=ratios.__getitem__), min(ratios, key=ratios.__getitem__)
         sides = [f"for {claim(decision, most)}"] * (ratios[most] > 1)

@@ -1,12 +1,14 @@
 """What the explainers share: how they word slots, rules and numbers, and what each may ask of the whole."""
 
 import math
+from functools import partial
 from typing import Any, Protocol
 
 from kbshell import model as m
 from kbshell.core.ir import Clause, Condition, Decision, Node
 from kbshell.core.plan import Plan
 from kbshell.core.types import plain
+from kbshell.engine.conclusions import fill, value_of
 from kbshell.engine.explain.steps import Draft, Phrase, Step, Task
 from kbshell.engine.reference.evaluator import Evaluator
 from kbshell.engine.reference.state import State
@@ -58,12 +60,16 @@ def truth_word(truth: float) -> str:
     return "true" if truth > 0 else "false" if truth < 0 else "unknown"
 
 
-def rule_step(clause: Clause, status: str, remark: str, model: m.Model, phrase: Phrase) -> Step:
-    rule = clause.rule
+def rule_step(clause: Clause, status: str, remark: str, explainer: CaseExplainer) -> Step:
+    rule, plan, phrase = clause.rule, explainer.plan, explainer.phrase
+    model = plan.model
     standing = [f"priority {rule.priority}"] if rule.priority else []
     if rule.learned:
         standing.append(f"learned, right on {rule.learned.right} of {rule.learned.decided}")
     head = f"rule {rule.name} ({', '.join(standing)})" if standing else f"rule {rule.name}"
     condition = "" if rule.condition is None else f"if {phrase(rule.condition, model)} then "
     text = f"{head}{remark}: {condition}{phrase(clause.conclusion, model)}"
-    return Step("rule", text, status, m.target(clause.conclusion), rule=rule.name, because=rule.because)
+    because = rule.because and fill(
+        m.worded(rule.because, model.attribute), model, partial(value_of, plan=plan, state=explainer.record)
+    )
+    return Step("rule", text, status, m.target(clause.conclusion), rule=rule.name, because=because)
