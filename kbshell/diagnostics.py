@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from kbshell.words import Message
+
 # Controls other than tab and newline, and the marks that reorder a line.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST_EXCERPT = 160
@@ -100,7 +102,7 @@ def nearest(word: str, candidates: Iterable[str]) -> str | None:
 def suggestion(word: str, candidates: Iterable[str]) -> str:
     """An ending for a message about an unknown word; empty when nothing is near."""
     match = nearest(word, candidates)
-    return f"; did you mean '{match}'?" if match is not None else ""
+    return Message("; did you mean '{name}'?", name=match) if match is not None else ""
 
 
 def _excerpt(line: str, place: Place) -> str:

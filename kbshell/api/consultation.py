@@ -238,7 +238,7 @@ class Consultation:
     def _read(self, name: str, given: object) -> tuple[str, object]:
         attribute = input_named(self.kb.model, name)
         raw, certainty = (given.value, float(given.certainty)) if isinstance(given, Answer) else (given, 1.0)
-        value = read_value(attribute, raw)
+        value = read_value(attribute, raw, self.kb.model.language)
         if value is None or certainty == 0:
             return attribute.name, None
         return attribute.name, value if certainty == 1 else Answer(value, certainty)

@@ -112,7 +112,9 @@ class Lowering:
         parts = [part if isinstance(part, str) else self._model.attribute[part.attribute] for part in node.parts]
         reads = [self._read(slot) for part in parts if not isinstance(part, str) for slot in slots_of(part)]
         place = self._rule.place if self._rule else None
-        return self._call(storing.wording(parts, tuple(read.type for read in reads), place), *reads)
+        return self._call(
+            storing.wording(parts, tuple(read.type for read in reads), place, self._model.language), *reads
+        )
 
     def constant(self, value: Any) -> ir.Expression:
         value = int(value) if getattr(value, "denominator", 0) == 1 and not isinstance(value, int) else value

@@ -5,6 +5,8 @@ from bisect import bisect_right
 from functools import cache
 from typing import Any
 
+from kbshell.words import Message
+
 Exact = Any
 
 # A float is read to this many digits, as a spreadsheet reads it, so 0.1 + 0.2 from a caller is 0.3.
@@ -21,7 +23,7 @@ MAGNITUDES = [10.0**exponent for exponent in range(-8, TRUSTED_DIGITS + 1)]
 LONGEST_BITS = 2048
 
 _MOST_PLACES = 600
-_TOO_LARGE = "the result is too large"
+_TOO_LARGE = Message("the result is too large")
 
 
 class Fault(Exception):
@@ -74,7 +76,7 @@ def finite(number: float) -> float:
 
 def divide(a: Exact, b: Exact) -> Exact:
     if not b:
-        raise Fault("division by zero")
+        raise Fault(Message("division by zero"))
     return _mpq()(a) / b
 
 
@@ -91,13 +93,15 @@ def approximate_power(base: float, exponent: float) -> float:
     except OverflowError:
         raise Fault(_TOO_LARGE) from None
     except ValueError:
-        raise Fault("division by zero" if base == 0 else "a fractional power of a negative number") from None
+        raise Fault(
+            Message("division by zero") if base == 0 else Message("a fractional power of a negative number")
+        ) from None
 
 
 def rounded(number: Exact, places: Exact) -> Exact:
     """Halves go away from zero."""
     if places % 1:
-        raise Fault("round needs a whole number of places")
+        raise Fault(Message("round needs a whole number of places"))
     scale = power(10, max(-_MOST_PLACES, min(int(places), _MOST_PLACES)))
     units = int((2 * abs(number) * scale + 1) // 2)
     signed = units if number >= 0 else -units

@@ -10,6 +10,9 @@ from kbshell.core.numbers import Fault
 from kbshell.core.types import APPROXIMATE, INTEGER, NUMBER, SMALL, TEXT, Type, plain
 from kbshell.diagnostics import Diagnostic, KBError, Place
 from kbshell.values import show_value
+from kbshell.values.languages import checked_language
+from kbshell.values.spoken import Called, Shown
+from kbshell.words import Message
 
 
 def choice_fit(attribute: m.Attribute) -> Form:
@@ -17,7 +20,7 @@ def choice_fit(attribute: m.Attribute) -> Form:
 
     def scalar(value: str) -> str:
         if value not in values:
-            raise Fault(f"'{value}' is not a value of {attribute.name}")
+            raise Fault(Message("'{value}' is not a value of {name}", value=value, name=Called(attribute)))
         return value
 
     def formula(k: Algebra, value: Any) -> Any:
@@ -29,15 +32,15 @@ def choice_fit(attribute: m.Attribute) -> Form:
 
 def number_fit(attribute: m.Attribute, given: Type) -> Form:
     """A number of the given type as the attribute holds it, or a fault if the attribute does not allow it."""
-    name, is_whole = attribute.name, attribute.kind is m.Kind.INTEGER
+    name, is_whole = Called(attribute), attribute.kind is m.Kind.INTEGER
     may_be_fraction = is_whole and not given.serves_as(INTEGER)
     takes = given if given is APPROXIMATE else NUMBER
     places, rounding = attribute.places, FUNCTIONS["round"].form_for((NUMBER, SMALL))
     limits = [
-        (OPERATORS[sign].form_for((takes, takes)), takes.held(end), words.format(_shown(end)))
+        (OPERATORS[sign].form_for((takes, takes)), takes.held(end), words)
         for sign, end, words in (
-            ("<", attribute.low, "below {}, the least"),
-            (">", attribute.high, "above {}, the most"),
+            ("<", attribute.low, Message("below {value}, the least", value=_shown(attribute.low))),
+            (">", attribute.high, Message("above {value}, the most", value=_shown(attribute.high))),
         )
         if end is not None
     ]
@@ -47,11 +50,15 @@ def number_fit(attribute: m.Attribute, given: Type) -> Form:
             number = numbers.bounded(number if places is None else rounding.scalar(number, places))
         if may_be_fraction:
             if number.denominator != 1:
-                raise Fault(f"{name} is an integer, but the result is {_shown(number)}")
+                raise Fault(Message("{name} is an integer, but the result is {value}", name=name, value=_shown(number)))
             number = int(number)
         for is_beyond, end, words in limits:
             if is_beyond.scalar(number, end):
-                raise Fault(f"the result {_shown(number)} is {words} that {name} may be")
+                raise Fault(
+                    Message(
+                        "the result {value} is {limit} that {name} may be", value=_shown(number), limit=words, name=name
+                    )
+                )
         return number
 
     def checked(k: Algebra, number: Any, in_columns: bool) -> Any:
@@ -90,15 +97,20 @@ def number_fit(attribute: m.Attribute, given: Type) -> Form:
     )
 
 
-def wording(parts: Sequence[str | m.Attribute], takes: tuple[Type, ...], place: Place | None) -> Form:
-    """Takes the value of each attribute among the parts, and of a `many of` one argument for each of its values."""
+def wording(
+    parts: Sequence[str | m.Attribute], takes: tuple[Type, ...], place: Place | None, language: str | None
+) -> Form:
+    """Takes the value of each attribute among the parts, and of a `many of` one argument for each of its values.
+
+    The values are written in the base's `language`, if it declares one.
+    """
 
     def shown(part: str | m.Attribute, values: Iterator[Any]) -> str:
         if isinstance(part, str):
             return part
-        if part.kind is m.Kind.MANY:
-            return show_value(frozenset(value for value in part.values if next(values)), part)
-        return show_value(plain(next(values)), part)
+        is_set = part.kind is m.Kind.MANY
+        value = frozenset(value for value in part.values if next(values)) if is_set else plain(next(values))
+        return Shown(value, part).said(checked_language(language)) if language else show_value(value, part)
 
     def scalar(*arguments: Any) -> str:
         values = iter(arguments)
@@ -107,7 +119,7 @@ def wording(parts: Sequence[str | m.Attribute], takes: tuple[Type, ...], place: 
             raise KBError(Diagnostic(f"this text grows past the limit of {MOST_CHARACTERS:,} characters", place))
         return "".join(pieces)
 
-    name = ascii([part if isinstance(part, str) else _how_shown(part) for part in parts])
+    name = ascii([part if isinstance(part, str) else _how_shown(part) for part in (*parts, language or "")])
     return Form(takes, TEXT, scalar, name=name)
 
 
@@ -116,4 +128,4 @@ def _how_shown(attribute: m.Attribute) -> object:
 
 
 def _shown(number: Any) -> str:
-    return show_value(plain(number))
+    return Shown(plain(number))

@@ -12,6 +12,7 @@ from kbshell.diagnostics import Diagnostic, KBError, suggestion
 from kbshell.engine.reference.evaluator import Evaluator
 from kbshell.engine.reference.state import Answers
 from kbshell.values import match_name, read_value
+from kbshell.words import Message
 
 if TYPE_CHECKING:
     from kbshell.engine.relations.runtime import RelationalEvaluator
@@ -26,7 +27,7 @@ class Answer:
 
     def __post_init__(self) -> None:
         if not (isinstance(self.certainty, Real) and 0 <= self.certainty <= 1):
-            raise KBError(f"a certainty is a number from 0 to 1, not {self.certainty!r}")
+            raise KBError(Message("a certainty is a number from 0 to 1, not {value}", value=repr(self.certainty)))
 
 
 def evaluator_for(plan: Plan) -> Evaluator:
@@ -104,8 +105,16 @@ def input_named(model: m.Model, name: str) -> m.Attribute:
         return attribute
     match = match_name(str(name), model.attribute)
     if match is None:
-        raise KBError(f"there is no input called '{name}'{suggestion(str(name), [*model.inputs, *model.relation])}")
+        raise KBError(
+            Message(
+                "there is no input called '{name}'{hint}",
+                name=str(name),
+                hint=suggestion(str(name), [*model.inputs, *model.relation]),
+            )
+        )
     if match not in model.inputs:
-        reason = "a fact fixes it" if match in model.fact else "the base concludes it, and it has no 'ask'"
-        raise KBError(f"{match} cannot be given: {reason}")
+        reason = (
+            Message("a fact fixes it") if match in model.fact else Message("the base concludes it, and it has no 'ask'")
+        )
+        raise KBError(Message("{name} cannot be given: {reason}", name=match, reason=reason))
     return model.inputs[match]

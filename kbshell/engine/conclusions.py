@@ -8,7 +8,8 @@ from kbshell.core.numbers import LARGEST
 from kbshell.core.plan import Plan
 from kbshell.core.types import plain
 from kbshell.engine.reference.state import State
-from kbshell.values import show_value
+from kbshell.values.spoken import Shown
+from kbshell.words import Joined
 
 # The routes add up certainties in different orders, which moves their last digits.
 CERTAINTY_PLACES = 12
@@ -43,6 +44,6 @@ def fill(template: m.Template, model: m.Model, value_named: Callable[[str], Any]
 
     def shown(name: str) -> str:
         value = value_named(name)
-        return "?" if value is None else show_value(value, model.attribute[name])
+        return "?" if value is None else Shown(value, model.attribute[name])
 
-    return "".join(part if isinstance(part, str) else shown(part.attribute) for part in template.parts)
+    return Joined("", (part if isinstance(part, str) else shown(part.attribute) for part in template.parts))

@@ -18,6 +18,7 @@ from kbshell.engine.reference import bayes
 from kbshell.engine.reference.state import Answers, Conflict, Problem, State
 from kbshell.values import match_name, read_value, show_value
 from kbshell.values.languages import base_language, checked_language
+from kbshell.words import Message
 
 if TYPE_CHECKING:
     from kbshell.engine.case_reader import Reader
@@ -284,7 +285,7 @@ class Result:
         name = self._declared(name)
         wanted = read_value(self.engine.plan.model.attribute[name], value)
         if wanted is None:
-            raise KBError(f"name the value that {name} should have had")
+            raise KBError(Message("name the value that {name} should have had", name=name))
         return name, wanted
 
     @property

@@ -23,8 +23,16 @@ def read_settings(model: Model, settings: Iterable[str]) -> dict[str, object]:
             raise KBError(f"'{setting}' is not an answer; write NAME=VALUE")
         if name in case:
             raise KBError(f"{name} is given twice")
-        case[name] = with_certainty(value)
+        case[name] = _as_typed(model, name, with_certainty(value))
     return case
+
+
+def _as_typed(model: Model, name: str, given: str | Answer) -> object:
+    """Only the language that the base declares needs reading here. The engine reads the rest."""
+    if not model.language or not (match := match_name(name, model.inputs)):
+        return given
+    answer = given if isinstance(given, Answer) else Answer(given)
+    return replace(answer, value=read_value(model.inputs[match], answer.value, model.language))
 
 
 def split_setting(setting: str, names: Collection[str]) -> tuple[str, str | None]:

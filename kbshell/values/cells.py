@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from kbshell.diagnostics import KBError
+from kbshell.words import Message
 
 LONGEST_EXACT = 1e15
 """A float from here up may be a rounded one: a spreadsheet keeps 15 digits, and puts zeros for the rest."""
@@ -83,6 +84,11 @@ def is_blank(raw: object) -> bool:
     """Whether a cell says "unknown": it is empty, `?`, None or NaN."""
     raw = plain(raw)
     return raw is None or (isinstance(raw, str) and raw.strip() in ("", "?"))
+
+
+def two_readings(raw: object, one: str, other: str, advice: str | None = None) -> TwoReadings:
+    words = {"text": quoted(raw), "one": one, "other": other, "advice": advice or Message("the one that you mean")}
+    return TwoReadings(Message("{text} could be {one} or {other}; write {advice}", **words))
 
 
 def quoted(raw: object) -> str:

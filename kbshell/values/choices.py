@@ -3,9 +3,12 @@
 import re
 from functools import cached_property, lru_cache
 
+from kbshell.model import Attribute, Kind
 from kbshell.values.cells import BadValue, plain, quoted
-from kbshell.values.names import fold, unique
+from kbshell.values.names import fold, fold_name, unique
 from kbshell.values.showing import cell_text
+from kbshell.values.spoken import Shown
+from kbshell.words import Joined, Message
 
 YES_NO = (("yes", "no"), ("y", "n"), ("true", "false"), ("1", "0"), ("да", "нет"), ("có", "không"), ("истина", "ложь"))
 
@@ -40,9 +43,7 @@ class Choices:
     def one(self, raw: object) -> str:
         value = self._find(raw)
         if value is None:
-            listed = ", ".join(self._values[:_MOST_LISTED])
-            more = f" and {len(self._values) - _MOST_LISTED} more" if len(self._values) > _MOST_LISTED else ""
-            raise BadValue(f"{quoted(raw)} is not one of {listed}{more}")
+            raise BadValue(Message("{text} is not one of {values}", text=quoted(raw), values=self._listed))
         return value
 
     def many(self, raw: object) -> frozenset[str]:
@@ -76,9 +77,16 @@ class Choices:
         return value if value is not None and (not isinstance(raw, str) or _DECIMAL.fullmatch(value)) else None
 
     @cached_property
+    def _listed(self) -> str:
+        attribute, more = Attribute("", Kind.CHOICE, labels=self._labels), len(self._values) - _MOST_LISTED
+        listed = Joined(", ", (Shown(value, attribute, english=value) for value in self._values[:_MOST_LISTED]))
+        return Message("{values} and {count} more", values=listed, count=more) if more > 0 else listed
+
+    @cached_property
     def _folded(self) -> dict[str, str]:
         by_label = unique((fold(label), value) for value, label in self._labels)
-        return by_label | unique((fold(value), value) for value in self._values)
+        as_shown = unique((fold_name(value), value) for value in self._values)
+        return as_shown | by_label | unique((fold(value), value) for value in self._values)
 
     @cached_property
     def _by_truth(self) -> dict[bool | None, str]:

@@ -5,19 +5,21 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import date, datetime, time
 
-from kbshell.values.cells import BadValue, TwoReadings, quoted
+from kbshell.values.cells import BadValue, quoted, two_readings
+from kbshell.values.spoken import Shown
 from kbshell.values.times import check_no_zone, clock_reading, day_and_clock
+from kbshell.words import Message
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
-_MONTH_NAMES = (
+MONTH_NAMES = (
     "january январь января", "february февраль февраля", "march март марта", "april апрель апреля",
     "may май мая", "june июнь июня", "july июль июля", "august август августа",
     "september сентябрь сентября", "october октябрь октября", "november ноябрь ноября", "december декабрь декабря",
 )  # fmt: skip
 _MONTHS = {
     name[:length]: number
-    for number, names in enumerate(_MONTH_NAMES, 1)
+    for number, names in enumerate(MONTH_NAMES, 1)
     for name in names.split()
     for length in (3, 4, len(name))
 }
@@ -48,15 +50,15 @@ def read_date(raw: object, orders: Collection[str] = ()) -> date:
     found = readings(text)
     if not found:
         short = (parts := _parts(text)) and len(parts["year"]) == 2
-        advice = "write the year in full" if short else "write it as 2020-04-30"
-        raise BadValue(f"{quoted(raw)} is not a date; {advice}")
+        advice = Message("write the year in full") if short else Message("write it as 2020-04-30")
+        raise BadValue(Message("{text} is not a date; {advice}", text=quoted(raw), advice=advice))
     if len(set(found.values())) == 1:
         return next(iter(found.values()))
     if len(orders) == 1:
         return found[next(iter(orders))]
     if not orders and "." in text[:3]:  # Wherever dates are written with dots, the day comes first.
         return found[DAY_FIRST]
-    raise TwoReadings(f"{quoted(raw)} could be {found[DAY_FIRST]} or {found[MONTH_FIRST]}; write the one that you mean")
+    raise two_readings(raw, Shown(found[DAY_FIRST]), Shown(found[MONTH_FIRST]))
 
 
 def read_datetime(raw: object, orders: Collection[str] = ()) -> datetime:
@@ -66,13 +68,17 @@ def read_datetime(raw: object, orders: Collection[str] = ()) -> datetime:
         return raw
     day, clock = day_and_clock(raw) if isinstance(raw, str) else ("", None)
     if clock is None and (isinstance(raw, date) or readings(day)):
-        raise BadValue(f"{quoted(raw)} has no time of day; add it, as 00:00 if it is midnight")
+        raise BadValue(Message("{text} has no time of day; add it, as 00:00 if it is midnight", text=quoted(raw)))
     if clock and (since := clock_reading(clock, raw)) is not None and _parts(day) and not day_and_clock(day)[1]:
         with suppress(OverflowError):
             return datetime.combine(read_date(day, orders), time.min) + since
     if _SERIAL.fullmatch(str(raw)):
-        raise BadValue(f"{quoted(raw)} is not a date, but a count of days; format the cell as a date with a time")
-    raise BadValue(f"{quoted(raw)} is not a date with a time; write it as 2020-04-30 07:30")
+        raise BadValue(
+            Message(
+                "{text} is not a date, but a count of days; format the cell as a date with a time", text=quoted(raw)
+            )
+        )
+    raise BadValue(Message("{text} is not a date with a time; write it as 2020-04-30 07:30", text=quoted(raw)))
 
 
 def readings(text: str) -> dict[str, date]:

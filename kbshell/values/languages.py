@@ -1,14 +1,17 @@
-"""The language of a base, and of any text as far as its letters and commonest words tell."""
+"""A base's language, declared or guessed from its letters and commonest words, and how a language writes values."""
 
 import re
 import unicodedata
 from collections import Counter
 
 from kbshell.diagnostics import KBError
-from kbshell.model import Model
+from kbshell.model import Kind, Model
 from kbshell.values.cells import quoted
+from kbshell.values.dates import DAY_FIRST, MONTH_FIRST, MONTH_NAMES
+from kbshell.values.names import fold
+from kbshell.values.showing import NO, YES
 from kbshell.values.spoken import called
-from kbshell.words import languages
+from kbshell.words import languages, say
 from kbshell.words.catalogues import locale_of
 
 _SAMPLE = 4000
@@ -50,6 +53,35 @@ def checked_language(code: str) -> str:
         return str(locale_of(code.replace("_", "-"))).replace("_", "-")
     except ValueError:
         raise KBError(f"no language has the code {quoted(code)}; write one such as en, ru, vi or pt-BR") from None
+
+
+def decimal_mark(mark: str, language: str) -> str | None:
+    """The language's decimal mark, if it has a use for this mark. Russian has none for a dot in a number."""
+    symbols = locale_of(checked_language(language)).number_symbols["latn"]
+    return str(symbols["decimal"]) if mark in (symbols["decimal"], symbols["group"]) else None
+
+
+def day_order(language: str) -> str | None:
+    """English has both orders, so it needs its country, as in `en-GB`."""
+    parts = re.sub("[^dMy]", "", locale_of(checked_language(language)).date_formats["short"].pattern)
+    return None if language == "en" else {"d": DAY_FIRST, "M": MONTH_FIRST}.get(parts[0])
+
+
+def in_english(kind: Kind, text: str, language: str) -> str:
+    """A yes, a no or a date, with the English for the language's own words."""
+    language = checked_language(language)
+    if kind is Kind.BOOLEAN:
+        return next((str(word) for word in (YES, NO) if fold(text) == fold(say(word, language))), text)
+    if not kind.temporal or language.partition("-")[0] in ("en", "ru", "vi"):
+        return text
+    spellings = (forms[width] for forms in locale_of(language).months.values() for width in ("wide", "abbreviated"))
+    months = {fold(name.rstrip(".")): number for names in spellings for number, name in names.items()}
+    found = [months[word] for word in map(fold, re.findall(r"[^\W\d]+", text)) if word in months]
+    return (
+        re.sub(r"(?<=\d)\D*[^\W\d]\D*(?=\d{4})", f" {MONTH_NAMES[found[0] - 1][:3]} ", text)
+        if len(found) == 1
+        else text
+    )
 
 
 def language_of(text: str, otherwise: str = "en") -> str:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from kbshell.values.cells import LONGEST_EXACT, BadValue, Fault, TwoReadings, plain, quoted
+from kbshell.values.cells import LONGEST_EXACT, BadValue, Fault, plain, quoted, two_readings
+from kbshell.words import Listing, Message
 
 # One mark before exactly three digits: a fraction to some, thousands to others.
 TWO_WAYS = r"[1-9]\d{0,2}[.,]\d{3}"
@@ -45,9 +46,13 @@ def exact_number(raw: object, marks: Collection[str] = ()) -> int | float:
         raise BadValue(raw.reason)
     number = _settle(raw, marks) if isinstance(raw, str) else raw
     if isinstance(number, bool) or not isinstance(number, int | float):
-        raise BadValue(f"{quoted('' if raw is None else raw)} is not a number")
+        raise BadValue(Message("{text} is not a number", text=quoted("" if raw is None else raw)))
     if not -1e308 < number < 1e308:
-        raise BadValue(f"{quoted(raw) if isinstance(raw, str | float) else 'this'} is not a finite number")
+        raise BadValue(
+            Message(
+                "{text} is not a finite number", text=quoted(raw) if isinstance(raw, str | float) else Message("this")
+            )
+        )
     return number
 
 
@@ -82,8 +87,10 @@ def _settle(text: str, marks: Collection[str]) -> int | float | None:
     if not marks and "." in text and not re.search(CURRENCY, text):
         return found["."]
     fraction, thousands = (f"{number:.15g}" for number in sorted(found.values(), key=abs))
-    advice = f"{fraction}0 or {thousands}" if re.fullmatch(f"-?{TWO_WAYS}", fraction) else "the one that you mean"
-    raise TwoReadings(f"{quoted(text)} could be {fraction} or {thousands}; write {advice}")
+    is_still_two_ways = re.fullmatch(f"-?{TWO_WAYS}", fraction)
+    raise two_readings(
+        text, fraction, thousands, Listing((f"{fraction}0", thousands), "or") if is_still_two_ways else None
+    )
 
 
 def without_noise(number: float, places: int) -> float | None:

@@ -12,12 +12,14 @@ from kbshell.values.bulk import bare_numbers, dates, datetimes_by_parts, in_bulk
 from kbshell.values.cells import LONGEST_EXACT, BadValue, Fault, TwoReadings, plain, quoted
 from kbshell.values.choices import choices_of, truth_of
 from kbshell.values.dates import read_date, read_datetime
+from kbshell.values.languages import day_order, decimal_mark, in_english
 from kbshell.values.numbers import exact_number, readings, within, without_noise
 from kbshell.values.showing import cell_text
 from kbshell.values.spelling import Spelling, mark_in
+from kbshell.values.spoken import Called, Shown
 from kbshell.values.times import read_time
 from kbshell.values.units import duration_in, without_unit
-from kbshell.words import Plural
+from kbshell.words import Joined, Listing, Message, Plural
 
 _NUMBER, _INTEGER = Kind.NUMBER, Kind.INTEGER  # Looking up an enum's member costs as much as reading a number.
 _NO_NUMBER = frozenset(("na", "n/a", "-", "–", "—"))
@@ -25,15 +27,18 @@ _SHORTENED = re.compile(r"\d[.,]\d+E\+1[1-9]")  # How a spreadsheet saves a numb
 _PER_CENT = re.compile(r"%|per ?cent|процент|phần trăm", re.IGNORECASE)
 
 
-def read_value(attribute: Attribute, raw: object) -> Value | None:
-    """The value that someone typed or a program passed; None for unknown. Raises `BadValue`."""
+def read_value(attribute: Attribute, raw: object, language: str | None = None) -> Value | None:
+    """The value that someone typed or a program passed; None for unknown. Raises `BadValue`.
+
+    The `language` that a base declares settles `1.500` and `03/04/2020`, and adds its words for months, yes and no.
+    """
     kind = attribute.kind
     takes_floats = kind is _NUMBER and attribute.places is None
     if (type(raw) is int and (kind is _INTEGER or kind is _NUMBER)) or (type(raw) is float and takes_floats):
         low, high = attribute.low, attribute.high
         if -LONGEST_EXACT < raw < LONGEST_EXACT and (low is None or low <= raw) and (high is None or raw <= high):
             return raw if kind is _INTEGER else float(raw)
-    return _read(attribute, raw, None)
+    return _read(attribute, raw, None, language)
 
 
 def read_values(
@@ -84,7 +89,7 @@ def read_boolean(raw: object) -> bool | None:
     return truth_of(plain(raw))
 
 
-def _read(attribute: Attribute, raw: object, spelling: Spelling | None) -> Value | None:
+def _read(attribute: Attribute, raw: object, spelling: Spelling | None, language: str | None = None) -> Value | None:
     """Without a `spelling`, the cell is a column of its own. A cell that was refused earlier stays refused."""
     if isinstance(raw, BadValue):
         raise BadValue(raw.diagnostics)
@@ -95,18 +100,23 @@ def _read(attribute: Attribute, raw: object, spelling: Spelling | None) -> Value
         if isinstance(raw, Fault):
             raise BadValue(raw.reason)
         ways: Collection[str] = ()
+        if isinstance(raw, str) and language:
+            raw = in_english(attribute.kind, raw, language)
         if isinstance(raw, str) and (mark := mark_in(attribute.kind, raw)):
-            ways = _ways(attribute, spelling or Spelling.of(attribute, [raw]), mark)
+            ways = _ways(attribute, spelling or Spelling.of(attribute, [raw]), mark, language)
         return _read_known(attribute, raw, ways)
     except BadValue as error:
         cause = spelling.cause_of_doubt() if spelling and isinstance(error, TwoReadings) else ""
-        raise BadValue(f"{attribute.name}: {error.diagnostics[0].message}{cause and f' ({cause})'}") from None
+        words = (Called(attribute), ": ", error.diagnostics[0].message, cause and f" ({cause})")
+        raise BadValue(Joined("", words)) from None
 
 
-def _ways(attribute: Attribute, spelling: Spelling, mark: str) -> frozenset[str]:
+def _ways(attribute: Attribute, spelling: Spelling, mark: str, language: str | None = None) -> frozenset[str]:
     """A number whose range stops short of 1000 has no dots between thousands."""
     if mark == "." and attribute.kind is _NUMBER and _range(attribute)[1] < 1000:
         return frozenset(mark)
+    if language and (way := day_order(language) if attribute.kind.temporal else decimal_mark(mark, language)):
+        return frozenset([way])
     return spelling.ways_of(mark)
 
 
@@ -125,7 +135,7 @@ def _read_known(attribute: Attribute, raw: object, ways: Collection[str]) -> Val
         case Kind.BOOLEAN:
             truth = truth_of(raw)
             if truth is None:
-                raise BadValue(f"{quoted(raw)} is not yes or no")
+                raise BadValue(Message("{text} is not yes or no", text=quoted(raw)))
             return truth
         case Kind.MANY:
             return choices_of(attribute.values, attribute.labels).many(raw)
@@ -137,7 +147,7 @@ def _read_known(attribute: Attribute, raw: object, ways: Collection[str]) -> Val
             return read_datetime(raw, ways)
         case Kind.TEXT:
             if not isinstance(raw, str | int | float | date | time):
-                raise BadValue(f"{quoted(raw)} is not text")
+                raise BadValue(Message("{text} is not text", text=quoted(raw)))
             _check_digits(raw)
             return cell_text(raw).strip()
 
@@ -148,18 +158,31 @@ def _read_number(attribute: Attribute, raw: object, marks: Collection[str]) -> f
     if attribute.places is not None:
         number = _in_places(attribute, number, figure, raw)
     if number and isinstance(figure, str) and "%" in figure and may_count_per_cent(attribute, number * 100):
-        choices = f"{cell_text(number)} or {cell_text(number * 100)}"
-        raise BadValue(f"{quoted(raw)} could be {choices}; write the one that you mean, without the % sign")
+        choices = Listing((cell_text(number), cell_text(number * 100)), "or")
+        raise BadValue(
+            Message(
+                "{text} could be {choices}; write the one that you mean, without the % sign",
+                text=quoted(raw),
+                choices=choices,
+            )
+        )
     if attribute.kind is _INTEGER and isinstance(number, float):
         _check_digits(number, raw)
         if not math.isclose(number, round(number), rel_tol=1e-15):
-            raise BadValue(f"{quoted(raw)} is not a whole number")
+            raise BadValue(Message("{text} is not a whole number", text=quoted(raw)))
         number = round(number)
     low, high = _range(attribute)
     if not within(number, low, high):
-        span = "..".join(cell_text(end) if math.isfinite(end) else "" for end in (low, high))
-        raise BadValue(f"{quoted(raw)} is outside {span}")
+        raise BadValue(_out_of_range(quoted(raw), low, high))
     return number if attribute.kind is _INTEGER or abs(number) >= LONGEST_EXACT else float(number)
+
+
+def _out_of_range(text: str, low: float, high: float) -> str:
+    if math.isinf(high):
+        return Message("{text} is less than {low}", text=text, low=Shown(low))
+    if math.isinf(low):
+        return Message("{text} is more than {high}", text=text, high=Shown(high))
+    return Message("{text} is outside {low}..{high}", text=text, low=Shown(low), high=Shown(high))
 
 
 def _figure(raw: object, unit: str) -> object:
@@ -170,17 +193,23 @@ def _figure(raw: object, unit: str) -> object:
 
 def _in_places(attribute: Attribute, number: float, figure: object, raw: object) -> float:
     places = attribute.places or 0
-    most = Plural("{count} decimal place", "{count} decimal places", places)
     if isinstance(figure, str) and _has_few_places(attribute) and "%" not in figure:
         thousands = max(readings(figure).values(), key=abs)
         if thousands != number:
-            raise BadValue(
-                f"{quoted(raw)} has more than {most}; "
-                f"write it with {places or 'none'}, or as {cell_text(thousands)} if that is what you mean"
+            advice = Message(
+                "write it with {places}, or as {other} if that is what you mean",
+                places=places or Message("none"),
+                other=cell_text(thousands),
             )
+            raise _too_many_places(raw, places, advice)
     if (nearest := without_noise(number, places)) is None:
-        raise BadValue(f"{quoted(raw)} has more than {most}; round it")
+        raise _too_many_places(raw, places, Message("round it"))
     return nearest
+
+
+def _too_many_places(raw: object, places: int, advice: str) -> BadValue:
+    most = Plural("{count} decimal place", "{count} decimal places", places)
+    return BadValue(Message("{text} has more than {most}; {advice}", text=quoted(raw), most=most, advice=advice))
 
 
 def _has_few_places(attribute: Attribute) -> bool:
@@ -202,8 +231,10 @@ def _check_digits(number: object, written: object = None) -> None:
     shortened = isinstance(written, str) and _SHORTENED.search(written)
     if isinstance(number, float) and (shortened or abs(number) >= LONGEST_EXACT):
         raise BadValue(
-            f"{quoted(written or number)} may have lost its last digits; "
-            "give them all, as text in a spreadsheet or as an int in Python"
+            Message(
+                "{text} may have lost its last digits; give them all, as text in a spreadsheet or as an int in Python",
+                text=quoted(written or number),
+            )
         )
 
 

@@ -45,8 +45,8 @@ class Called(Words):
 class Shown(Words):
     """A value. Once it is said, its numbers and dates are the language's, and a value without a label has spaces."""
 
-    def __new__(cls, value: object, attribute: Attribute | None = None) -> Self:
-        return cls.made(show_value(value, attribute), plain(value), attribute)
+    def __new__(cls, value: object, attribute: Attribute | None = None, english: str | None = None) -> Self:
+        return cls.made(english or show_value(value, attribute), plain(value), attribute)
 
     def said(self, language: str) -> str:
         value, attribute = self.parts
@@ -63,8 +63,9 @@ class Shown(Words):
         if isinstance(value, set | frozenset):
             members = [member for member in attribute.values if member in value] if attribute else sorted(value)
             return say(Listing(Shown(member, attribute) for member in members) or Message("none"), language)
-        is_named = attribute and attribute.kind in (Kind.CHOICE, Kind.MANY) and self == value
-        return spaced(self) if is_named else str(self)
+        if attribute and attribute.kind in (Kind.CHOICE, Kind.MANY):
+            return dict(attribute.labels).get(value) or spaced(value)
+        return str(self)
 
 
 class Percent(Words):

@@ -4,6 +4,7 @@ import re
 from datetime import date, datetime, time, timedelta
 
 from kbshell.values.cells import BadValue, TwoReadings, quoted
+from kbshell.words import Message
 
 ONE_DAY = timedelta(1)
 
@@ -43,11 +44,15 @@ _LONGEST = 80
 def read_time(raw: object) -> time:
     since = since_midnight(raw)
     if since == ONE_DAY:
-        raise BadValue(f"{quoted(raw)} is past the day's last time; write 23:59:59, or 00:00 for its start")
+        raise BadValue(
+            Message("{text} is past the day's last time; write 23:59:59, or 00:00 for its start", text=quoted(raw))
+        )
     if since is None or not timedelta() <= since < ONE_DAY:
         if isinstance(raw, datetime) or (isinstance(raw, str) and day_and_clock(raw)[1]):
-            raise BadValue(f"{quoted(raw)} has a date, which would be lost; give only the time of day")
-        raise BadValue(f"{quoted(raw)} is not a time of day; write it as 07:30 or 19:30")
+            raise BadValue(
+                Message("{text} has a date, which would be lost; give only the time of day", text=quoted(raw))
+            )
+        raise BadValue(Message("{text} is not a time of day; write it as 07:30 or 19:30", text=quoted(raw)))
     return (datetime.min + since).time()
 
 
@@ -93,7 +98,9 @@ def check_no_zone(moment: datetime | time) -> None:
 
 
 def _zoned(raw: object) -> BadValue:
-    return BadValue(f"{quoted(raw)} has a time zone, and times here have none; give the local time without it")
+    return BadValue(
+        Message("{text} has a time zone, and times here have none; give the local time without it", text=quoted(raw))
+    )
 
 
 def _written(raw: str) -> timedelta | None:
@@ -104,5 +111,12 @@ def _written(raw: str) -> timedelta | None:
         return since
     share = since_midnight(float(text.replace(",", ".")))
     if since and share:
-        raise TwoReadings(f"{quoted(raw)} could be {since} or, as a share of a day, {share}; write it with a colon")
+        raise TwoReadings(
+            Message(
+                "{text} could be {clock} or, as a share of a day, {share}; write it with a colon",
+                text=quoted(raw),
+                clock=str(since),
+                share=str(share),
+            )
+        )
     return share

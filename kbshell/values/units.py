@@ -8,6 +8,7 @@ from functools import lru_cache
 from kbshell.values.cells import BadValue, quoted
 from kbshell.values.numbers import CURRENCY
 from kbshell.values.times import since_midnight
+from kbshell.words import Message
 
 # Other names for one unit, never another size of it. The first is the name that this module goes by.
 _NAMES = (
@@ -69,7 +70,9 @@ def without_unit(text: str, unit: str) -> str:
     if parts is None or not written:
         return text
     if len(written) > 1 or not is_unit(written[0], unit):
-        raise BadValue(f"{quoted(text)} is not a number in {unit}, and no other unit is converted")
+        raise BadValue(
+            Message("{text} is not a number in {unit}, and no other unit is converted", text=quoted(text), unit=unit)
+        )
     name = _name(written[0])
     figure = parts["sign"] + parts["figure"] + (name if re.fullmatch(CURRENCY, name) else "")
     return f"({figure})" if parts["bracket"] else figure
@@ -82,7 +85,9 @@ def duration_in(unit: str, raw: object) -> int | float | None:
     if name not in scale or (amounts := _amounts(raw, in_hours=name == "hours")) is None:
         return None
     if any(amount and part not in scale for part, amount in amounts.items()):
-        raise BadValue(f"{quoted(raw)} cannot be counted in {unit}, since months differ in length")
+        raise BadValue(
+            Message("{text} cannot be counted in {unit}, since months differ in length", text=quoted(raw), unit=unit)
+        )
     total = sum((amount * scale[part] for part, amount in amounts.items() if amount), Fraction()) / scale[name]
     return int(total) if total.denominator == 1 else float(total)
 

@@ -1,5 +1,6 @@
 """`python -m kbshell.words [NEW_LANGUAGE ...]` brings the catalogues up to date with the source."""
 
+import ast
 import sys
 from collections.abc import Iterator
 from io import BytesIO
@@ -10,15 +11,22 @@ from babel.messages.pofile import read_po, write_po
 
 from kbshell.words.catalogues import FOLDER, languages
 
-_MARKS = [("**.py", "python", "Message", "Plural"), ("**.js", "javascript", "message", "plural")]
+_PATTERNS_OF = {"Message": 1, "Plural": 2}
 
 
 def marked() -> Iterator[str | tuple[str, ...]]:
-    """Each pattern in the source, or a plural's pair of them."""
+    """Each pattern in the source, or a plural's pair of them. Babel would pass over a Python one that is no literal."""
+    for path in FOLDER.parent.rglob("*.py"):
+        source = path.read_text("utf-8")
+        for node in ast.walk(ast.parse(source)) if "kbshell.words" in source else ():
+            if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _PATTERNS_OF:
+                one, *many = map(ast.literal_eval, node.args[: _PATTERNS_OF[node.func.id]])
+                yield (one, *many) if many else one
     options = {"**.js": {"template_string": True, "parse_template_string": True}}
-    for files, method, message, plural in _MARKS:
-        for found in extract_from_dir(FOLDER.parent, [(files, method)], options, {message: (1,), plural: (1, 2)}):
-            yield found[2]
+    for found in extract_from_dir(
+        FOLDER.parent, [("**.js", "javascript")], options, {"message": (1,), "plural": (1, 2)}
+    ):
+        yield found[2]
 
 
 def refreshed(language: str, patterns: set[str | tuple[str, ...]]) -> Catalog:

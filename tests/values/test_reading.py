@@ -230,7 +230,7 @@ def test_long_whole_numbers_keep_every_digit(attribute):
             for value in (read_value(attribute, raw), read_values(attribute, [raw, raw])[0]):
                 assert (value, type(value), cell_text(value)) == (number, int, str(number))
     bounded = Attribute("n", attribute.kind, high=10**18)
-    assert "outside" in str(read_values(bounded, [str(10**18 + 1)])[0])
+    assert "is more than" in str(read_values(bounded, [str(10**18 + 1)])[0])
 
 
 cells = st.one_of(

@@ -9,10 +9,11 @@ from typing import Any
 from kbshell.core.functions.forms import Algebra, Form, Function, entry, lesser, remainder, whole_quotient
 from kbshell.core.numbers import Fault, divide
 from kbshell.core.types import DATE, DATETIME, INTEGER, NUMBER, TIME, Type
+from kbshell.words import Message
 
 _MINUTE = 60_000_000
 _DAY = 24 * 60 * _MINUTE
-_BEYOND = "the date is outside the years 1 to 9999"
+_BEYOND = Message("the date is outside the years 1 to 9999")
 
 
 def _date_of(k: Algebra, moment: Any) -> Any:
@@ -47,7 +48,14 @@ def _date(year: int, month: int, day: int) -> date:
     try:
         return date(year, month, day)
     except (ValueError, OverflowError):
-        raise Fault(f"there is no day {day} of month {month} in the year {year}") from None
+        raise Fault(
+            Message(
+                "there is no day {day} of month {month} in the year {year}",
+                day=str(day),
+                month=str(month),
+                year=str(year),
+            )
+        ) from None
 
 
 def _date_formula(k: Algebra, year: Any, month: Any, day: Any) -> Any:

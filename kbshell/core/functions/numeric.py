@@ -20,6 +20,7 @@ from kbshell.core.functions.forms import (
 )
 from kbshell.core.numbers import Fault
 from kbshell.core.types import APPROXIMATE, DATE, DATETIME, INTEGER, NUMBER, SMALL, TIME
+from kbshell.words import Message
 
 
 def _extreme(name: str, scalar: Callable[..., Any], formula: Callable[..., Any], word: str) -> tuple[str, Function]:
@@ -30,7 +31,7 @@ def _extreme(name: str, scalar: Callable[..., Any], formula: Callable[..., Any],
 
 def _sqrt(number: float) -> float:
     if number < 0:
-        raise Fault("the square root of a negative number")
+        raise Fault(Message("the square root of a negative number"))
     return math.sqrt(number)
 
 
@@ -44,7 +45,7 @@ def _solved_sqrt(k: Any, number: Any) -> Any:
 def _logarithm(name: str, of_base: Callable[[float], float], **manual: Any) -> tuple[str, Function]:
     def scalar(number: float) -> float:
         if number <= 0:
-            raise Fault("the logarithm of a number that is not above 0")
+            raise Fault(Message("the logarithm of a number that is not above 0"))
         return of_base(number)
 
     def solver(k: Any, number: Any) -> Any:
@@ -110,7 +111,7 @@ def _rounding(
 
 def _mod(a: Any, b: Any) -> Any:
     if not b:
-        raise Fault("division by zero")
+        raise Fault(Message("division by zero"))
     return a % b
 
 
@@ -122,7 +123,7 @@ def _mod_formula(k: Algebra, a: Any, b: Any) -> Any:
 def _marginal(amount: Any, *scale: Any) -> Any:
     starts, rates = scale[::2], scale[1::2]
     if any(start > following for start, following in pairwise(starts)):
-        raise Fault("the brackets of a scale must be in rising order")
+        raise Fault(Message("the brackets of a scale must be in rising order"))
     brackets = zip(starts, (*starts[1:], amount), rates, strict=True)
     return sum(rate * (min(amount, end) - start) for start, end, rate in brackets if amount > start)
 

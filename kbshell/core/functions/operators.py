@@ -10,6 +10,7 @@ from kbshell.core import numbers
 from kbshell.core.functions.forms import Algebra, Form, Function, entry, everywhere, selection
 from kbshell.core.numbers import Fault, approximate_sum, finite, near
 from kbshell.core.types import ANY, APPROXIMATE, BOOLEAN, INTEGER, NUMBER, SMALL
+from kbshell.words import Message
 
 
 def _arithmetic(sign: str, exactly: Callable[..., Any], roughly: Callable[..., Any]) -> tuple[str, Function]:
@@ -48,7 +49,7 @@ def _quotient(k: Algebra, a: Any, b: Any) -> Any:
 
 def _approximate_quotient(a: float, b: float) -> float:
     if not b:
-        raise Fault("division by zero")
+        raise Fault(Message("division by zero"))
     return finite(a / b)
 
 
@@ -71,7 +72,7 @@ def _solved_power(k: Any, base: Any, exponent: Any) -> Any:
 
 def _whole(number: Any) -> int:
     if number % 1:
-        raise Fault(f"a whole number is needed, not {numbers.nearest(number):.12g}")
+        raise Fault(Message("a whole number is needed, not {value}", value=f"{numbers.nearest(number):.12g}"))
     return int(number)
 
 

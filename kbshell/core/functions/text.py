@@ -8,6 +8,7 @@ from kbshell.core.functions.forms import Form, Function, entry
 from kbshell.core.numbers import Fault
 from kbshell.core.types import BOOLEAN, DATE, DATETIME, INTEGER, NUMBER, TEXT, TIME, Type, plain
 from kbshell.values import show_value
+from kbshell.words import Message
 
 MOST_CHARACTERS = 1_000_000
 
@@ -22,15 +23,15 @@ def _function(
 
 def _substring(text: str, start: int, length: int | None = None) -> str:
     if not start:
-        raise Fault("the first character is number 1, not 0")
+        raise Fault(Message("the first character is number 1, not 0"))
     if length is not None and length < 0:
-        raise Fault("a length cannot be negative")
+        raise Fault(Message("a length cannot be negative"))
     return text[start - (start > 0) :][:length]
 
 
 def _joined(first: str, second: str) -> str:
     if len(first) + len(second) > MOST_CHARACTERS:
-        raise Fault(f"this text grows past the limit of {MOST_CHARACTERS:,} characters")
+        raise Fault(Message("this text grows past the limit of {most} characters", most=MOST_CHARACTERS))
     return first + second
 
 

@@ -10,7 +10,7 @@ from kbshell.core.types import plain
 from kbshell.engine.conclusions import bounds_of, value_of
 from kbshell.engine.explain.explainer import Explainer
 from kbshell.engine.explain.facts import Bound, Part
-from kbshell.engine.explain.phrasing import AGGREGATES, MOST_LISTED, Phrasing, being, doubted, listed
+from kbshell.engine.explain.phrasing import AGGREGATES, MOST_LISTED, Phrasing, being, doubted, in_quotes, listed
 from kbshell.engine.reference.state import FIRING_THRESHOLD, Source
 from kbshell.values.spoken import Shown
 from kbshell.words import Joined, Listing, Message
@@ -86,7 +86,13 @@ class Grounds(Phrasing):
         question = self.question(name)
         if verdict.source is Source.ANSWER:
             if question and (self.goes_by_question(name) or not self.model.attribute[name].called):
-                answer = doubted(self.value(self.known(name), name), verdict.certainty)
+                value = self.known(name)
+                answer = (
+                    in_quotes(Shown(value))
+                    if isinstance(value, bool) or value == frozenset()
+                    else self.value(value, name)
+                )
+                answer = doubted(answer, verdict.certainty)
                 return Ground(Message("{answer} to {question}", answer=answer, question=question), sort="answer")
             if member is not None:
                 return Ground(doubted(self.claim(name, self.known(name)), verdict.certainty))
@@ -176,7 +182,8 @@ class Grounds(Phrasing):
     def stoppage(self, clause: ir.Clause) -> list[Ground]:
         is_open = self.explainer.truth(clause.condition) >= 0
         parts = [p for p in self.explainer.obstacles(clause.condition) if is_open or self.explainer.truth(p) < 0]
-        grounds = [ground for part in parts for ground in self.of(part)]
+        asked = [part for part in parts if all(self.record.certainties[slot] >= 0 for slot in part.reads)]
+        grounds = [ground for part in asked or parts for ground in self.of(part)]
         return grounds + [ground for node in clause.computed if is_open for ground in self._lacking(node)]
 
     def reading(self, node: ir.Node) -> Iterator[ir.Node]:

@@ -103,7 +103,7 @@ def _total(decision: Decision, fired: list[Firing]) -> Verdict:
     try:
         value = decision.fit.scalar(_approximate_total(amounts) if decision.type is APPROXIMATE else sum(amounts))
     except Fault as fault:
-        return Verdict(None, 0.0, Source.FAULT, tuple(fired), fault=str(fault))
+        return Verdict(None, 0.0, Source.FAULT, tuple(fired), fault=fault.args[0])
     return Verdict(value, min((firing.certainty for firing in fired), default=1.0), Source.RULES, tuple(fired))
 
 

@@ -1,0 +1,176 @@
+import random
+import re
+from dataclasses import replace
+
+import pytest
+
+import kbshell
+from kbshell import Answer
+from kbshell.api.bundled import locate
+from kbshell.authoring.testing import run_tests
+from kbshell.core.functions import FUNCTIONS
+from kbshell.engine.explain.function_words import FUNCTION_WORDS
+from kbshell.language.writer import write_model
+from tests.random_bases import random_case, random_model, values_of
+
+BUNDLED = sorted(path.stem for path in locate("car", (".kb",)).parent.glob("*.kb"))
+PROGRAMMERS_MARKS = re.compile(r"[_=<>*^{}]|\?\w|\brule \w+:| row \d|\bNone\b")
+
+SHOP = """
+attribute age: integer 0..120
+    ask "How old are you?"
+attribute member: boolean
+    ask "Are you a member?"
+attribute bags: integer 0..
+    called "number of bags"
+    default 0
+attribute entry_fee: number
+    places 2
+    unit "€"
+attribute points: integer
+    default 1
+attribute seat: front_row | at_the_back
+goal entry_fee
+table fee first
+    | age  | member | -> entry_fee | because                  |
+    | < 6  | -      | 0            | "At {age} you come free" |
+    | -    | yes    | 8 + bags     |                          |
+    | -    | -      | 1200 / bags  |                          |
+rule loyal
+    if member
+    then points += 2
+rule laden
+    if bags > 1
+    then points += bags
+rule young
+    if age < 18
+    then seat = front_row
+rule old_hand
+    if member
+    then seat = at_the_back
+"""
+
+
+def told(case, name=None, language=None):
+    return kbshell.parse(SHOP).run(case).reasons(name, language)
+
+
+@pytest.mark.parametrize(
+    ("case", "name", "text"),
+    [
+        (
+            {"age": 3},
+            None,
+            "Entry fee: 0.00 €\n\n"
+            "The entry fee is 0.00 €, because the answer to “How old are you?” (3) is less than 6.\n"
+            "At 3 you come free.",
+        ),
+        (
+            {"age": 30, "member": True},
+            None,
+            "Entry fee: 8.00 €\n\n"
+            "The entry fee is 8.00 €, which is 8 plus the number of bags (0), "
+            "because you answered “yes” to “Are you a member?”\n"
+            "0 is assumed for the number of bags, because no answer was given.",
+        ),
+        (
+            {"member": True},
+            None,
+            "Entry fee: unknown\n\nThe entry fee is not known, because there is no answer to “How old are you?”",
+        ),
+        (
+            {"member": True, "bags": 3},
+            "points",
+            "Points: 6\n\nThe points are 6, made up of: 1 to start with; 3, which is the number of bags (3) "
+            "because the number of bags (3) is more than 1; 2 because you answered “yes” to “Are you a member?”",
+        ),
+    ],
+)
+def test_the_result_comes_first_and_then_the_answers_that_led_to_it(case, name, text):
+    assert str(told(case, name)) == text
+
+
+@pytest.mark.parametrize(
+    ("case", "name", "words"),
+    [
+        ({"age": 30, "member": False, "bags": 1}, None, "(30) is at least 6 and you answered “no” to “Are you a"),
+        ({"age": 30, "member": False}, None, "The entry fee cannot be worked out: division by zero."),
+        ({"age": 10, "member": True}, "seat", "the rules disagree: “at the back” because you answered “yes”"),
+        ({"age": 30, "member": False}, "seat", "No rule gives the seat in this case"),
+        ({"age": 30, "member": Answer(True, 0.1)}, "seat", "(10% sure) to “Are you a member?”, which is too unsure"),
+    ],
+)
+def test_what_is_not_plain_sailing_is_put_in_words_too(case, name, words):
+    assert words in " ".join(told(case, name).sentences)
+
+
+def test_why_not_says_what_it_would_take_and_what_stands_in_the_way():
+    result = kbshell.parse(SHOP).run({"age": 30, "member": True})
+    assert result.reasons_against("seat", "front_row").sentences == (
+        "The seat is “front row” when the answer to “How old are you?” is less than 18.",
+        "But the answer to “How old are you?” (30) is at least 18.",
+    )
+
+
+def test_why_not_a_fact_names_the_link_that_is_missing():
+    result = kbshell.load("access").run({})
+    (sentence,) = result.reasons_against("acts_as", ("dee", "finance")).sentences
+    assert sentence.startswith("“Acts as” does not link “dee” to “finance”, because “member” does not link “dee”")
+
+
+def test_a_question_says_what_it_helps_to_decide():
+    assert str(kbshell.parse(SHOP).consult().reasons_for_asking()).startswith(
+        "The answer helps to decide whether the entry fee"
+    )
+
+
+def test_numbers_are_written_as_the_language_writes_them():
+    case = {"age": 30, "member": False, "bags": 1}
+    assert told(case, language="ru").results == ("Entry fee: 1\xa0200,00 €",)
+    assert told(case, language="vi").results == ("Entry fee: 1.200,00 €",)
+    with pytest.raises(kbshell.KBError, match="no language has the code 'zz'"):
+        told(case, language="zz")
+
+
+def test_a_reason_has_its_places_filled_in_the_proof_too():
+    assert "because: At 3 you come free" in str(kbshell.parse(SHOP).run({"age": 3}).how())
+
+
+def test_a_long_chain_gives_a_short_account():
+    steps = "".join(f"attribute a{i}: number\nrule r{i}\n    then a{i} = a{i - 1} + 1\n" for i in range(1, 1500))
+    kb = kbshell.parse(f"attribute a0: number\n{steps}goal a1499\n")
+    assert len(kb.run({"a0": 0}).reasons().sentences) == 7
+    assert kb.run({}).reasons().sentences == ("The a1499 is not known, because the a0 is not known.",)
+
+
+def test_every_function_has_words():
+    assert FUNCTION_WORDS.keys() == FUNCTIONS.keys()
+
+
+def unmarked_english(text, source):
+    """Words in Latin letters that the base itself did not supply."""
+    return {word for word in re.findall(r"[a-z]{2,}", text.lower()) if word not in source}
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_the_bundled_bases_give_reasons_with_nothing_of_the_program_in_them(name):
+    kb = kbshell.load(name)
+    for outcome in run_tests(kb):
+        assert not PROGRAMMERS_MARKS.search(str(outcome.result.reasons())), outcome.test.name
+
+
+def test_any_case_of_any_base_has_reasons_and_none_of_them_stays_in_english():
+    for seed in range(150):
+        rng = random.Random(seed)
+        kb = kbshell.parse(write_model(model := replace(random_model(rng), language="ru")))
+        own = " ".join([*model.attribute, "red green blue some text share what is it"])
+        for _ in range(3):
+            case = {name: Answer(*pair) for name, pair in random_case(model, rng, doubted=0.2).items()}
+            result, consultation = kb.run(case), kb.consult(case)
+            attribute = rng.choice(model.attributes)
+            accounts = [result.reasons(name) for name in model.attribute]
+            accounts.append(result.reasons_against(attribute.name, rng.choice(values_of(attribute))))
+            accounts += [consultation.reasons_for_asking()] if consultation.next_question() else []
+            text = "\n".join(map(str, accounts))
+            assert not PROGRAMMERS_MARKS.search(text), (seed, text)
+            assert not unmarked_english(text, own), (seed, text)
