@@ -19,8 +19,7 @@ from kbshell.values import show_value
 def trace_growth(levels: list[Level], data: Dataset, criterion: Criterion, reporter: Reporter) -> None:
     for depth, node, tests, rows in _nodes(levels, data):
         level = levels[depth]
-        counts = zip(data.classes, data.class_counts(rows), strict=True)
-        heading = f"{_where(tests, data)}: {', '.join(f'{count} {name}' for name, count in counts if count)}"
+        heading = f"{_where(tests, data)}: {_classes(data.class_counts(rows), data)}"
         if level.columns[node] == LEAF:
             reporter.step(heading, f"  Conclude {data.target.name} = {data.classes[level.labels[node]]}.")
         else:
@@ -69,18 +68,33 @@ def _comparison(data: Dataset, criterion: Criterion) -> Iterator[str]:
             figures = f"gain {gain:.3f}{charged}, gain ratio {max(scores.ratio[column, 0], 0.0):.3f}"
         else:
             figures = f"entropy left {max(entropy - gain, 0.0):.3f}, gain {gain:.3f}"
-        if not criterion.unit_vectors:
-            yield f"  {title}: {figures}"
-            continue
-        units, rows_held = int(scores.units[column, 0]), int(scores.unit_rows[column, 0])
-        found = f"{counted(units, 'unit vector')} holding {counted(rows_held, 'row')}" if units else "no unit vector"
-        yield f"  {title}: {found}; {figures}"
+        if criterion.unit_vectors:
+            units, held = int(scores.units[column, 0]), int(scores.unit_rows[column, 0])
+            found = f"{counted(units, 'unit vector')} holding {counted(held, 'row')}" if units else "no unit vector"
+            figures = f"{found}; {figures}"
+        yield f"  {title}: {figures}"
         codes = branch_codes(data, column, rows, scores.below[column, 0])
         for code in np.unique(codes).tolist():
             name = "unknown" if code == MISSING else (("up to", "above") if feature.numeric else feature.values)[code]
             counts = data.class_counts(codes == code)
-            size = counts.sum()
-            yield f"    {name} ({', '.join('0' if not n else '1' if n == size else f'{n}/{size}' for n in counts)})"
+            yield f"    {name}{f' {_vector(counts)}' if criterion.unit_vectors else f': {_term(counts, data)}'}"
+
+
+def _vector(counts: Indices) -> str:
+    size = counts.sum()
+    return f"({', '.join('0' if not n else '1' if n == size else f'{n}/{size}' for n in counts)})"
+
+
+def _term(counts: Indices, data: Dataset) -> str:
+    """What one branch adds to the entropy left."""
+    size, total = counts.sum(), data.class_counts().sum()
+    shares = counts[counts > 0] / size
+    entropy = float(shares @ np.log2(1 / shares))
+    return f"{_classes(counts, data)}; {size}/{total} × {entropy:.3f} = {size / total * entropy:.3f}"
+
+
+def _classes(counts: Indices, data: Dataset) -> str:
+    return ", ".join(f"{count} {name}" for name, count in zip(data.classes, counts, strict=True) if count)
 
 
 def _cut(data: Dataset, column: int, scores: Scores) -> str:
