@@ -111,11 +111,16 @@ def write_relations(result: Result, relations: list[m.Relation], output: Path) -
     note(f"Wrote {count_of_facts(sum(len(rows) for _, _, rows, _ in tables))} to {output}.")
 
 
+def drawable(model: m.Model, name: str) -> m.Relation:
+    relation = declared(model, name)
+    if [column.kind for column in relation.columns] != [m.Kind.INTEGER] * 2:
+        raise KBError(f"a drawing needs a relation of two integers, which {relation.name} is not")
+    return relation
+
+
 def draw(kb: KnowledgeBase, case: dict[str, object], name: str, steps: int) -> Result:
     """Draws the last step. At a terminal the earlier ones pass first, in a frame that only grows."""
-    relation, engine = declared(kb.model, name), kb.engine
-    if [column.kind for column in relation.columns] != [m.Kind.INTEGER] * 2:
-        raise KBError(f"--draw needs a relation of two integers, which {relation.name} is not")
+    relation, engine = drawable(kb.model, name), kb.engine
     answers, box = read_case(engine.evaluator, case), None
     if steps and sys.stdout.isatty():
         height = 0

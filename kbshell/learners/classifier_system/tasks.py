@@ -1,16 +1,27 @@
-"""Two small tasks on which to watch Holland's classifier system learn."""
+"""A teacher, and two small tasks on which to watch Holland's classifier system learn."""
 
+from dataclasses import dataclass
 from random import Random
 
 from kbshell.learners.classifier_system.holland import Classifier, ClassifierSystem, Message
 from kbshell.learners.methods import SILENT, Reporter
 
-TEACHERS = (Classifier("1###1#", "A1"), Classifier("2##3##", "A1"))
+NO_CLASS = "none"
 _TRIALS_SHOWN = 12
 
 
-def taught_class(message: Message) -> str:
-    return "A1" if any(teacher.matches(message) for teacher in TEACHERS) else "A2"
+@dataclass(frozen=True)
+class Teacher:
+    """Knows the right answer to any message. Where the rules of several classes match, it is all of them: `A1+A2`."""
+
+    rules: list[Classifier]
+    otherwise: str = NO_CLASS
+
+    def __call__(self, message: Message) -> str:
+        return "+".join(sorted({rule.action for rule in self.rules if rule.matches(message)})) or self.otherwise
+
+
+taught_class = Teacher([Classifier("1###1#", "A1"), Classifier("2##3##", "A1")], "A2")
 
 
 def taught_task(messages: int = 50_000, seed: int = 0, reporter: Reporter = SILENT) -> ClassifierSystem:

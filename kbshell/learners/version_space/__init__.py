@@ -13,7 +13,7 @@ from kbshell.learners.showing import show_row, show_tuple
 from kbshell.learners.version_space.boundaries import BoundaryTooLarge, General, Hypothesis, Space, Specific
 from kbshell.values import read_boolean
 
-_HYPOTHESES_SHOWN = 12
+HYPOTHESES_SHOWN = 12
 _SIGNS_OF_YES = ("+", "pos", "positive")
 
 
@@ -118,6 +118,6 @@ def _sign(space: Space, row: int) -> str:
 
 
 def _show(space: Space, boundary: list[Hypothesis]) -> str:
-    hidden = len(boundary) - _HYPOTHESES_SHOWN
-    shown = ", ".join(map(space.show, boundary[:_HYPOTHESES_SHOWN])) or "empty"
+    hidden = len(boundary) - HYPOTHESES_SHOWN
+    shown = ", ".join(map(space.show, boundary[:HYPOTHESES_SHOWN])) or "empty"
     return f"{shown} and {hidden:,} more" if hidden > 0 else shown

@@ -1,0 +1,1 @@
+"""The textbook programs, run on a student's own input."""
