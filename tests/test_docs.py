@@ -12,6 +12,8 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FENCE = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+TYPED = re.compile(r"^> (.*\n)", re.MULTILINE)
+NOISE = re.compile(r"^Fontconfig warning.*\n", re.MULTILINE)
 
 
 def tidy(text):
@@ -28,13 +30,14 @@ def check_console(body):
         command, _, expected = example.partition("\n")
         printed = subprocess.run(
             ["bash", "-c", command],
-            stdin=subprocess.DEVNULL,
+            input="".join(TYPED.findall(expected)),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             env=environment,
         ).stdout
-        matches = doctest.OutputChecker().check_output(tidy(expected), tidy(printed), doctest.ELLIPSIS)
+        expected, shown = (tidy(NOISE.sub("", TYPED.sub("", text))) for text in (expected, printed))
+        matches = doctest.OutputChecker().check_output(expected, shown, doctest.ELLIPSIS)
         assert matches, f"$ {command}\nprinted:\n{printed}"
 
 

@@ -13,11 +13,12 @@ from kbshell.ui.output import COULD_NOT_RUN, Pipe, describe, note
 
 _COMMANDS = (
     "consult", "run", "serve", "check", "test", "verify", "diff", "fmt", "graph", "lsp",
-    "import", "export", "learn", "score",
+    "import", "export", "learn", "score", "lab", "course",
 )  # fmt: skip
 _EXTRA_OF_PACKAGE = {
     "z3": "verify", "pygls": "lsp", "lsprotocol": "lsp", "fastapi": "web", "uvicorn": "web", "starlette": "web",
     "pydantic": "web", "sklearn": "sklearn", "pyarrow": "parquet", "dask": "dask", "pygraphviz": "graph",
+    "zensical": "course",
 }  # fmt: skip
 
 

@@ -1,29 +1,26 @@
+# The settings of Zensical. They stand among the pages so that they ship with them, for `kbshell course`.
 site_name: kbshell
 site_description: A rule-based expert system shell
+docs_dir: .
 
 theme:
-  name: mkdocs
-  # The theme would fetch highlight.js from another host. Pygments colours the code at build time.
-  highlightjs: false
-  nav_style: dark
-  navigation_depth: 3
+  # The theme's own would be fetched from another host.
+  font: false
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.sections
 extra_css:
   - site.css
-hooks:
-  - docs/site_hooks.py
 exclude_docs: |
-  site_hooks.py
-  __pycache__/
+  __*
 
 markdown_extensions:
+  - md_in_html
+  - kbshell.ui.course.table_bars:TableBars
   - pymdownx.highlight:
-      noclasses: true
+      pygments_lang_class: true
   - pymdownx.superfences
-
-validation:
-  omitted_files: warn
-  unrecognized_links: warn
-  anchors: warn
 
 nav:
   - Home: index.md
@@ -36,6 +33,7 @@ nav:
       - tutorial/ila.md
       - tutorial/version-spaces.md
       - tutorial/classifier-systems.md
+      - tutorial/networks.md
       - tutorial/relations.md
   - Writing:
       - language.md
@@ -55,6 +53,7 @@ nav:
       - dmn.md
       - learning.md
       - classifier-system.md
+      - lab.md
   - Inside:
       - performance.md
       - architecture.md

@@ -1,0 +1,1 @@
+"""The manual and the course, which `kbshell course` serves."""
