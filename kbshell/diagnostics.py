@@ -3,10 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from kbshell.words import Message
+from kbshell.words import Message, say
 
 # Controls other than tab and newline, and the marks that reorder a line.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -68,6 +68,10 @@ class KBError(ValueError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
+
+    def said(self, language: str) -> "KBError":
+        """The same mistakes, for a person who reads this language."""
+        return KBError(replace(each, message=say(each.message, language)) for each in self.diagnostics)
 
 
 def printable(text: str) -> str:

@@ -48,7 +48,7 @@ def test_a_plain_install_on_the_newest_python_runs_from_another_folder(tmp_path)
             [tools / "kbshell", *arguments], input=stdin, cwd=tmp_path, capture_output=True, text=True
         )
 
-    assert "genre = rap" in kbshell("consult", "music", stdin="yes\n" * 10).stdout
+    assert "Genre: rap" in kbshell("consult", "music", stdin="yes\n" * 10).stdout
     assert kbshell("learn", "weather", "--target", "play", "-o", "weather.kb").returncode == 0
     assert kbshell("run", "weather.kb", "weather", "-o", "results.xlsx").returncode == 0
     assert kbshell("--help").returncode == 0

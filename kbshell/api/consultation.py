@@ -18,8 +18,12 @@ from kbshell.engine.explain.purpose import purpose
 from kbshell.engine.explain.reasons import Reasons
 from kbshell.engine.explain.steps import Explanation, Step
 from kbshell.engine.questions.choice import Choice, choose, choose_in_order
+from kbshell.engine.reference.state import Source
 from kbshell.engine.result import Engine, Result
-from kbshell.values import read_value, show_value
+from kbshell.values import read_value
+from kbshell.values.languages import checked_language
+from kbshell.values.spoken import Shown, called
+from kbshell.words import Message, say
 
 _MOST_DOUBTS_TRIED = 10
 
@@ -46,11 +50,12 @@ class Question:
     attribute: str
     text: str
     definition: m.Attribute
+    language: str = "en"
 
     @property
     def choices(self) -> dict[str, str]:
         """The values on offer, each with its label."""
-        return {value: show_value(value, self.definition) for value in self.definition.values}
+        return {value: say(Shown(value, self.definition), self.language) for value in self.definition.values}
 
     def __str__(self) -> str:
         return self.text
@@ -70,10 +75,18 @@ class Gap:
 class Consultation:
     """What is asked next depends only on the base and the answers, so `kb.consult(answers)` rebuilds one at once."""
 
-    def __init__(self, kb: Base, answers: Mapping[str, object] | None = None, ask_all: bool = False) -> None:
+    def __init__(
+        self, kb: Base, answers: Mapping[str, object] | None = None, ask_all: bool = False, language: str | None = None
+    ) -> None:
         self.kb = kb
         self.ask_all = ask_all
+        self._language = language and checked_language(language)
         self._start([self._read(name, value) for name, value in (answers or {}).items()])
+
+    @property
+    def language(self) -> str:
+        """That of kbshell's own words: the base's, unless another was chosen."""
+        return self._language or self.kb.engine.language
 
     @property
     def answers(self) -> dict[str, object]:
@@ -106,13 +119,16 @@ class Consultation:
     def question(self, name: str) -> Question:
         """The question for any input. One without `ask` goes by its name."""
         attribute = input_named(self.kb.model, name)
-        if attribute.ask is None:
-            return Question(attribute.name, f"{attribute.name.replace('_', ' ')}?", attribute)
-        return Question(attribute.name, fill(attribute.ask, self.kb.model, lambda name: self.result[name]), attribute)
+        ask = attribute.ask or m.Template((f"{called(attribute)}?",))
+        text = fill(ask, self.kb.model, lambda name: self.result[name])
+        return Question(attribute.name, say(text, self.language), attribute, self.language)
 
     def answer(self, name: str, value: object) -> None:
         """Answers any input, or changes its answer. None is "don't know". A wrong value raises and changes nothing."""
-        self._start([*self._history, self._read(name, value)])
+        name, given = self._read(name, value)
+        self._history.append((name, given))
+        self._case[name] = given
+        self._reopen()
 
     def undo(self) -> str | None:
         """Takes back the last answer or change, and gives the name of its input; None if there was none."""
@@ -131,6 +147,11 @@ class Consultation:
         """The result with some answers changed or added. The consultation stays as it is."""
         return self.kb.engine.run(self._case | dict(self._read(name, value) for name, value in changes.items()))
 
+    def reasons(self) -> Reasons:
+        """The result and why, in plain sentences."""
+        passed = [name for name, given in self.answers.items() if given is None and self.is_settled]
+        return self.result.reasoner(self.language, passed).result(self.kb.goals)
+
     def gaps(self) -> list[Gap]:
         """What the person could do for an undecided goal: first the answers that fell short, then those not given."""
         answers, missing, unasked = self.answers, self.result.missing, set(self.unasked)
@@ -145,7 +166,7 @@ class Consultation:
         answers = self.answers
         known = {each: given for each, given in answers.items() if given is not None and each != name}
         for case in (known, dict(takewhile(lambda pair: pair[0] != name, answers.items()))):
-            other = Consultation(self.kb, case)
+            other = Consultation(self.kb, case, language=self._language)
             if (question := other.next_question()) and question.attribute == name:
                 return other
         return None
@@ -156,7 +177,7 @@ class Consultation:
 
     def reasons_for_asking(self, language: str | None = None) -> Reasons:
         """What the next question helps to decide, in plain sentences."""
-        return self.result.reasoner(language).question(self._explained_choice())
+        return self.result.reasoner(language or self.language).question(self._explained_choice())
 
     def facts(self) -> tuple[Step, ...]:
         """All that is known so far, and where each came from: the answers in their order, then the rest."""
@@ -171,7 +192,7 @@ class Consultation:
         saved = saving.restore(Path(path))
         fitting, notes = self._sift(saved)
         if saved and not fitting:
-            raise KBError(f"{path}: none of its answers fits this base")
+            raise KBError(Message("{file}: none of its answers fits this base", file=str(path)))
         self._start(fitting)
         return notes
 
@@ -192,7 +213,7 @@ class Consultation:
     def keep(self, name: str | None = None, corrections: Mapping[str, object] | None = None) -> str:
         """Adds `as_test` to the end of the base's file, and gives the text that was added."""
         if self.kb.path is None:
-            raise KBError("this base was not loaded from a file")
+            raise KBError(Message("this base was not loaded from a file"))
         return keeping.keep(self.kb.path, self.result, self.answers, name, corrections or {})
 
     @cached_property
@@ -206,8 +227,10 @@ class Consultation:
         engine = self.kb.engine
         if engine.plan.model.attribute[name].ask_if is None:
             return True
-        condition = engine.plan.decisions[engine.plan.slots[name][0]].ask_if
-        return engine.evaluator.compiler.truth(condition, self.result.record) >= 0
+        slots, record = engine.plan.slots[name], self.result.record
+        # In a cycle, an answer may have been taken before its question was found not to apply.
+        was_taken = any(record.verdicts[slot].source is Source.ANSWER for slot in slots)
+        return was_taken or engine.evaluator.compiler.truth(engine.plan.decisions[slots[0]].ask_if, record) >= 0
 
     def _too_unsure(self) -> dict[str, float]:
         """The answers in doubt that, were they sure, would decide a goal or bring in another question."""
@@ -225,12 +248,15 @@ class Consultation:
 
     def _explained_choice(self) -> Choice:
         if self._is_finished or self._choice is None:
-            raise KBError("there is no question to explain")
+            raise KBError(Message("there is no question to explain"))
         return self._choice
 
     def _start(self, history: list[tuple[str, object]]) -> None:
         self._history = history
         self._case = dict(history)
+        self._reopen()
+
+    def _reopen(self) -> None:
         self._is_finished = False
         for name in ("result", "_choice"):
             vars(self).pop(name, None)
@@ -251,5 +277,7 @@ class Consultation:
                 fitting.append(self._read(name, given))
                 notes.pop(name, None)
             except KBError as error:
-                notes[name] = f"The answer to {name} is dropped: {error}"
+                notes[name] = Message(
+                    "The answer to {name} is dropped: {reason}", name=name, reason=error.diagnostics[0].message
+                )
         return [pair for pair in fitting if pair[0] not in notes], tuple(notes.values())

@@ -14,6 +14,7 @@ from kbshell.language.analysis import analyse
 from kbshell.language.writer import write_statement
 from kbshell.sheets.cells import refusal
 from kbshell.values import match_name, read_value
+from kbshell.words import Message
 
 
 def test_text(
@@ -27,17 +28,20 @@ def keep(
 ) -> str:
     """The file is read afresh, since it may have been edited, and is left alone unless it loads with the test."""
     if any(path.samefile(bundled) for bundled in bundled_files([".kb"])):
-        raise refusal(path, "this base ships with kbshell; copy it, and keep tests in the copy")
+        raise refusal(path, Message("this base ships with kbshell; copy it, and keep tests in the copy"))
     old = path.read_bytes()
     old_text = decode(old)
     block = _written(result, answers, _free_name(analyse(old_text, str(path)).checked_model(), name), corrections)
     addition = "\n" * (1 if old_text.endswith(("\n", "\r")) else 2) + block + "\n"
     new_text = old_text + (addition.replace("\n", "\r\n") if "\r\n" in old_text else addition)
     if errors := analyse(new_text, str(path)).errors:
-        raise refusal(path, f"the file has changed, and the test does not fit it ({errors[0].message}); reload first")
+        reason = errors[0].message
+        raise refusal(
+            path, Message("the file has changed, and the test does not fit it ({reason}); reload first", reason=reason)
+        )
     new = encoded_like(old, old_text, new_text)
     if new is None:
-        raise refusal(path, "the test cannot be written in this file's encoding; save the file as UTF-8 first")
+        raise refusal(path, Message("the test cannot be written in this file's encoding; save the file as UTF-8 first"))
     with replacing(path) as draft:
         draft.write_bytes(new)
     return block
@@ -55,7 +59,7 @@ def _written(result: Result, answers: Mapping[str, object], name: str, correctio
         for condition in _expected(model.attribute[goal], right[goal] if goal in wrong else result)
     ]
     if not conditions:
-        raise KBError("no goal is an attribute; name what the test should expect")
+        raise KBError(Message("no goal is an attribute; name what the test should expect"))
     given = []
     for attribute, answer in answers.items():
         raw, certainty = (answer.value, answer.certainty) if isinstance(answer, Answer) else (answer, 1.0)
@@ -71,7 +75,9 @@ def _written(result: Result, answers: Mapping[str, object], name: str, correctio
 def _corrected(model: m.Model, typed: str, raw: object) -> tuple[str, m.Value | None]:
     name = match_name(typed, model.attribute)
     if name is None:
-        raise KBError(f"there is no attribute called '{typed}'{suggestion(typed, model.attribute)}")
+        raise KBError(
+            Message("there is no attribute called '{name}'{hint}", name=typed, hint=suggestion(typed, model.attribute))
+        )
     return name, read_value(model.attribute[name], raw)
 
 
@@ -95,5 +101,5 @@ def _expected(attribute: m.Attribute, outcome: Result | m.Value | None) -> Itera
 def _free_name(model: m.Model, name: str | None) -> str:
     taken = {test.name for test in model.tests}
     if name in taken:
-        raise KBError(f"there is already a test called '{name}'")
+        raise KBError(Message("there is already a test called '{name}'", name=name or ""))
     return name or next(free for number in count(1) if (free := f"consultation {number}") not in taken)

@@ -9,6 +9,7 @@ from kbshell.engine.answers import Answer
 from kbshell.engine.json_form import json_value
 from kbshell.files import check_target, decode, write_text
 from kbshell.sheets.cells import refusal
+from kbshell.words import Message
 
 _FORMAT = "kbshell consultation"
 _VERSION = 1
@@ -21,7 +22,9 @@ def save(path: Path, answers: Mapping[str, object]) -> None:
         try:
             restore(path)
         except KBError:
-            raise refusal(path, "this file exists and is not a saved consultation; choose another name") from None
+            raise refusal(
+                path, Message("this file exists and is not a saved consultation; choose another name")
+            ) from None
     entries = [
         {"attribute": name, **(json_value(given) if isinstance(given, Answer) else {"value": json_value(given)})}
         for name, given in answers.items()
@@ -33,7 +36,7 @@ def save(path: Path, answers: Mapping[str, object]) -> None:
 def restore(path: Path) -> list[tuple[str, object]]:
     """The saved answers in their order, not yet checked against any base."""
     if not path.is_file():
-        raise refusal(path, "there is no such file")
+        raise refusal(path, Message("there is no such file"))
     try:
         with path.open("rb") as file:
             saved = json.loads(decode(file.read(_LARGEST)))
@@ -42,5 +45,5 @@ def restore(path: Path) -> list[tuple[str, object]]:
         if saved["version"] <= _VERSION:
             return [(str(e["attribute"]), Answer(e["value"], e.get("certainty", 1))) for e in saved["answers"]]
     except (ValueError, KeyError, TypeError, RecursionError):
-        raise refusal(path, "this is not a saved consultation") from None
-    raise refusal(path, "this was saved by a later version of kbshell")
+        raise refusal(path, Message("this is not a saved consultation")) from None
+    raise refusal(path, Message("this was saved by a later version of kbshell"))

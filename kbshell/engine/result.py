@@ -1,7 +1,7 @@
 """What a case concludes. Values are ready at once; the record behind them is worked out when it is asked for."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -276,10 +276,10 @@ class Result:
 
         return Explainer(self.engine.evaluator, self.record, self.engine.phrase)
 
-    def reasoner(self, language: str | None) -> "Reasoner":
+    def reasoner(self, language: str | None, passed: Iterable[str] = ()) -> "Reasoner":
         from kbshell.engine.explain.reasons import Reasoner
 
-        return Reasoner(self.explainer, checked_language(language) if language else self.engine.language)
+        return Reasoner(self.explainer, checked_language(language) if language else self.engine.language, passed)
 
     def _wish(self, name: str, value: object) -> tuple[str, m.Value]:
         name = self._declared(name)

@@ -5,6 +5,9 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
@@ -15,22 +18,33 @@ from kbshell.engine.explain.wording import bounds_text, doubt
 from kbshell.engine.result import Result
 from kbshell.ui.relations import relation_lines
 from kbshell.values import show_value
+from kbshell.values.spoken import Shown
+from kbshell.words import Message, say
+
+if TYPE_CHECKING:
+    from kbshell.engine.explain.reasons import Reasons
 
 _BAR, _BAR_WIDTH = "█", 20
 _MOST_HYPOTHESES = 10
 _NARROWEST_TEXT = 30
+_PROBABILITY = m.Attribute("probability", m.Kind.NUMBER, places=6)
 
 
-def show_result(result: Result) -> None:
-    """Prints the lines, and on a terminal brings out the goals and the bars."""
-    for line in map(printable, result_lines(result)):
-        if not os.environ.get("NO_COLOR"):
-            text = line.rstrip(_BAR)
-            line = click.style(text, bold=not line.startswith(" ")) + click.style(line[len(text) :], fg="cyan")
-        click.echo(line)
+def show_reasons(result: Result, reasons: "Reasons", language: str) -> None:
+    """The result in plain words. On a terminal the goals and the bars are brought out."""
+    for goal, headline in zip(result.goals, reasons.results, strict=True):
+        rows = result[goal] if goal in result.engine.plan.model.relation else None
+        below = [*relation_lines(result, goal)][1:] if rows and headline.endswith("…") else []
+        for line in map(printable, (headline, *below, *_probability_lines(result, goal, language))):
+            if not os.environ.get("NO_COLOR"):
+                text = line.rstrip(_BAR)
+                line = click.style(text, bold=not line.startswith(" ")) + click.style(line[len(text) :], fg="cyan")
+            click.echo(line)
+    if reasons.sentences:
+        click.echo("\n" + explanation_text(replace(reasons, results=())))
 
 
-def explanation_text(explanation: Explanation) -> str:
+def explanation_text(explanation: "Explanation | Reasons") -> str:
     """The tree. On a terminal, long lines are folded within their branches."""
     text = str(explanation)
     if not sys.stdout.isatty():
@@ -78,12 +92,14 @@ def _goal_line(result: Result, goal: str, value: object) -> str:
     return f"{line} (undecided: {', '.join(undecided)})" if undecided else line
 
 
-def _probability_lines(result: Result, goal: str) -> Iterator[str]:
+def _probability_lines(result: Result, goal: str, language: str | None = None) -> Iterator[str]:
     ranked = list(result.probabilities(goal).items())
     attribute = result.engine.plan.model.attribute.get(goal)
-    shown = [(show_value(value, attribute), probability) for value, probability in ranked[:_MOST_HYPOTHESES]]
+    spoken = partial(say, language=language) if language else str
+    shown = [(spoken(Shown(value, attribute)), probability) for value, probability in ranked[:_MOST_HYPOTHESES]]
     width = max((len(name) for name, _ in shown), default=0)
     for name, probability in shown:
-        yield f"  {name:{width}}  {probability:.6f}  {_BAR * round(probability * _BAR_WIDTH)}".rstrip()
+        figure = spoken(Shown(round(probability, 6), _PROBABILITY))
+        yield f"  {name:{width}}  {figure}  {_BAR * round(probability * _BAR_WIDTH)}".rstrip()
     if len(ranked) > len(shown):
-        yield f"  and {len(ranked) - len(shown)} less probable"
+        yield "  " + spoken(Message("and {count} less probable", count=len(ranked) - len(shown)))

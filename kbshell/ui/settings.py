@@ -10,6 +10,7 @@ from kbshell.diagnostics import KBError, suggestion
 from kbshell.engine.answers import Answer, fact_named
 from kbshell.model import Kind, Model
 from kbshell.values import CERTAINTY, match_name, read_value
+from kbshell.words import Message
 
 _WITH_CERTAINTY = re.compile(r"(.*\S)\s+certainty\s+([-+.,\d]+%?)\s*", re.DOTALL)
 
@@ -49,7 +50,9 @@ def read_name(model: Model, text: str) -> str:
     names = [*model.attribute, *model.relation]
     name = match_name(text, names) or match_name(text.strip().strip("`"), names)
     if name is None:
-        raise KBError(f"there is no attribute called '{text.strip()}'{suggestion(text, names)}")
+        raise KBError(
+            Message("there is no attribute called '{name}'{hint}", name=text.strip(), hint=suggestion(text, names))
+        )
     return name
 
 
@@ -81,9 +84,10 @@ def read_wish(kb: Base, text: str) -> tuple[str, object]:
                 return owners[0], name
     name = read_name(kb.model, name)
     if name not in attributes:
-        raise KBError(f"name a fact: {name}({', '.join(column.name for column in kb.model.relation[name].columns)})")
+        columns = ", ".join(column.name for column in kb.model.relation[name].columns)
+        raise KBError(Message("name a fact: {fact}", fact=f"{name}({columns})"))
     if attributes[name].kind is not Kind.BOOLEAN:
-        raise KBError(f"name a value too: {name}=VALUE")
+        raise KBError(Message("name a value too: {name}=VALUE", name=name))
     return name, True
 
 

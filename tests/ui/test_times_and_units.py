@@ -117,7 +117,7 @@ def test_a_log_replays(run, kbshell_cli, log):
 def test_a_consultation_is_saved_and_kept(run, kbshell_cli):
     kbshell_cli("consult", "base.kb", stdin="4 Jan 2027 0:00\n:save half.json\n")
     outcome = kbshell_cli("consult", "base.kb", stdin=":resume half.json\n7h30\n50 %\n:keep\n")
-    assert "pay = 112.50 €\nfinish = 2027-01-04 07:30\nclock = 00:00" in outcome.stdout
+    assert "Pay: 112.50 €\nFinish: January 4, 2027, 07:30\nClock: 00:00" in outcome.stdout
     assert "1 passed" in kbshell_cli("test", "base.kb").output
 
 

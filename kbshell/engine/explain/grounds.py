@@ -42,8 +42,11 @@ def together(grounds: Iterable[Ground], most: int = MOST_LISTED) -> str:
 
 
 class Grounds(Phrasing):
-    def __init__(self, explainer: Explainer) -> None:
+    """`passed` are the questions at whose "don't know" a consultation stopped. Those after them are not to blame."""
+
+    def __init__(self, explainer: Explainer, passed: Iterable[str] = ()) -> None:
         super().__init__(explainer.plan.model)
+        self._passed = list(passed)
         self.explainer, self.plan, self.record = explainer, explainer.plan, explainer.record
 
     def known(self, name: str) -> Any:
@@ -169,7 +172,9 @@ class Grounds(Phrasing):
                 found += [] if onward else [ground]
                 pending += [topic for topic in onward if topic not in seen]
                 seen.update(onward)
-        return found
+        passed = set(map(self.question, self._passed))
+        blamed = [ground for ground in found if ground.sort != "no answer" or ground.words in passed]
+        return blamed if any(ground.words in passed for ground in found) else found
 
     def is_waiting(self, slot: int) -> bool:
         return bool(self.record.verdicts[slot].waiting) and not self.record.certainties[slot] and not self.faults(slot)

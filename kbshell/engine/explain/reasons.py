@@ -45,11 +45,11 @@ class _Account(NamedTuple):
 
 
 class Reasoner:
-    def __init__(self, explainer: Explainer, language: str) -> None:
+    def __init__(self, explainer: Explainer, language: str, passed: Iterable[str] = ()) -> None:
         self._explainer, self._language = explainer, language
         self._plan, self._record = explainer.plan, explainer.record
         self._awaited: set[str] = set()
-        self._case, self._any_case = Grounds(explainer), Phrasing(explainer.plan.model)
+        self._case, self._any_case = Grounds(explainer, passed), Phrasing(explainer.plan.model)
 
     def result(self, names: Sequence[str]) -> Reasons:
         return self._reasons(map(self._headline, names), self._told([self._topics(name) for name in names]))

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 @click.option("--log", type=click.Path(path_type=Path), help="Add the consultation as a row to this .xlsx or .csv.")
 @click.option("--name", "who", metavar="WHO", help="Who is consulting, for the log. A terminal asks if it is left out.")
 @click.option("--ask-all", is_flag=True, help="Ask every input in written order, needed or not.")
-def command(source: str, log: Path | None, who: str | None, ask_all: bool) -> None:
+@click.option("--language", metavar="CODE", help="The language of kbshell's own words, if not the base's.")
+def command(source: str, log: Path | None, who: str | None, ask_all: bool, language: str | None) -> None:
     """Consult a base. Type :help at the prompt for its commands. Piped input is one answer or command a line."""
+    from kbshell.api.consultation import Consultation
     from kbshell.api.knowledge_base import load
     from kbshell.ui.repl.session import Session
 
@@ -28,7 +30,7 @@ def command(source: str, log: Path | None, who: str | None, ask_all: bool) -> No
         check_log(log, kb.model)
     if kb.model.title:
         note(kb.model.title)
-    session = Session(kb.consult(ask_all=ask_all), _lines(), log, who)
+    session = Session(Consultation(kb, ask_all=ask_all, language=language), _lines(), log, who)
     session.run()
     result = session.consultation.result
     if result.conflicts or result.problems:

@@ -1,6 +1,7 @@
 """`kbshell serve`: the consultation as a web page."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,7 +15,8 @@ import click
 )
 @click.option("--ask-all", is_flag=True, help="Ask every input in written order, needed or not.")
 @click.option("--allow-host", "names", metavar="NAME", multiple=True, help="A further host name to answer to.")
-def command(source: str, port: int, host: str, log: Path | None, ask_all: bool, names: tuple[str, ...]) -> None:
+@click.option("--language", metavar="CODE", help="The language of kbshell's own words, if not the base's.")
+def command(source: str, port: int, host: str, names: tuple[str, ...], **options: Any) -> None:
     """Consult in a browser, or through a JSON API.
 
     Prints the page's address, and runs until Ctrl-C. An edited base is read again.
@@ -23,4 +25,4 @@ def command(source: str, port: int, host: str, log: Path | None, ask_all: bool, 
     from kbshell.api.bundled import locate
     from kbshell.ui.web.server import serve
 
-    serve(locate(source), host, port, log, names, ask_all)
+    serve(locate(source), host, port, names, **options)

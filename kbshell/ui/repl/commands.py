@@ -3,29 +3,33 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from os.path import expanduser
 from pathlib import Path
 from typing import Literal, Protocol
 
+from kbshell import words
 from kbshell.api.consultation import Consultation, Question
 from kbshell.diagnostics import KBError, suggestion
-from kbshell.engine.answers import input_named
-from kbshell.ui.output import note, say
+from kbshell.engine.answers import Answer
+from kbshell.engine.explain.steps import Explanation
+from kbshell.ui.output import say
 from kbshell.ui.repl.answers import answer_text, read_answer
-from kbshell.ui.results import explanation_text, show_result
+from kbshell.ui.results import explanation_text, show_reasons
 from kbshell.ui.settings import names_fact, read_name, read_wish, split_setting
 from kbshell.values import match_name
+from kbshell.words import Message, Plural
 
 MARK = ":"
 _LINE = re.compile(r":\s*(why[ -]?not\b|what[ -]?if\b|\S*)\s*(.*)", re.IGNORECASE | re.DOTALL)
 _GAP = re.compile(r"[,;\s]+")
-_ANSWERING = """\
-Answers
-  yes, no, y, n              for a yes or no question; -5 (surely not) to +5 (surely) grades it
-  2, or a value              from a menu; where several may be chosen, 1,3 or none
-  ?                          don't know
-  ANSWER certainty 0.8       any answer that you are not sure of
-Tab completes, Ctrl-C clears the line, and Ctrl-D finishes with what is known."""
+_ANSWERING = (
+    (Message("yes, no, y, n"), Message("for a yes or no question; -5 (surely not) to +5 (surely) grades it")),
+    (Message("2, or a value"), Message("from a menu; where several may be chosen, 1,3 or none")),
+    ("?", Message("don't know")),
+    (Message("ANSWER certainty 0.8"), Message("any answer that you are not sure of")),
+)
+_USAGE_WIDTH = 26
 
 
 class Session(Protocol):
@@ -33,12 +37,15 @@ class Session(Protocol):
 
     consultation: Consultation
     out_of_turn: Question | None
+    proof: Callable[[], Explanation] | None
 
     def prepare(self) -> None: ...
 
     def begin(self) -> None: ...
 
-    def take_up(self, consultation: Consultation) -> None: ...
+    def forget_result(self) -> None: ...
+
+    def tell(self, *lines: str) -> None: ...
 
 
 Action = Callable[[Session, str], None]
@@ -70,139 +77,177 @@ def parse_command(line: str) -> tuple[Command, str]:
     name, argument = re.sub("[ -]", "", found[1]).lower(), found[2]
     command = COMMANDS.get(name)
     if command is None:
-        raise KBError(f"there is no command {MARK}{name}{suggestion(name, COMMANDS) or f'; {MARK}help lists them'}")
+        hint = suggestion(name, COMMANDS) or Message("; :help lists them")
+        raise KBError(Message("there is no command :{name}{hint}", name=name, hint=hint))
     if bool(argument) != bool(command.usage) and not command.usage.startswith("["):
-        raise KBError(f"write {MARK}{name} {command.usage or 'on its own'}")
+        raise KBError(Message("write :{name} {usage}", name=name, usage=command.usage or Message("on its own")))
     return command, argument
 
 
+def read_reply(consultation: Consultation, question: Question, line: str) -> Answer | None:
+    text = line.strip()
+    typed = text[1:] if text.startswith(MARK * 2) else text
+    try:
+        return read_answer(question.definition, typed, consultation.language, consultation.kb.model.language)
+    except KBError as error:
+        if text.lower().partition(" ")[0] not in COMMANDS:
+            raise
+        reason = error.diagnostics[0].message
+        raise KBError(Message("{reason}; for the command, type :{text}", reason=reason, text=text)) from None
+
+
 def _command(
-    usage: str = "", completes: Literal["inputs", "attributes", "files"] | None = None, only_looks: bool = False
+    summary: str,
+    usage: str = "",
+    completes: Literal["inputs", "attributes", "files"] | None = None,
+    only_looks: bool = False,
 ) -> Callable[[Action], Action]:
     def register(action: Action) -> Action:
         name = action.__name__.replace("_", "")
-        COMMANDS[name] = Command(name, usage, action.__doc__ or "", action, completes, only_looks)
+        COMMANDS[name] = Command(name, usage, summary, action, completes, only_looks)
         return action
 
     return register
 
 
-@_command(only_looks=True)
+@_command(Message("why this question is asked"), only_looks=True)
 def _why(session: Session, _: str) -> None:
-    """why this question is asked"""
-    say(explanation_text(session.consultation.why()))
+    say(explanation_text(session.consultation.reasons_for_asking()))
+    session.proof = None
 
 
-@_command("[NAME]", "attributes", only_looks=True)
+@_command(Message("the last explanation in full, with its rules"), only_looks=True)
+def _proof(session: Session, _: str) -> None:
+    consultation = session.consultation
+    latest = session.proof or (consultation.why if consultation.next_question() else consultation.result.how)
+    say(explanation_text(latest()))
+
+
+@_command(
+    Message("how a value was reached; without a name, every goal"), Message("[NAME]"), "attributes", only_looks=True
+)
 def _how(session: Session, name: str) -> None:
-    """how a value was reached; without a name, every goal"""
     kb, result = session.consultation.kb, session.consultation.result
     subject = read_name(kb.model, name) if name and not names_fact(kb, name) else name or None
     say(explanation_text(result.how(subject)))
 
 
-@_command("NAME=VALUE", "attributes", only_looks=True)
+@_command(
+    Message("what that value would take, and what stands in its way"),
+    Message("NAME=VALUE"),
+    "attributes",
+    only_looks=True,
+)
 def _why_not(session: Session, wish: str) -> None:
-    """the rules that came nearest to that value, and what blocked each"""
     consultation = session.consultation
-    say(explanation_text(consultation.result.why_not(*read_wish(consultation.kb, wish))))
+    result, (name, value) = consultation.result, read_wish(consultation.kb, wish)
+    say(explanation_text(result.reasons_against(name, value, consultation.language)))
+    session.proof = partial(result.why_not, name, value)
 
 
-@_command(only_looks=True)
+@_command(Message("all that is known so far"), only_looks=True)
 def _facts(session: Session, _: str) -> None:
-    """all that is known so far"""
-    say("\n".join(step.text for step in session.consultation.facts()) or "Nothing is known yet.")
+    facts = "\n".join(step.text for step in session.consultation.facts())
+    say(facts or words.say(Message("Nothing is known yet."), session.consultation.language))
 
 
-@_command("NAME=ANSWER, ...", "inputs", only_looks=True)
+@_command(
+    Message("the result with other answers, leaving yours as they are"),
+    Message("NAME=ANSWER, ..."),
+    "inputs",
+    only_looks=True,
+)
 def _what_if(session: Session, text: str) -> None:
-    """the result with other answers, leaving yours as they are"""
-    model = session.consultation.kb.model
-    changes = {name: read_answer(input_named(model, name), typed) for name, typed in _pairs(session, text).items()}
-    show_result(session.consultation.what_if(changes))
+    consultation = session.consultation
+    pairs = _pairs(session, text).items()
+    changes = {name: read_reply(consultation, consultation.question(name), typed) for name, typed in pairs}
+    result = consultation.what_if(changes)
+    show_reasons(result, result.reasons(language=consultation.language), consultation.language)
+    session.proof = result.how
 
 
-@_command()
+@_command(Message("take back the last answer or change"))
 def _undo(session: Session, _: str) -> None:
-    """take back the last answer or change"""
     undone = session.consultation.undo()
-    note("There is nothing to take back." if undone is None else f"Took back the answer to {undone}.")
+    nothing = Message("There is nothing to take back.")
+    session.tell(nothing if undone is None else Message("Took back the answer to {name}.", name=undone))
 
 
-@_command("NAME[=ANSWER]", "inputs")
+@_command(Message("answer a question again, or ahead of its turn"), Message("NAME[=ANSWER]"), "inputs")
 def _change(session: Session, text: str) -> None:
-    """answer a question again, or ahead of its turn"""
     consultation = session.consultation
     name, typed = split_setting(text, consultation.kb.inputs)
     question = consultation.question(name)
     if typed is None:
         session.out_of_turn = question
     else:
-        answer = read_answer(question.definition, typed)
+        answer = read_reply(consultation, question, typed)
         consultation.answer(question.attribute, answer)
-        note(f"The answer to {question.attribute} is now {answer_text(question.definition, answer)}.")
+        value = answer_text(question.definition, answer)
+        session.tell(Message("The answer to {name} is now {value}.", name=question.attribute, value=value))
 
 
-@_command()
+@_command(Message("stop asking, and conclude from what is known"))
 def _done(session: Session, _: str) -> None:
-    """stop asking, and conclude from what is known"""
     session.consultation.finish()
 
 
-@_command()
+@_command(Message("start a new consultation"))
 def _restart(session: Session, _: str) -> None:
-    """start a new consultation"""
     session.consultation.restart()
     session.begin()
 
 
-@_command("FILE", "files", only_looks=True)
+@_command(Message("save the answers"), Message("FILE"), "files", only_looks=True)
 def _save(session: Session, file: str) -> None:
-    """save the answers"""
     session.consultation.save(_path(file))
-    note(f"Saved. {MARK}resume {file} takes it up again.")
+    session.tell(Message("Saved. :resume {file} takes it up again.", file=file))
 
 
-@_command("FILE", "files")
+@_command(Message("go on from saved answers"), Message("FILE"), "files")
 def _resume(session: Session, file: str) -> None:
-    """go on from saved answers"""
-    resumed = Consultation(session.consultation.kb, ask_all=session.consultation.ask_all)
-    notes = resumed.resume(_path(file))
-    session.take_up(resumed)
-    note("\n".join([*notes, f"Resumed with {_counted(session)}."]))
+    notes = session.consultation.resume(_path(file))
+    session.forget_result()
+    count = len(session.consultation.answers)
+    session.tell(*notes, Plural("Resumed with {count} answer.", "Resumed with {count} answers.", count))
 
 
-@_command()
+@_command(Message("read the base's file again, keeping the answers"))
 def _reload(session: Session, _: str) -> None:
-    """read the base's file again, keeping the answers"""
     notes = session.consultation.reload()
     session.prepare()
-    note("\n".join([*notes, f"Reloaded, keeping {_counted(session)}."]))
+    count = len(session.consultation.answers)
+    session.tell(*notes, Plural("Reloaded, keeping {count} answer.", "Reloaded, keeping {count} answers.", count))
 
 
-@_command('["TITLE"] [GOAL=VALUE, ...]', "attributes", only_looks=True)
+@_command(
+    Message("add this case to the base as a test, with the right values if the base is wrong"),
+    Message('["TITLE"] [GOAL=VALUE, ...]'),
+    "attributes",
+    only_looks=True,
+)
 def _keep(session: Session, text: str) -> None:
-    """add this case to the base as a test, with the right values if the base is wrong"""
     titled = re.fullmatch(r'"([^"]*)"[,\s]*(.*)', text)
     title, rest = titled.groups() if titled else (None, text)
     consultation = session.consultation
     say(consultation.keep(title, _pairs(session, rest) if rest else None))
-    note(f"Added to {consultation.kb.path}.")
+    session.tell(Message("Added to {file}.", file=str(consultation.kb.path)))
 
 
-@_command(only_looks=True)
+@_command(Message("this list"), only_looks=True)
 def _help(session: Session, _: str) -> None:
-    """this list"""
-    usages = {f"{MARK}{each.name} {each.usage}": each.summary for each in COMMANDS.values()}
-    lines = [
-        f"  {usage:26} {text}" if len(usage) < 26 else f"  {usage}\n{'':29}{text}" for usage, text in usages.items()
-    ]
-    say("\n".join(["Commands", *lines, _ANSWERING]))
+    spoken = partial(words.say, language=session.consultation.language)
+    commands = [(f"{MARK}{each.name} {spoken(each.usage)}", each.summary) for each in COMMANDS.values()]
+    for heading, rows in ((Message("Commands"), commands), (Message("Answers"), _ANSWERING)):
+        say(spoken(heading))
+        for usage, summary in (map(spoken, row) for row in rows):
+            gap = "" if len(usage) < _USAGE_WIDTH else "\n  " + " " * _USAGE_WIDTH
+            say(f"  {usage:{_USAGE_WIDTH}}{gap} {summary}")
+    say(spoken(Message("Tab completes, Ctrl-C clears the line, and Ctrl-D finishes with what is known.")))
 
 
-@_command(only_looks=True)
+@_command(Message("conclude from what is known, and leave"), only_looks=True)
 def _quit(session: Session, _: str) -> None:
-    """conclude from what is known, and leave"""
     raise EOFError
 
 
@@ -219,17 +264,12 @@ def _pairs(session: Session, text: str) -> dict[str, str]:
     for piece in (*pieces, text[start:]):
         name, typed = split_setting(piece, names)
         if typed is None:
-            raise KBError(f"write NAME=VALUE, not '{piece}'")
+            raise KBError(Message("write NAME=VALUE, not '{text}'", text=piece))
         pairs[name] = typed
     return pairs
 
 
 def _path(typed: str) -> Path:
     if "\0" in typed:
-        raise KBError("that is not a file's name")
+        raise KBError(Message("that is not a file's name"))
     return Path(expanduser(typed.strip("\"'")))
-
-
-def _counted(session: Session) -> str:
-    count = len(session.consultation.answers)
-    return f"{count} answer{'s' * (count != 1)}"

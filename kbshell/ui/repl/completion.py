@@ -6,31 +6,33 @@ from collections.abc import Iterable, Iterator
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
-from kbshell.api.consultation import Question
+from kbshell.api.consultation import Consultation, Question
 from kbshell.diagnostics import printable
-from kbshell.model import Attribute, Kind, Model
+from kbshell.model import Attribute, Kind
 from kbshell.ui.repl.answers import spellings
 from kbshell.ui.repl.commands import COMMANDS, MARK, is_command
 from kbshell.values import match_name
 from kbshell.values.names import fold
+from kbshell.words import say
 
 
 class ReplyCompleter(Completer):
-    def __init__(self, model: Model, question: Question | None) -> None:
-        self._model = model
+    def __init__(self, consultation: Consultation, question: Question | None) -> None:
+        self._model = consultation.kb.model
+        self._language = consultation.language
         self._question = question
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         text = document.text_before_cursor.lstrip()
         if self._question and not is_command(text):
-            yield from _values(self._question.definition, text)
+            yield from self._values(self._question.definition, text)
             return
         word, gap, argument = text.partition(" ")
         command = COMMANDS.get(word.removeprefix(MARK))
         if not gap:
             for each in COMMANDS.values():
                 if each.name.startswith(word.removeprefix(MARK)):
-                    yield Completion(MARK + each.name, -len(word), display_meta=each.summary)
+                    yield Completion(MARK + each.name, -len(word), display_meta=say(each.summary, self._language))
         elif command and command.completes == "files":
             files = PathCompleter(expanduser=True).get_completions(Document(argument), complete_event)
             yield from (file for file in files if printable(file.display_text) == file.display_text)
@@ -41,13 +43,14 @@ class ReplyCompleter(Completer):
         attributes = self._model.attribute if attributes is None else attributes
         before, sign, typed = text.rpartition("=")
         if sign and (name := match_name(_last(before), attributes)):
-            yield from _values(attributes[name], typed.lstrip())
+            yield from self._values(attributes[name], typed.lstrip())
         if not sign or "," in typed:
             yield from _starting(_last(typed), attributes)
 
-
-def _values(attribute: Attribute, typed: str) -> Iterator[Completion]:
-    yield from _starting(_last(typed) if attribute.kind is Kind.MANY else typed, spellings(attribute))
+    def _values(self, attribute: Attribute, typed: str) -> Iterator[Completion]:
+        yield from _starting(
+            _last(typed) if attribute.kind is Kind.MANY else typed, spellings(attribute, self._language)
+        )
 
 
 def _last(text: str) -> str:

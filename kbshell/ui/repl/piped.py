@@ -7,6 +7,7 @@ from kbshell.diagnostics import Diagnostic, KBError, Place
 from kbshell.ui.output import note
 from kbshell.ui.repl.commands import is_command, parse_command
 from kbshell.values.cells import quoted
+from kbshell.words import Message
 
 
 class Piped:
@@ -17,7 +18,7 @@ class Piped:
         self._number = 0
         self._has_skipped = False
 
-    def name(self) -> str:
+    def name(self, language: str) -> str:
         return ""
 
     def reply(self, question: Question, consultation: Consultation) -> str:
@@ -41,7 +42,10 @@ class Piped:
                 note(line)
                 return line
             if line and consultation.ask_all:
-                self.reject(KBError(f"{quoted(line)} is left over after the last question, so check the answers above"))
+                words = Message(
+                    "{text} is left over after the last question, so check the answers above", text=quoted(line)
+                )
+                self.reject(KBError(words).said(consultation.language))
             self._has_skipped |= bool(line)
         raise EOFError
 

@@ -1,25 +1,30 @@
 """The loop: show a question or the result, read a line, and hand it to the consultation."""
 
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
+from kbshell import words
 from kbshell.api.consultation import Consultation, Question
 from kbshell.diagnostics import KBError
-from kbshell.engine.answers import Answer
+from kbshell.engine.explain.steps import Explanation
 from kbshell.engine.result import Result
 from kbshell.ui.collector import spare_from_collector
+from kbshell.ui.guidance import remarks_on
 from kbshell.ui.logbook import Trail
 from kbshell.ui.output import note, say
-from kbshell.ui.repl.answers import read_answer
-from kbshell.ui.repl.commands import COMMANDS, MARK, is_command, parse_command
-from kbshell.ui.results import show_result
+from kbshell.ui.repl.commands import MARK, is_command, parse_command, read_reply
+from kbshell.ui.results import show_reasons
+from kbshell.words import Message
+
+_MOST_GAPS = 10
 
 
 class Lines(Protocol):
     """Where answers come from. Reading raises EOFError when there are no more."""
 
-    def name(self) -> str:
+    def name(self, language: str) -> str:
         """Who is consulting."""
 
     def reply(self, question: Question, consultation: Consultation) -> str:
@@ -32,21 +37,13 @@ class Lines(Protocol):
         """Reports a bad line, or raises if the lines after it cannot be trusted."""
 
 
-def read_reply(question: Question, line: str) -> Answer | None:
-    text = line.strip()
-    try:
-        return read_answer(question.definition, text[1:] if text.startswith(MARK * 2) else text)
-    except KBError as error:
-        word = text.lower().partition(" ")[0]
-        raise KBError(f"{error}; for the command, type {MARK}{text}") if word in COMMANDS else error from None
-
-
 class Session:
     def __init__(
         self, consultation: Consultation, lines: Lines, log: Path | None = None, who: str | None = None
     ) -> None:
         self.consultation = consultation
         self.out_of_turn: Question | None = None
+        self.proof: Callable[[], Explanation] | None = None
         self._lines = lines
         self._log = log
         self._named = who
@@ -69,12 +66,17 @@ class Session:
         spare_from_collector()
 
     def begin(self) -> None:
-        self.take_up(self.consultation)
-        self._who = self._lines.name() if self._log and self._named is None else self._named or ""
+        self.forget_result()
+        self._who = (
+            self._lines.name(self.consultation.language) if self._log and self._named is None else self._named or ""
+        )
 
-    def take_up(self, consultation: Consultation) -> None:
-        """Its result will replace no earlier row of the log."""
-        self.consultation, self._shown = consultation, None
+    def tell(self, *lines: str) -> None:
+        note("\n".join(words.say(line, self.consultation.language) for line in lines))
+
+    def forget_result(self) -> None:
+        """The next result will replace no row of the log."""
+        self._shown = None
         self._trail = Trail(self._log) if self._log else None
 
     def _turn(self) -> None:
@@ -86,12 +88,15 @@ class Session:
         try:
             if question is None or is_command(line):
                 command, argument = parse_command(line)
-                self.out_of_turn = self.out_of_turn if command.only_looks else None
+                if not command.only_looks:
+                    self.out_of_turn = self.proof = None
                 command.action(self, argument)
             else:
-                consultation.answer(question.attribute, read_reply(question, line))
-                self.out_of_turn = None
-        except (KBError, OSError) as error:
+                consultation.answer(question.attribute, read_reply(consultation, question, line))
+                self.out_of_turn = self.proof = None
+        except KBError as error:
+            self._lines.reject(error.said(consultation.language))
+        except OSError as error:
             self._lines.reject(error)
 
     def _conclude(self) -> None:
@@ -107,14 +112,12 @@ class Session:
 
     def _show(self) -> None:
         consultation = self.consultation
-        show_result(consultation.result)
-        asked, total = len(consultation.answers), len(consultation.kb.inputs)
-        if asked < total:
-            others = "could not change the conclusion" if consultation.is_settled else "might change the conclusion"
-            say(f"Stopped after {asked} of {total} question{'s' * (total > 1)}: the rest {others}.")
-        answers = consultation.answers
-        if unknown := [name for name in consultation.result.missing if name in answers and answers[name] is None]:
-            note(f"If you can find out {' or '.join(unknown)}, go on with {MARK}change {unknown[0]}.")
+        result, language = consultation.result, consultation.language
+        show_reasons(result, consultation.reasons(), language)
+        if advice := list(_advice(consultation)):
+            say("".join(f"\n{words.say(line, language)}" for line in advice))
+        if result.conflicts or result.problems:
+            self.tell(Message("The rules conflict or fail in this case; :how shows where."))
 
     def _record(self) -> None:
         """Logs a result at once, since the prompt may then stand open for hours and be ended without warning."""
@@ -122,4 +125,19 @@ class Session:
         if self._trail and (consultation.answers or consultation.is_settled):
             _, notes = self._trail.add(consultation, self._who)
             if notes is not None:
-                note("\n".join(notes) or f"Logged in {self._log}.")
+                self.tell(*notes or [Message("Logged in {file}.", file=str(self._log))])
+
+
+def _advice(consultation: Consultation) -> Iterator[str]:
+    gaps = consultation.gaps()
+    if not consultation.is_settled:
+        yield Message("You finished early. More answers might change this result.")
+    elif consultation.unasked and not gaps:
+        yield Message("The questions left could not change the conclusion, so they were not asked.")
+    if gaps:
+        yield Message("These answers would help to decide:")
+    for position, gap in enumerate(gaps[:_MOST_GAPS]):
+        yield f"  {gap.question.text}  {MARK}change {gap.question.attribute}"
+        yield from (f"    {remark}" for remark in remarks_on(consultation, gap, not position))
+    if len(gaps) > _MOST_GAPS:
+        yield words.Joined("", ("  ", Message("and {count} more", count=len(gaps) - _MOST_GAPS)))

@@ -13,18 +13,18 @@ from prompt_toolkit.validation import ValidationError, Validator
 
 from kbshell.api.consultation import Consultation, Question
 from kbshell.diagnostics import KBError, printable
-from kbshell.engine.explain.wording import chance
+from kbshell.ui.guidance import mistake_in
 from kbshell.ui.output import describe, note
 from kbshell.ui.repl.answers import answer_text, hint, question_lines, spellings
-from kbshell.ui.repl.commands import MARK, is_command, parse_command
+from kbshell.ui.repl.commands import MARK, is_command, parse_command, read_reply
 from kbshell.ui.repl.completion import ReplyCompleter
-from kbshell.ui.repl.session import read_reply
-from kbshell.values import show_value
 from kbshell.values.names import fold
+from kbshell.values.spoken import Percent, Shown
+from kbshell.words import Message, say
 
 _STYLE = Style.from_dict({"question": "bold", "hint": "ansibrightblack", "mistake": "ansired"})
 _LEADERS_SHOWN = 4
-_AFTERWORD = f"{MARK}how explains, {MARK}help lists the commands, Enter leaves"
+_AFTERWORD = Message(":proof shows the rules, :help lists the commands, Enter leaves")
 
 
 class Terminal:
@@ -41,19 +41,19 @@ class Terminal:
             reserve_space_for_menu=4,
         )
 
-    def name(self) -> str:
+    def name(self, language: str) -> str:
         asking: PromptSession[str] = PromptSession(input=self._prompt.input, output=self._screen)
-        return _until_entered(lambda: asking.prompt("Your name, for the log: "))
+        return _until_entered(lambda: asking.prompt(say(Message("Your name, for the log:"), language) + " "))
 
     def reply(self, question: Question, consultation: Consultation) -> str:
         below = "".join(f"\n{line}" for line in question_lines(question))
         text = [("class:question", f"\n{printable(question.text)}"), ("", printable(below))]
         print_formatted_text(FormattedText(text), style=_STYLE, output=self._screen)
-        return self._read(question, consultation, hint(question.definition))
+        return self._read(question, consultation, hint(question.definition, question.language))
 
     def afterword(self, consultation: Consultation) -> str:
         note("")
-        line = self._read(None, consultation, _AFTERWORD).strip()
+        line = self._read(None, consultation, say(_AFTERWORD, consultation.language)).strip()
         if not line:
             raise EOFError
         return _as_command(line)
@@ -67,42 +67,44 @@ class Terminal:
             lambda: self._prompt.prompt(
                 "> ",
                 placeholder=lambda: "" if self._prompt.app.is_done else [("class:hint", printable(placeholder))],
-                completer=ReplyCompleter(consultation.kb.model, question),
-                validator=_Checker(question),
-                rprompt=lambda: self._reading(question),
+                completer=ReplyCompleter(consultation, question),
+                validator=_Checker(consultation, question),
+                rprompt=lambda: self._reading(consultation, question),
                 bottom_toolbar=standing,
             )
         )
 
-    def _reading(self, question: Question | None) -> FormattedText:
+    def _reading(self, consultation: Consultation, question: Question | None) -> FormattedText:
         """How the line so far would be read, or what is wrong with it if more letters will not mend that."""
         line = self._prompt.default_buffer.text.strip()
         if question is None or not line or is_command(line):
             return FormattedText([])
         try:
-            reading = answer_text(question.definition, read_reply(question, line))
+            reading = say(answer_text(question.definition, read_reply(consultation, question, line)), question.language)
             return FormattedText([("class:hint", printable(reading))] if fold(reading) != fold(line) else [])
         except KBError as error:
             last = fold(line.rpartition(",")[2])
-            unfinished = last in "+-" or any(fold(word).startswith(last) for word in spellings(question.definition))
-            return FormattedText([] if unfinished else [("class:mistake", _problem(error, question))])
+            words = spellings(question.definition, question.language)
+            unfinished = last in "+-" or any(fold(word).startswith(last) for word in words)
+            return FormattedText([] if unfinished else [("class:mistake", _problem(error, question, consultation))])
 
 
 class _Checker(Validator):
     """Keeps a bad line on the prompt to be mended."""
 
-    def __init__(self, question: Question | None) -> None:
+    def __init__(self, consultation: Consultation, question: Question | None) -> None:
+        self._consultation = consultation
         self._question = question
 
     def validate(self, document: Document) -> None:
         line = document.text
         try:
             if self._question and not is_command(line):
-                read_reply(self._question, line)
+                read_reply(self._consultation, self._question, line)
             elif line.strip():
                 parse_command(_as_command(line))
         except KBError as error:
-            raise ValidationError(len(line), _problem(error, self._question)) from None
+            raise ValidationError(len(line), _problem(error, self._question, self._consultation)) from None
 
 
 def _as_command(line: str) -> str:
@@ -110,8 +112,8 @@ def _as_command(line: str) -> str:
     return line if is_command(line) else MARK + line
 
 
-def _problem(error: KBError, question: Question | None) -> str:
-    return str(error).removeprefix(f"{question.attribute}: " if question else "")
+def _problem(error: KBError, question: Question | None, consultation: Consultation) -> str:
+    return printable(mistake_in(question.attribute if question else None, error, consultation.language))
 
 
 def _until_entered(prompt: Callable[[], str]) -> str:
@@ -122,10 +124,13 @@ def _until_entered(prompt: Callable[[], str]) -> str:
 
 def _standing(consultation: Consultation) -> str:
     """The toolbar: the leading hypotheses, of a goal if one has any."""
-    model = consultation.kb.model
+    model, language = consultation.kb.model, consultation.language
     guessed = dict.fromkeys(hypothesis.attribute for hypothesis in model.hypotheses)
-    parts = [f"{len(consultation.answers)} answered", f"{MARK}help"]
+    parts = [say(Message("{count} answered", count=len(consultation.answers)), language), f"{MARK}help"]
     if name := next((name for name in (*consultation.kb.goals, *guessed) if name in guessed), None):
         leaders = list(consultation.result.probabilities(name).items())[:_LEADERS_SHOWN]
-        parts.insert(0, "  ".join(f"{show_value(value, model.attribute[name])} {chance(p)}" for value, p in leaders))
+        shown = (
+            f"{say(Shown(value, model.attribute[name]), language)} {say(Percent(p), language)}" for value, p in leaders
+        )
+        parts.insert(0, "  ".join(shown))
     return " " + "  |  ".join(parts).replace("\n", " ")

@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from datetime import date
 from functools import lru_cache, partial
 from itertools import islice
@@ -15,14 +15,16 @@ from kbshell.api.consultation import Consultation
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import KBError
 from kbshell.engine.answers import Answer
+from kbshell.ui.guidance import mistake_in
 from kbshell.ui.logbook import Row, Trail
 from kbshell.ui.output import note
 from kbshell.ui.web import messages
-from kbshell.ui.web.editions import Edition, Editions
+from kbshell.ui.web.editions import Editions
 from kbshell.ui.web.guard import Guard
 from kbshell.ui.web.page import page_files
 from kbshell.ui.web.refusals import MOST_MISTAKES, BadAnswers, word_refusals
-from kbshell.ui.web.views import base_view, progress_view
+from kbshell.ui.web.views import absence_view, base_view, progress_view
+from kbshell.words import Joined, Message
 from kbshell.words.catalogues import catalogue, worded
 
 _FIRST_YEAR = 1000
@@ -49,7 +51,7 @@ def create_app(
 
         check_log(log, first.kb.model)
     # Compiles the base, so that the first visitor does not wait for that.
-    progress_view(first.kb.consult(ask_all=ask_all), "en")
+    progress_view(Consultation(first.kb, None, ask_all, language))
 
     app = FastAPI(
         title=described(first).title,
@@ -66,18 +68,15 @@ def create_app(
     for address, (content, media_type) in page_files().items():
         app.add_api_route(address, _giving(content, media_type), methods=["GET", "HEAD"], include_in_schema=False)
 
-    def edition_for(request: messages.Answers) -> Edition:
+    def taken_up(request: messages.Answers) -> Consultation:
         edition = editions.latest()
         if request.edition not in (None, edition.name):
             raise HTTPException(409, "the base has changed; /api/base gives its new edition")
-        return edition
-
-    def language_for(edition: Edition) -> str:
-        return language or described(edition).language
+        return _answered(Consultation(edition.kb, None, ask_all, language), request)
 
     @app.get("/words.json", include_in_schema=False)
     def give_words() -> dict[str, object]:
-        locale = language_for(editions.latest())
+        locale = Consultation(editions.latest().kb, language=language).language
         return {"language": worded(locale), "locale": locale, "messages": catalogue(locale)}
 
     @app.get("/api/base")
@@ -88,16 +87,19 @@ def create_app(
     @app.post("/api/next")
     def take_turn(turn: messages.Turn) -> messages.Progress:
         """The next question after these answers, or the result. It changes nothing on the server."""
-        edition = edition_for(turn)
-        return progress_view(_consultation(edition.kb, turn, ask_all), described(edition).language, turn.ask)
+        return progress_view(taken_up(turn), turn.ask)
+
+    @app.post("/api/why-not")
+    def explain_absence(wish: messages.Wish) -> messages.Absence:
+        """What it would take to give an attribute this value, and what stands in the way."""
+        return absence_view(taken_up(wish), wish.attribute, wish.value)
 
     @app.post("/api/log", response_model_exclude_none=True)
     def log_consultation(entry: messages.Entry) -> messages.Receipt:
         """Adds a finished consultation to the log. A repeat adds nothing, and a change replaces the id's last row."""
-        kb = edition_for(entry).kb
+        consultation = taken_up(entry)
         if log is None:
             raise HTTPException(409, "this server keeps no log; --log starts one")
-        consultation = _consultation(kb, entry, ask_all)
         if question := consultation.next_question():
             raise HTTPException(409, f'{question.attribute} is still to be asked; answer it, or send "finish": true')
         with trails_lock:
@@ -124,33 +126,28 @@ def _giving(content: bytes, media_type: str) -> Callable[[], Awaitable[Response]
     return give
 
 
-def _consultation(kb: KnowledgeBase, request: messages.Answers, ask_all: bool) -> Consultation:
-    answers = {
-        name: Answer(given.value, given.certainty) if isinstance(given, messages.Doubtful) else given
-        for name, given in request.answers.items()
-    }
-    try:
-        consultation = _checked(kb.consult(answers, ask_all))
-    except KBError:
-        mistakes = filter(None, (_mistake(kb, name, given) for name, given in answers.items()))
-        raise BadAnswers(list(islice(mistakes, MOST_MISTAKES))) from None
+def _answered(consultation: Consultation, request: messages.Answers) -> Consultation:
+    mistakes = [
+        messages.Mistake(message=str(error), attribute=name, reason=mistake_in(name, error, consultation.language))
+        for name, error in islice(_give(consultation, request.answers), MOST_MISTAKES)
+    ]
+    if mistakes:
+        raise BadAnswers(mistakes)
     if request.finish:
         consultation.finish()
     return consultation
 
 
-def _checked(consultation: Consultation) -> Consultation:
-    """A browser's date picker takes a year typed as 90 at its word, and sends 0090."""
+def _give(consultation: Consultation, answers: Mapping[str, object]) -> Iterator[tuple[str, KBError]]:
+    """Gives the consultation each answer, and yields those that are refused."""
+    for name, given in answers.items():
+        try:
+            consultation.answer(name, Answer(**vars(given)) if isinstance(given, messages.Doubtful) else given)
+        except KBError as error:
+            yield name, error
+    # A browser's date picker takes a year typed as 90 at its word, and sends 0090.
     for name, given in consultation.answers.items():
         value = given.value if isinstance(given, Answer) else given
         if isinstance(value, date) and value.year < _FIRST_YEAR:
-            raise KBError(f"{name}: this date is in the year {value.year}; write the year in full")
-    return consultation
-
-
-def _mistake(kb: KnowledgeBase, name: str, given: object) -> messages.Mistake | None:
-    try:
-        _checked(kb.consult({name: given}))
-    except KBError as error:
-        return messages.Mistake(message=str(error), attribute=name)
-    return None
+            reason = Message("this date is in the year {year}; write the year in full", year=value.year)
+            yield name, KBError(Joined(": ", (name, reason)))

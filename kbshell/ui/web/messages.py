@@ -55,6 +55,11 @@ class Turn(Answers):
     ask: str | None = Field(default=None, description="Give this input's question in place of the next one.")
 
 
+class Wish(Answers):
+    attribute: str
+    value: Value
+
+
 class Row(_Taken):
     """A row of the log."""
 
@@ -80,7 +85,7 @@ class Base(BaseModel):
 
 
 class Option(BaseModel):
-    value: str
+    value: Value
     label: str
 
 
@@ -100,6 +105,8 @@ class Question(BaseModel):
     high: float | None
     places: int | None = Field(description="The most decimal places that an answer may have.")
     unit: str | None
+    hint: str | None = Field(description="The range and the places of a number, in words.")
+    reasons: list[str] = Field(description="What the answer helps to decide, in plain sentences.")
     why: Explanation | None = Field(description="The chain from here to a goal. null for a question named by `ask`.")
 
 
@@ -119,6 +126,7 @@ class Hypothesis(BaseModel):
 
 class Belief(BaseModel):
     attribute: str
+    name: str
     hypotheses: list[Hypothesis] = Field(description="The most probable first. They need not add up to 1.")
 
 
@@ -132,18 +140,20 @@ class Conclusion(BaseModel):
     """A goal as people read it."""
 
     attribute: str
+    name: str
     findings: list[Finding] | None = Field(description="Its value, members or rows. null while it is unknown.")
     undecided: list[str] = Field(description="The members of a `many of` that are neither in nor out.")
     incomplete: bool = Field(description="Whether more answers could add rows to a relation that has some.")
     at_least: str | None = Field(default=None, description="The least that an unknown total can come to, in words.")
     at_most: str | None = None
+    others: list[Option] = Field(default=[], description="Values that it could have had, for `/api/why-not`.")
 
 
 class Gap(BaseModel):
     attribute: str
     question: str
     certainty: float | None = Field(description='null if it was not asked, 0 for "don\'t know", or else too little.')
-    why: Explanation | None = Field(description="Why it matters. Only the first gap may have this.")
+    remarks: list[str] = Field(description="How its answer fell short, and for the first gap why it matters.")
 
 
 class Result(BaseModel):
@@ -160,10 +170,16 @@ class Result(BaseModel):
     missing_questions: list[str] = Field(description="Their questions, in the same order.")
     gaps: list[Gap] = Field(description="The questions to go back to, the most pressing first.")
     conclusions: list[Conclusion]
+    reasons: list[str] = Field(description="Why, in plain sentences.")
     warnings: list[str] = Field(description="The conflicts, problems and impasses in words.")
     settled: bool = Field(description="false if `finish` cut the consultation short.")
     unasked: list[str]
     how: Explanation
+
+
+class Absence(BaseModel):
+    reasons: list[str]
+    why_not: Explanation
 
 
 class Progress(BaseModel):
@@ -183,6 +199,7 @@ class Receipt(BaseModel):
 class Mistake(BaseModel):
     message: str
     attribute: str | None = Field(default=None, description="The key in `answers` that is at fault, if one is.")
+    reason: str | None = Field(default=None, description="What is wrong with that answer, in the visitor's language.")
 
 
 class Errors(BaseModel):

@@ -6,6 +6,7 @@ import socket
 from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -18,12 +19,13 @@ from kbshell.ui.web.app import create_app
 _SECONDS_TO_FINISH = 10
 
 
-def serve(base: Path, host: str, port: int, log: Path | None, names: tuple[str, ...], ask_all: bool) -> None:
+def serve(base: Path, host: str, port: int, names: tuple[str, ...], log: Path | None, **options: Any) -> None:
+    """The options are those of `create_app`."""
     with listen(host, port) as listener:
         bound, port = listener.getsockname()[:2]
         address, machine = ip_address(bound), socket.gethostname()
         own_names = () if address.is_loopback else (machine, f"{machine}.local")
-        app = create_app(base, log, (host, *own_names, *names), ask_all)
+        app = create_app(base, log, (host, *own_names, *names), **options)
         spare_from_collector()
         shown = machine if address.is_unspecified else f"[{host}]" if ":" in host else host
         say(f"http://{shown}:{port}/")

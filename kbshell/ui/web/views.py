@@ -1,17 +1,24 @@
 """A base and a consultation as the API's messages."""
 
 import math
+from collections.abc import Iterable
+from functools import partial
 
 from kbshell import model as m
 from kbshell.api.consultation import Consultation, Gap
 from kbshell.engine.answers import Answer
 from kbshell.engine.json_form import json_value
 from kbshell.engine.result import Result
+from kbshell.ui.guidance import number_hint, remarks_on
 from kbshell.ui.logbook import digest
+from kbshell.ui.settings import read_name
 from kbshell.ui.web import messages
 from kbshell.ui.web.editions import Edition
-from kbshell.values import show_value
-from kbshell.values.languages import base_language, language_of
+from kbshell.values.languages import language_of
+from kbshell.values.spoken import Shown, called, capitalised, spaced
+from kbshell.words import say
+
+_MOST_OTHERS = 200
 
 
 def base_view(edition: Edition, logs: bool) -> messages.Base:
@@ -20,15 +27,15 @@ def base_view(edition: Edition, logs: bool) -> messages.Base:
         id=digest(str(kb.path and kb.path.resolve())),
         edition=edition.name,
         title=kb.model.title or (kb.path.stem if kb.path else "kbshell"),
-        language=base_language(kb.model),
+        language=kb.engine.language,
         inputs=list(kb.inputs),
         goals=list(kb.goals),
         logs=logs,
     )
 
 
-def progress_view(consultation: Consultation, language: str, ask: str | None = None) -> messages.Progress:
-    question = _question(consultation, language, ask)
+def progress_view(consultation: Consultation, ask: str | None = None) -> messages.Progress:
+    question = _question(consultation, ask)
     return messages.Progress(
         question=question,
         result=None if question else _result(consultation),
@@ -37,23 +44,33 @@ def progress_view(consultation: Consultation, language: str, ask: str | None = N
     )
 
 
-def _question(consultation: Consultation, language: str, ask: str | None) -> messages.Question | None:
+def absence_view(consultation: Consultation, name: str, value: object) -> messages.Absence:
+    result, name = consultation.result, read_name(consultation.kb.model, name)
+    return messages.Absence(
+        reasons=list(result.reasons_against(name, value, consultation.language).sentences),
+        why_not=messages.Explanation(**result.why_not(name, value).to_json()),
+    )
+
+
+def _question(consultation: Consultation, ask: str | None) -> messages.Question | None:
     question = consultation.next_question() if ask is None else consultation.question(ask)
     if question is None:
         return None
-    definition = question.definition
+    definition, engine = question.definition, consultation.kb.engine
     low, high = (end if end is not None and math.isfinite(end) else None for end in (definition.low, definition.high))
     return messages.Question(
         attribute=question.attribute,
         text=question.text,
         help=definition.help,
-        language=language_of(question.text, language),
+        language=engine.language if consultation.kb.model.language else language_of(question.text, engine.language),
         type=json_value(definition.kind),
         choices=[messages.Option(value=value, label=label) for value, label in question.choices.items()],
         low=low,
         high=high,
         places=definition.places,
         unit=definition.unit,
+        hint=capitalised(say(number_hint(definition), consultation.language)) if definition.kind.numeric else None,
+        reasons=list(consultation.reasons_for_asking().sentences) if ask is None else [],
         why=messages.Explanation(**consultation.why().to_json()) if ask is None else None,
     )
 
@@ -65,7 +82,7 @@ def _answered(consultation: Consultation, name: str, given: object) -> messages.
         attribute=name,
         question=question.text,
         value=json_value(answer.value),
-        text=show_value(answer.value, question.definition),
+        text=_text(consultation, name, answer.value),
         certainty=answer.certainty,
     )
 
@@ -76,11 +93,11 @@ def _beliefs(consultation: Consultation) -> list[messages.Belief]:
     beliefs = []
     for name in sorted(guessed, key=lambda name: name not in goals):
         hypotheses = [
-            messages.Hypothesis(value=json_value(value), text=show_value(value, model.attribute[name]), probability=p)
+            messages.Hypothesis(value=json_value(value), text=_text(consultation, name, value), probability=p)
             for value, p in consultation.result.probabilities(name).items()
         ]
         if hypotheses:
-            beliefs.append(messages.Belief(attribute=name, hypotheses=hypotheses))
+            beliefs.append(messages.Belief(attribute=name, name=_name(consultation, name), hypotheses=hypotheses))
     return beliefs
 
 
@@ -90,7 +107,8 @@ def _result(consultation: Consultation) -> messages.Result:
         **result.to_json(),
         missing_questions=[consultation.question(name).text for name in result.missing],
         gaps=[_gap(consultation, gap, not position) for position, gap in enumerate(consultation.gaps())],
-        conclusions=[_conclusion(result, goal) for goal in consultation.kb.goals],
+        conclusions=[_conclusion(consultation, goal) for goal in consultation.kb.goals],
+        reasons=list(consultation.reasons().sentences),
         warnings=[str(trouble) for trouble in (*result.conflicts, *result.problems, *result.impasses)],
         settled=consultation.is_settled,
         unasked=list(consultation.unasked),
@@ -99,28 +117,48 @@ def _result(consultation: Consultation) -> messages.Result:
 
 
 def _gap(consultation: Consultation, gap: Gap, is_first: bool) -> messages.Gap:
-    name = gap.question.attribute
-    reopened = consultation.reopened(name) if is_first and gap.certainty is not None else None
-    why = messages.Explanation(**reopened.why().to_json()) if reopened else None
-    return messages.Gap(attribute=name, question=gap.question.text, certainty=gap.certainty, why=why)
+    question, remarks = gap.question, list(remarks_on(consultation, gap, is_first))
+    return messages.Gap(attribute=question.attribute, question=question.text, certainty=gap.certainty, remarks=remarks)
 
 
-def _conclusion(result: Result, goal: str) -> messages.Conclusion:
-    attribute, value = result.engine.plan.model.attribute.get(goal), result[goal]
-    if value is None:
-        least, most = (None if end is None else show_value(end, attribute) for end in result.bounds(goal))
-        return messages.Conclusion(
-            attribute=goal, findings=None, undecided=[], incomplete=False, at_least=least, at_most=most
-        )
-    undecided = []
-    if attribute is None:
-        found = [(row, ", ".join(map(show_value, row)), 1.0) for row in sorted(value)]
-    elif attribute.kind is m.Kind.MANY:
-        members = result.members(goal)
-        found = [(each, show_value(each, attribute), sure) for each, sure in result.certainties(goal).items()]
-        undecided = [show_value(each, attribute) for each in members if members[each] is None]
+def _conclusion(consultation: Consultation, goal: str) -> messages.Conclusion:
+    result, text = consultation.result, partial(_text, consultation, goal)
+    value, members, is_relation = result[goal], result.members(goal), goal in consultation.kb.model.relation
+    if is_relation:
+        found = dict.fromkeys(sorted(value or ()), 1.0)
     else:
-        found = [(value, show_value(value, attribute), result.certainty(goal))]
-    findings = [messages.Finding(value=json_value(each), text=text, certainty=sure) for each, text, sure in found]
-    incomplete = attribute is None and not result.certainty(goal)
-    return messages.Conclusion(attribute=goal, findings=findings, undecided=undecided, incomplete=incomplete)
+        found = result.certainties(goal) if members else {value: result.certainty(goal)}
+    findings = [messages.Finding(value=json_value(it), text=text(it), certainty=sure) for it, sure in found.items()]
+    least, most = result.bounds(goal) if value is None else (None, None)
+    others = [each for each in _possible(result, goal) if each not in found][:_MOST_OTHERS]
+    return messages.Conclusion(
+        attribute=goal,
+        name=_name(consultation, goal),
+        findings=None if value is None else findings,
+        undecided=[text(each) for each in members if members[each] is None and value is not None],
+        incomplete=is_relation and value is not None and not result.certainty(goal),
+        at_least=None if least is None else text(least),
+        at_most=None if most is None else text(most),
+        others=[messages.Option(value=json_value(each), label=text(each)) for each in others],
+    )
+
+
+def _possible(result: Result, goal: str) -> Iterable[object]:
+    """The values that a goal declares, or else those that its rules name."""
+    decision = result.engine.plan.decisions[result.engine.plan.slots[goal][0]]
+    if decision.attribute is None or decision.is_total:
+        return ()
+    if decision.attribute.kind is m.Kind.BOOLEAN:
+        return True, False
+    named = [*(clause.constant for clause in decision.clauses), decision.default]
+    return decision.attribute.values or dict.fromkeys(decision.type.public(it) for it in named if it is not None)
+
+
+def _name(consultation: Consultation, name: str) -> str:
+    model = consultation.kb.model
+    return capitalised(spaced(name) if name in model.relation else called(model.attribute[name]))
+
+
+def _text(consultation: Consultation, name: str, value: object) -> str:
+    model = consultation.kb.model
+    return say(Shown(value, None if name in model.relation else model.attribute[name]), consultation.language)

@@ -1,4 +1,5 @@
 import csv
+import re
 import subprocess
 import sys
 from datetime import datetime
@@ -15,7 +16,7 @@ FLAT = "2\nsilent\n9\n"
 
 def test_ten_yeses_name_rap(kbshell_cli):
     outcome = kbshell_cli("consult", "music", stdin="yes\n" * 10)
-    assert (outcome.exit_code, outcome.stdout.splitlines()[0]) == (0, "genre = rap")
+    assert (outcome.exit_code, outcome.stdout.splitlines()[0]) == (0, "Genre: rap")
     assert "could not change the conclusion" in outcome.stdout
     assert "0.998203" in kbshell_cli("consult", "music", "--ask-all", stdin="yes\n" * 10).stdout
 
@@ -31,13 +32,13 @@ def test_a_bad_line_stops_everything(kbshell_cli, bad):
 def test_the_end_of_input_finishes_with_what_is_known(kbshell_cli):
     outcome = kbshell_cli("consult", "car", stdin="\ufeffnone\r\nsilent\r\n\r\n\r\n")
     assert outcome.exit_code == 0
-    assert "Missing: lights_dim, volts" in outcome.stdout
+    assert re.findall(r":change (\w+)", outcome.stdout) == ["lights_dim", "volts"]
     assert "might change" in outcome.stdout
 
 
 def test_lines_left_over_change_nothing(kbshell_cli):
     outcome = kbshell_cli("consult", "car", stdin=FLAT + "junk\n:how fault\n:undo\n12\n")
-    assert (outcome.exit_code, outcome.stdout.count("Stopped")) == (0, 1)
+    assert (outcome.exit_code, outcome.stdout.count("The questions left")) == (0, 1)
     assert "rule flat_battery" in outcome.stdout
 
 
@@ -54,20 +55,22 @@ def test_every_command_works_and_is_in_the_help(kbshell_cli):
         ":help": ":whatif",
         "2": "",
         "silent": "",
-        ":why": "volts is needed by rule weak",
+        ":why": "The answer helps to decide",
+        ":proof": "volts is needed by rule weak",
         ":save my case.json": "",
-        "9": "fault = battery",
+        "9": "Fault: ",
         ":facts": "volts = 9, answered",
-        ":why not starter": "not weak_supply is false",
-        ":whatif volts=12,6 lights_dim=-5, signs=smoke, leak": "fault = fire_risk",
+        ":why not starter": "But ",
+        ": proof": "not weak_supply is false",
+        ":whatif volts=12,6 lights_dim=-5, signs=smoke, leak": "the fire service",
         ":change engine": "",
-        "starts": "fault = none",
+        "starts": "nobody",
         ":undo": "",
         ':keep "flat" call=nobody': 'test "flat"',
         ":reload": "",
         ":restart": "",
         ":resume my case.json": "",
-        ":change lights_dim=+3": "fault = battery (certainty 0.6)",
+        ":change lights_dim=+3": "(60% sure)",
         ":how": "lights_dim = yes (certainty 0.6), answered",
         ":done": "",
         ":quit": "",
@@ -82,7 +85,7 @@ def test_every_command_works_and_is_in_the_help(kbshell_cli):
 def test_a_command_is_never_taken_for_text_nor_text_for_a_command(kbshell_cli):
     Path("echo.kb").write_text("attribute said: text\ngoal said\n")
     for typed, said in (("why", "why"), ("::why", ":why")):
-        assert kbshell_cli("consult", "echo.kb", stdin=typed).stdout == f"said = {said}\n"
+        assert kbshell_cli("consult", "echo.kb", stdin=typed).stdout.startswith(f"Said: {said}\n")
     assert "type :why" in kbshell_cli("consult", "music", stdin="why\n").stderr
 
 
@@ -98,6 +101,7 @@ def test_each_result_is_logged_once(kbshell_cli):
     assert kbshell_cli("consult", "car", "--log", "log.csv", "--name", "Ann", stdin=script).exit_code == 0
     rows = list(csv.DictReader(Path("log.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert [(row["who"], row["fault"]) for row in rows] == [("Ann", "battery"), ("Ann", "none"), ("Ann", "battery")]
+    assert [row["replaces"] for row in rows] == ["", rows[0]["date"], ""]
 
 
 def test_a_workbook_log_replays_to_its_own_results(kbshell_cli):
@@ -127,5 +131,22 @@ def test_a_base_of_rules_is_consulted_without_the_heavy_libraries():
 
 
 def test_an_undecided_goal_points_to_the_answer_that_was_not_known(kbshell_cli):
-    assert "If you can find out signs, go on with :change signs." in kbshell_cli("consult", "car", stdin="?\n").stderr
-    assert "find out" not in kbshell_cli("consult", "car", stdin=FLAT).stderr
+    for typed, name, remark in (("?", "signs", "did not know"), ("none\n1 certainty 0.1", "engine", "were 10% sure")):
+        said = kbshell_cli("consult", "car", stdin=typed).stdout
+        assert re.findall(r":change (\w+)", said) == [name] and remark in said
+    assert ":change" not in kbshell_cli("consult", "car", stdin=FLAT).stdout
+
+
+@pytest.mark.parametrize(("language", "none"), [("ru", "нет"), ("vi", "không có")])
+def test_nothing_that_the_prompt_says_is_english_in_another_language(kbshell_cli, language, none):
+    Path("b.kb").write_text(
+        'attribute x: many of p | q\n ask "X?"\nattribute y: number 0..9\n ask "Y?"\nattribute z: p | q\n'
+        "rule r if x is empty and y > 1 then z = p"
+    )
+    lines = [":why", none, ":undo", none, ":save s", "?", ":resume s", ":reload", ":change y=2", ":whynot z=q", ":help"]
+    outcome = kbshell_cli("consult", "b.kb", "--language", language, "--log", "l.csv", stdin="\n".join(lines))
+    assert outcome.exit_code == 0, outcome.stderr
+    said = outcome.output
+    for bad in (":nope", ":undo x", "7", f"{none}\n10", ":resume none", ":whynot z", ":whatif x", ":keep w=1"):
+        said += kbshell_cli("consult", "b.kb", "--language", language, stdin=bad).stderr
+    assert not re.findall(r"(?<!:)\b(?:the|is|not|no|to|of|or|and|answers?|with)\b", said, re.IGNORECASE)

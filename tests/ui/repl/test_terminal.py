@@ -77,7 +77,7 @@ def test_control_characters_in_a_base_never_reach_the_terminal(capsys):
 )
 def test_completion(text, offered):
     kb = kbshell.load("car")
-    completer = ReplyCompleter(kb.model, kb.consult().question("signs"))
+    completer = ReplyCompleter(kb.consult(), kb.consult().question("signs"))
     assert [each.text for each in completer.get_completions(Document(text), CompleteEvent())] == offered
 
 
@@ -98,7 +98,7 @@ def test_on_a_real_terminal_a_result_is_logged_even_if_the_process_is_killed(tmp
     try:
         child.expect_exact("\x1b[6n")
         child.send("\x1b[3;1R")  # The toolbar is drawn once the terminal says where its cursor is.
-        child.expect_exact("pop 0.2")
+        child.expect_exact("pop 20%")
         child.send("y\t")
         child.expect_exact("es")
         child.send("\r")
@@ -111,6 +111,6 @@ def test_on_a_real_terminal_a_result_is_logged_even_if_the_process_is_killed(tmp
         child.expect(pexpect.EOF)
     finally:
         child.close(force=True)
-    assert b"genre = rap" in seen.getvalue()
+    assert b"Genre: rap" in seen.getvalue()
     assert not re.search(rb"\x1b\[(\d+;)*(3[0-8]|9[0-7])[;m]", seen.getvalue())
     assert len(log.read_text().splitlines()) == 2

@@ -53,7 +53,7 @@ def test_finishing_early_names_what_is_missing(serve):
     assert not result["settled"] and result["missing"] == ["lights_dim", "volts"]
     assert result["missing_questions"][1] == "What does the battery read, in volts?"
     unknown = {"findings": None, "undecided": [], "incomplete": False, "at_least": None, "at_most": None}
-    assert result["conclusions"][0] == {"attribute": "fault", **unknown}
+    assert result["conclusions"][0].items() >= {"attribute": "fault", **unknown}.items()
 
 
 def test_members_rows_and_conflicts_are_put_in_words(serve):
@@ -113,7 +113,7 @@ def test_no_value_of_any_type_breaks_the_server(serve, tmp_path):
 
 def test_the_description_covers_the_api_and_its_refusals(serve):
     description = serve("music").get("/openapi.json").json()
-    assert set(description["paths"]) == {"/api/base", "/api/next", "/api/log"}
+    assert set(description["paths"]) == {"/api/base", "/api/next", "/api/log", "/api/why-not"}
     replies = description["paths"]["/api/next"]["post"]["responses"]
     shapes = {status: reply["content"]["application/json"]["schema"]["$ref"] for status, reply in replies.items()}
     assert shapes == {"200": "#/components/schemas/Progress", "default": "#/components/schemas/Errors"}

@@ -1,6 +1,7 @@
 """The page in headless Chromium."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -67,7 +68,8 @@ def test_every_type_can_be_answered_by_keyboard_alone(visit):
     expect(page.locator("#hint")).to_have_text("A number from 0 up to 16")
     keys(page, *"1,5", "Enter", *"-3", "Enter", *"02022001", "Enter", *"by now", "Enter")
     keys(page, *"f17", "Tab", "ArrowLeft", "Enter", "y")
-    expect(answers(page)).to_have_text(["Bright red", "leak", "1.5", "-3", "2001-02-02", "by now", "f17, 90%", "Yes"])
+    given = ["Bright red", "leak", "1.5", "-3", "February 2, 2001", "by now", "f17, 90%", "Yes"]
+    expect(answers(page)).to_have_text(given)
     expect(page.locator(".conclusions dd")).to_have_text("by now at 1.5 certainty 90%")
     expect(page.locator("#how")).to_contain_text("Everything fits.")
 
@@ -138,12 +140,12 @@ def test_missing_and_earlier_answers_can_be_given_from_the_result(visit):
     expect(page.locator("#prompt")).to_have_text("No conclusion")
     click(page, "What does the engine do when you turn the key?")
     keys(page, "1", "Enter")
-    expect(page.locator(".conclusions dd")).to_have_text(["none", "nobody"])
+    expect(page.locator(".conclusions dd")).to_contain_text(["no", "nobody"])
     click(page, "None")
     keys(page, "1", "3", "Enter")
-    expect(page.locator(".conclusions dd")).to_have_text(["fire_risk", "the fire service"])
+    expect(page.locator(".conclusions dd")).to_contain_text(["fire", "the fire service"])
     page.emulate_media(media="print")
-    expect(page.locator("#how")).to_be_visible()
+    expect(page.locator("#stage .reasons")).to_be_visible()
     expect(page.locator("footer")).to_be_hidden()
 
 
@@ -185,7 +187,7 @@ def test_an_answer_that_an_edit_sets_aside_returns_with_its_question(visit, base
     expect(answers(page)).to_have_text(["Bright red"])
     base_file(EVERY_TYPE)
     page.reload()
-    expect(answers(page)).to_have_text(["Bright red", "smoke, leak"])
+    expect(answers(page)).to_have_text(["Bright red", "smoke and leak"])
 
 
 def test_answers_outlive_a_new_title_and_a_restart_but_stay_with_their_base(visit, serve, base_file):
@@ -252,7 +254,8 @@ def test_what_was_not_known_is_named_alone_with_why_it_matters(visit):
     page = visit("car")
     keys(page, "?")
     expect(page.locator(".missing button")).to_have_text(["What else do you notice?"])
-    expect(page.locator(".missing .why")).to_contain_text("smoke")
+    expect(page.locator(".missing .hint")).to_contain_text("The answer helps to decide")
+    expect(page.locator("#stage")).not_to_contain_text("turn the key")
 
 
 def test_too_little_certainty_and_a_case_that_no_rule_covers_are_said(visit):
@@ -264,7 +267,7 @@ def test_too_little_certainty_and_a_case_that_no_rule_covers_are_said(visit):
     expect(page.locator(".missing li").first).to_contain_text("You were 10% sure of this")
     page = visit(ONE_QUESTION)
     keys(page, "n")
-    expect(page.locator("#stage")).to_contain_text("No rule covers this case")
+    expect(page.locator("#stage")).to_contain_text("No rule gives “slip” in this case")
 
 
 def test_an_answer_that_stops_applying_leaves_the_answers_and_the_log(visit, tmp_path):
@@ -327,6 +330,53 @@ def test_a_phone_shows_and_speaks_the_language_of_the_base(visit, base, language
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
 
 
+def test_a_phone_shows_plain_reasons_and_the_rules_one_step_away(visit):
+    page = visit("helpdesk")
+    page.set_viewport_size({"width": 320, "height": 600})
+    keys(page, "w")
+    expect(page.locator(".why")).to_contain_text("The answer helps to decide")
+    click(page, "None of these")
+    keys(page, "3", "Enter", "2", "Enter", "n", "1", "Enter")
+    page.get_by_text("Did you expect something else?").click()
+    page.get_by_role("combobox").select_option(index=3)
+    expect(page.locator("#how .reasons")).to_contain_text("The cause is “")
+    assert not re.search(r"[_=<>]|rule \w+:", page.locator("body").inner_text())
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    keys(page, "Escape", "r")
+    assert page.evaluate("spoken").pop()[1] == page.locator("#stage .reasons p").last.inner_text()
+    page.get_by_text("rule by rule").click()
+    expect(page.get_by_text("rule printer_asks")).to_be_visible()
+
+
+def test_a_chosen_language_words_the_page_its_reasons_and_its_refusals(visit):
+    page = visit('attribute x: number 0..16\n ask "X?"\nattribute y: number\nrule r then y = x * 1000.5', language="ru")
+    keys(page, *"17", "Enter")
+    expect(page.locator("#hint")).to_have_text("Число от 0 до 16")
+    assert not re.search("[A-WZa-wz]", page.locator("#mistake").inner_text() or "empty")
+    page.get_by_role("textbox").fill("12,5")
+    keys(page, "Enter")
+    expect(page.locator(".conclusions dd")).to_have_text("12\xa0506,25")
+    assert not re.search("[A-WZa-wz]", page.locator("main").inner_text())
+
+
+@pytest.mark.parametrize(
+    ("voices", "chosen"), [([("ru-RU", False), ("ru_RU", True), ("en-GB", True)], 1), ([("en-GB", True)], None)]
+)
+def test_a_voice_on_the_device_is_preferred_and_the_lack_of_one_is_said(visit, voices, chosen):
+    page = visit(RUSSIAN)
+    page.evaluate(
+        """voices => {
+            speechSynthesis.getVoices = () => voices.map(([lang, localService], id) => ({ lang, localService, id }));
+            window.SpeechSynthesisUtterance = class {};
+            speechSynthesis.speak = (said) => spoken.push(said.voice.id);
+        }""",
+        voices,
+    )
+    keys(page, "r")
+    assert page.evaluate("spoken[0]") == chosen
+    expect(page.locator("#alert")).to_have_text("" if chosen else "В этом браузере нет голоса для этого языка.")
+
+
 def test_times_and_units_have_their_own_inputs(visit):
     page = visit(SHIFT)
     for selector, typed in (("[type=datetime-local]", "2027-01-04T00:00"), ("[type=time]", "07:30")):
@@ -335,7 +385,7 @@ def test_times_and_units_have_their_own_inputs(visit):
     expect(page.locator("#unit")).to_have_text("%")
     page.fill("[type=text]", "50")
     click(page, "Next")
-    expect(answers(page)).to_contain_text(["2027-01-04 00:00", "07:30", "50%"])
+    expect(answers(page)).to_contain_text(["January 4, 2027, 00:00", "07:30", "50%"])
     expect(page.locator(".conclusions dd").first).to_have_text("112.50 €")
 
 
@@ -344,4 +394,5 @@ def test_an_open_total_and_an_impasse_say_so(visit):
     click(page, "No")
     click(page, "Don’t know")
     expect(page.locator(".conclusions")).to_contain_text("at least 5.00 €, at most 7.50 €")
-    expect(page.locator("p.warning").first).to_contain_text("gas has no value: its question does not apply")
+    expect(page.locator("#stage")).to_contain_text("“With gas?” does not apply")
+    expect(page.locator("#how .warning")).to_contain_text("gas has no value: its question does not apply")

@@ -1,7 +1,7 @@
 // The form that takes an answer, with the control that suits the question's type.
 
 import { button, element, text } from "./dom.js";
-import { message, percent, plural } from "./words.js";
+import { message, percent } from "./words.js";
 
 const GRADES = 5;
 const MOST_RADIOS = 12;
@@ -22,17 +22,20 @@ export function form(submit, ...children) {
 }
 
 function yesOrNo(question, earlier, give, dontKnow) {
+  const [yes, no] = [message("Yes"), message("No")];
   const sure = (value, label, key) => button("strong", label, () => give({ value, certainty: 1 }), key);
   const answerAt = (grade) => ({ value: grade ? grade > 0 : null, certainty: Math.abs(grade) / GRADES });
   const describe = (grade) =>
-    grade ? `${grade > 0 ? message("Yes") : message("No")}, ${percent(answerAt(grade).certainty)}` : message("Don’t know");
+    grade ? `${grade > 0 ? yes : no}, ${percent(answerAt(grade).certainty)}` : message("Don’t know");
   const start = typeof earlier?.value === "boolean" ? (earlier.value ? GRADES : -GRADES) * earlier.certainty : 0;
-  const { input, heading } = slider(message("Somewhere in between?"), { min: -GRADES, max: GRADES, value: start }, describe);
-  const scale = element("div.scale", {}, element("span", {}, message("No")), input, element("span", {}, message("Yes")));
+  const range = { min: -GRADES, max: GRADES, value: start };
+  const { input, heading } = slider(message("Somewhere in between?"), range, describe);
+  const scale = element("div.scale", {}, element("span", {}, no), input, element("span", {}, yes));
+  const submit = element("button.plain", {}, message("Answer"));
   return form(
     () => give(answerAt(input.valueAsNumber)),
-    element("div.actions.even", {}, sure(true, message("Yes"), "Y"), sure(false, message("No"), "N"), dontKnow),
-    element("div.doubt", {}, heading, element("div.actions", {}, scale, element("button.plain", {}, message("Answer")))),
+    element("div.actions.even", {}, sure(true, yes, "Y"), sure(false, no, "N"), dontKnow),
+    element("div.doubt", {}, heading, element("div.actions", {}, scale, submit)),
   );
 }
 
@@ -78,7 +81,8 @@ function ticks(question, earlier, next) {
   const rows = question.choices.map(({ label }, position) =>
     element("label.choice", { "data-key": position < 9 ? position + 1 : "" }, inputs[position], text("span", label)),
   );
-  const node = element("fieldset", { "aria-labelledby": "prompt" }, several && element("p.hint", {}, message("Tick all that apply.")), rows);
+  const hint = several && element("p.hint", {}, message("Tick all that apply."));
+  const node = element("fieldset", { "aria-labelledby": "prompt" }, hint, rows);
   if (several) {
     // Going on with nothing ticked says "none", which is not the same as not knowing.
     node.onchange = () => (next.textContent = ticked().length ? message("Next") : message("None of these"));
@@ -89,12 +93,13 @@ function ticks(question, earlier, next) {
 
 function menu(question, earlier) {
   const options = question.choices.map(({ value, label }) => new Option(label, value, false, value === earlier));
-  const node = element("select", { required: true, "aria-labelledby": "prompt" }, new Option(message("Choose…"), ""), options);
+  const blank = new Option(message("Choose…"), "");
+  const node = element("select", { required: true, "aria-labelledby": "prompt" }, blank, options);
   return { node, read: () => node.value };
 }
 
 /** Numbers go to the server as typed: it reads 0,6 and 60%, and says what is wrong with the rest. */
-function field({ type, low, high, places, unit }, earlier) {
+function field({ type, low, unit, hint }, earlier) {
   const numeric = type === "number" || type === "integer";
   const input = element("input", {
     type: PICKERS[type] ?? "text",
@@ -109,9 +114,6 @@ function field({ type, low, high, places, unit }, earlier) {
     "aria-labelledby": "prompt",
     "aria-describedby": "unit hint mistake",
   });
-  const range = [low !== null && message("from {least}", { least: low }), high !== null && message("up to {most}", { most: high })].filter(Boolean);
-  const hint = numeric && [type === "integer" ? message("A whole number") : message("A number"), ...range].join(" ");
-  const precision = places === null ? "" : `, ${plural("to {count} decimal place", "to {count} decimal places", places)}`;
   const line = unit ? element("div.measure", {}, input, text("span", unit, { id: "unit" })) : input;
-  return { node: [line, hint && element("p.hint", { id: "hint" }, hint + precision)], read: () => input.value };
+  return { node: [line, hint && element("p.hint", { id: "hint" }, hint)], read: () => input.value };
 }

@@ -1,12 +1,18 @@
-// An explanation's steps as nested lists.
+// Explanations: plain sentences, and one step away the proof as nested lists.
 
 import { element, text } from "./dom.js";
 import { message, words } from "./words.js";
 
 const DEEPEST = 7;
 
+export const sentences = (reasons) => element("div.reasons", {}, reasons.map((sentence) => text("p", sentence)));
+
+export const folded = (summary, ...children) => element("details", {}, element("summary", {}, summary), children);
+
+export const explained = (reasons, proof) => [sentences(reasons), folded(message("Show the rules"), proofList(proof))];
+
 /** Each branch is drawn once, and one that runs too deep starts again at the margin. */
-export function explanationList({ roots, steps }) {
+export function proofList({ roots, steps }) {
   const margin = element("ul.steps", { lang: "en" });
   const waiting = new Set(roots);
   const drawn = new Set(roots);

@@ -1,10 +1,9 @@
 // The page's course: send the answers so far, and show what comes back.
 
 import { call, Refusal } from "./api.js";
-import { button, element, fill, text } from "./dom.js";
-import { explanationList } from "./explanation.js";
+import { button, fill, text } from "./dom.js";
 import { onKey, TYPING } from "./keys.js";
-import { showAnswers, showBeliefs } from "./panels.js";
+import { showAnswers, showBeliefs, showProof } from "./panels.js";
 import { nameScreen, questionScreen, resultScreen } from "./screens.js";
 import { lastStep, newSession, requestOf, restore, standing, store, whoOf, withStep } from "./session.js";
 import { hush } from "./speech.js";
@@ -60,10 +59,6 @@ async function move(wanted, signal, fresh) {
   let progress, notice;
   let { ask } = lastStep(wanted);
   const isStale = () => fresh?.step.answer && fresh.edition !== base.edition;
-  const startOver = async () => {
-    await move(session, signal);
-    complain(message("The questions have changed. Please go on from here."));
-  };
   while (!progress) {
     try {
       progress = await call("api/next", { ...requestOf(wanted, base.edition), ask }, signal);
@@ -73,14 +68,14 @@ async function move(wanted, signal, fresh) {
         const { id } = base;
         await readBase(signal);
         if (base.id !== id) return start(signal);
-      } else if (refused.includes(fresh?.step)) return isStale() ? startOver() : correct(fresh.step.attribute, error);
+      } else if (refused.includes(fresh?.step)) return isStale() ? startOver(signal) : correct(fresh.step, error);
       else if (refused.length) notice = setAside(refused) ?? notice;
       else if (ask && error.status === 422) ask = undefined;
       else throw error;
     }
   }
   const isAsAsked = ({ attribute, question }) => attribute === fresh.step.attribute && question === fresh.step.question;
-  if (isStale() && !progress.answers.some(isAsAsked)) return startOver();
+  if (isStale() && !progress.answers.some(isAsAsked)) return startOver(signal);
   // Each step leaves an entry in the browser's history, so that its Back and Forward move through the consultation.
   const place = { id: wanted.id, at: wanted.at };
   if (fresh) history.pushState({ ...place, follows: history.state?.at === session.at }, "");
@@ -91,10 +86,15 @@ async function move(wanted, signal, fresh) {
   if (part("receipt") && base.logs) await log(signal);
 }
 
+async function startOver(signal) {
+  await move(session, signal);
+  complain(message("The questions have changed. Please go on from here."));
+}
+
 /** A wrong answer stays in its field. */
-function correct(attribute, refusal) {
+function correct({ attribute }, refusal) {
   complain();
-  part("mistake").textContent = refusal.errors.find((error) => error.attribute === attribute).message.replace(`${attribute}: `, "");
+  part("mistake").textContent = refusal.errors.find((error) => error.attribute === attribute).reason;
   part("stage").querySelector(TYPING)?.focus();
   part("mistake").scrollIntoView({ block: "nearest" });
 }
@@ -108,32 +108,49 @@ function setAside(steps) {
 }
 
 function show(progress, ask) {
-  const [who, given, coming] = [whoOf(session), standing(session), session.steps.slice(session.at)];
+  const [who, given] = [whoOf(session), standing(session)];
   const naming = base.logs && who === undefined;
   const result = !naming && progress.result;
   const byAttribute = new Map(progress.answers.map((answer) => [answer.attribute, answer]));
   const answers = [...given.keys()].map((attribute) => byAttribute.get(attribute)).filter(Boolean);
-  const actions = { back: session.at > 0 && back, complain, ask: (attribute) => advance({ ask: attribute }) };
+  const actions = { back: session.at > 0 && back, complain, whyNot, ask: (attribute) => advance({ ask: attribute }) };
   hush();
-  if (naming) fill(part("stage"), nameScreen(coming[0]?.who ?? "", (who) => advance({ who })));
-  else if (result) fill(part("stage"), resultScreen(progress, base.logs && who, base.language, actions));
-  else {
-    const { attribute, text: question } = progress.question;
-    const earlier = coming.find((step) => step.attribute === attribute) ?? given.get(attribute);
-    const label = byAttribute.has(attribute) ? message("Changing an answer") : message("Question {number}", { number: answers.length + 1 });
-    actions.give = (answer) => advance({ attribute, question, answer });
-    actions.forward = earlier && earlier === coming[0] && earlier.refusedBy !== base.edition && (() => advance(earlier));
-    actions.finish = !ask && answers.length > 0 && (() => advance({ finish: true }));
-    fill(part("stage"), questionScreen(progress.question, label, earlier?.answer, actions));
-  }
+  if (naming) fill(part("stage"), nameScreen(session.steps[session.at]?.who ?? "", (who) => advance({ who })));
+  else if (result) fill(part("stage"), resultScreen(progress, base.logs && who, actions));
+  else showQuestion(progress, ask, actions);
   showBeliefs(part("beliefs"), naming ? [] : progress.beliefs);
   showAnswers(part("answers"), answers, actions);
-  fill(part("how"), result && [element("h2.label", {}, message("How this was reached")), explanationList(result.how)]).hidden = !result;
+  showProof(part("how"), result, actions);
   fill(part("tools"), answers.length > 0 && button(result ? "strong" : "quiet", message("Start again"), restart));
-  document.body.classList.toggle("finished", Boolean(result));
   (part("stage").querySelector(TYPING) ?? part("prompt")).focus({ preventScroll: true });
   window.scrollTo(0, 0);
 }
+
+function showQuestion({ question, answers }, ask, actions) {
+  const [{ attribute }, coming] = [question, session.steps.slice(session.at)];
+  const earlier = coming.find((step) => step.attribute === attribute) ?? standing(session).get(attribute);
+  const isChange = answers.some((answer) => answer.attribute === attribute);
+  const label = isChange ? message("Changing an answer") : message("Question {number}", { number: answers.length + 1 });
+  const give = (answer) => advance({ attribute, question: question.text, answer });
+  const forward = earlier && earlier === coming[0] && earlier.refusedBy !== base.edition && (() => advance(earlier));
+  const finish = !ask && answers.length > 0 && (() => advance({ finish: true }));
+  fill(part("stage"), questionScreen(question, label, earlier?.answer, { ...actions, give, forward, finish }));
+}
+
+/** Asks about the result on screen. If the base has changed since, the new result is shown in its place. */
+function enquire(address, more, then) {
+  attempt(async (signal) => {
+    try {
+      then(await call(address, { ...requestOf(session, base.edition), ...more }, signal));
+      complain();
+    } catch (error) {
+      if (error.status !== CHANGED) throw error;
+      await startOver(signal);
+    }
+  });
+}
+
+const whyNot = (attribute, value, then) => enquire("api/why-not", { attribute, value }, then);
 
 /** The browser goes back if it can, so that its Forward works. It keeps only its last 50 entries or so. */
 function back() {

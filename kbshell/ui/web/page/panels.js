@@ -1,7 +1,8 @@
 // What stands beside the question: the probability bars, and the answers so far.
 
 import { button, element, fill, text } from "./dom.js";
-import { message, more, named, percent, shown } from "./words.js";
+import { explained, folded, proofList } from "./explanation.js";
+import { message, more, percent, shown } from "./words.js";
 
 const MOST_BARS = 8;
 
@@ -17,8 +18,8 @@ export function showBeliefs(panel, beliefs) {
     const figure = element("span.figure", {}, percent(hypothesis.probability));
     return element("li", {}, text("span", shown(hypothesis)), figure, element("div.track", {}, node));
   };
-  const groups = beliefs.map(({ attribute, hypotheses }) => [
-    beliefs.length > 1 && text("h3", named(attribute)),
+  const groups = beliefs.map(({ attribute, name, hypotheses }) => [
+    beliefs.length > 1 && text("h3", name),
     element("ol.bars", {}, hypotheses.slice(0, MOST_BARS).map((hypothesis) => bar(attribute, hypothesis))),
     hypotheses.length > MOST_BARS && element("p.hint", {}, more(hypotheses.length - MOST_BARS)),
   ]);
@@ -30,9 +31,31 @@ export function showAnswers(panel, answers, actions) {
     const doubt = answer.value !== null && answer.certainty < 1 ? `, ${percent(answer.certainty)}` : "";
     const value = button("link", text("span", shown(answer) + doubt), () => actions.ask(answer.attribute));
     value.title = message("Change");
-    // The explanation calls a question by its attribute's name.
-    const name = !answer.question.startsWith(named(answer.attribute)) && text("code", answer.attribute);
+    // The proof calls a question by its attribute's name, so that is shown while the proof is open.
+    const name = text("code", answer.attribute);
     return element("div", {}, element("dt", {}, text("span", answer.question), " ", name), element("dd", {}, value));
   });
   fill(panel, element("h2.label", {}, message("Your answers")), element("dl", {}, rows)).hidden = !answers.length;
+}
+
+export function showProof(panel, result, actions) {
+  panel.hidden = !result;
+  if (!result) return fill(panel);
+  const warnings = result.warnings.map((warning) => text("p.warning", warning, { lang: "en" }));
+  const proof = folded(message("How this was reached, rule by rule"), warnings, proofList(result.how));
+  fill(panel, whyNot(result.conclusions.filter(({ others }) => others.length), actions), proof);
+}
+
+function whyNot(conclusions, actions) {
+  const reply = element("div.why", { "aria-live": "polite" });
+  const group = ({ attribute, name, others }) =>
+    element("optgroup", { label: name }, others.map((other) => text("option", other.label, { attribute, other })));
+  const question = message("Did you expect something else?");
+  const menu = element("select", { ariaLabel: question }, new Option(message("Choose…")), conclusions.map(group));
+  menu.onchange = () => {
+    const { attribute, other } = menu.selectedOptions[0];
+    fill(reply);
+    if (other) actions.whyNot(attribute, other.value, (why) => fill(reply, explained(why.reasons, why.why_not)));
+  };
+  return conclusions.length > 0 && folded(question, menu, reply);
 }

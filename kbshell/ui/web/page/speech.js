@@ -10,7 +10,8 @@ export const hush = () => speech?.cancel();
 
 /** A second press stops the reading. `complain` is told when there is no voice to read with. */
 export function readAloudButton(sentences, language, complain) {
-  const read = () => readAloud(sentences.filter(Boolean), language, () => complain(message("This browser has no voice for this language.")));
+  const noVoice = () => complain(message("This browser has no voice for this language."));
+  const read = () => readAloud(sentences.filter(Boolean), language, noVoice);
   return speech && button("quiet", message("Read aloud"), () => (speech.speaking ? hush() : read()), "R");
 }
 

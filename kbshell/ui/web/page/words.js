@@ -2,14 +2,9 @@
 
 export const words = { language: "en", locale: "en", messages: {} };
 
-const filled = (pattern, values) => pattern.replace(/\{(\w+)\}/g, (_, name) => written(values[name]));
-const written = (value) => value.toLocaleString(words.locale, { maximumSignificantDigits: 17, useGrouping: "min2" });
-
-export const message = (pattern, values = {}) => filled(words.messages[pattern] ?? pattern, values);
-
-export function plural(one, many, count, values = {}) {
-  const forms = words.messages[one] ?? { one, other: many };
-  return filled(forms[new Intl.PluralRules(words.language).select(count)], { count, ...values });
+export function message(pattern, values = {}) {
+  const filled = (_, name) => values[name].toLocaleString(words.locale);
+  return (words.messages[pattern] ?? pattern).replace(/\{(\w+)\}/g, filled);
 }
 
 /** Never rounded to 0% or 100%, which would claim more than is known. */
@@ -26,5 +21,4 @@ export function shown({ value, text }) {
   return value === null ? message("Don’t know") : text;
 }
 
-export const named = (attribute) => attribute.replaceAll("_", " ");
 export const more = (count) => message("and {count} more", { count });
