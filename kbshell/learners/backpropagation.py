@@ -11,8 +11,9 @@ from sklearn.neural_network import MLPClassifier
 from kbshell.diagnostics import KBError
 from kbshell.learners.dataset import Dataset, Feature, Floats
 
-MOST_ROWS = 1000
-MOST_UNITS = 24
+_MOST_ROWS = 1000
+_MOST_UNITS = 24
+_FASTEST_RATE = 10
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,15 @@ class Snapshot:
 
 def train(data: Dataset, hidden: int, rate: float, rounds: int, seed: int) -> Iterator[Snapshot]:
     """The network after 1, 10, 100 rounds and so on, and after the last. A round is one step, on all the rows."""
+    if not 0 < rate <= _FASTEST_RATE:
+        raise KBError(f"the rate is a number above 0 and up to {_FASTEST_RATE}")
     named = [each for feature in data.features for each in _inputs(feature)]
     classes = [f"{data.target.name} = {data.classes[label]}" for label in np.unique(data.labels)]
     if len(classes) < 2 or not named:
         raise KBError("a network needs two classes or more, and a column that differs from row to row")
-    if len(data) > MOST_ROWS or max(len(named), len(classes)) > MOST_UNITS:
+    if len(data) > _MOST_ROWS or max(len(named), len(classes)) > _MOST_UNITS:
         raise KBError(
-            f"a network to watch has at most {MOST_ROWS:,} rows, {MOST_UNITS} inputs and {MOST_UNITS} classes, "
+            f"a network to watch has at most {_MOST_ROWS:,} rows, {_MOST_UNITS} inputs and {_MOST_UNITS} classes, "
             f"not {len(data):,}, {len(named):,} and {len(classes):,}; 'kbshell learn --method neural' takes more"
         )
     inputs = np.column_stack([values for _, values in named])

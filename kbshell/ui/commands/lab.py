@@ -54,14 +54,15 @@ def classifiers(symbols: str, seed: int) -> None:
 @click.option("-t", "--target", required=True, metavar="COLUMN", help="The column to predict.")
 @click.option("--drop", multiple=True, metavar="COLUMN", help="Leave a column out.")
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Keep a column that seems only to name the rows.")
+@click.option("--number", "numbers", multiple=True, metavar="COLUMN", help="Read a column as numbers.")
 @click.option("--hidden", type=click.IntRange(0, 8), default=3, show_default=True, help="Hidden units.")
-@click.option("--rate", type=click.FloatRange(0, 10, min_open=True), default=0.5, show_default=True, help="Step size.")
+@click.option("--rate", default=0.5, show_default=True, help="The size of each step.")
 @click.option("--rounds", type=click.IntRange(1, 10_000), default=1000, show_default=True)
 @_seed
 @_output
 @_force
 def network(
-    table: str, target: str, drop: tuple[str, ...], keep: tuple[str, ...], output: Path | None, force: bool, **how: Any
+    table: str, hidden: int, rate: float, rounds: int, seed: int, output: Path | None, force: bool, **columns: Any
 ) -> None:
     """Watch a small network's weights change as it learns TABLE."""
     from kbshell.api.examples import locate_table, read_examples
@@ -70,12 +71,12 @@ def network(
     from kbshell.ui.lab.network import network_graph, weight_lines
 
     paint = _painter(output, locate_table(table), force)
-    frame, notes = read_examples(table, None, [target])
-    data = encode(frame, target, drop=drop, keep=keep, notes=notes)
+    frame, notes = read_examples(table, None, [columns["target"]])
+    data = encode(frame, notes=notes, **columns)
     for line in (*notes.problems, *notes.lines):
         note(line)
     before = None
-    for snapshot in train(data, **how):
+    for snapshot in train(data, hidden, rate, rounds, seed):
         say("\n".join([*[""] * bool(before), *weight_lines(snapshot, before, len(data))]))
         paint(network_graph(snapshot))
         before = snapshot

@@ -8,6 +8,7 @@ from kbshell.diagnostics import KBError
 
 _SERVERS = ("serve", "lsp", "course")
 _OPERATORS = "|&;<>"
+_LONGEST_LINE = 8000
 
 
 @dataclass
@@ -33,6 +34,8 @@ def read_script(text: str) -> list[Command]:
 
 
 def _arguments(line: str) -> list[str]:
+    if len(line) > _LONGEST_LINE:
+        raise KBError(f"a command may have {_LONGEST_LINE:,} characters at most")
     lexer = shlex.shlex(line, posix=True, punctuation_chars=_OPERATORS)
     lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
     try:

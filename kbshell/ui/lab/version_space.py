@@ -106,8 +106,7 @@ class Elimination:
         elif len(lattice) == 1:
             say("Converged.")
         elif lattice:
-            lines = diagram(lattice, {each: space.show(each) for each in lattice}, get_terminal_size().columns - 3)
-            say("\n  ".join([f"Open: {len(lattice)} hypotheses fit.", *lines]))
+            say("\n  ".join([f"Open: {len(lattice)} hypotheses fit.", *_drawing(space, lattice)]))
 
     def _dataset(self, examples: list[Example]) -> Dataset:
         features = []
@@ -139,6 +138,18 @@ class Elimination:
             for hypothesis in self.specific[:HYPOTHESES_SHOWN]:
                 graph.link(rest, node(hypothesis))
         return graph
+
+
+def _drawing(space: Space, lattice: Lattice) -> list[str]:
+    """Where room is short, a hypothesis is written as Mitchell does, with `?` for any."""
+    width = get_terminal_size().columns - 3
+
+    def tight(hypothesis: Hypothesis) -> str:
+        pairs = zip(space.columns, hypothesis, strict=True)
+        return f"({','.join('?' if allowed is None else column.show(allowed) for column, allowed in pairs)})"
+
+    drawings = (diagram(lattice, {each: label(each) for each in lattice}, width) for label in (space.show, tight))
+    return next(filter(None, drawings), ["This lattice does not fit in text; -o lattice.svg draws it."])
 
 
 def _values(attribute: m.Attribute) -> tuple[str, ...]:

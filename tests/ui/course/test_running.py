@@ -41,6 +41,7 @@ def test_a_script_is_commands_and_the_lines_typed_to_them():
         ("kbshell serve car", "at a terminal"),
         ("kbshell -- course", "at a terminal"),
         ("", "no command"),
+        pytest.param("kbshell " * 2000, "at most", id="long"),
     ],
 )
 def test_anything_but_a_plain_command_is_refused(script, reason):

@@ -56,6 +56,12 @@ def test_the_lattice_holds_every_hypothesis_that_fits(examples):
     assert {node.label.splitlines()[-1] for node in pictures[-1].nodes} == (fitting or {"Collapsed"})
 
 
+def test_a_wide_lattice_is_written_tightly_or_said_not_to_fit(lab, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "34")
+    printed = lab("version-space", "small red ball +", "small blue ball -").stdout
+    assert printed.count("does not fit") == 1 and "(small,red,?)  (?,red,ball)" in printed
+
+
 def test_a_diagram_that_would_mislead_is_not_drawn():
     labels = {node: f"({node * 3})" for node in "abc"}
     assert diagram({"a": ["b"], "b": []}, labels, 80) == ["(bbb)", "  │", "(aaa)"]
@@ -92,8 +98,15 @@ def test_a_bad_line_is_named_and_the_program_goes_on(lab, program, lines, reason
     assert outcome.exit_code == 1 and reason in outcome.stderr and "quit" in outcome.stdout
 
 
-@pytest.mark.parametrize(("command", "reason"), [("version-space car", "is neither"), ("life car", "no relation")])
-def test_an_unfit_base_is_refused(lab, command, reason):
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("version-space car", "is neither"),
+        ("life car", "no relation"),
+        ("network weather -t play --rate nan", "the rate is"),
+    ],
+)
+def test_an_unfit_base_or_option_is_refused(lab, command, reason):
     outcome = lab(command)
     assert outcome.exit_code == 2 and reason in outcome.stderr
 

@@ -15,7 +15,8 @@ export function enliven(article, chapter) {
     const file = block.querySelector(".filename")?.textContent;
     const lines = block.querySelector("code").textContent.trimEnd().split("\n");
     const original = (file ? lines : lines.filter((line) => SCRIPT_LINE.test(line))).join("\n");
-    const printed = file ? "" : lines.slice(1).join("\n");
+    const tells = !file && lines.some((line) => !SCRIPT_LINE.test(line) && line !== "...");
+    const printed = tells ? lines.slice(1).join("\n") : "";
     const box = { file, original, printed, node: element("div.example"), editor: element("textarea") };
     block.replaceWith(box.node);
     return box;
@@ -55,12 +56,12 @@ function furnish(box, boxes, key) {
     for (const verdict of document.querySelectorAll(".check .verdict")) fill(verdict);
   }
 
-  /** A file is run by the next commands that name it, within the same fold. Without any, it is only read. */
+  /** A file is run by the next commands that name it, within the same fold. Without any, a base is tested. */
   function job() {
     if (!file) return [editor.value, above(node, boxes)];
     const later = boxes.slice(boxes.indexOf(box)).filter((it) => it.node.closest("details") === node.closest("details"));
     const user = later.find((it) => !it.file && it.editor.value.includes(file));
-    const script = user?.editor.value ?? `kbshell ${file.endsWith(".kb") ? "test" : "import"} ${file}`;
+    const script = user?.editor.value ?? `kbshell test ${file}`;
     return [script, [...above((user ?? box).node, boxes), box]];
   }
 
