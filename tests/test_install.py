@@ -74,7 +74,7 @@ def test_the_home_page_installs_a_course_that_needs_no_checkout(tmp_path):
             assert "Chapter 4. Trees" in client.get("trees/").text
             for file in ("play.svg", "../images/car.svg", "../course/main.js", "../course/shared/speech.js"):
                 assert client.get(client.base_url.join(file)).status_code == 200
-            script = "kbshell verify car\nkbshell lab network weather -t play -o network.svg"
+            script = "kbshell diff car car\nkbshell lab network weather -t play -o network.svg"
             outcome = client.post(client.base_url.join("../course/run"), json={"script": script}).json()
             assert (outcome["status"], list(outcome["written"])) == (0, ["network.svg"])
             server.send_signal(signal.SIGINT)
