@@ -11,7 +11,7 @@ import openpyxl
 
 import kbshell
 from benchmarks.measure import print_table, timed
-from kbshell.api.importing import export
+from kbshell.authoring.exporting import export
 from kbshell.sheets.workbook_writer import Sheet, write_workbook
 
 SIDES = (63, 200, 400)

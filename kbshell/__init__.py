@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kbshell.api.consultation import Consultation
+    from kbshell.api.documents import Document
     from kbshell.api.estimator import RuleClassifier as RuleClassifier
-    from kbshell.api.importing import export, import_sheet
+    from kbshell.api.importing import import_sheet
     from kbshell.api.knowledge_base import KnowledgeBase, load, parse
     from kbshell.api.learning import learn
     from kbshell.api.scoring import score
+    from kbshell.authoring.exporting import export
     from kbshell.diagnostics import KBError
     from kbshell.engine.answers import Answer
     from kbshell.engine.result import Result
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Answer",
     "Consultation",
+    "Document",
     "KBError",
     "KnowledgeBase",
     "Result",
@@ -32,11 +35,12 @@ __all__ = [
 _HOMES = {
     "Answer": "engine.answers",
     "Consultation": "api.consultation",
+    "Document": "api.documents",
     "KBError": "diagnostics",
     "KnowledgeBase": "api.knowledge_base",
     "Result": "engine.result",
     "RuleClassifier": "api.estimator",
-    "export": "api.importing",
+    "export": "authoring.exporting",
     "import_sheet": "api.importing",
     "learn": "api.learning",
     "load": "api.knowledge_base",

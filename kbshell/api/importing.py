@@ -1,4 +1,4 @@
-"""Knowledge bases from workbooks, DMN models and Mini Expert System files, and back."""
+"""Knowledge bases from workbooks, DMN models and Mini Expert System files."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -59,33 +59,3 @@ def _is_dmn(path: Path) -> bool:
         return path.suffix.lower() == ".dmn"
     with path.open("rb") as file:
         return b"/DMN/" in file.read(20_000).replace(b"\0", b"")
-
-
-def export(kb: KnowledgeBase, path: str | Path, *, log: str | Path | None = None) -> tuple[str, ...]:
-    """Writes a base as `.xlsx`, `.dmn` or `.mkb`, replacing any file there, and returns notes on what was written.
-
-    A workbook can take a copy of an answer `log`. Raises `KBError` for a base that the format cannot hold.
-    """
-    path = Path(path)
-    if log is not None and path.suffix.lower() in (".mkb", ".dmn"):
-        raise refusal(path, f"a {path.suffix.lower()} file cannot hold an answer log; export to .xlsx instead")
-    if path.suffix.lower() == ".dmn":
-        from kbshell.dmn.writer import write_dmn
-
-        return write_dmn(kb.model, path)
-    if path.suffix.lower() == ".mkb":
-        from kbshell.sheets.expert.mkb import write_mkb
-
-        return tuple(write_mkb(kb.model, path))
-    if path.suffix.lower() != ".xlsx":
-        raise refusal(path, "a base is exported as .xlsx, .dmn or .mkb; end the name with one of those")
-
-    from kbshell.sheets.exported.writer import write_exported
-
-    rows, notes = None, []
-    if log is not None:
-        from kbshell.sheets.answer_log import read_log
-
-        table = read_log(log, expected=kb.model)
-        rows, notes = [list(table.frame.columns), *table.frame.itertuples(index=False, name=None)], list(table.notes)
-    return (*notes, f"Sheets: {', '.join(write_exported(kb.model, path, rows))}.")

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ import pandas as pd
 
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, printable
+from kbshell.engine.answers import Answer
 from kbshell.model import Attribute, Kind
 from kbshell.sheets.answer_log import pending_note
 from kbshell.sheets.cells import refusal
@@ -24,7 +26,7 @@ from kbshell.sheets.table import MOST_REPORTED, Table, TableReader, open_table
 from kbshell.sheets.writer import check_table_name, text_blocks, write_table
 from kbshell.ui.output import FINDINGS, nobody_reads, note, progress
 from kbshell.values import CERTAINTY, BadValue, Fault, cell_text, match_certainties, match_headings
-from kbshell.values.cells import LONGEST_EXACT
+from kbshell.values.cells import LONGEST_EXACT, plain
 from kbshell.values.distinct import as_moments
 from kbshell.values.names import check_spelling, concluded_headings
 
@@ -40,13 +42,25 @@ def run_table_file(
     details: bool,
     given: dict[str, object],
     steps: int,
+    reasons_in: str | None = None,
 ) -> int:
-    """Writes the results to `output`, or as CSV to standard output, and gives the exit status."""
+    """Writes the results to `output`, or as CSV to standard output, and gives the exit status.
+
+    `reasons_in` is the language for a column of reasons.
+    """
+
+    def conclude(cases: pd.DataFrame) -> pd.DataFrame:
+        results = kb.run_table(cases, details, given, steps)
+        if reasons_in:
+            heading = "reasons (in words)" if "reasons" in results else "reasons"
+            results[heading] = _reasons(kb, cases, given, steps, reasons_in)
+        return results
+
     if output is not None:
         check_table_name(output)
     rows_on_screen = output is None and sys.stdout.isatty()
     with open_table(table, sheet, kb.model) as reader:
-        run = _Run(kb, reader, output, given, lambda cases: kb.run_table(cases, details, given, steps))
+        run = _Run(kb, reader, output, given, conclude)
         if output is not None and output.suffix.lower() == ".xlsx" and reader.sheet is None:
             from kbshell.sheets.workbook_writer import check_height
 
@@ -191,6 +205,19 @@ class _Run:
                 place = chunk.place(numbers[row], where) if where else replace(self._place, cell=f"row {numbers[row]}")
                 self.reported.append(Diagnostic(message.removesuffix(f" ({place.cell})"), place))
         results["problems"] = pd.Series(texts, index=numbers, dtype=object)
+
+
+def _reasons(kb: KnowledgeBase, cases: pd.DataFrame, given: dict[str, object], steps: int, language: str) -> list[str]:
+    """Rows that are alike share one account."""
+
+    @cache
+    def told(*cells: object) -> str:
+        row = dict(zip(cases.columns, cells, strict=True))
+        sureness: dict[str, Any] = {name: row.get(f"{name} (certainty)") for name in row if name in kb.model.inputs}
+        case = {name: row[name] if sure is None else Answer(row[name], sure) for name, sure in sureness.items()}
+        return " ".join(kb.run(case | given, steps).reasons(language=language).sentences)
+
+    return [told(*map(plain, cells)) for _, *cells in cases.itertuples(name=None)]
 
 
 def _as_cells(attribute: Attribute, column: Values) -> Any:

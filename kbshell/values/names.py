@@ -11,6 +11,7 @@ from kbshell.diagnostics import KBError
 from kbshell.model import Attribute, Kind, Model
 from kbshell.values.numbers import UNIT
 from kbshell.values.units import is_unit
+from kbshell.words import Message, languages, say
 
 H = TypeVar("H", bound=Hashable)
 
@@ -21,6 +22,8 @@ _CERTAINTY_HEADING = re.compile(r"(.*)\(certainty\)\s*", re.IGNORECASE | re.DOTA
 _QUESTION = r"(?:q|question|вопрос|câu|câu hỏi)"
 _NUMBERED = re.compile(rf"{_QUESTION} ?[№#]? ?0*(\d+)|0*(\d+)(?:-?й|\.)? ?{_QUESTION}")
 _LEADING_NUMBER = re.compile(r"0*(\d+)[.)] ")
+TAGS = Message("certainty"), Message("probability"), Message("concluded"), Message("logged")
+_TAG = re.compile(r"\(([^()]{5,40})\)")
 _ABOUT = re.compile(r"\((?:certainty|probability|concluded)[ \d]*\)\s*$", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[,].*", re.DOTALL)
 _BEFORE_A_UNIT = re.compile(r"(?:\s*(?P<bracket>[(\[])|,\s*|[\s_]+)(?:(?:in|в)[ _])?")
@@ -127,9 +130,24 @@ def match_headings(model: Model, headings: Iterable[H]) -> dict[H, str]:
     return {_closest(name, rivals): name for name, rivals in claims.items()}
 
 
+def with_english_tags(heading: str) -> str:
+    """A log in another language has its own words for `(certainty)` and the like."""
+
+    def english(found: re.Match[str]) -> str:
+        word = fold(found[1])
+        spellings = ((tag, say(tag, language)) for language in languages() for tag in TAGS)
+        return next((f"({tag})" for tag, spelling in spellings if fold(spelling) == word), found[0])
+
+    return _TAG.sub(english, heading)
+
+
 def match_certainties(model: Model, headings: Iterable[H]) -> dict[H, str]:
     """The input whose certainty each `NAME (certainty)` heading gives."""
-    stems = {heading: found[1] for heading in headings if (found := _CERTAINTY_HEADING.fullmatch(str(heading)))}
+    stems = {
+        heading: found[1]
+        for heading in headings
+        if (found := _CERTAINTY_HEADING.fullmatch(with_english_tags(str(heading))))
+    }
     if not stems:
         return {}
     match = heading_matcher(model)
@@ -141,7 +159,11 @@ def check_spelling(model: Model, headings: Iterable[Hashable], given: Collection
     match, declared = heading_matcher(model), name_matcher([*model.attribute, *model.relation])
     names = {str(heading): match(str(heading)) for heading in headings}
     answered = {*names.values(), *map(declared, given)}
-    spare = [text for text, name in names.items() if not name and not declared(text) and not _ABOUT.search(text)]
+    spare = [
+        text
+        for text, name in names.items()
+        if not name and not declared(text) and not _ABOUT.search(with_english_tags(text))
+    ]
     absent = {name: _letters(name) for name in model.inputs if spare and name not in answered}
     for heading in spare if absent else ():
         for stem, unit in _stems_and_units(heading):

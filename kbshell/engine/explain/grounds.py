@@ -52,6 +52,9 @@ class Grounds(Phrasing):
     def known(self, name: str) -> Any:
         return value_of(name, self.plan, self.record)
 
+    def is_answered(self, name: str) -> bool:
+        return self.record.verdicts[self.plan.slots[name][0]].source is Source.ANSWER
+
     def amount(self, name: str, noun: str) -> str:
         value = self.known(name)
         return noun if value is None else Joined("", (noun, " (", self.value(value, name), ")"))
@@ -135,7 +138,7 @@ class Grounds(Phrasing):
     def whole(self, name: str) -> Ground:
         """A `many of` in one statement."""
         slots = self.plan.slots[name]
-        if self.record.verdicts[slots[0]].source is Source.ANSWER:
+        if self.is_answered(name):
             return self.state(slots[0])
         return Ground(self.claim(name, self.known(name)), slots[:_MOST_NEAR_RULES])
 

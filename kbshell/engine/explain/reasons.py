@@ -96,7 +96,7 @@ class Reasoner:
         def spoken(lines: Iterable[str]) -> Iterator[str]:
             return (capitalised(" ".join(say(line, self._language).splitlines())) for line in lines)
 
-        return Reasons(tuple(spoken(results)), tuple(dict.fromkeys(map(_ended, spoken(sentences)))))
+        return Reasons(tuple(spoken(results)), tuple(dict.fromkeys(map(ended, spoken(sentences)))))
 
     def _headline(self, name: str) -> str:
         value, attribute, slots = self._case.known(name), self._plan.model.attribute.get(name), self._plan.slots[name]
@@ -398,5 +398,5 @@ def _because(claim: str, grounds: Sequence[Ground], most: int = MOST_LISTED) -> 
     return Message("{claim}, because {grounds}", claim=claim, grounds=together(grounds, most)) if grounds else claim
 
 
-def _ended(sentence: str) -> str:
+def ended(sentence: str) -> str:
     return sentence if sentence.rstrip("”»").endswith((".", "!", "?", "…")) else f"{sentence}."

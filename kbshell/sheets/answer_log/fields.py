@@ -12,7 +12,9 @@ from kbshell.engine.answers import Answer, input_named
 from kbshell.engine.result import Result
 from kbshell.model import Attribute, Kind, Model
 from kbshell.values import CERTAINTY, BadValue, match_certainties, match_headings, read_value
-from kbshell.values.names import attribute_matcher, fold_name
+from kbshell.values.languages import base_language
+from kbshell.values.names import TAGS, attribute_matcher, fold_name, with_english_tags
+from kbshell.words import Message, say
 
 
 class Role(Enum):
@@ -48,8 +50,11 @@ _USUAL_HEADINGS = {
     Role.RESULT: "result, outcome, conclusion, результат, исход, вывод, kết quả, kết luận",
     Role.PROBABILITY: "probability, вероятность, xác suất",
 }
+_NEW_HEADINGS = {
+    Role.WHO: Message("who"), Role.SURNAME: Message("surname"), Role.DATE: Message("date"),
+    Role.REPLACES: Message("replaces"),
+}  # fmt: skip
 _ABOUT_GOAL = re.compile(r"(.*?)(?: \(concluded\))?(?: \((probability|certainty)\))?", re.IGNORECASE | re.DOTALL)
-_LOGGED = " (logged)"
 
 
 def record_of(
@@ -89,7 +94,7 @@ def fields_of(model: Model, goals: Sequence[str], headings: Sequence[str]) -> di
     # From the right, so that `NAME (concluded)` wins over a column `NAME` that people fill in.
     for column, heading in reversed(list(free.items())):
         field = known.get(heading)
-        if field is None and (parts := _ABOUT_GOAL.fullmatch(heading.strip())):
+        if field is None and (parts := _ABOUT_GOAL.fullmatch(with_english_tags(heading.strip()))):
             goal, detail = goal_named(heading), ""
             if goal is None:
                 goal, detail = goal_named(parts[1]), (parts[2] or "").lower()
@@ -98,28 +103,34 @@ def fields_of(model: Model, goals: Sequence[str], headings: Sequence[str]) -> di
         if field is not None and field not in columns:
             columns[field] = column
             del free[column]
-    usual = {fold_name(heading).removesuffix(_LOGGED).rstrip(":"): column for column, heading in free.items()}
+    usual = {
+        fold_name(with_english_tags(heading)).removesuffix(" (logged)").rstrip(":"): column
+        for column, heading in free.items()
+    }
+    language = base_language(model)
     for role, words in _USUAL_HEADINGS.items():
         about_goal = role in (Role.RESULT, Role.PROBABILITY)
         field = Field(role, goals[0] if about_goal and goals else "")
-        found = next((usual[word] for word in words.split(", ") if word in usual), None)
+        own = [fold_name(say(_NEW_HEADINGS[role], language))] if role in _NEW_HEADINGS else []
+        found = next((usual[word] for word in (*words.split(", "), *own) if word in usual), None)
         if found is not None and field not in columns and (len(goals) == 1 or not about_goal):
             columns[field] = found
             del free[found]
     return columns | {Field(Role.OTHER, heading): column for column, heading in free.items()}
 
 
-def heading_for(field: Field, model: Model) -> str:
+def heading_for(field: Field, model: Model, language: str) -> str:
     """The heading of a new column, which `fields_of` knows again and `kbshell run` takes for no input but its own."""
     role, name = field
-    if role in (Role.WHO, Role.SURNAME, Role.DATE, Role.REPLACES):
-        word = _USUAL_HEADINGS[role].partition(",")[0]
-        return word + _LOGGED if word in map(fold_name, (*model.attribute, *model.relation)) else word
+    certainty, probability, concluded, logged = (f" ({say(tag, language)})" for tag in TAGS)
+    if role in _NEW_HEADINGS:
+        word = say(_NEW_HEADINGS[role], language)
+        return word + logged if word in map(fold_name, (*model.attribute, *model.relation)) else word
     if role in (Role.RESULT, Role.PROBABILITY, Role.RESULT_CERTAINTY) and name in model.inputs:
-        name += " (concluded)"
+        name += concluded
     if role in (Role.CERTAINTY, Role.RESULT_CERTAINTY):
-        return f"{name} (certainty)"
-    return f"{name} (probability)" if role is Role.PROBABILITY else name
+        return name + certainty
+    return name + probability if role is Role.PROBABILITY else name
 
 
 def typed(field: Field, model: Model, text: str) -> object:

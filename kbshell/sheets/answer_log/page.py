@@ -11,7 +11,10 @@ from kbshell.sheets.answer_log.fields import Field, Record, Role, attribute_of, 
 from kbshell.sheets.cells import Cell, is_empty
 from kbshell.values import BadValue, cell_text, read_values
 from kbshell.values.choices import YES_NO
+from kbshell.values.languages import base_language
 from kbshell.values.names import fold
+from kbshell.values.showing import YES
+from kbshell.words import say
 
 ROWS_SAMPLED = 50
 
@@ -41,6 +44,11 @@ class Page:
     def columns(self) -> dict[Field, int]:
         return fields_of(self.model, goals_of(self.model), self.headings)
 
+    @cached_property
+    def _language(self) -> str:
+        """That of the base, but a log that was started in English goes on so."""
+        return "en" if "date" in self.headings else base_language(self.model)
+
     def records(self) -> list[Record]:
         """The rows of a text file."""
         in_order = sorted(self.columns.items(), key=lambda pair: pair[1])
@@ -59,7 +67,7 @@ class Page:
                 if field in columns:
                     row[columns[field]] = truths[not value] if isinstance(value, bool) else value
         attributes = {column: it for field, column in columns.items() if (it := attribute_of(field, self.model))}
-        return Addition([heading_for(field, self.model) for field in new], rows, attributes)
+        return Addition([heading_for(field, self.model, self._language) for field in new], rows, attributes)
 
     def answer_columns(self) -> Iterator[tuple[str, list[Cell]]]:
         """Each input that has a column, with its latest cells."""
@@ -110,4 +118,4 @@ class Page:
                     if fold(text) in (yes, no):
                         case = str.upper if text.isupper() else str.title if text.istitle() else str
                         return case(yes), case(no)
-        return YES_NO[0]
+        return next((pair for pair in YES_NO if pair[0] == say(YES, self._language)), YES_NO[0])

@@ -20,6 +20,9 @@ from kbshell.ui.output import FINDINGS, say, say_json
 @click.option("--show", "shown", multiple=True, metavar="NAME", help="Give this attribute or relation, not the goals.")
 @click.option("--draw", "drawn", metavar="RELATION", help="Draw a relation of two integers as a grid.")
 @click.option("--max-facts", type=click.IntRange(1), metavar="N", help="Allow N derived facts, not 5 million.")
+@click.option("--reasons", is_flag=True, help="Say why, in plain sentences. For a table they are a column.")
+@click.option("--document", type=click.Path(path_type=Path), help="Fill this .docx, .md or .html template, into -o.")
+@click.option("--language", metavar="CODE", help="The language of reasons and documents, in place of the base's.")
 @click.option("--how", "proofs", multiple=True, metavar="NAME", help="Show how an attribute or a fact was reached.")
 @click.option("--explain", is_flag=True, help="Show how each goal was reached.")
 @click.option("--why-not", "wishes", multiple=True, metavar="NAME=VALUE", help="Show what kept out this value.")
@@ -41,6 +44,9 @@ def command(
     shown: tuple[str, ...],
     drawn: str | None,
     max_facts: int | None,
+    reasons: bool,
+    document: Path | None,
+    language: str | None,
     proofs: tuple[str, ...],
     explain: bool,
     wishes: tuple[str, ...],
@@ -57,19 +63,27 @@ def command(
     from kbshell.ui import relations
     from kbshell.ui.output_file import check_output, remember_output
     from kbshell.ui.settings import names_fact, read_name, read_settings, read_wish, with_goals
+    from kbshell.values.languages import checked_language
 
     # One --set may be followed by several pairs, which click hands over as arguments.
     pairs = [word for word in rest if settings and "=" in word and not Path(word).exists()]
     tables = [word for word in rest if word not in pairs]
     if len(tables) > 1:
         raise click.UsageError(f"Give one table, not {len(tables)}. Answers are written --set NAME=VALUE.")
-    if (as_json or explain or proofs or wishes or drawn) and tables:
-        raise click.UsageError("--json, --explain, --how, --why-not and --draw are for one case, not for a table.")
+    if (as_json or explain or proofs or wishes or drawn or document) and tables:
+        raise click.UsageError(
+            "--json, --explain, --how, --why-not, --draw and --document are for one case, not a table."
+        )
     if not tables and (sheet or details):
         raise click.UsageError("--sheet and --details need a TABLE.")
     if as_json and drawn:
         raise click.UsageError("Choose between --json and --draw.")
     kb = with_goals(load(source, max_facts=max_facts or MAX_FACTS), shown)
+    language = language and checked_language(language)
+    if document:
+        from kbshell.ui.documents import Order
+
+        order, output = Order(document, output, force, kb), None
     fact_tables = relations.fact_tables(kb.model, facts)
     table = locate(tables[0], (".csv", ".xlsx")) if tables else None
     if output:
@@ -78,7 +92,10 @@ def command(
     if table:
         from kbshell.ui.table_run import run_table_file
 
-        status = run_table_file(kb, table, output=output, sheet=sheet, details=details, given=case, steps=steps)
+        reasons_in = (language or kb.engine.language) if reasons else None
+        status = run_table_file(
+            kb, table, output=output, sheet=sheet, details=details, given=case, steps=steps, reasons_in=reasons_in
+        )
         if output:
             remember_output(output)
         raise SystemExit(status)
@@ -89,11 +106,16 @@ def command(
     if output:
         relations.write_relations(result, written, output)
         remember_output(output)
+    if document:
+        order.write(result, language=language)
+    plain = [result.reasons(language=language)] if reasons else []
+    plain += [result.reasons_against(*read_wish(kb, wish), language) for wish in wishes if reasons]
     how = [result.how()] if explain else []
     proved = {text: result.how(text if names_fact(kb, text) else read_name(kb.model, text)) for text in proofs}
     why_not = {wish: result.why_not(*read_wish(kb, wish)) for wish in wishes}
     if as_json:
         data = result.to_json() | ({"how": how[0].to_json()} if how else {})
+        data |= {"reasons": list(plain[0].sentences)} if reasons else {}
         for key, asked in (("proofs", proved), ("why_not", why_not)):
             data |= {key: {text: each.to_json() for text, each in asked.items()}} if asked else {}
         say_json(data)
@@ -102,8 +124,9 @@ def command(
             relation.name for relation in (*written, *([relations.declared(kb.model, drawn)] if drawn else []))
         ]
         paragraphs = [
-            "\n".join(result_lines(result, elsewhere)),
-            *map(explanation_text, (*how, *proved.values(), *why_not.values())),
+            str(plain[0]) if reasons else "\n".join(result_lines(result, elsewhere)),
+            *("\n".join(against.sentences) for against in plain[1:]),
+            *map(explanation_text, (*how, *proved.values(), *(() if reasons else why_not.values()))),
         ]
         if any(paragraphs):
             say("\n\n".join(filter(None, paragraphs)))

@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 
 import kbshell
-from kbshell.api.importing import export
+from kbshell.authoring.exporting import export
 from tests.sheets.workbooks import make_workbook
 
 DECLARED = """

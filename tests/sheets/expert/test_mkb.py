@@ -1,7 +1,7 @@
 import pytest
 
 import kbshell
-from kbshell.api.importing import export
+from kbshell.authoring.exporting import export
 from tests.sheets.importing.sketches import SAMPLES, knowledge, said
 
 

@@ -5,7 +5,7 @@ from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Font
 
 import kbshell
-from kbshell.api.importing import export
+from kbshell.authoring.exporting import export
 from tests.sheets.importing.sketches import errors, knowledge, said
 
 

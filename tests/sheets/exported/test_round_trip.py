@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import kbshell
 from kbshell import model as m
 from kbshell.api.bundled import bundled_files
-from kbshell.api.importing import export
+from kbshell.authoring.exporting import export
 from kbshell.language.writer import write_model
 from tests.random_bases import COLOURS, models
 from tests.sheets.workbooks import resave

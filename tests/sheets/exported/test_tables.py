@@ -6,8 +6,8 @@ import openpyxl
 import pytest
 
 import kbshell
-from kbshell.api.importing import export
 from kbshell.authoring.checking import check
+from kbshell.authoring.exporting import export
 from kbshell.language.table_writer import write_cells
 from tests.sheets.importing.sketches import errors, said
 from tests.sheets.workbooks import make_workbook, resave

@@ -1,0 +1,153 @@
+"""A result as a template sees it: values that compare and compute as they are, and print as people read them."""
+
+import re
+from datetime import date, time
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+from kbshell import model as m
+from kbshell.core.numbers import TRUSTED_DIGITS
+from kbshell.engine.explain.grounds import Grounds
+from kbshell.engine.result import Result
+from kbshell.values.spoken import Shown, called, capitalised
+from kbshell.words import Listing, Message, say
+
+_STEP = re.compile(r"\[(\d+)\]|([^.\[]+)")
+
+
+class Absent:
+    """What has no value is false. What is only unknown may be printed, but a test of it could word a wrong letter."""
+
+    def __init__(self, name: str, text: str, is_unknown: bool) -> None:
+        self._name, self._text, self._is_unknown = name, text, is_unknown
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __bool__(self) -> bool:
+        return self._is_unknown and self._refuse()
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self)
+
+    def __iter__(self) -> Any:
+        return self._refuse() if self._is_unknown else iter(())
+
+    def _refuse(self, *others: object) -> NoReturn:
+        raise ValueError(f"it uses {self._name}, which is not known; guard that with 'if {self._name} is known'")
+
+    __lt__ = __le__ = __gt__ = __ge__ = __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _refuse
+    __truediv__ = __rtruediv__ = __float__ = __int__ = __round__ = _refuse
+
+
+class _Label(str):
+    """It is the label to a filter, and equals the value's own name too."""
+
+    name: str
+
+    def __eq__(self, other: object) -> bool:
+        return str.__eq__(self, other) is True or self.name == getattr(other, "name", other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+class _Figure:
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class _Whole(_Figure, int): ...
+
+
+class _Fraction(_Figure, float): ...
+
+
+class Thing(SimpleNamespace):
+    def __str__(self) -> str:
+        return ", ".join(map(str, vars(self).values()))
+
+
+def names_in(model: m.Model) -> set[str]:
+    return {str(_steps(name)[0]) for name in (*model.attribute, *model.relation)}
+
+
+def values_of(result: Result, language: str) -> dict[str, Any]:
+    model, root = result.engine.plan.model, Thing()
+    for name in (*model.attribute, *model.relation):
+        if name in model.relation or not model.attribute[name].step_of:
+            *way, last = _steps(name)
+            place = root
+            for step in way:
+                place = vars(place).setdefault(str(step), Thing())
+            setattr(place, str(last), _value(result, name, language))
+    return vars(root)
+
+
+def answers_of(result: Result, language: str) -> list[Thing]:
+    """Each question that was answered and applies, with its answer."""
+    case, model = Grounds(result.explainer), result.engine.plan.model
+    return [
+        Thing(
+            question=say(case.filled(attribute.ask), language) if attribute.ask else capitalised(called(attribute)),
+            answer=_value(result, name, language),
+        )
+        for name, attribute in model.inputs.items()
+        if case.is_answered(name)
+    ]
+
+
+def written(value: object, language: str) -> str:
+    """Whatever a tag comes to, as text."""
+    if isinstance(value, list | tuple):
+        items = [written(item, language) for item in value]
+        are_sentences = all(item.rstrip("”»").endswith((".", "?", "!")) for item in items)
+        return (" ".join(items) if are_sentences else say(Listing(items), language)) or say(Message("none"), language)
+    if type(value) is float:
+        value = float(f"{value:.{TRUSTED_DIGITS}g}") if abs(value - round(value, 6)) < 1e-9 else value
+    return (
+        say(Shown(value), language)
+        if type(value) in (bool, int, float) or isinstance(value, date | time)
+        else str(value)
+    )
+
+
+def _value(result: Result, name: str, language: str) -> object:
+    plan, value = result.engine.plan, result[name]
+    certainties = [result.record.certainties[slot] for slot in plan.slots[name]]
+    if value is None or 0 in certainties:
+        is_unknown = 0 in certainties
+        return Absent(name, say(Shown(None), language) if is_unknown else "—", is_unknown)
+    if relation := plan.model.relation.get(name):
+        columns = [_identifier(column.name) for column in relation.columns]
+        return [Thing(**dict(zip(columns, row, strict=True))) for row in sorted(value)]
+    attribute = plan.model.attribute[name]
+    if attribute.kind is m.Kind.MANY:
+        return [_held(member, attribute, language) for member in attribute.values if member in value]
+    return _held(value, attribute, language)
+
+
+def _held(value: Any, attribute: m.Attribute, language: str) -> object:
+    text = say(Shown(value, attribute), language)
+    if attribute.values:
+        label = _Label(text)
+        label.name = value
+        return label
+    if attribute.kind.numeric:
+        figure = _Whole(value) if isinstance(value, int) else _Fraction(value)
+        figure.text = text
+        return figure
+    return value
+
+
+def _steps(path: str) -> list[str | int]:
+    return [int(number) if number else _identifier(name) for number, name in _STEP.findall(path)] or ["_"]
+
+
+def _identifier(name: str) -> str:
+    return re.sub(r"\W+", "_", name)
