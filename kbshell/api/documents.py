@@ -83,7 +83,9 @@ class Document:
             if isinstance(value, Markup):
                 return value
             text = xml_printable(written(value, language))
-            return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split("\n")).strip(" \t")) if self.suffix == ".md" else text
+            return (
+                _MARKDOWN.sub(r"\\\g<0>", re.sub(r"\s*\n\s*", " ", text).strip(" \t")) if self.suffix == ".md" else text
+            )
 
         environment = ImmutableSandboxedEnvironment(
             autoescape=self.suffix != ".md",

@@ -16,7 +16,7 @@ from kbshell.engine.explain.phrasing import Phrasing, doubted, in_quotes
 from kbshell.engine.explain.reasons import ended
 from kbshell.language.writer import write_model
 from kbshell.values.spoken import Shown, called, capitalised, spaced
-from kbshell.words import Joined, Listing, Message, say
+from kbshell.words import Joined, Listing, Message, Plural, say
 
 _ANY = "–"
 _KINDS = {
@@ -153,9 +153,9 @@ class _Book(Phrasing):
         """A section for each thing that is concluded, the goals first, and in it what decides first comes first."""
         model = self.model
         found: dict[str, list[tuple[tuple[bool, int], Passage | Grid]]] = {goal: [] for goal in self._kb.goals}
-        for number, rule in enumerate(model.rules, 1):
+        for rule in model.rules:
             for name in dict.fromkeys(map(m.target, rule.conclusions)):
-                found.setdefault(name, []).append((rule.rank[:2], self._rule(number, rule, name)))
+                found.setdefault(name, []).append((rule.rank[:2], self._rule(rule, name)))
         for table in model.tables:
             first, *others = table.outputs
             found.setdefault(first, []).append(((True, table.priority), self._table(table)))
@@ -171,7 +171,7 @@ class _Book(Phrasing):
             if parts:
                 yield Section(self._title(name), [*parts, *self._closing(name)])
 
-    def _rule(self, number: int, rule: m.Rule, name: str) -> Passage:
+    def _rule(self, rule: m.Rule, name: str) -> Passage:
         then = Listing(self.conclusion(each) for each in rule.conclusions if m.target(each) == name)
         notes = [self.because(rule.because)] if rule.because else []
         notes += [Message("Priority {rank}.", rank=rule.priority)] * bool(rule.priority)
@@ -182,7 +182,7 @@ class _Book(Phrasing):
                 all=learned.decided,
             )
             notes.append(words)
-        label, test = f"{number}. {spaced(rule.name)}", rule.condition
+        label, test = spaced(rule.name), rule.condition
         if isinstance(test, m.And | m.Or):
             lead = Message("If all of these hold:") if isinstance(test, m.And) else Message("If any of these holds:")
             points = list(map(self.condition, test.operands))
@@ -199,7 +199,13 @@ class _Book(Phrasing):
             else:
                 yield Passage(Message("Otherwise {claim}", claim=self.claim(name, attribute.default)))
         if attribute.places is not None:
-            yield Passage(Message("Decimal places that it is rounded to: {places}", places=attribute.places))
+            yield Passage(
+                Plural(
+                    "It is rounded to {count} decimal place",
+                    "It is rounded to {count} decimal places",
+                    attribute.places,
+                )
+            )
 
     def _table(self, table: m.Table) -> Grid:
         has_reasons = any(row.because for row in table.rows)

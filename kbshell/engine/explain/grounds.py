@@ -10,7 +10,7 @@ from kbshell.core.types import plain
 from kbshell.engine.conclusions import bounds_of, value_of
 from kbshell.engine.explain.explainer import Explainer
 from kbshell.engine.explain.facts import Bound, Part
-from kbshell.engine.explain.phrasing import AGGREGATES, MOST_LISTED, Phrasing, being, doubted, in_quotes, listed
+from kbshell.engine.explain.phrasing import AGGREGATES, MOST_LISTED, Phrasing, Subject, doubted, in_quotes, listed
 from kbshell.engine.reference.state import FIRING_THRESHOLD, Source
 from kbshell.values.spoken import Shown
 from kbshell.words import Joined, Listing, Message
@@ -22,18 +22,22 @@ Topic = int | tuple[int, m.Row]
 
 
 class Ground(NamedTuple):
-    """Statements of one `sort` are said together, and each has only its own part in `words`."""
+    """Those with one `lead`, which makes a statement of their `words`, are said together."""
 
     words: str
     topics: tuple[Topic, ...] = ()
-    sort: Literal["statement", "answer", "no answer"] = "statement"
+    lead: Literal["answer", "no answer"] | Subject | None = None
 
 
 def together(grounds: Iterable[Ground], most: int = MOST_LISTED) -> str:
-    by_sort: dict[str, dict[str, None]] = {"statement": {}, "answer": {}, "no answer": {}}
+    """The answers come last, since each ends in a question."""
+    groups: dict[object, dict[str, None]] = {}
     for ground in grounds:
-        by_sort[ground.sort][ground.words] = None
-    statements, answers, gaps = map(list, by_sort.values())
+        groups.setdefault(ground.lead or (ground.words,), {})[ground.words] = None
+    answers, gaps = list(groups.pop("answer", ())), list(groups.pop("no answer", ()))
+    statements = [
+        lead.being(Listing(words)) if isinstance(lead, Subject) else next(iter(words)) for lead, words in groups.items()
+    ]
     if answers:
         statements.append(Message("you answered {answers}", answers=listed(answers, most)))
     if gaps:
@@ -99,7 +103,7 @@ class Grounds(Phrasing):
                     else self.value(value, name)
                 )
                 answer = doubted(answer, verdict.certainty)
-                return Ground(Message("{answer} to {question}", answer=answer, question=question), sort="answer")
+                return Ground(Message("{answer} to {question}", answer=answer, question=question), lead="answer")
             if member is not None:
                 return Ground(doubted(self.claim(name, self.known(name)), verdict.certainty))
         if verdict.value is not None:
@@ -107,7 +111,7 @@ class Grounds(Phrasing):
         if verdict.source is Source.NOT_APPLICABLE:
             return Ground(Message("{question} does not apply", question=question or self.name(name)))
         if question and verdict.source is not Source.CONFLICT:
-            return Ground(question, sort="no answer")
+            return Ground(question, lead="no answer")
         return Ground(self.ignorance(slot), (slot,))
 
     def ignorance(self, slot: int) -> str:
@@ -252,7 +256,7 @@ class Grounds(Phrasing):
             figure = None if isinstance(subject, m.Ref | m.Constant) else self.figure(test.predicate.arguments[0])
             if figure is not None:
                 complement = Message("{value}, which is {so}", value=self.value(figure), so=complement)
-                return [Ground(being(self.expression(subject), complement), topics)]
+            return [Ground(complement, topics, self.compared(subject))]
         return [Ground(self.condition(origin, not holds), topics)]
 
     def _name(self, slot: int) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kbshell import model as m
 from kbshell.engine.explain.function_words import FUNCTION_WORDS
@@ -12,15 +12,35 @@ from kbshell.words import Joined, Listing, Message, Plural
 MOST_LISTED = 8
 
 _HAS_ARTICLE = re.compile(r"(?:the|an?|this|your|my|our|his|her|its|their|how|what|who|when|where|whether)\b", re.I)
-_IS_PLURAL = re.compile(
-    r"(?:(?! (?:of|in|at|for|per) ).)*(?:[^sui\W]s|\bpeople|\bchildren)(?: (?:of|in|at|for|per) .*)?"
-)
+# English alone needs to know a name's number, which is that of the last word before any preposition.
+_PREPOSITION = re.compile(r" (?:of|in|at|for|per|to|on|since) ")
+_PLURAL = re.compile(r"(?:[^sui\W]s|\bpeople|\bchildren)$")
 _DENIED: dict[str, m.Comparator] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _TURNED = str.maketrans("<>", "><")
 _SIGNS = {
     "+": Message("plus"), "-": Message("minus"), "*": Message("times"), "/": Message("divided by"),
     "^": Message("to the power of"),
 }  # fmt: skip
+
+
+class Subject(NamedTuple):
+    words: str
+    is_plural: bool = False
+
+    def being(self, complement: str) -> str:
+        if self.is_plural:
+            return Message("{subject} are {value}", subject=self.words, value=complement)
+        return Message("{subject} is {value}", subject=self.words, value=complement)
+
+    def including(self, member: str, holds: bool) -> str:
+        parts = {"subject": self.words, "value": member}
+        if self.is_plural:
+            if holds:
+                return Message("{subject} include {value}", **parts)
+            return Message("{subject} do not include {value}", **parts)
+        if holds:
+            return Message("{subject} includes {value}", **parts)
+        return Message("{subject} does not include {value}", **parts)
 
 
 class Phrasing:
@@ -70,16 +90,19 @@ class Phrasing:
 
     def claim(self, name: str, value: object, member: str | None = None) -> str:
         """That an attribute has a value, or that a `many of` has or lacks a member."""
-        subject, is_plural = self._subject(name)
+        subject = self._subject(name)
         if member is not None:
-            return _including(subject, self.value(member, name), bool(value), is_plural)
+            return subject.including(self.value(member, name), bool(value))
         if isinstance(value, bool) and not self.goes_by_question(name):
-            return Message("{name} is true", name=subject) if value else Message("{name} is false", name=subject)
-        return being(subject, self.value(value, name), is_plural)
+            return (
+                Message("{name} is true", name=subject.words)
+                if value
+                else Message("{name} is false", name=subject.words)
+            )
+        return subject.being(self.value(value, name))
 
     def stating(self, name: str, complement: str) -> str:
-        subject, is_plural = self._subject(name)
-        return being(subject, complement, is_plural)
+        return self._subject(name).being(complement)
 
     def condition(self, node: m.Condition, negated: bool = False, is_part: bool = False) -> str:
         words: str
@@ -101,8 +124,7 @@ class Phrasing:
             case m.Has(name, member):
                 return self.claim(name, not negated, member)
             case m.HasVariable(name, variable):
-                subject, is_plural = self._subject(name)
-                return _including(subject, self.expression(variable), not negated, is_plural)
+                return self._subject(name).including(self.expression(variable), not negated)
             case m.IsEmpty(name):
                 return self.stating(name, Message("not empty") if negated else Message("empty"))
             case m.IsKnown(name, known):
@@ -112,11 +134,14 @@ class Phrasing:
             case m.Predicate(expression):
                 words = self.expression(expression)
                 return Message("it is not so that {statement}", statement=words) if negated else words
-        subject_node, complement = self.comparison(node, negated)
-        if isinstance(subject_node, m.Ref):
-            subject, is_plural = self._subject(subject_node.attribute)
-            return being(self.amount(subject_node.attribute, subject), complement, is_plural)
-        return being(self.expression(subject_node), complement)
+        subject, complement = self.comparison(node, negated)
+        return self.compared(subject).being(complement)
+
+    def compared(self, node: m.Expression) -> Subject:
+        if not isinstance(node, m.Ref):
+            return Subject(self.expression(node))
+        subject = self._subject(node.attribute)
+        return subject._replace(words=self.amount(node.attribute, subject.words))
 
     def comparison(self, node: m.Condition, negated: bool = False) -> tuple[m.Expression, str]:
         """What is compared, and what is said of it, such as "at least 18"."""
@@ -136,6 +161,8 @@ class Phrasing:
                 return self.comparison(m.InValues(m.Ref(name), self.model.group[name, group].values), negated)
             case m.InValues(subject, values):
                 words = self.alternatives([self.beside(m.Constant(value), subject) for value in values])
+                if negated and values[1:]:
+                    return subject, Message("not one of {values}", values=words)
             case _:
                 raise TypeError(node)
         return subject, Message("other than {value}", value=words) if negated else words
@@ -199,7 +226,7 @@ class Phrasing:
             cells.append(words if is_bare else Joined(" ", (spaced(column.name), words)))
         name = self.relation(relation)
         if len(cells) != 2:
-            return _including(name, Joined(", ", cells), holds, is_plural=False)
+            return Subject(name).including(Joined(", ", cells), holds)
         one, other = cells
         if holds:
             return Message("{name} links {one} to {other}", name=name, one=one, other=other)
@@ -224,11 +251,12 @@ class Phrasing:
                 words = self.stating(name, self.beside(expression, m.Ref(name)))
         return doubted(words, node.certainty)
 
-    def _subject(self, name: str) -> tuple[str, bool]:
+    def _subject(self, name: str) -> Subject:
         if self.goes_by_question(name) and (question := self.question(name)):
-            return Message("the answer to {question}", question=question), False
+            return Subject(Message("the answer to {question}", question=question))
         attribute = self.model.attribute[name]
-        return self.name(name), attribute.kind is not m.Kind.BOOLEAN and bool(_IS_PLURAL.fullmatch(called(attribute)))
+        is_plural = attribute.kind is not m.Kind.BOOLEAN and _PLURAL.search(_PREPOSITION.split(called(attribute))[0])
+        return Subject(self.name(name), bool(is_plural))
 
     def _operand(self, node: m.Expression) -> str:
         words = self.expression(node)
@@ -265,23 +293,6 @@ def listed(items: list[str], most: int = MOST_LISTED, style: Literal["standard",
 
 def doubted(words: str, certainty: float) -> str:
     return words if certainty >= 1 else Message("{words} ({share} sure)", words=words, share=Percent(certainty))
-
-
-def being(subject: str, complement: str, is_plural: bool = False) -> str:
-    if is_plural:
-        return Message("{subject} are {value}", subject=subject, value=complement)
-    return Message("{subject} is {value}", subject=subject, value=complement)
-
-
-def _including(subject: str, member: str, holds: bool, is_plural: bool) -> str:
-    parts = {"subject": subject, "value": member}
-    if is_plural:
-        if holds:
-            return Message("{subject} include {value}", **parts)
-        return Message("{subject} do not include {value}", **parts)
-    if holds:
-        return Message("{subject} includes {value}", **parts)
-    return Message("{subject} does not include {value}", **parts)
 
 
 def _compared(sign: str, value: str, is_time: bool) -> str:

@@ -172,9 +172,7 @@ class Reasoner:
         grounds = case.against(decision.clauses)
         if decision.is_total or decision.slot.member is not None or not grounds:
             return _Account([_because(claim, grounds)] if grounds else [], grounds)
-        return _Account(
-            [Message("{claim}, as nothing else applies: {grounds}", claim=claim, grounds=together(grounds))], grounds
-        )
+        return _Account([_for_want(claim, grounds)], grounds)
 
     def _claim(self, decision: ir.Decision) -> str:
         """A text that is a sentence of its own is not quoted again."""
@@ -191,7 +189,8 @@ class Reasoner:
         claim, working = self._claim(decision), self._working(firings[0].clause)
         if working.words:
             claim = Joined(", ", (claim, working.words))
-        sentence = [_because(claim, grounds)] if grounds or working.words else []
+        is_last_resort = grounds and firings[0].clause.rule.condition is None and firings[0].clause.constant is not None
+        sentence = [(_for_want if is_last_resort else _because)(claim, grounds)] if grounds or working.words else []
         return _Account([*sentence, *self._words_of(firing.clause for firing in firings)], [*grounds, working])
 
     def _why(self, decision: ir.Decision, firing: Firing) -> list[Ground]:
@@ -396,6 +395,10 @@ class Reasoner:
 
 def _because(claim: str, grounds: Sequence[Ground], most: int = MOST_LISTED) -> str:
     return Message("{claim}, because {grounds}", claim=claim, grounds=together(grounds, most)) if grounds else claim
+
+
+def _for_want(claim: str, grounds: Sequence[Ground]) -> str:
+    return Message("{claim}, as nothing else applies: {grounds}", claim=claim, grounds=together(grounds))
 
 
 def ended(sentence: str) -> str:

@@ -1,5 +1,6 @@
+import csv
+import json
 import random
-import re
 from dataclasses import replace
 
 import pytest
@@ -12,9 +13,9 @@ from kbshell.core.functions import FUNCTIONS
 from kbshell.engine.explain.function_words import FUNCTION_WORDS
 from kbshell.language.writer import write_model
 from tests.random_bases import random_case, random_model, values_of
+from tests.wording import PROGRAMMERS_MARKS, unmarked_english
 
 BUNDLED = sorted(path.stem for path in locate("car", (".kb",)).parent.glob("*.kb"))
-PROGRAMMERS_MARKS = re.compile(r"[_=<>*^{}]|\?\w|\brule \w+:| row \d|\bNone\b")
 
 SHOP = """
 attribute age: integer 0..120
@@ -147,11 +148,6 @@ def test_every_function_has_words():
     assert FUNCTION_WORDS.keys() == FUNCTIONS.keys()
 
 
-def unmarked_english(text, source):
-    """Words in Latin letters that the base itself did not supply."""
-    return {word for word in re.findall(r"[a-z]{2,}", text.lower()) if word not in source}
-
-
 @pytest.mark.parametrize("name", BUNDLED)
 def test_the_bundled_bases_give_reasons_with_nothing_of_the_program_in_them(name):
     kb = kbshell.load(name)
@@ -174,3 +170,26 @@ def test_any_case_of_any_base_has_reasons_and_none_of_them_stays_in_english():
             text = "\n".join(map(str, accounts))
             assert not PROGRAMMERS_MARKS.search(text), (seed, text)
             assert not unmarked_english(text, own), (seed, text)
+
+
+def test_a_table_gets_a_column_of_reasons(kbshell_cli, tmp_path):
+    (tmp_path / "shop.kb").write_text(SHOP, "utf-8")
+    (tmp_path / "cases.csv").write_text("age,member,member (certainty)\n3,no,\n30,yes,0.5\nold,yes,\n")
+    rows = list(csv.DictReader(kbshell_cli("run", "shop.kb", "cases.csv", "--reasons").stdout.splitlines()))
+    assert rows[0]["reasons"] == " ".join(told({"age": 3}).sentences)
+    assert "(50% sure)" in rows[1]["reasons"]
+    assert "there is no answer to “How old are you?”" in rows[2]["reasons"]
+
+
+def test_the_command_gives_reasons_in_the_language_asked_for(kbshell_cli):
+    case = ["run", "car", "--set", "engine=starts", "signs=none", "--reasons", "--language", "vi"]
+    assert "vì bạn đã trả lời “starts”" in kbshell_cli(*case, "--why-not", "fuel").stdout
+    assert "vì bạn đã trả lời “starts”" in json.loads(kbshell_cli(*case, "--json").stdout)["reasons"][0]
+
+
+def test_a_declared_language_reads_what_is_typed_and_writes_what_is_concluded(kbshell_cli, tmp_path):
+    text = 'language "vi"\nattribute x: number\nattribute t: text\nrule r\n    then t = "{x}"\n'
+    (tmp_path / "x.kb").write_text(text)
+    assert kbshell_cli("run", "x.kb", "--set", "x=12.125").stdout == "t = 12.125\n"
+    assert kbshell.parse(text).consult({"x": "12.125"}).answers == {"x": 12125}
+    assert kbshell.parse(text).run({"x": 12.125})["t"] == "12,125"
