@@ -45,6 +45,8 @@ nav:
       - commands.md
       - consulting.md
       - explanations.md
+      - documents.md
+      - words.md
       - web.md
       - python.md
   - Data:

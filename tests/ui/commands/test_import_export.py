@@ -67,7 +67,7 @@ def test_an_old_file_is_replaced_only_by_force_and_never_by_half(kbshell_cli, mo
         (("import", "book.xlsx", "--cells", "here"), "such as B2"),
         (("import", "book.xlsx", "--priors", "A1:A2"), "not one for each outcome"),
         (("import", SAMPLES / "postage.xlsx", "--conclusion", "Cost"), "'Cost'"),
-        (("export", "music", "-o", "music.csv"), ".xlsx, .dmn or .mkb"),
+        (("export", "music", "-o", "music.csv"), ".xlsx, .dmn, .mkb or .html"),
         (("export", "music", "-o", "music.mkb", "--log", "book.xlsx"), "answer log"),
         (("export", "music", "-o", "book.xlsx", "--log", "book.xlsx", "--force"), "is an input"),
     ],
