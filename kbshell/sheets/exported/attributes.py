@@ -82,6 +82,8 @@ def declare(each: Declaration, draft: Draft) -> None:
     if later:
         draft.value("places", later[0], m.Kind.INTEGER, "Places")
         draft.words("unit", later[1])
+    if later[2:]:
+        draft.words("called", later[2])
     draft.words("help", help_)
     draft.value("cost", cost, m.Kind.NUMBER, "Cost")
     draft.value("default", default, each.kind, name)

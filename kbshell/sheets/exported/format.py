@@ -13,7 +13,7 @@ from kbshell import model as m
 from kbshell.language.tokens import STRING, quote, sort_of, text_of
 
 MARK = "kbshell workbook format"
-VERSION = 2
+VERSION = 3
 
 
 class Form(NamedTuple):
@@ -28,9 +28,10 @@ FIRST_QUESTIONS = ("Name", "Question", "Type", "Values", "Lowest", "Highest", "D
 ABOUT = Form("About", ("Item", "Value", "Notes"), "")
 QUESTIONS = Form(
     "Questions",
-    (*FIRST_QUESTIONS, "Places", "Unit"),
+    (*FIRST_QUESTIONS, "Places", "Unit", "Called"),
     "Everything that is asked or concluded. Put | between values.",
 )
+EARLIER_QUESTIONS = {"1": FIRST_QUESTIONS, "2": (*FIRST_QUESTIONS, "Places", "Unit")}
 RULES = Form(
     "Rules",
     ("Rule", "If", "Then", "Priority", "Because", "Learned"),
@@ -57,7 +58,7 @@ TABLE_PURPOSE = (
     ">= 18, a range such as [6..18), or not(a, b). To allow a new value, add it on the Questions sheet."
 )
 
-TITLE, GOALS, SHEET = "Title", "Goals", "Sheet"
+TITLE, LANGUAGE, GOALS, SHEET = "Title", "Language", "Goals", "Sheet"
 TABLE, POLICY, PRIORITY, NUMBER, ALLOWED, BECAUSE = "Table", "Policy", "Priority", "#", "Allowed", "because"
 HINT = "Cells such as:  -  (anything)    a, b    not(a, b)    >= 18    [6..18)"
 ARROWS = ("→", "->")

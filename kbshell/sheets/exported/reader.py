@@ -117,13 +117,13 @@ def _read_about(items: list[Line], book: _Book, draft: Draft) -> list[str]:
     """Returns the names of the sheets that belong to the base."""
     listed = []
     for item, value, _ in items:
-        if item.source == form.MARK and value.source == "1":
-            book.questions = form.QUESTIONS._replace(headings=form.FIRST_QUESTIONS)
+        if item.source == form.MARK and value.source in form.EARLIER_QUESTIONS:
+            book.questions = form.QUESTIONS._replace(headings=form.EARLIER_QUESTIONS[value.source])
         elif item.source == form.MARK and value.source != str(form.VERSION):
             message = f"this workbook is in format {value.source}, and this kbshell reads up to {form.VERSION}"
             raise KBError(Diagnostic(f"{message}; a newer kbshell may read it", value.place))
-        if item.source == form.TITLE and value.source:
-            draft.start(f"title {quote(value.text)}", value)
+        if item.source in (form.TITLE, form.LANGUAGE) and value.source:
+            draft.start(f"{item.source.lower()} {quote(value.text)}", value)
         elif item.source == form.GOALS and value.source:
             draft.start(f"goal {', '.join(map(write_name, texts_in(value.source)))}", value)
         elif item.source == form.SHEET and value.source:
@@ -131,7 +131,7 @@ def _read_about(items: list[Line], book: _Book, draft: Draft) -> list[str]:
             if value.source not in book.sheets:
                 message = f"the sheet '{value.source}' is missing: restore it or its name, or else delete this row"
                 draft.report.error(message, value.place)
-        elif item.source not in (form.MARK, form.TITLE, form.GOALS, form.SHEET):
+        elif item.source not in (form.MARK, form.TITLE, form.LANGUAGE, form.GOALS, form.SHEET):
             draft.report.skipped(f"row {item.row + 1} of sheet '{item.grid.sheet}', no part of the base.")
     draft.report.stop_if_errors()
     return list(dict.fromkeys(listed))

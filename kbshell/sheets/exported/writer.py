@@ -57,6 +57,7 @@ def write_exported(model: m.Model, path: Path, log: Rows | None = None) -> list[
     about: list[Sequence[object]] = [
         (form.MARK, str(form.VERSION), _HOW_TO_RETURN),
         (form.TITLE, _optional(model.title), None),
+        *([(form.LANGUAGE, model.language, None)] if model.language else []),
         (form.GOALS, listed(model.goals), "What a consultation finds out, with | between names."),
         *((form.SHEET, sheet.name, purpose) for sheet, purpose in sheets),
     ]
@@ -105,6 +106,7 @@ def _attributes(model: m.Model) -> Iterator[Sequence[object]]:
             None if each.cost == 1 else _value(each.cost),
             each.places,
             _optional(each.unit),
+            _optional(each.called),
         )
 
 

@@ -185,7 +185,7 @@ def test_a_lost_column_is_not_taken_for_an_empty_one(edited):
 
 
 def test_a_later_format_is_refused(edited):
-    assert "format 3" in errors(edited("car", {"About!B2": 3}))["B2"]
+    assert "format 99" in errors(edited("car", {"About!B2": 99}))["B2"]
 
 
 def test_a_row_copied_for_a_new_question_needs_its_own_name(edited):

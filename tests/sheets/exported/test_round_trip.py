@@ -93,8 +93,13 @@ def test_rows_from_a_table_travel_in_the_workbook(tmp_path):
     assert kbshell.import_sheet(tmp_path / "base.xlsx").run()["part"] == {("rim", 0.5), ("007", 2)}
 
 
-def test_a_workbook_of_the_first_format_still_opens():
-    kb = kbshell.import_sheet(HERE / "format_1.xlsx")
+def test_the_language_comes_back_too(tmp_path):
+    assert round_trip(kbshell.parse('language "vi"\nattribute a: boolean\n'), tmp_path).model.language == "vi"
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_workbook_of_an_earlier_format_still_opens(version):
+    kb = kbshell.import_sheet(HERE / f"format_{version}.xlsx")
     assert settled(kb.model) == settled(kbshell.load(HERE / "everything.kb").model)
 
 
