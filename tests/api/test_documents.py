@@ -132,3 +132,13 @@ def test_run_writes_the_document_but_never_over_its_template(kbshell_cli):
     assert [
         kbshell_cli(*command, *more).exit_code for more in ([], ["-o", "o.docx"], ["-o", "letter.md", "--force"])
     ] == [2] * 3
+
+
+def test_consult_checks_the_template_first_and_fills_it_last(kbshell_cli):
+    Path("base.kb").write_text(BASE, "utf-8")
+    command = ["consult", "base.kb", "--name", "Bo", "--document", "letter.md", "-o", "out.md"]
+    Path("letter.md").write_text("{{ nobody }}")
+    assert "park" not in kbshell_cli(*command, stdin="Ann\n3\n").output
+    Path("letter.md").write_text("{{ who }}: {{ fine }}")
+    assert kbshell_cli(*command, stdin="Ann\n3\n").exit_code == 0
+    assert Path("out.md").read_text("utf-8") == "Bo: 1,800.00 €"

@@ -47,7 +47,7 @@ class Session:
         self._lines = lines
         self._log = log
         self._named = who
-        self._who = ""
+        self.who = ""
         self._shown: Result | None = None
         self._trail: Trail | None = None
 
@@ -67,7 +67,7 @@ class Session:
 
     def begin(self) -> None:
         self.forget_result()
-        self._who = (
+        self.who = (
             self._lines.name(self.consultation.language) if self._log and self._named is None else self._named or ""
         )
 
@@ -123,7 +123,7 @@ class Session:
         """Logs a result at once, since the prompt may then stand open for hours and be ended without warning."""
         consultation = self.consultation
         if self._trail and (consultation.answers or consultation.is_settled):
-            _, notes = self._trail.add(consultation, self._who)
+            _, notes = self._trail.add(consultation, self.who)
             if notes is not None:
                 self.tell(*notes or [Message("Logged in {file}.", file=str(self._log))])
 
