@@ -180,7 +180,7 @@ class Grounds(Phrasing):
                 pending += [topic for topic in onward if topic not in seen]
                 seen.update(onward)
         passed = set(map(self.question, self._passed))
-        blamed = [ground for ground in found if ground.sort != "no answer" or ground.words in passed]
+        blamed = [ground for ground in found if ground.lead != "no answer" or ground.words in passed]
         return blamed if any(ground.words in passed for ground in found) else found
 
     def is_waiting(self, slot: int) -> bool:

@@ -242,7 +242,8 @@ class Reasoner:
 
     def _shares(self, decision: ir.Decision, firings: Sequence[Firing]) -> tuple[list[str], list[Ground]]:
         """Each firing's own value, with its cause."""
-        parts, all_grounds = [], []
+        parts: list[str] = []
+        all_grounds = []
         for firing in firings:
             is_counted = firing.clause.by_match
             grounds = [] if is_counted else self._why(decision, firing)
@@ -324,11 +325,10 @@ class Reasoner:
 
     def _of_relation(self, decision: ir.Decision) -> _Account:
         case, slot = self._case, decision.index
-        if self._record.certainties[slot]:
-            parts = [part for clause in decision.clauses for part in self._explainer.facts.stopping_parts(clause, ())]
-            claim, grounds = Message("{name} is empty", name=case.relation(decision.slot.name)), case.of_parts(parts)
-        else:
-            claim, grounds = case.said(slot), case.holding_up(slot)
+        if not self._record.certainties[slot]:
+            return _Account([_because(case.said(slot), grounds := case.holding_up(slot))], grounds)
+        parts = [part for clause in decision.clauses for part in self._explainer.facts.stopping_parts(clause, ())]
+        claim, grounds = Message("{name} is empty", name=case.relation(decision.slot.name)), case.of_parts(parts)
         return _Account([_because(claim, grounds)], grounds)
 
     def _lack(self, decision: ir.Decision, wanted: Any) -> _Account:
