@@ -1,14 +1,10 @@
 """The course in headless Chromium."""
 
-import os
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
 VOICES = """
 window.spoken = [];
@@ -17,12 +13,6 @@ window.voices = [{ lang: "en-US", name: "far" }, { lang: "en-GB", name: "near", 
 Object.assign(speechSynthesis, { getVoices: () => voices, speak: (it) => spoken.push(it), cancel: () => spoken = [] });
 """
 PATIENCE = {"timeout": 60_000}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture

@@ -1,28 +1,18 @@
 """The page in headless Chromium."""
 
-import os
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from kbshell.api.bundled import locate
 from kbshell.sheets.answer_log import read_log
 from tests.ui.test_times_and_units import BASE as SHIFT
 from tests.ui.web.bases import EVERY_TYPE, HELD_UP, MARKED_UP, MARKUP, RUSSIAN, VIETNAMESE
 
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
 RECORD_SPEECH = "window.spoken = []; speechSynthesis.speak = (said) => spoken.push([said.lang, said.text]);"
 MUSIC = locate("music").read_text("utf-8")
 ONE_QUESTION = 'attribute wet: boolean\n ask "Is it wet?"\nattribute slip: boolean\nrule r if wet then slip\n'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture
