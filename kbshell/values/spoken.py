@@ -1,5 +1,6 @@
 """Names and values for readers who are not programmers, as their language writes them."""
 
+import re
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Self
@@ -13,6 +14,7 @@ from kbshell.words.catalogues import locale_of
 
 # A whole number below this may be a year or a code, which nobody writes with a gap in it.
 _LEAST_GROUPED = 10_000
+_BETWEEN_WORDS = re.compile(r"\.(?=[^\W\d])|(?<=[a-z]{2})(?=[A-Z][a-z])")
 _PLACES_OF_AN_ENDLESS_FRACTION = 4
 
 
@@ -22,7 +24,7 @@ def spaced(name: str) -> str:
 
 def called(attribute: Attribute) -> str:
     """Its name for people."""
-    return attribute.called or spaced(attribute.name.replace(".", " "))
+    return attribute.called or spaced(_BETWEEN_WORDS.sub(" ", attribute.name))
 
 
 def capitalised(text: str) -> str:

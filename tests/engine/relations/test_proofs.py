@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import kbshell
 from tests.engine.relations.programs import FLAGS, Program
+from tests.wording import PROGRAMMERS_MARKS
 
 CLOSURE = """
 relation edge(a: integer, b: integer)
@@ -81,6 +82,8 @@ def test_every_row_of_a_random_program_can_be_explained(seed, answers):
     for name, width in program.widths.items():
         for row in product(range(2), repeat=width):
             assert (result.how(name, row).steps[0].kind == "fact") == (row in (result[name] or ()))
+            assert not PROGRAMMERS_MARKS.search(str(result.reasons_against(name, row)))
+        assert not PROGRAMMERS_MARKS.search(str(result.reasons(name)))
 
 
 def test_a_blank_in_a_named_fact_stands_for_anything():
