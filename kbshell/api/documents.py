@@ -41,6 +41,8 @@ class Document:
         self.media_type = MEDIA_TYPES[self.suffix]
         with self.path.open("rb") as file:
             self._source = file.read(_MOST_BYTES + 1)
+        if not self._source.strip():
+            raise self._refusal("this template is empty")
         with self._blamed():
             parts = ZipFile(BytesIO(self._source)).infolist() if self.suffix == ".docx" else []
             if max(len(self._source), sum(part.file_size for part in parts)) > _MOST_BYTES:

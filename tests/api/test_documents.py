@@ -115,6 +115,7 @@ def test_a_word_template_keeps_its_formats_and_its_answers_stay_text(tmp_path):
         ("{{ fine.__class__.__mro__ }}", ".md", "unsafe"),
         ("{% include 'other.md' %}", ".md", "cannot be filled"),
         ("no archive", ".docx", "cannot be filled"),
+        ("", ".md", "empty"),
         ("", ".pdf", "a template is a"),
     ],
 )
