@@ -52,6 +52,7 @@ class Document:
                 used = self._word_template().get_undeclared_template_variables(environment)
             else:
                 used = meta.find_undeclared_variables(environment.parse(decode(self._source)))
+        self.needs_name = "who" in used - names_in(kb.model)
         known = {*names_in(kb.model), *_EXTRAS, "kbshell"}
         if wrong := sorted(used - known):
             hints = (f"the base has nothing called '{name}'{suggestion(name, known)}" for name in wrong)

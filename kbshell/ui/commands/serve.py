@@ -16,6 +16,7 @@ import click
 @click.option("--ask-all", is_flag=True, help="Ask every input in written order, needed or not.")
 @click.option("--allow-host", "names", metavar="NAME", multiple=True, help="A further host name to answer to.")
 @click.option("--language", metavar="CODE", help="The language of kbshell's own words, if not the base's.")
+@click.option("--document", type=click.Path(path_type=Path), help="Offer this .docx, .md or .html template, filled.")
 def command(source: str, port: int, host: str, names: tuple[str, ...], **options: Any) -> None:
     """Consult in a browser, or through a JSON API.
 

@@ -7,7 +7,7 @@ from datetime import date
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fastapi import FastAPI, HTTPException, Response
 
@@ -17,15 +17,18 @@ from kbshell.diagnostics import KBError
 from kbshell.engine.answers import Answer
 from kbshell.ui.guidance import mistake_in
 from kbshell.ui.logbook import Row, Trail
-from kbshell.ui.output import note
+from kbshell.ui.output import describe, note
 from kbshell.ui.web import messages
 from kbshell.ui.web.editions import Editions
 from kbshell.ui.web.guard import Guard
 from kbshell.ui.web.page import page_files
 from kbshell.ui.web.refusals import MOST_MISTAKES, BadAnswers, word_refusals
 from kbshell.ui.web.views import absence_view, base_view, progress_view
-from kbshell.words import Joined, Message
+from kbshell.words import Joined, Message, say
 from kbshell.words.catalogues import catalogue, worded
+
+if TYPE_CHECKING:
+    from kbshell.api.documents import Document
 
 _FIRST_YEAR = 1000
 _TRAILS_KEPT = 100_000
@@ -38,14 +41,16 @@ def create_app(
     names: Iterable[str] = (),
     ask_all: bool = False,
     language: str | None = None,
+    document: Path | None = None,
 ) -> FastAPI:
     """The ASGI application. A base that is given by its path is read again after each edit.
 
     `names` are the host names that it answers to, besides localhost and addresses.
     """
     editions, trails, trails_lock = Editions(source), OrderedDict[str, Trail](), threading.Lock()
-    described = lru_cache(1)(partial(base_view, logs=log is not None))
     first = editions.latest()
+    needs_name = bool(document and _template(document, first.kb).needs_name)
+    described = lru_cache(1)(partial(base_view, log=log, document=document, needs_name=needs_name))
     if log is not None:
         from kbshell.sheets.answer_log import check_log
 
@@ -100,8 +105,7 @@ def create_app(
         consultation = taken_up(entry)
         if log is None:
             raise HTTPException(409, "this server keeps no log; --log starts one")
-        if question := consultation.next_question():
-            raise HTTPException(409, f'{question.attribute} is still to be asked; answer it, or send "finish": true')
+        _check_finished(consultation)
         with trails_lock:
             trail = trails.setdefault(entry.id, Trail(log, Row(**vars(entry.last)) if entry.last else None))
             if len(trails) > _TRAILS_KEPT:
@@ -116,7 +120,34 @@ def create_app(
         wanted = messages.Row(**row._asdict()) if "last" in entry.model_fields_set else None
         return messages.Receipt(added=notes is not None, row=wanted)
 
+    @app.post("/api/document", response_class=Response)
+    def fill_document(request: messages.Signed) -> Response:
+        """The server's template, filled with the result of a finished consultation."""
+        consultation = taken_up(request)
+        if document is None:
+            raise HTTPException(409, "this server has no template; --document names one")
+        _check_finished(consultation)
+        try:
+            template = _template(document, consultation.kb)
+            filled = template.fill(consultation.result, request.who, consultation.language)
+        except (OSError, KBError) as error:
+            note(f"A document could not be made: {describe(error)}")
+            refusal = Message("The document cannot be made from these answers.")
+            raise HTTPException(422, say(refusal, consultation.language)) from None
+        return Response(filled, media_type=template.media_type, headers={"Content-Disposition": "attachment"})
+
     return app
+
+
+def _template(path: Path, kb: KnowledgeBase) -> "Document":
+    from kbshell.api.documents import Document
+
+    return Document(path, kb)
+
+
+def _check_finished(consultation: Consultation) -> None:
+    if question := consultation.next_question():
+        raise HTTPException(409, f'{question.attribute} is still to be asked; answer it, or send "finish": true')
 
 
 def _giving(content: bytes, media_type: str) -> Callable[[], Awaitable[Response]]:

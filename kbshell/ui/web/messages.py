@@ -68,9 +68,12 @@ class Row(_Taken):
     content: str = Field(max_length=64)
 
 
-class Entry(Answers):
-    id: str = Field(min_length=1, max_length=200, description="Made up by the client, once for each consultation.")
+class Signed(Answers):
     who: str = Field(default="", max_length=200)
+
+
+class Entry(Signed):
+    id: str = Field(min_length=1, max_length=200, description="Made up by the client, once for each consultation.")
     last: Row | None = Field(default=None, description="The `row` of this consultation's last receipt, if any.")
 
 
@@ -82,6 +85,8 @@ class Base(BaseModel):
     inputs: list[str]
     goals: list[str]
     logs: bool = Field(description="Whether the server keeps a log.")
+    document: str | None = Field(description="The name of the file that `/api/document` gives, if there is one.")
+    needs_name: bool = Field(description="Whether the log or the document has a place for `who`.")
 
 
 class Option(BaseModel):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
 from kbshell import model as m
 from kbshell.api.consultation import Consultation, Gap
@@ -21,7 +22,7 @@ from kbshell.words import say
 _MOST_OTHERS = 200
 
 
-def base_view(edition: Edition, logs: bool) -> messages.Base:
+def base_view(edition: Edition, log: Path | None, document: Path | None, needs_name: bool) -> messages.Base:
     kb = edition.kb
     return messages.Base(
         id=digest(str(kb.path and kb.path.resolve())),
@@ -30,7 +31,9 @@ def base_view(edition: Edition, logs: bool) -> messages.Base:
         language=kb.engine.language,
         inputs=list(kb.inputs),
         goals=list(kb.goals),
-        logs=logs,
+        logs=log is not None,
+        document=document.name if document else None,
+        needs_name=needs_name or log is not None,
     )
 
 

@@ -2,6 +2,7 @@ import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 
@@ -30,3 +31,10 @@ def test_a_taken_port_is_named(kbshell_cli):
 def test_an_unusable_log_is_refused_before_serving(kbshell_cli):
     outcome = kbshell_cli("serve", "music", "--port", 0, "--log", "answers.doc")
     assert (outcome.exit_code, outcome.stdout) == (2, "") and "a log is a" in outcome.stderr
+
+
+def test_a_wrong_language_or_template_is_refused_before_serving(kbshell_cli):
+    Path("letter.md").write_text("{{ gnere }}")
+    for option, value, cause in (("--language", "xx", "no language"), ("--document", "letter.md", "'genre'")):
+        outcome = kbshell_cli("serve", "music", "--port", 0, option, value)
+        assert (outcome.exit_code, outcome.stdout) == (2, "") and cause in outcome.stderr

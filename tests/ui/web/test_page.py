@@ -367,6 +367,22 @@ def test_a_voice_on_the_device_is_preferred_and_the_lack_of_one_is_said(visit, v
     expect(page.locator("#alert")).to_have_text("" if chosen else "В этом браузере нет голоса для этого языка.")
 
 
+def test_a_filled_document_is_a_download(visit, base_file, capsys):
+    template = base_file("Dear {{ who }}: {% if slip %}take care{% endif %}.", "letter.md")
+    page = visit(ONE_QUESTION, document=template)
+    keys(page, *"Ann", "Enter", "y")
+    with page.expect_download() as download:
+        click(page, "Download the document")
+    assert (download.value.suggested_filename, download.value.path().read_text()) == (
+        "letter.md",
+        "Dear Ann: take care.",
+    )
+    keys(page, "b", "?")
+    click(page, "Download the document")
+    expect(page.locator("#alert span")).to_have_text("The document cannot be made from these answers.")
+    assert "slip, which is not known" in capsys.readouterr().err
+
+
 def test_times_and_units_have_their_own_inputs(visit):
     page = visit(SHIFT)
     for selector, typed in (("[type=datetime-local]", "2027-01-04T00:00"), ("[type=time]", "07:30")):

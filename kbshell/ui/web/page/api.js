@@ -11,7 +11,6 @@ export class Refusal extends Error {
 export async function call(address, body, signal) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   const reply = await fetch(address, { signal, ...(body && post) });
-  const data = await reply.json();
-  if (!reply.ok) throw new Refusal(reply.status, data.errors);
-  return data;
+  if (!reply.ok) throw new Refusal(reply.status, (await reply.json()).errors);
+  return reply.headers.has("Content-Disposition") ? reply.blob() : reply.json();
 }

@@ -1,7 +1,7 @@
 // The page's course: send the answers so far, and show what comes back.
 
 import { call, Refusal } from "./api.js";
-import { button, fill, text } from "./dom.js";
+import { button, element, fill, text } from "./dom.js";
 import { onKey, TYPING } from "./keys.js";
 import { showAnswers, showBeliefs, showProof } from "./panels.js";
 import { nameScreen, questionScreen, resultScreen } from "./screens.js";
@@ -109,14 +109,15 @@ function setAside(steps) {
 
 function show(progress, ask) {
   const [who, given] = [whoOf(session), standing(session)];
-  const naming = base.logs && who === undefined;
+  const naming = base.needs_name && who === undefined;
   const result = !naming && progress.result;
   const byAttribute = new Map(progress.answers.map((answer) => [answer.attribute, answer]));
   const answers = [...given.keys()].map((attribute) => byAttribute.get(attribute)).filter(Boolean);
-  const actions = { back: session.at > 0 && back, complain, whyNot, ask: (attribute) => advance({ ask: attribute }) };
+  const actions = { back: session.at > 0 && back, complain, whyNot, download: base.document && download };
+  actions.ask = (attribute) => advance({ ask: attribute });
   hush();
-  if (naming) fill(part("stage"), nameScreen(session.steps[session.at]?.who ?? "", (who) => advance({ who })));
-  else if (result) fill(part("stage"), resultScreen(progress, base.logs && who, actions));
+  if (naming) fill(part("stage"), nameScreen(session.steps[session.at]?.who ?? "", base.logs, (who) => advance({ who })));
+  else if (result) fill(part("stage"), resultScreen(progress, base.needs_name && who, actions));
   else showQuestion(progress, ask, actions);
   showBeliefs(part("beliefs"), naming ? [] : progress.beliefs);
   showAnswers(part("answers"), answers, actions);
@@ -151,6 +152,12 @@ function enquire(address, more, then) {
 }
 
 const whyNot = (attribute, value, then) => enquire("api/why-not", { attribute, value }, then);
+
+function download() {
+  enquire("api/document", { who: whoOf(session) }, (file) => {
+    element("a", { href: URL.createObjectURL(file), download: base.document }).click();
+  });
+}
 
 /** The browser goes back if it can, so that its Forward works. It keeps only its last 50 entries or so. */
 function back() {

@@ -12,13 +12,14 @@ const LONGEST_NAME = 200;
 const prompt = (content, lang = words.language) => text("h2", content, { id: "prompt", tabIndex: -1, lang });
 const backButton = (actions) => actions.back && button("quiet", `← ${message("Back")}`, actions.back, "B");
 
-export function nameScreen(who, give) {
+export function nameScreen(who, logs, give) {
   const properties = { type: "text", value: who, maxLength: LONGEST_NAME, autocomplete: "name", dir: "auto" };
   const input = element("input", { ...properties, "aria-labelledby": "prompt" });
   const start = element("div.actions", {}, element("button.strong", {}, message("Start")));
+  const optional = message("You may leave the name empty.");
   return [
     prompt(message("What is your name?")),
-    element("p.help", {}, message("Your answers and the result will be kept in a log. You may leave the name empty.")),
+    element("p.help", {}, logs && message("Your answers and the result will be kept in a log."), " ", optional),
     form(() => give(input.value.trim()), input, start),
   ];
 }
@@ -69,6 +70,7 @@ export function resultScreen({ result, beliefs }, who, actions) {
       element("p.help", {}, message("These answers would help to decide:")),
       element("ul.missing", {}, gaps.map((each) => gap(each, actions))),
     ],
+    actions.download && element("div.actions", {}, button("plain", message("Download the document"), actions.download)),
     element("p.hint", {}, who && [text("span", who), " · "], date, element("span", { id: "receipt", role: "status" })),
     element(
       "footer",
