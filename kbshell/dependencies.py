@@ -33,11 +33,13 @@ def slots_read(node: m.Node, model: m.Model) -> Iterator[Slot]:
     for part in m.walk(node):
         match part:
             case m.Has():
-                yield Slot(part.attribute, part.value)
+                yield Slot(model.attribute[part.attribute].name, part.value)
             case m.Pattern():
                 yield Slot(part.relation)
             case m.Flag() | m.Ref() | m.InGroup() | m.Probability() | m.IsEmpty() | m.IsKnown() | m.HasVariable():
                 yield from slots_of(model.attribute[part.attribute])
+            case m.Aggregate(second=(_, listed)):
+                yield Slot(model.attribute[listed].name)
 
 
 def goals_of(model: m.Model) -> tuple[str, ...]:
@@ -45,9 +47,10 @@ def goals_of(model: m.Model) -> tuple[str, ...]:
     if model.goals:
         return model.goals
     reads: dict[str, set[str]] = {name: set() for name in (*model.attribute, *model.relation)}
+    reads |= {item: set() for item in model.lists.of_item}
     for name, node in readings(model):
         reads[name].update(slot.name for slot in slots_read(node, model))
-    read_elsewhere: set[str] = set()
+    read_elsewhere = {each.name for each in model.attributes if each.item or each.step_of}
     for component in reversed(components(reads)):
         if not read_elsewhere.isdisjoint(component):
             read_elsewhere.update(component)

@@ -14,13 +14,14 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from kbshell.diagnostics import Place
+from kbshell.paths import Lists
 
 Scalar = str | bool | int | float | date | time | datetime
 Value = Scalar | frozenset[str]
 Row = tuple[Scalar, ...]
 Comparator = Literal["=", "!=", "<", "<=", ">", ">="]
 Operator = Literal["+", "-", "*", "/", "^"]
-Aggregator = Literal["count", "sum", "min", "max", "mean"]
+Aggregator = Literal["count", "sum", "min", "max", "mean", "any", "all"]
 Policy = Literal["unique", "first", "sum", "count", "min", "max", "collect"]
 
 _PLACE = re.compile(r"(\{[^{}]*\})")
@@ -123,11 +124,24 @@ class Certainty:
 
 @dataclass(frozen=True, slots=True)
 class Aggregate:
-    """`count(condition)`, which has no operand, or `sum(operand where condition)` and its like."""
+    """`count(condition)`, which has no operand, or `sum(operand where condition)` and its like.
+
+    Over a list, the condition may be `EVERY`, and `count(list)` has the list for its operand. `second` holds the name
+    and the list after `for`. `kind` is that of its value.
+    """
 
     function: Aggregator
     operand: Expression | None
     condition: Condition
+    second: tuple[str, str] | None = None
+    kind: Kind = field(default=Kind.NUMBER, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Tally(Ref):
+    """An aggregate over a list, once an attribute has been made to hold it."""
+
+    written: Aggregate
 
 
 @dataclass(frozen=True, slots=True)
@@ -253,6 +267,9 @@ Condition = (
     Flag | Predicate | Compare | InValues | InRange | InGroup | Has | HasVariable | IsEmpty | IsKnown | Pattern | Not
     | And | Or | AtLeast
 )  # fmt: skip
+EVERY = And(())
+# What an attribute `stands_for` if it is only a part of the workings of a list, which explanations look through.
+PART = Aggregate("count", None, EVERY)
 
 
 # Conclusions
@@ -305,7 +322,10 @@ Conclusion = Assign | Add | Member | Derive
 class Attribute:
     """`otherwise` is the value after `else`, for where the question does not apply.
 
-    One that is a `step_of` a table was not written by the author: that table's rules need it.
+    A list is the attribute that holds its length, and has the name of its `item`.
+
+    One that is a `step_of` a table or a rule was not written by the author. It may hold the aggregate that it
+    `stands_for`, or be the `copy_of` an attribute that a pair takes from its second thing.
     """
 
     name: str
@@ -323,8 +343,11 @@ class Attribute:
     places: int | None = None
     unit: str | None = None
     called: str | None = None
+    item: str | None = None
     place: Place | None = field(default=None, compare=False, repr=False)
     step_of: str | None = field(default=None, repr=False)
+    stands_for: Aggregate | None = field(default=None, repr=False)
+    copy_of: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -400,7 +423,10 @@ class TableRow:
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """`source` is the path after `from`, as written. Such a table has no columns or rows until that file is read."""
+    """`source` is the path after `from`, as written. Such a table has no columns or rows until that file is read.
+
+    A `collect` table `fills` the list that its conclusions belong to, unless they are `many of` attributes.
+    """
 
     name: str
     policy: Policy = "unique"
@@ -410,6 +436,7 @@ class Table:
     priority: int = 0
     source: str | None = None
     place: Place | None = field(default=None, compare=False, repr=False)
+    fills: str | None = None
 
 
 class RowOf(NamedTuple):
@@ -422,6 +449,8 @@ class RowOf(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Rule:
+    """One that `passes_over` works for an aggregate: a test of a question that does not apply fails even under `not`."""
+
     name: str
     condition: Condition | None
     conclusions: tuple[Conclusion, ...]
@@ -430,6 +459,7 @@ class Rule:
     learned: Learned | None = None
     place: Place | None = field(default=None, compare=False, repr=False)
     row: RowOf | None = field(default=None, repr=False)
+    passes_over: bool = field(default=False, repr=False)
 
     @property
     def precedence(self) -> int:
@@ -503,6 +533,17 @@ class TestBlock:
 Statement = Attribute | Group | Relation | Function | Fact | RelationFact | Rule | Table | Hypothesis | TestBlock
 
 
+class _ByPath(dict[str, Attribute]):
+    lists: Lists
+
+    def __missing__(self, path: str) -> Attribute:
+        if path in self.lists.of_item:
+            return Attribute(path, Kind.TEXT)
+        if (name := self.lists.declared(path)) not in self:
+            raise KeyError(path)
+        return self[name]
+
+
 @dataclass(frozen=True)
 class Model:
     """A base with its includes folded in, each kind of statement in written order. `goals` are the declared ones."""
@@ -523,7 +564,16 @@ class Model:
 
     @cached_property
     def attribute(self) -> dict[str, Attribute]:
-        return {attribute.name: attribute for attribute in self.attributes}
+        """Square brackets also take a path, and the name of an item as it stands in a text."""
+        by_name = {attribute.name: attribute for attribute in self.attributes}
+        if self.lists:
+            by_name = _ByPath(by_name)
+            by_name.lists = self.lists
+        return by_name
+
+    @cached_property
+    def lists(self) -> Lists:
+        return Lists({attribute.name: attribute.item for attribute in self.attributes if attribute.item})
 
     @cached_property
     def group(self) -> dict[tuple[str, str], Group]:
@@ -551,7 +601,7 @@ class Model:
     def concluded(self) -> frozenset[str]:
         """The attributes and relations that some rule, table or hypothesis concludes."""
         by_rules = (target(conclusion) for rule in self.rules for conclusion in rule.conclusions)
-        by_tables = (output for table in self.tables for output in table.outputs)
+        by_tables = (output for table in self.tables for output in (*table.outputs, table.fills) if output)
         return frozenset((*by_rules, *by_tables, *(hypothesis.attribute for hypothesis in self.hypotheses)))
 
     @cached_property
@@ -561,6 +611,7 @@ class Model:
             attribute.name: attribute
             for attribute in self.attributes
             if attribute.name not in self.fact and (attribute.ask is not None or attribute.name not in self.concluded)
+            if not (attribute.step_of or (self.lists and self.lists.owner(attribute.name) in self.concluded))
         }
 
 
@@ -612,7 +663,7 @@ def as_condition(expression: Expression) -> Condition:
             return Flag(name)
         case Holds(condition):
             return condition
-        case Call() | If():
+        case Call() | If() | Aggregate():
             return Predicate(expression)
     return Compare(expression, "=", Constant(True))
 
@@ -626,6 +677,25 @@ def rewritten(node: N, substitute: Callable[[Node], Node | None]) -> N:
         if not isinstance(part, Node):
             return part
         return substitute(part) or replace(part, **{f.name: visit(getattr(part, f.name)) for f in fields(part)})
+
+    result: N = visit(node)
+    return result
+
+
+def renamed(node: N, rename: Callable[[str], str]) -> N:
+    """The node with other names for its attributes, relations and lists."""
+
+    def visit(part: Any) -> Any:
+        if isinstance(part, tuple):
+            return tuple(map(visit, part))
+        if isinstance(part, Tally):
+            return Tally(rename(part.attribute), part.written)
+        if not isinstance(part, Node):
+            return part
+        if isinstance(part, Aggregate) and part.second:
+            part = replace(part, second=(part.second[0], rename(part.second[1])))
+        values = ((name, getattr(part, name)) for name in part.__match_args__)
+        return type(part)(*[rename(it) if name in ("attribute", "relation") else visit(it) for name, it in values])
 
     result: N = visit(node)
     return result

@@ -329,7 +329,7 @@ class Decision:
 
     @property
     def step_of(self) -> str | None:
-        """The table whose rules need this slot, if the author did not write it."""
+        """The table or the rule that needs this slot, if the author did not write it."""
         return self.attribute.step_of if self.attribute else None
 
     @property
@@ -342,7 +342,7 @@ class Decision:
 
     @property
     def may_be_unconcluded(self) -> bool:
-        return self.attribute is not None and not self.is_input and self._has_no_fallback
+        return self.attribute is not None and not self.is_input and self.ask_if is ALWAYS and self._has_no_fallback
 
     @property
     def nodes(self) -> list[Node]:

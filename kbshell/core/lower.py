@@ -45,6 +45,7 @@ class Lowering:
         self._offered: dict[int, set[Any]] = {}
         self._variables: dict[str, Type] = {}
         self._skips: frozenset[str] = frozenset()
+        self._passes_over = False
         self._rule: m.Rule | None = None
         # Nodes that were made here stay alive, since the caches above go by their ids.
         self._spelt_out: list[m.Node] = []
@@ -62,6 +63,7 @@ class Lowering:
 
     def clause(self, rule: m.Rule, conclusion: m.Conclusion, siblings: Sequence[m.Conclusion]) -> ir.Clause:
         self._rule, self._skips = rule, frozenset(rule.learned.skips if rule.learned else ())
+        self._passes_over = rule.passes_over
         clause = self._clause(rule, conclusion, siblings)
         if clause.condition.variables:
             written = [node for each in (conclusion, *siblings) for node in m.computed(each)]
@@ -72,7 +74,7 @@ class Lowering:
             clause.by_match = is_counted or bool(ir.scope_of(clause.nodes) & _all_variables(clause.computed))
             if clause.by_match or ir.scope_of([clause.condition]):
                 clause.condition = ir.Match(clause.condition)
-        self._rule, self._skips, self._variables = None, frozenset(), {}
+        self._rule, self._skips, self._variables, self._passes_over = None, frozenset(), {}, False
         return clause
 
     def expression(self, node: m.Expression) -> ir.Expression:
@@ -215,7 +217,7 @@ class Lowering:
     def _condition(self, node: m.Condition, negated: bool, as_evidence: bool) -> ir.Condition:
         if self._calls:
             self._count_part()
-        key = 4 * id(node) + 2 * negated + as_evidence
+        key = 8 * id(node) + 4 * self._passes_over + 2 * negated + as_evidence
         if (known := self._tests.get(key)) and not (self._variables or self._skips):
             return known
         if isinstance(node, m.HasVariable):
@@ -249,6 +251,7 @@ class Lowering:
 
     def _simple(self, node: m.Condition, negated: bool, as_evidence: bool) -> ir.Condition:
         origin = m.Not(node) if negated else node
+        is_in_doubt = as_evidence or (negated and not self._passes_over)
         match node:
             case m.IsKnown(name, known):
                 parts = tuple(self._known(slot, known != negated) for slot in slots_of(self._model.attribute[name]))
@@ -260,16 +263,16 @@ class Lowering:
             case m.Pattern(name, terms):
                 cells = tuple(term and self.converted(self.expression(term), NUMBER) for term in terms)
                 slots = [slot for cell in cells if cell for slot in cell.operands]
-                lacking = self._lacking(slots, negated or as_evidence)
+                lacking = self._lacking(slots, is_in_doubt)
                 return self._once(ir.Pattern, origin, self._index[Slot(name)], cells, negated, lacking)
         predicate = self._predicate(node)
-        if made := self._made.get(key := (predicate, negated, as_evidence)):
+        if made := self._made.get(key := (predicate, negated, is_in_doubt)):
             return made  # type: ignore[no-any-return]
         totals = [self._decisions[slot] for slot in predicate.operands if slot not in self._cycle]
         totals = [decision for decision in totals if decision.is_total]
         for total in totals:
             total.bounds_are_tested = True
-        lacking = self._lacking(predicate.operands, negated or as_evidence)
+        lacking = self._lacking(predicate.operands, is_in_doubt)
         test = self._made[key] = ir.Test(origin, predicate, negated, lacking, bool(totals))
         if not (negated or as_evidence) and self._is_concluded_somewhere(test):
             test.lacking = lacking._replace(unconcluded=-1.0)

@@ -1,7 +1,7 @@
 """A model arranged for running: what decides each slot, and the order in which slots are decided."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
@@ -67,7 +67,7 @@ class Plan:
 
     @cached_property
     def input_slots(self) -> frozenset[int]:
-        return frozenset(decision.index for decision in self.decisions if decision.is_input)
+        return frozenset(slot for name in self.model.inputs for slot in self.slots[name])
 
     @cached_property
     def goal_slots(self) -> tuple[int, ...]:
@@ -166,6 +166,8 @@ class Plan:
                 reads += chain.from_iterable(self._read_by(triple.evidence) for triple in hypothesis.triples)
             if decision.attribute and decision.attribute.ask_if:
                 reads += self._read_by(decision.attribute.ask_if)
+            if decision.attribute and decision.attribute.copy_of:
+                reads.append(self.slot(decision.attribute.copy_of, decision.slot.member))
             decision.reads = tuple(dict.fromkeys(reads))
         graph = {decision.index: decision.reads for decision in self.decisions}
         return [
@@ -194,6 +196,10 @@ class Plan:
 
     def _lower_step(self, step: Step) -> None:
         """An attribute is approximate if any of its formulas is, which in a cycle may make others so."""
+        first = step.decisions[0]
+        if first.attribute and first.attribute.copy_of:
+            self._mirror(first)
+            return
         is_stable = False
         while not is_stable:
             types = [decision.type for decision in step.decisions]
@@ -205,6 +211,13 @@ class Plan:
                 self._lower_clauses(decision, lowering)
                 self._lower_attribute(decision, lowering)
             is_stable = not step.cyclic or types == [decision.type for decision in step.decisions]
+
+    def _mirror(self, copy: Decision) -> None:
+        """Tests must make of a copy what they would make of its source. Only a list's own runner fills one."""
+        source = self.decisions[copy.reads[0]]
+        source.lack_is_tested, source.bounds_are_tested = source.may_be_unconcluded, source.is_total
+        for name in (each.name for each in fields(Decision) if each.name not in ("index", "slot", "attribute", "reads")):
+            setattr(copy, name, getattr(source, name))
 
     def _lower_clauses(self, decision: Decision, lowering: Lowering) -> None:
         clauses = [lowering.clause(*written) for written in self._written[decision.index]]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from kbshell import model as m
+from kbshell.paths import Lists
 
 _ONE = m.Constant(1)
 
@@ -42,7 +43,7 @@ def _rows(table: m.Table) -> Iterator[m.Rule]:
     def conclusion(output: str, value: m.Expression) -> m.Conclusion:
         # Lowering is quicker for an object that it has met before.
         if (output, id(value)) not in made:
-            made[output, id(value)] = _conclusion(table.policy, output, value)
+            made[output, id(value)] = _conclusion("unique" if table.fills else table.policy, output, value)
         return made[output, id(value)]
 
     order = _order(table) or [0] * len(table.rows)
@@ -110,6 +111,8 @@ def _computed_extreme(table: m.Table, attributes: dict[str, m.Attribute]) -> Ite
 
 
 def _declared(name: str, kind: m.Kind, table: m.Table, attributes: dict[str, m.Attribute]) -> str:
+    lists = Lists({each.name: each.item for each in attributes.values() if each.item})
+    name = lists.prefix(lists.owner(table.outputs[0])) + name
     while name in attributes:
         name += "'"
     attributes[name] = m.Attribute(name, kind, place=table.place, step_of=table.name)

@@ -13,6 +13,7 @@ from kbshell.language.consistency import Consistency
 from kbshell.language.cycles import check_cycles
 from kbshell.language.declarations import declare
 from kbshell.language.includes import gather, read_source
+from kbshell.language.lists import list_mistakes
 from kbshell.language.source import Splitter, Statement
 from kbshell.language.statements import read_statement
 from kbshell.language.symbols import Symbols
@@ -93,7 +94,10 @@ class Analyser:
         diagnostics += check_cycles(statements)
         order = {name: number for number, name in enumerate(sources.texts)}
         diagnostics.sort(key=lambda found: _position(found, order))
-        return Analysis(sources.texts, statements, symbols, diagnostics)
+        analysis = Analysis(sources.texts, statements, symbols, diagnostics)
+        if symbols.lists and analysis.model and (mistakes := list_mistakes(analysis.model, sources.texts)):
+            return Analysis(sources.texts, statements, symbols, [*diagnostics, *mistakes])
+        return analysis
 
     def _redeclare(self, statements: list[Statement], complete: bool) -> Symbols:
         """A meaning holds for the symbols that it was read with. Those that a change cannot touch are carried over."""
@@ -102,7 +106,9 @@ class Analyser:
             return earlier
         self._symbols = symbols
         changed = symbols.differences(earlier)
-        for statement in statements if len(changed) <= _MOST_NAMES_TRACED else ():
+        # A path, or a second thing's attribute, does not spell the name that it depends on.
+        is_traceable = len(changed) <= _MOST_NAMES_TRACED and not (symbols.lists or earlier.lists)
+        for statement in statements if is_traceable else ():
             meaning = statement.parsed.meaning
             if meaning and meaning.symbols is earlier and not (meaning.failed or statement.parsed.may_spell(changed)):
                 meaning.symbols = symbols

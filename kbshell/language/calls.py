@@ -1,25 +1,27 @@
 """Reads calls: of built-in functions, of the base's own, and the forms that only look like calls."""
 
 from abc import ABC
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import cast, get_args
 
 from kbshell import model as m
 from kbshell.core.functions import FUNCTIONS, Form
 from kbshell.core.types import TYPE_OF, Type
 from kbshell.language import tokens as t
-from kbshell.language.expressions import A_NUMBER, ExpressionReader, Typed
+from kbshell.language.expressions import A_BOOLEAN, A_NUMBER, ExpressionReader, Typed
 from kbshell.language.notes import cite, listing
 from kbshell.language.symbols import Domain, Symbol
 from kbshell.language.syntax import Node
 
 AGGREGATES = get_args(m.Aggregator)
+_OF_CONDITIONS = ("count", "any", "all")
 _SPECIAL_FORMS = {
     "if": "if(CONDITION, A, B)",
     "probability": "probability(attribute = value)",
     "certainty": "certainty(CONDITION)",
-    "count": "count(CONDITION)",
-    **{name: f"{name}(?v where CONDITION)" for name in AGGREGATES if name != "count"},
+    **{name: f"{name}(VALUE where CONDITION)" for name in AGGREGATES},
+    **{name: f"{name}(CONDITION)" for name in _OF_CONDITIONS},
 }
 USAGE = _SPECIAL_FORMS | {
     name: " or ".join(filter(None, (function.usage, _SPECIAL_FORMS.get(name)))) for name, function in FUNCTIONS.items()
@@ -36,17 +38,17 @@ class CallReader(ExpressionReader, ABC):
             if name in self.symbols.relations:
                 raise self.mistake("this is a pattern, but a value is needed here", node)
             raise self.unknown("function", name, node.children[0], [*USAGE, *self.symbols.functions])
+        has_condition = any(self.words[joint.start] == "where" for joint in node.children[3:-2:2])
+        if name in AGGREGATES and len(arguments) == 1 + (has_condition and name not in _OF_CONDITIONS):
+            return self._aggregate(name, node)
         if self.has_where(node):
-            if name in AGGREGATES and name != "count" and len(arguments) == 2:
-                return self._aggregate(name, arguments[0], arguments[1]), A_NUMBER
+            pass
         elif name == "if":
             return self._if(node, other)
         elif name in FUNCTIONS and (forms := FUNCTIONS[name].forms_taking(len(arguments))):
             return self._built_in_call(name, forms, arguments)
-        elif len(arguments) == 1 and name in ("count", "certainty", "probability"):
+        elif len(arguments) == 1 and name in ("certainty", "probability"):
             self.meaning.tests_absence = True
-            if name == "count":
-                return self._aggregate(name, None, arguments[0]), A_NUMBER
             if name == "certainty":
                 return m.Certainty(self.condition(arguments[0])), A_NUMBER
             return self._probability(arguments[0].bare()), A_NUMBER
@@ -97,13 +99,44 @@ class CallReader(ExpressionReader, ABC):
         self.check_fit(then, found, like)
         return m.If(test, first, self.fitting(otherwise, like)), like
 
-    def _aggregate(self, name: str, operand: Node | None, condition: Node) -> m.Aggregate:
+    def _aggregate(self, name: str, node: Node) -> Typed:
+        """Which list it goes over, if not a relation, is settled once the whole base is read."""
         self.meaning.tests_absence = True
-        with self.scope(condition):
-            matches = self.condition(condition)
-            if not any(isinstance(part, m.Pattern) for part in m.walk(matches)):
-                raise self.mistake(f"'{name}' goes over the facts of a relation, so it needs a pattern", condition)
-            return m.Aggregate(cast(m.Aggregator, name), self.numeric(operand) if operand else None, matches)
+        first, *where = node.items()
+        is_listed = first.type in t.NAMES and (named := self.domain_of(self.text(first))) and named.item
+        operand = None if name in _OF_CONDITIONS and not (is_listed and name == "count") else first
+        condition = first if operand is None else where[0] if where else None
+        with self._pairing(node.children[-2]) as second, self.scope(condition):
+            matches = m.EVERY if condition is None else self.condition(condition)
+            has_pattern = any(isinstance(part, m.Pattern) for part in m.walk(matches))
+            if not (self.symbols.lists or (has_pattern and name not in ("any", "all"))):
+                needs = "or the facts of a relation, so it needs a pattern" if name not in ("any", "all") else "and there is none"
+                raise self.mistake(f"'{name}' goes over the things of a list, {needs}", condition or node)
+            value, found = None, A_BOOLEAN if name in ("any", "all") else A_NUMBER
+            if operand and name in ("min", "max") and not has_pattern:
+                value, domain = self.expression(operand)
+                self.check_ordered(domain, operand)
+                found = Domain(domain.family) if domain else found
+            elif operand:
+                value = self.numeric(operand)
+            return m.Aggregate(cast(m.Aggregator, name), value, matches, second, found.kind), found
+
+    @contextmanager
+    def _pairing(self, node: Node) -> Iterator[tuple[str, str] | None]:
+        if node.type != "second":
+            yield None
+            return
+        name, listed = self.text(node.children[1]), self.attribute(node.children[3])
+        if not listed.item:
+            raise self.mistake(f"{listed}, but a list is needed here", node.children[3])
+        if name in self.seconds or not name.isidentifier() or self.symbols.lists.of_item.get(name, listed.name) != listed.name:
+            raise self.mistake("the thing needs a plain name that nothing else has, such as 'other'", node.children[1])
+        outer = self.seconds
+        self.seconds = outer | {name: listed.name}
+        try:
+            yield name, listed.name
+        finally:
+            self.seconds = outer
 
     def _probability(self, node: Node) -> m.Probability:
         if self.is_equation(node):
@@ -112,7 +145,7 @@ class CallReader(ExpressionReader, ABC):
             attribute, value = self.hypothesis(node, None)
         else:
             raise self.mistake(f"'probability' is written {USAGE['probability']}", node)
-        self.demand("hypothesis", (attribute, value), node)
+        self.demand("hypothesis", (self.declared(attribute), value), node)
         return m.Probability(attribute, value)
 
     def hypothesis(self, name: Node, value: Node | None) -> tuple[str, m.Scalar]:
@@ -128,10 +161,12 @@ class CallReader(ExpressionReader, ABC):
         name, items = self.text(call), call.items()
         if name in self.symbols.functions:
             return self.symbols.functions[name][-1]
+        if name in ("any", "all"):
+            return A_BOOLEAN
         results = {_domain_of(form.gives).kind for form in FUNCTIONS[name].forms} if name in FUNCTIONS else set()
         if len(results) == 1:
             return Domain(results.pop())
-        decisive = items[-1] if name == "if" else items[0] if results else None
+        decisive = items[-1] if name == "if" else items[0] if results and items else None
         return (decisive and self.evident_domain(decisive.bare(), True)) or A_NUMBER
 
 

@@ -28,7 +28,8 @@ class ConditionReader(CallReader):
         self._conclusions: dict[tuple[str, ...], m.Conclusion] = {}
 
     def condition(self, node: Node) -> m.Condition:
-        if node.depth or node.type not in _SIMPLE or self.variables or self.entry or self.mentions is not None:
+        has_context = self.variables or self.entry or self.seconds
+        if node.depth or node.type not in _SIMPLE or has_context or self.mentions is not None:
             return self._condition(node.bare())
         spelling = self.words[node.start : node.end]
         known = self._conditions.get(spelling)
@@ -153,17 +154,13 @@ class ConditionReader(CallReader):
         """Whether the value comes first, as in `red = colour`."""
         if not is_literal(left) or left.type == t.BACKTICKED:
             return False
-        other = self.symbols.attributes.get(self.text(right)) if right.type in t.NAMES else None
+        other = self.domain_of(self.text(right)) if right.type in t.NAMES else None
         if left.type != t.WORD:
             return other is not None or not is_literal(right)
         word = self.text(left)
-        return word not in self.symbols.attributes and (
+        return not self.names_attribute(word) and (
             right.type == t.VARIABLE or (other is not None and word in other.values)
         )
-
-    def check_ordered(self, domain: Domain | None, node: Node) -> None:
-        if domain and not domain.kind.ordered:
-            raise self.mistake(f"{domain}, but only numbers, dates and times have an order", node)
 
     def check_range(self, low: m.Expression, high: m.Expression, node: Node) -> None:
         ends = [end.value for end in (low, high) if isinstance(end, m.Constant)]
@@ -181,12 +178,12 @@ class ConditionReader(CallReader):
         if among.type not in t.NAMES:
             raise self.mistake("after 'in' comes a list (a, b), a range 10..20 or the name of a group", among)
         owner, name = self.attribute(subject), self.text(among)
-        groups = self.symbols.groups.get(owner.name, {})
+        groups = self.symbols.groups.get(self.declared(owner.name), {})
         if name not in groups:
             if name in owner.values:
                 raise self.mistake(f"{cite(name)} is a value, not a group; write '=' instead of 'in'", among)
             raise self.unknown("group", name, among, groups, owner.name)
-        self.mention(Symbol("group", name, owner.name), among)
+        self.mention(Symbol("group", name, self.declared(owner.name)), among)
         return m.InGroup(owner.name, name)
 
     def _many(self, node: Node) -> Domain:
@@ -201,8 +198,10 @@ class ConditionReader(CallReader):
         if state not in STATES:
             hint = suggestion(state, STATES) or "; to compare with a value, write '='"
             raise self.mistake(f"after 'is' comes 'known', 'unknown' or 'empty'{hint}", word)
+        if state == "empty" and (domain := self.attribute(subject)).item:
+            return m.Compare(m.Ref(domain.name), "=", m.Constant(0))
         if state == "empty":
-            return m.IsEmpty(self.attribute(subject, m.Kind.MANY, purpose="but only a 'many of' can be empty").name)
+            return m.IsEmpty(self.attribute(subject, m.Kind.MANY, purpose="but only a list or a 'many of' can be empty").name)
         self.meaning.tests_absence = True
         return m.IsKnown(self.attribute(subject).name, state == "known")
 

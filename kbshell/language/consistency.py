@@ -39,7 +39,7 @@ class Consistency:
     def _unmet(self, demand: Demand, statement: Statement) -> str | None:
         key = demand.key
         if demand.sort == "no fact":
-            if (fact := self._defined.get(("fact", key))) is None:
+            if (fact := self._defined.get(("fact", self._symbols.lists.declared(str(key))))) is None:
                 return None
             return f"{cite(key)} is fixed by the fact {_where(fact, statement)}, so no test can give it"
         if demand.sort == "no assignment":

@@ -14,13 +14,14 @@ from kbshell.language.reader import Reader
 from kbshell.language.source import Parsed, Statement
 from kbshell.language.symbols import TYPE_NAMES, Domain, Symbol, Symbols
 from kbshell.language.syntax import Node
+from kbshell.paths import MOST_THINGS
 
 _FOREIGN_TYPES = {
     "bool": "boolean", "int": "integer", "float": "number", "real": "number", "decimal": "number",
     "numeric": "number", "string": "text", "str": "text", "timestamp": "datetime",
 }  # fmt: skip
 _MOST_PLACES = 15
-_DECLARING = ("attribute", "relation", "function", "group")
+_DECLARING = ("attribute", "list", "relation", "function", "group")
 
 
 def declare(statements: list[Statement], complete: bool) -> Symbols:
@@ -45,7 +46,7 @@ def declare(statements: list[Statement], complete: bool) -> Symbols:
                 functions.setdefault(name, statement)
             elif head.failed or name in symbols.attributes or name in symbols.relations:
                 symbols.broken.add(name)
-            elif parsed.tree.type == "attribute":
+            elif parsed.tree.type in ("attribute", "list"):
                 symbols.attributes[name] = head.domains[0]
             else:
                 symbols.relations[name] = head.domains
@@ -57,7 +58,13 @@ def declare(statements: list[Statement], complete: bool) -> Symbols:
 def read_head(reader: Reader, node: Node) -> None:
     name = reader.text(node.children[1])
     reader.meaning.names = (name,)
-    reader.mention(Symbol(cast(Any, node.type), name), node.children[1])
+    reader.mention(Symbol(cast(Any, "attribute" if node.type == "list" else node.type), name), node.children[1])
+    if node.type == "list":
+        item = reader.text(node.children[3])
+        if "." in item or item == name:
+            raise reader.mistake("one of a list's things needs a name of its own, without a dot", node.children[3])
+        reader.meaning.domains = (Domain(m.Kind.INTEGER, cite(name), name, low=0, high=MOST_THINGS, item=item),)
+        return
     if node.type == "attribute":
         domain = _domain(reader, name, node.children[3])
         places = next((clause for clause in node.children[4:] if clause.type == "places"), None)

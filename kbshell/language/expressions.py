@@ -96,6 +96,10 @@ class ExpressionReader(Reader, ABC):
             hint = "; for the word itself, use double quotes" if wanted.family is m.Kind.TEXT else ""
             raise self.mistake(f"{found}, but {need}{hint if node.type == t.WORD else ''}", node)
 
+    def check_ordered(self, domain: Domain | None, node: Node) -> None:
+        if domain and not domain.kind.ordered:
+            raise self.mistake(f"{domain}, but only numbers, dates and times have an order", node)
+
     def numeric(self, node: Node) -> m.Expression:
         expression, found = self.expression(node)
         if found and found.kind.temporal:
@@ -112,7 +116,8 @@ class ExpressionReader(Reader, ABC):
 
     def term(self, node: Node, column: Domain) -> m.Expression:
         """What stands for one column of a relation. There, a bare word is a value wherever it can be one."""
-        plain = node.type == t.WORD and (column.kind is m.Kind.TEXT or self.text(node) not in self.symbols.attributes)
+        plain = node.type == t.WORD and not self.names_cell(self.text(node))
+        plain = plain and (column.kind is m.Kind.TEXT or self.text(node) not in self.symbols.attributes)
         if plain or (node.type == t.WORD and column.kind is m.Kind.BOOLEAN and self.text(node) in t.BOOLEANS):
             return m.Constant(self.scalar(node, column))
         return self.storable(node, column)
@@ -135,7 +140,9 @@ class ExpressionReader(Reader, ABC):
             elif not match[1]:
                 raise self.mistake("in this text a brace starts a {name}; for the brace itself, write {{", node)
             else:
-                parts += literal, m.Ref(self.attribute_named(template_name(match[1]), node).name)
+                name = template_name(match[1])
+                name = name if name in self.symbols.lists.of_item else self.attribute_named(name, node).name
+                parts += literal, m.Ref(name)
                 literal = ""
         return m.Template(tuple(part for part in (*parts, literal + text[position:]) if part))
 
@@ -194,8 +201,8 @@ class ExpressionReader(Reader, ABC):
     def evident_domain(self, node: Node, literals: bool) -> Domain | None:
         if node.type == t.VARIABLE:
             return self.variables.get(self.variable_name(node))
-        if node.type in t.NAMES and self.text(node) in self.symbols.attributes:
-            return self.symbols.attributes[self.text(node)]
+        if node.type in t.NAMES and self.names_attribute(self.text(node)):
+            return self.domain_of(self.text(node))
         if node.type in (*t.NAMES, t.STRING):
             if not literals or self.text(node) in self.symbols.broken:
                 return None
@@ -217,7 +224,7 @@ class ExpressionReader(Reader, ABC):
     def _word(self, node: Node, other: Domain | None) -> Typed:
         word = self.text(node)
         is_value = word in (t.BOOLEANS if other is None or other.kind is m.Kind.BOOLEAN else other.values)
-        if word in self.symbols.attributes:
+        if word in self.symbols.attributes or (self.names_cell(word) and not is_value):
             if is_value and other:
                 ways = f'write "{word}" for the value, or `{word}` for the attribute'
                 raise self.mistake(f"{cite(word)} is both a value of {other.subject} and an attribute; {ways}", node)

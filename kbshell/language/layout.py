@@ -6,7 +6,7 @@ WIDTH = 100
 INDENT = "    "
 _DEEPEST_INDENT = 10
 # A line breaks before these, and after a comma or a triple. The lowest number is tried first.
-_BREAK_BEFORE = {"if": 0, "else": 0, "where": 1, "or": 3, "and": 4, "|": 5, "+": 6, "-": 6, "*": 7, "/": 7}
+_BREAK_BEFORE = {"if": 0, "else": 0, "where": 1, "for": 1, "or": 3, "and": 4, "|": 5, "+": 6, "-": 6, "*": 7, "/": 7}
 _AFTER_ITEM = 2
 _BLOCKS = ("title", "rule", "table", "hypothesis", "test")
 

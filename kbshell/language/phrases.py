@@ -7,6 +7,7 @@ from numbers import Integral
 from kbshell import model as m
 from kbshell.diagnostics import KBError
 from kbshell.language.tokens import BOOLEANS, is_word, quote
+from kbshell.paths import second_in
 
 # The parser reserves only `not` and `_`. The others are quoted for the reader's sake.
 _QUOTED_WORDS = frozenset(("not", "_", "and", "or", "if", "then", "in", "is", "has", "where"))
@@ -17,6 +18,7 @@ _PRECEDENCE = {"+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "^": _POWER}
 
 def write_name(name: str, model: m.Model | None = None) -> str:
     """A name is written the same in every model."""
+    name = ".".join(second_in(name) or (name,))
     return name if is_word(name) and name not in _QUOTED_WORDS else quote(name, "`")
 
 
@@ -56,6 +58,8 @@ def write_expression(expression: m.Expression, model: m.Model | None = None) -> 
     match expression:
         case m.Constant(value):
             return quote(value) if isinstance(value, str) else write_value(value, model)
+        case m.Tally(_, written):
+            return write_expression(written, model)
         case m.Ref(name):
             return quote(name, "`") if name in BOOLEANS else write_name(name)
         case m.If(condition, then, otherwise):
@@ -78,9 +82,11 @@ def write_expression(expression: m.Expression, model: m.Model | None = None) -> 
             return f"probability({write_name(name)} = {write_value(value, model)})"
         case m.Certainty(condition):
             return f"certainty({write_condition(condition, model)})"
-        case m.Aggregate(function, value_of_match, condition):
-            where = "" if value_of_match is None else f"{write_expression(value_of_match, model)} where "
-            return f"{function}({where}{write_condition(condition, model)})"
+        case m.Aggregate(function, operand, condition, second):
+            parts = [] if operand is None else [write_expression(operand, model)]
+            parts += [] if condition == m.EVERY else [write_condition(condition, model)]
+            pairing = " for {} in {}".format(*map(write_name, second)) if second else ""
+            return f"{function}({' where '.join(parts)}{pairing})"
         case m.Template():
             return write_template(expression)
 
@@ -89,7 +95,7 @@ def write_condition(condition: m.Condition, model: m.Model | None = None) -> str
     match condition:
         case m.Compare(left, comparator, right):
             if isinstance(left, m.Ref):
-                return f"{write_expression(left)} {comparator} {write_given_to(left.attribute, right, model)}"
+                return f"{write_expression(left, model)} {comparator} {write_given_to(left.attribute, right, model)}"
             return f"{write_expression(left, model)} {comparator} {write_expression(right, model)}"
         case m.Flag(name):
             return write_name(name)
@@ -166,15 +172,19 @@ def write_alone(expression: m.Expression, model: m.Model | None) -> str:
 
 
 def _kind(name: str, model: m.Model) -> m.Kind | None:
-    return model.attribute[name].kind if name in model.attribute else None
+    return attribute.kind if (attribute := declaration_of(name, model)) else None
+
+
+def declaration_of(name: str, model: m.Model | None) -> m.Attribute | None:
+    return (model.attribute.get(name) or model.attribute.get(model.lists.declared(name))) if model else None
 
 
 def write_given_to(name: str, expression: m.Expression, model: m.Model | None) -> str:
     """What an attribute is compared with or set to, where a bare word may be one of its values."""
-    attribute = model.attribute.get(name) if model else None
+    attribute = declaration_of(name, model)
     if isinstance(expression, m.Constant):
         return write_value(expression.value, model, attribute)
-    if isinstance(expression, m.Ref) and attribute and expression.attribute in attribute.values:
+    if type(expression) is m.Ref and attribute and expression.attribute in attribute.values:
         return quote(expression.attribute, "`")
     return write_expression(expression, model)
 
@@ -183,7 +193,7 @@ def _pattern(relation: str, terms: tuple[m.Expression | None, ...], model: m.Mod
     def write(term: m.Expression | None) -> str:
         if isinstance(term, m.Constant):
             return write_value(term.value)
-        if isinstance(term, m.Ref):
+        if type(term) is m.Ref and not (second_in(term.attribute) or (model and model.lists.owner(term.attribute))):
             return quote(term.attribute, "`")
         return "_" if term is None else write_expression(term, model)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import replace
 from datetime import date, datetime, time
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,6 +16,7 @@ from kbshell.language.notes import Mistake, Note, Speller, choices, cite
 from kbshell.language.source import Statement
 from kbshell.language.symbols import Domain, Symbol, Symbols
 from kbshell.language.syntax import Node
+from kbshell.paths import of_second
 
 T = TypeVar("T")
 _SPELT = frozenset((t.WORD, t.BACKTICKED, t.STRING, t.NUMBER, t.DATE))
@@ -45,6 +47,8 @@ class Reader:
         self.speller = Speller()
         # What `?` stands for, in a cell of a table.
         self.entry: tuple[m.Expression, Domain | None] | None = None
+        # The lists of the things that the aggregates being read have named with `for`.
+        self.seconds: dict[str, str] = {}
         self._notes: list[Note] = []
         self._demands: list[Demand] = []
 
@@ -100,7 +104,7 @@ class Reader:
     def attribute(self, node: Node, *kinds: m.Kind, purpose: str = "") -> Domain:
         """The attribute that the node names. If kinds are given, `purpose` says why it must be of one of them."""
         if node.type == t.ENTRY and self.entry and isinstance(self.entry[0], m.Ref):
-            domain = self.symbols.attributes[self.entry[0].attribute]
+            domain = self.attribute_named(self.entry[0].attribute, node)
         elif node.type in t.NAMES:
             domain = self.attribute_named(self.text(node), node)
         else:
@@ -109,14 +113,37 @@ class Reader:
             raise self.mistake(f"{domain}, {purpose}", node)
         return domain
 
+    def names_cell(self, name: str) -> bool:
+        """Whether the name is meant for a thing's attribute, though it may be misspelt."""
+        lists, (head, dot, _) = self.symbols.lists, name.partition(".")
+        return bool(dot and lists) and (head in self.seconds or bool(lists.owner(lists.declared(name))))
+
+    def names_attribute(self, name: str) -> bool:
+        return name in self.symbols.attributes or self.names_cell(name)
+
+    def domain_of(self, name: str) -> Domain | None:
+        """Of an attribute, a path, or an attribute of a second thing. It has the name that the model is to hold."""
+        attributes, (head, _, local) = self.symbols.attributes, name.partition(".")
+        if head in self.seconds:
+            name = of_second(self.seconds[head], head, local)
+        elif name in attributes:
+            return attributes[name]
+        domain = attributes.get(self.symbols.lists.declared(name))
+        return domain and replace(domain, name=name)
+
+    def declared(self, name: str) -> str:
+        return name if name in self.symbols.attributes else self.symbols.lists.declared(name)
+
     def attribute_named(self, name: str, node: Node) -> Domain:
-        domain = self.symbols.attributes.get(name)
+        domain = self.domain_of(name)
         if domain is None:
+            head, _, local = name.partition(".")
+            name = self.declared(of_second(self.seconds[head], head, local) if head in self.seconds else name)
             if name in self.symbols.relations:
                 raise self.mistake(f"{cite(name)} is a relation, so it needs its columns in brackets", node)
             raise self.unknown("attribute", name, node, self.symbols.attributes)
         if self.mentions is not None:
-            self.mention(Symbol("attribute", name), node)
+            self.mention(Symbol("attribute", self.declared(domain.name)), node)
         return domain
 
     def relation(self, call: Node) -> tuple[str, tuple[Domain, ...]]:
@@ -130,7 +157,7 @@ class Reader:
             raise self.unknown("relation", name, node, self.symbols.relations)
         self.mention(Symbol("relation", name), node)
         if self.has_where(call):
-            raise self.mistake("'where' belongs in sum, min, max or mean", call.children[-3])
+            raise self.mistake("'where' and 'for' belong in an aggregate, such as sum", call.children[-3])
         if len(call.items()) != len(columns):
             count = f"{len(columns)} column{'s' * (len(columns) != 1)}"
             names = ", ".join(column.name for column in columns)
@@ -138,7 +165,8 @@ class Reader:
         return name, columns
 
     def has_where(self, call: Node) -> bool:
-        return self.words[call.children[-3].start] == "where"
+        """Or a `for`."""
+        return self.words[call.children[-3].start] == "where" or call.children[-2].type == "second"
 
     def unknown(self, sort: str, name: str, node: Node, candidates: Collection[str], owner: str = "") -> Mistake:
         if name in self.symbols.broken:
@@ -205,7 +233,7 @@ class Reader:
             hint = _unknown_advice(value) or self.speller.suggest(value, f"value {domain.name}", domain.values)
             hint = hint or f"; it can be {choices(domain.values)}"
             raise self.mistake(f"{cite(value)} is not a value of {domain.subject}{hint}", node)
-        self.mention(Symbol("value", value, domain.name), node)
+        self.mention(Symbol("value", value, self.declared(domain.name)), node)
         return value
 
     def allowed(self, value: m.Scalar, domain: Domain, node: Node) -> m.Scalar:

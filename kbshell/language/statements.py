@@ -57,6 +57,9 @@ def _attribute(reader: ConditionReader, node: Node) -> None:
 
     def read(clause: Node) -> None:
         argument = clause.children[1]
+        if domain.item and (clause.type in ("unit", "places", "default") or len(clause.children) > 4):
+            instead = "a list that is left out is unknown, and one whose question does not apply is empty"
+            raise reader.mistake(f"a list takes no '{'else' if clause.type == 'ask' else clause.type}': {instead}", clause)
         if clause.type == "ask":
             if len(clause.children) > 2:
                 fields["ask_if"] = whole_condition(reader, clause.children[3])
@@ -93,6 +96,7 @@ def _attribute(reader: ConditionReader, node: Node) -> None:
         domain.low,
         domain.high,
         labels=tuple(labels.items()),
+        item=domain.item,
         place=reader.statement.name_place(),
         **fields,
     )
@@ -228,6 +232,7 @@ _BUILDERS: dict[str, Callable[[ConditionReader, Node], None]] = {
     "include": lambda reader, node: None,
     "goal": _goal,
     "attribute": _attribute,
+    "list": _attribute,
     "relation": _relation,
     "function": _function,
     "group": _group,

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from kbshell.language.notes import cite
 from kbshell.model import Kind
+from kbshell.paths import Lists
 
 _NOUNS = {
     Kind.BOOLEAN: "yes or no",
@@ -33,6 +35,7 @@ class Domain:
     low: float | None = None
     high: float | None = None
     places: int | None = None
+    item: str | None = None
 
     @property
     def family(self) -> Kind:
@@ -72,6 +75,11 @@ class Symbols:
     complete: bool = True
     functions: dict[str, tuple[Domain, ...]] = field(default_factory=dict)
     recursive: set[str] = field(default_factory=set)
+
+    @cached_property
+    def lists(self) -> Lists:
+        """Only once all attributes are declared."""
+        return Lists({name: domain.item for name, domain in self.attributes.items() if domain.item})
 
     def differences(self, other: "Symbols") -> set[str]:
         """The names that the two declare differently. A group goes by the name of its attribute."""

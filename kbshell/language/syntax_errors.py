@@ -25,6 +25,7 @@ _EXAMPLES = {
     "language": 'language "ru"',
     "include": 'include "other.kb"',
     "attribute": "attribute volts: number 0..16",
+    "list": "list people of person",
     "group": "group electrical of fault: battery | starter",
     "relation": "relation part(id, weight: number)",
     "function": "function less(amount: number, share: number) = amount * (1 - share)",

@@ -19,6 +19,7 @@ from kbshell.language.reader import listed
 from kbshell.language.symbols import Domain, Symbol
 from kbshell.language.syntax import Node, Refusal, Shape, parse
 from kbshell.language.syntax_errors import explain
+from kbshell.paths import CASE
 
 POLICIES = get_args(m.Policy)
 _ONLY_IN_CELLS = {"?": t.ENTRY, "[": "OPENING", "]": "CLOSING"}
@@ -162,7 +163,12 @@ class _Grid:
         elif policy in ("min", "max"):
             reader.check_ordered(domain, node)
         elif policy == "collect":
-            reader.attribute(node, m.Kind.MANY, purpose="but a 'collect' table fills a 'many of'")
+            fills = None if domain.kind is m.Kind.MANY else reader.symbols.lists.owner(domain.name)
+            if fills == CASE:
+                raise reader.mistake(f"{domain}, but a 'collect' table fills a 'many of' or a list", node)
+            if self._outputs and fills != self._table.fills:
+                raise reader.mistake("a 'collect' table fills one list, or else 'many of' attributes", node)
+            self._table = replace(self._table, fills=fills)
         elif domain.kind is m.Kind.MANY:
             raise reader.mistake(f"{domain}, so its table needs the policy 'collect'", node)
 
@@ -172,7 +178,7 @@ class _Grid:
         return self._reader.reason(node)
 
     def _value(self, domain: Domain, node: Node) -> m.Expression:
-        if self._table.policy == "collect":
+        if self._table.policy == "collect" and not self._table.fills:
             return m.Constant(self._reader.constant(node, domain))
         if self._table.policy in ("sum", "count"):
             return self._reader.amount(node, domain if self._table.policy == "sum" else A_NUMBER)

@@ -16,8 +16,8 @@ NAMES = (WORD, BACKTICKED)
 
 BOOLEANS = {"yes": True, "no": False, "true": True, "false": False}
 STATEMENT_KEYWORDS = (
-    "title", "language", "include", "attribute", "group", "relation", "function", "goal", "fact", "rule", "table",
-    "hypothesis", "test",
+    "title", "language", "include", "attribute", "list", "group", "relation", "function", "goal", "fact", "rule",
+    "table", "hypothesis", "test",
 )  # fmt: skip
 CLAUSE_KEYWORDS = (
     "ask", "called", "help", "cost", "label", "default", "places", "unit", "if", "then", "priority", "because",
@@ -31,11 +31,13 @@ _NUMBER = r"(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _TIME = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?"
 _DATE = rf"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}(?:T{_TIME})?|{_TIME}"
 _WORD = rf"(?![0-9]){_LETTER}+"
+_JOINT = re.compile(r"(?:\[[0-9]+\])?\.")
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _BACKTICKED = r"`(?:[^`\\\n]++|\\.)*+`"
 _SIGNS = r"[!<>=+]=|<>|=>|->|&&|\|\||\*\*|\.\."
 TOKEN = re.compile(
-    rf"{_WORD}(?:\.{_WORD})*|(?:{_DATE}|{_NUMBER}|\?){_LETTER}*|{_STRING}|{_BACKTICKED}|#.*|[\"`].*|{_SIGNS}|\S"
+    rf"{_WORD}(?:{_JOINT.pattern}{_WORD})*|(?:{_DATE}|{_NUMBER}|\?){_LETTER}*|{_STRING}|{_BACKTICKED}|#.*|[\"`].*"
+    rf"|{_SIGNS}|\S"
 )
 _LITERAL = re.compile(
     f"(?P<{DATE}>{_DATE})|(?P<{NUMBER}>{_NUMBER})|(?P<{STRING}>{_STRING})|(?P<{BACKTICKED}>{_BACKTICKED})"
@@ -59,10 +61,10 @@ def spans_of(text: str) -> list[tuple[int, int]]:
 
 
 def is_word(text: str) -> bool:
-    """Words joined by dots are one."""
+    """Words joined by dots are one, and so is a path."""
     if text.isidentifier():
         return True
-    return all(part[:1].isidentifier() and part.translate(_JOINERS).isidentifier() for part in text.split("."))
+    return all(part[:1].isidentifier() and part.translate(_JOINERS).isidentifier() for part in _JOINT.split(text))
 
 
 def sort_of(token: str) -> str:

@@ -9,6 +9,7 @@ from kbshell import model as m
 from kbshell.language.grid import aligned
 from kbshell.language.layout import lay_out, stands_apart
 from kbshell.language.phrases import (
+    declaration_of,
     write_alone,
     write_conclusion,
     write_condition,
@@ -48,6 +49,8 @@ def write_statement(statement: m.Statement, model: m.Model | None = None) -> str
             return lay_out(f"rule {write_name(statement.name)}", _rule_clauses(statement, model))
         case m.Attribute():
             head = f"attribute {write_name(statement.name)}: {_type(statement)}"
+            if statement.item:
+                head = f"list {write_name(statement.name)} of {write_name(statement.item)}"
             return lay_out(head, _attribute_clauses(statement, model))
         case m.Group():
             head = f"group {write_name(statement.name)} of {write_name(statement.attribute)}"
@@ -141,7 +144,7 @@ def _column(column: m.Column) -> str:
 
 
 def _setting(name: str, value: m.Value, model: m.Model | None) -> str:
-    return f"{write_name(name)} = {write_value(value, model, model.attribute.get(name) if model else None)}"
+    return f"{write_name(name)} = {write_value(value, model, declaration_of(name, model))}"
 
 
 def _row(fact: m.RelationFact) -> str:
