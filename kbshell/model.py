@@ -325,7 +325,8 @@ class Attribute:
     A list is the attribute that holds its length, and has the name of its `item`.
 
     One that is a `step_of` a table or a rule was not written by the author. It may hold the aggregate that it
-    `stands_for`, or be the `copy_of` an attribute that a pair takes from its second thing.
+    `stands_for`, or be the `copy_of` an attribute that a pair takes from its second thing. Where lists
+    are unrolled, each attribute is named by its path and is a `cell_of` a declared one.
     """
 
     name: str
@@ -348,6 +349,7 @@ class Attribute:
     step_of: str | None = field(default=None, repr=False)
     stands_for: Aggregate | None = field(default=None, repr=False)
     copy_of: str | None = field(default=None, repr=False)
+    cell_of: Attribute | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -617,6 +619,7 @@ class Model:
 
 Node = Condition | Expression
 N = TypeVar("N", bound=Node)
+Renamed = TypeVar("Renamed", bound=Node | Conclusion)
 
 
 def worded(because: str, names: Container[str]) -> Template:
@@ -627,6 +630,16 @@ def worded(because: str, names: Container[str]) -> Template:
         for at, piece in enumerate(pieces)
     )
     return Template(tuple(part for part in parts if part))
+
+
+def reworded(because: str, names: Container[str], rename: Callable[[str], str]) -> str:
+    parts = worded(because, names).parts
+    return "".join(part if isinstance(part, str) else f"{{{rename(part.attribute)}}}" for part in parts)
+
+
+def at_path(attribute: Attribute, path: str) -> Attribute:
+    """One thing's cell, as an attribute of a flat base."""
+    return replace(attribute, name=path, item=None, cell_of=attribute)
 
 
 def target(conclusion: Conclusion) -> str:
@@ -682,7 +695,7 @@ def rewritten(node: N, substitute: Callable[[Node], Node | None]) -> N:
     return result
 
 
-def renamed(node: N, rename: Callable[[str], str]) -> N:
+def renamed(node: Renamed, rename: Callable[[str], str]) -> Renamed:
     """The node with other names for its attributes, relations and lists."""
 
     def visit(part: Any) -> Any:
@@ -690,14 +703,14 @@ def renamed(node: N, rename: Callable[[str], str]) -> N:
             return tuple(map(visit, part))
         if isinstance(part, Tally):
             return Tally(rename(part.attribute), part.written)
-        if not isinstance(part, Node):
+        if not isinstance(part, Node | Conclusion):
             return part
         if isinstance(part, Aggregate) and part.second:
             part = replace(part, second=(part.second[0], rename(part.second[1])))
         values = ((name, getattr(part, name)) for name in part.__match_args__)
         return type(part)(*[rename(it) if name in ("attribute", "relation") else visit(it) for name, it in values])
 
-    result: N = visit(node)
+    result: Renamed = visit(node)
     return result
 
 

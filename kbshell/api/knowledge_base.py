@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from kbshell.api.bundled import locate
 from kbshell.api.facts import with_loaded_facts
 from kbshell.core.plan import MAX_FACTS, Plan
+from kbshell.dependencies import goals_of
 from kbshell.diagnostics import KBError
 from kbshell.engine.answers import after_steps, read_case
 from kbshell.engine.result import Engine, Result
 from kbshell.model import Conclusion, Condition, Model
 
 if TYPE_CHECKING:
-    from kbshell.api.consultation import Consultation
+    from kbshell.api.consultation import Consultation, Question
 
 Frame = TypeVar("Frame")
 
@@ -59,7 +60,12 @@ class KnowledgeBase:
 
     @cached_property
     def engine(self) -> Engine:
-        return Engine(Plan(self.model, self.max_facts), _phrase)
+        if not self.model.lists:
+            return Engine(Plan(self.model, self.max_facts), _phrase)
+        from kbshell.core.lists.plan import ListPlan
+        from kbshell.engine.lists.engine import ListEngine
+
+        return ListEngine(ListPlan(self.model, _phrase, self.max_facts), _phrase)
 
     @cached_property
     def text(self) -> str:
@@ -70,7 +76,7 @@ class KnowledgeBase:
 
     @property
     def goals(self) -> tuple[str, ...]:
-        return self.engine.plan.goals
+        return goals_of(self.model) if self.model.lists else self.engine.plan.goals
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -82,15 +88,29 @@ class KnowledgeBase:
             raise KBError("this base was not loaded from a file")
         return load(self.path, max_facts=self.max_facts)
 
-    def run(self, case: Mapping[str, object] | None = None, steps: int = 0) -> Result:
+    def run(
+        self,
+        case: Mapping[str, object] | None = None,
+        steps: int = 0,
+        *,
+        ask: Callable[[Question], object] | None = None,
+        ignore_extra: bool = False,
+    ) -> Result:
         """Runs one case: values by input, as typed or as Python objects, and `Answer` for one in doubt.
 
-        A relation takes a list of rows. With `steps`, the result is that of so many steps later.
+        A list takes a mapping for each thing, and a relation its rows. With `steps`, the result is that of so many
+        steps later. `ask` is called once for each input that is needed and absent, as a consultation would ask it.
         """
-        if steps:
-            engine = self.engine
-            return engine.run_answers(after_steps(engine.evaluator, read_case(engine.evaluator, case or {}), steps))
-        return self.engine.run({} if case is None else case)
+        engine = self.engine
+        if ask is not None:
+            consultation = self.consult(engine.run(case or {}, ignore_extra).case)
+            while question := consultation.next_question():
+                consultation.answer(question.attribute, ask(question))
+            case = consultation.answers
+        if steps and not self.model.lists:
+            answers = read_case(engine.evaluator, case or {}, ignore_extra)
+            return engine.run_answers(after_steps(engine.evaluator, answers, steps))
+        return engine.run({} if case is None else case, ignore_extra)
 
     def consult(self, answers: Mapping[str, object] | None = None, ask_all: bool = False) -> Consultation:
         """Starts a consultation, or takes one up from its answers. `ask_all` asks every input in written order."""

@@ -1,15 +1,15 @@
 """Running a base's test blocks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kbshell import model as m
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.core import ir
 from kbshell.core.numbers import Fault
 from kbshell.core.types import plain
-from kbshell.diagnostics import Diagnostic
-from kbshell.engine.answers import after_steps, answers_to, relational
+from kbshell.diagnostics import Diagnostic, KBError
+from kbshell.engine.answers import relational
 from kbshell.engine.explain.wording import truth_word
 from kbshell.engine.reference.state import Answers
 from kbshell.engine.result import Result
@@ -32,16 +32,17 @@ def run_test(kb: KnowledgeBase, test: m.TestBlock) -> Outcome:
     engine = kb.engine
     answers: Answers = {}
     emptied = [given.attribute for given in test.given if given.attribute in kb.model.relation]
-    for given in (given for given in test.given if given.attribute not in emptied):
-        answers |= answers_to(engine.plan, given.attribute, given.value, given.certainty)
     for name in dict.fromkeys((*emptied, *(fact.relation for fact in test.rows))):
         rows = [fact.row for fact in test.rows if fact.relation == name]
         answers |= relational(engine.evaluator).given.answer(kb.model.relation[name], rows)
-    result = engine.run_in_full(after_steps(engine.evaluator, answers, test.steps))
+    try:
+        result, expectations = engine.run_test(test, answers)
+    except KBError as error:
+        raise KBError(replace(each, place=each.place or test.place) for each in error.diagnostics) from None
     failures = [
         Diagnostic(f"expected {write_condition(check.condition)}, but {_found(node, result)}", check.place)
-        for check in test.expectations
-        if result.explainer.truth(node := engine.plan.expectation(check)) <= 0
+        for check in expectations
+        if result.explainer.truth(node := result.engine.plan.expectation(check)) <= 0
     ]
     failures += [Diagnostic(message, test.place) for message in _surprises(test, result)]
     return Outcome(test, result, tuple(failures))
@@ -53,7 +54,7 @@ def _found(condition: ir.Condition, result: Result) -> str:
     for node in ir.walk(condition):
         if isinstance(node, ir.Read | ir.Status):
             name = decisions[node.slot].slot.name
-            found.append((write_name(name), result[name]))
+            found.append((name if decisions[node.slot].step_of else write_name(name), result[name]))
         elif isinstance(node, ir.Probability | ir.Certainty | ir.Aggregate):
             try:
                 value = plain(compiler.expression(node)(result.record))
@@ -71,7 +72,9 @@ def _found(condition: ir.Condition, result: Result) -> str:
 
 def _surprises(test: m.TestBlock, result: Result) -> Iterator[str]:
     yield from (f"unexpected {c}" for c in result.conflicts if c.attribute not in test.conflicts)
-    yield from (f"unexpected {p}" for p in result.problems if p.rule not in test.problems)
-    contested, faulty = {c.attribute for c in result.conflicts}, {p.rule for p in result.problems}
+    # A rule about things is named with the thing, as in `amounts for lines[2]`.
+    names = {p: {p.rule, p.rule.rpartition(" for ")[0]} for p in result.problems}
+    yield from (f"unexpected {p}" for p in result.problems if names[p].isdisjoint(test.problems))
+    contested, faulty = {c.attribute for c in result.conflicts}, set[str]().union(*names.values())
     yield from (f"expected a conflict on {name}, but there is none" for name in test.conflicts if name not in contested)
     yield from (f"expected a problem in {name}, but there is none" for name in test.problems if name not in faulty)

@@ -1,6 +1,6 @@
 """Reading the answers of a case, for the evaluator that its base needs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
@@ -50,16 +50,31 @@ def after_steps(evaluator: Evaluator, answers: Answers, steps: int) -> Answers:
     return relational(evaluator).stepper.after(answers, steps) if evaluator.plan.next_clauses else answers
 
 
-def read_case(evaluator: Evaluator, case: Mapping[str, object]) -> Answers:
-    """The answers by slot. Raises one error with every wrong name and value."""
+class NoSuchInput(KBError):
+    """A key of a case names nothing that can be given."""
+
+
+def entries(case: Mapping[str, object], model: m.Model, prefix: str = "") -> Iterator[tuple[str, object]]:
+    """A case's keys and values, with a dotted name for each entry of a mapping within it."""
     if not hasattr(case, "items"):
         raise TypeError(f"a case is a mapping from inputs to values, not {type(case).__name__}")
+    for key, raw in case.items():
+        name = f"{prefix}{key}" if prefix else key
+        is_group = isinstance(raw, Mapping | None) and name not in model.attribute and name not in model.relation
+        if is_group and any(f".{name}.".casefold() in f".{other}".casefold() for other in model.attribute):
+            yield from entries(cast("Mapping[str, object]", raw or {}), model, f"{name}.")
+        else:
+            yield name, raw
+
+
+def read_case(evaluator: Evaluator, case: Mapping[str, object], ignore_extra: bool = False) -> Answers:
+    """The answers by slot. Raises one error with every wrong name and value."""
     plan = evaluator.plan
     facts = plan.model.fact
     answers: Answers = {}
     spelt: dict[str, str] = {}
     mistakes: list[Diagnostic] = []
-    for name, raw in case.items():
+    for name, raw in entries(case, plan.model):
         try:
             if name in facts and read_value(plan.model.attribute[name], raw) in (None, facts[name]):
                 continue
@@ -72,7 +87,7 @@ def read_case(evaluator: Evaluator, case: Mapping[str, object]) -> Answers:
             raw, certainty = (raw.value, float(raw.certainty)) if isinstance(raw, Answer) else (raw, 1.0)
             answers |= answers_to(plan, attribute.name, read_value(attribute, raw), certainty)
         except KBError as error:
-            mistakes += error.diagnostics
+            mistakes += () if ignore_extra and isinstance(error, NoSuchInput) else error.diagnostics
     if mistakes:
         raise KBError(mistakes)
     return answers
@@ -105,7 +120,7 @@ def input_named(model: m.Model, name: str) -> m.Attribute:
         return attribute
     match = match_name(str(name), model.attribute)
     if match is None:
-        raise KBError(
+        raise NoSuchInput(
             Message(
                 "there is no input called '{name}'{hint}",
                 name=str(name),
@@ -116,5 +131,5 @@ def input_named(model: m.Model, name: str) -> m.Attribute:
         reason = (
             Message("a fact fixes it") if match in model.fact else Message("the base concludes it, and it has no 'ask'")
         )
-        raise KBError(Message("{name} cannot be given: {reason}", name=match, reason=reason))
+        raise NoSuchInput(Message("{name} cannot be given: {reason}", name=match, reason=reason))
     return model.inputs[match]

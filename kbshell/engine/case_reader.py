@@ -21,30 +21,49 @@ _SURELY_ALLOWED = 10**14
 
 def reader_of(plan: Plan) -> Reader:
     """It raises KeyError, TypeError or KBError unless every name is exactly an input's, and every value allowed."""
-    source, inputs = CaseSource(plan), plan.model.inputs
-    lines = [
-        "def read(case):",
-        "get = case.get; doubts = {}",
-        *(line for attribute in inputs.values() for line in _reading(attribute, source)),
-        f"if (doubts or len(case) != {len(inputs)}) and not case.keys() <= {source.passed_in(set(inputs))}:",
-        " raise KeyError",
-        f"return {tuple_of([f'v{slot}' for slot in sorted(plan.input_slots)])}, doubts",
-    ]
+    source = CaseSource(plan)
+    values = tuple_of([f"v{slot}" for slot in sorted(plan.input_slots)])
+    lines = ["def read(case):", *reading_lines(plan.model.inputs, source), f"return {values}, doubts"]
     exec("\n ".join(lines), source.namespace)
     reader: Reader = source.namespace["read"]
     return reader
 
 
-def _reading(attribute: m.Attribute, source: CaseSource) -> Iterator[str]:
+def reading_lines(inputs: Mapping[str, m.Attribute], source: CaseSource) -> Iterator[str]:
+    """They take `case`, and leave a variable for each slot and the `doubts`. A list's things are left as they came."""
+    if groups := {key.partition(".")[0] for key in inputs if "." in key} - inputs.keys():
+        is_nested = f"not {source.passed_in(groups)}.isdisjoint(case)"
+        yield f"if {is_nested}: case = {source.passed_in(_flattened)}(case, {source.passed_in(groups)})"
+    yield "get = case.get; doubts = {}"
+    for key, attribute in inputs.items():
+        yield from _reading(key, attribute, source)
+    yield f"if (doubts or len(case) != {len(inputs)}) and not case.keys() <= {source.passed_in(set(inputs))}:"
+    yield " raise KeyError"
+
+
+def _flattened(case: Mapping[str, Any], groups: set[str]) -> dict[str, object]:
+    flat = dict(case)
+    for group in groups.intersection(case):
+        for key, value in flat.pop(group).items():
+            if flat.setdefault(f"{group}.{key}", value) is not value:
+                raise KeyError
+    return flat
+
+
+def _reading(key: str, attribute: m.Attribute, source: CaseSource) -> Iterator[str]:
     slots = source.plan.slots[attribute.name]
     v, held_as = f"v{slots[0]}", source.plan.decisions[slots[0]].type
     slowly = f"{tuple_of([f'v{slot}' for slot in slots])} = {source.passed_in(_in_full(attribute, source.plan))}"
-    yield f"{v} = r = get({source.passed_in(attribute.name)})"
+    yield f"{v} = r = get({source.passed_in(key)})"
     if attribute.kind is m.Kind.MANY:
         yield f"{slowly}(r, doubts)"
         return
     yield f"if r is None: doubts[{slots[0]}] = 0.0"
-    if attribute.kind is m.Kind.CHOICE:
+    if attribute.item:
+        yield f"elif type(r) is list: {v} = len(r)"
+        yield "else: raise TypeError"
+        yield f"g{slots[0]} = r or ()"
+    elif attribute.kind is m.Kind.CHOICE:
         spellings = dict(zip(attribute.values, read_values(attribute, attribute.values), strict=True))
         exact = {spelling: spelling for spelling, value in spellings.items() if value == spelling}
         yield f"elif ({v} := {source.passed_in(exact)}.get(r)) is None: {slowly}(r, doubts)"

@@ -34,6 +34,20 @@ def bounds_of(slot: int, record: State) -> tuple[Any, Any]:
     return plain(low) if low > -_NO_LIMIT else None, plain(high) if high < _NO_LIMIT else None
 
 
+def nested(values: dict[str, Any]) -> dict[str, Any]:
+    """With a dictionary for the start of some dotted names, unless that is a name itself."""
+    groups: dict[str, dict[str, Any]] = {}
+    found: dict[str, Any] = {}
+    for name, value in values.items():
+        head, dot, rest = name.partition(".")
+        if dot and head not in values:
+            found[head] = groups.setdefault(head, {})
+            groups[head][rest] = value
+        else:
+            found[name] = value
+    return found | {head: nested(group) for head, group in groups.items()}
+
+
 def members_present(attribute: m.Attribute, presence: list[bool | None]) -> frozenset[str] | None:
     present = frozenset(value for value, there in zip(attribute.values, presence, strict=True) if there)
     return present if present or None not in presence else None

@@ -50,31 +50,41 @@ class Missing:
         self._plan = plan
         self._cases = cases
         # Where each slot may yet take each constant, or with the key None any value; or be found to have none.
-        self._offers: dict[int, dict[Any, int]] = defaultdict(dict)
-        self._gains: dict[int, int] = defaultdict(int)
-        self._lapses: dict[int, int] = defaultdict(int)
+        self.offers: dict[int, dict[Any, int]] = defaultdict(dict)
+        self.gains: dict[int, int] = defaultdict(int)
+        self.lapses: dict[int, int] = defaultdict(int)
         self._hopes: dict[ir.Condition, _Hope] = {}
         self._open: dict[int, list[tuple[ir.Clause, _Hope]]] = {}
-        self._wanted: dict[int, int] = defaultdict(int)
-        self._wanted_to_lapse: dict[int, int] = defaultdict(int)
+        self.wanted: dict[int, int] = defaultdict(int)
+        self.wanted_to_lapse: dict[int, int] = defaultdict(int)
         self.inputs: dict[int, int] = {}
+
+    def found(self) -> dict[int, int]:
+        plan = self._plan
         steps = [step for step in plan.steps if step.decisions[0].index in plan.needed]
         if plan.next_clauses:
             # Through time, a relation may depend on anything.
             steps = [ir.Step(tuple(decision for step in plan.steps for decision in step.decisions), cyclic=True)]
         for step in steps:
-            while sum(map(self._look_ahead, step.decisions)) and step.cyclic:
-                self._hopes.clear()
-        self._wanted.update((slot, self._gains[slot]) for slot in plan.goal_slots)
+            self.look_ahead(step)
+        self.wanted.update((slot, self.gains[slot]) for slot in plan.goal_slots)
         for step in reversed(steps):
-            before = None
-            while before != (
-                before := [self._wanted[d.index] | self._wanted_to_lapse[d.index] for d in step.decisions]
-            ):
-                for decision in step.decisions:
-                    self._look_back(decision)
-                if not step.cyclic:
-                    break
+            self.look_back(step)
+        return self.inputs
+
+    def look_ahead(self, step: ir.Step) -> None:
+        """Finds what its slots may yet come to."""
+        while sum(map(self._look_ahead, step.decisions)) and step.cyclic:
+            self._hopes.clear()
+
+    def look_back(self, step: ir.Step) -> None:
+        """Finds what is wanted of all that it reads."""
+        before = None
+        while before != (before := [self.wanted[d.index] | self.wanted_to_lapse[d.index] for d in step.decisions]):
+            for decision in step.decisions:
+                self._look_back(decision)
+            if not step.cyclic:
+                break
 
     def _look_ahead(self, decision: ir.Decision) -> bool:
         """Says whether it found more than was known."""
@@ -109,18 +119,18 @@ class Missing:
             offers[None] |= reached & (~cases.uninformed(slot) | evidence)
         asking = self._hope(decision.ask_if)
         offers[None] |= self._askable(decision)
-        self._offers[slot] = offers
-        before = self._gains[slot], self._lapses[slot]
-        self._gains[slot] = union(offers.values())
+        self.offers[slot] = offers
+        before = self.gains[slot], self.lapses[slot]
+        self.gains[slot] = union(offers.values())
         if decision.may_be_unconcluded or decision.may_be_inapplicable:
             barred = -1 if decision.may_be_unconcluded else asking.fails | cases.bands(decision.ask_if)[1]
-            self._lapses[slot] = reached & ~may_stand & barred
-        return before != (self._gains[slot], self._lapses[slot])
+            self.lapses[slot] = reached & ~may_stand & barred
+        return before != (self.gains[slot], self.lapses[slot])
 
     def _look_back(self, decision: ir.Decision) -> None:
         slot = decision.index
-        wanted = self._wanted[slot] & self._gains[slot]
-        to_lapse = self._wanted_to_lapse[slot] & self._lapses[slot]
+        wanted = self.wanted[slot] & self.gains[slot]
+        to_lapse = self.wanted_to_lapse[slot] & self.lapses[slot]
         if not wanted | to_lapse:
             return
         if askable := (wanted | to_lapse) & self._askable(decision):
@@ -128,7 +138,7 @@ class Missing:
             self._want(decision.ask_if, askable, askable)
         # An open rule that cannot fire is worth ruling out only if it holds back something else.
         rivals = Silence()
-        for constant, cases in self._offers[slot].items():
+        for constant, cases in self.offers[slot].items():
             rivals.add(constant, cases)
         for clause, hope in self._open[slot]:
             to_fire, to_fail = wanted & hope.holds, (wanted & rivals.of(clause.constant) | to_lapse) & hope.fails
@@ -136,8 +146,8 @@ class Missing:
             nodes = clause.nodes if m.is_for_next_step(clause.conclusion) else clause.computed
             for node in nodes if to_fire else ():
                 for read, needed in reads_needed(node, self._cases):
-                    self._wanted[read] |= to_fire & needed
-                    self._wanted_to_lapse[read] |= to_fire & needed if node.has_choice else 0
+                    self.wanted[read] |= to_fire & needed
+                    self.wanted_to_lapse[read] |= to_fire & needed if node.has_choice else 0
         for node in _evidence(decision):
             cases = wanted & self._cases.uninformed(slot)
             self._want(node, cases, cases)
@@ -153,8 +163,8 @@ class Missing:
         elif to_hold | to_fail:
             to_lapse = to_hold | to_fail if node.has_choice else to_fail if _sees_lack(node) else 0
             for read, needed in reads_needed(node, self._cases):
-                self._wanted[read] |= (to_hold | to_fail) & needed
-                self._wanted_to_lapse[read] |= to_lapse & needed
+                self.wanted[read] |= (to_hold | to_fail) & needed
+                self.wanted_to_lapse[read] |= to_lapse & needed
 
     def _askable(self, decision: ir.Decision) -> int:
         if not (decision.is_input or decision.needs_rows):
@@ -165,7 +175,7 @@ class Missing:
         if not opened:
             return _Hope(0, 0)
         if m.is_for_next_step(clause.conclusion):
-            opened &= union(self._gains[read] for node in clause.nodes for read in node.reads)
+            opened &= union(self.gains[read] for node in clause.nodes for read in node.reads)
             return _Hope(opened, opened)
         hope = self._hope(clause.condition)
         fires, moves = hope.holds | self._cases.bands(clause.condition)[0], hope.holds
@@ -195,16 +205,16 @@ class Missing:
         if isinstance(node, ir.Test):
             holds = fails = holds if node.reads_total else holds & self._attainable(node.predicate.operands)
             if node.slot is not None and node.wanted is not None and holds:
-                offers = self._offers[node.slot]
+                offers = self.offers[node.slot]
                 holds = union(offers.get(value, 0) for value in (None, *node.wanted))
-        return _Hope(holds, fails | (union(self._lapses[read] for read in node.reads) if _sees_lack(node) else 0))
+        return _Hope(holds, fails | (union(self.lapses[read] for read in node.reads) if _sees_lack(node) else 0))
 
     def _moves(self, node: ir.Node) -> int:
         """Where something that it needs may yet get a value, or settle a choice by having none."""
         if not node.has_choice:
-            return union(self._gains[read] for read in node.reads)
+            return union(self.gains[read] for read in node.reads)
         return union(
-            (self._gains[read] | self._lapses[read]) & where for read, where in reads_needed(node, self._cases)
+            (self.gains[read] | self.lapses[read]) & where for read, where in reads_needed(node, self._cases)
         )
 
     def _movable(self, node: ir.Condition) -> int:
@@ -214,7 +224,7 @@ class Missing:
     def _attainable(self, slots: tuple[int, ...]) -> int:
         cases = -1
         for slot in slots:
-            cases &= self._cases.known(slot) | self._gains[slot]
+            cases &= self._cases.known(slot) | self.gains[slot]
         return cases
 
 
@@ -270,7 +280,7 @@ class OneCase:
 
 def missing_inputs(evaluator: Evaluator, record: State) -> tuple[str, ...]:
     """In written order."""
-    slots = Missing(evaluator.plan, OneCase(evaluator, record)).inputs
+    slots = Missing(evaluator.plan, OneCase(evaluator, record)).found()
     return tuple(dict.fromkeys(evaluator.plan.decisions[slot].slot.name for slot in sorted(slots)))
 
 
@@ -316,6 +326,8 @@ def impasses(evaluator: Evaluator, record: State, slots: tuple[int, ...]) -> Ite
 def mend_for(decision: ir.Decision, reader: ir.Node) -> str:
     """How the author can say what the attribute's lack of a value should mean."""
     is_flag = decision.attribute is not None and decision.attribute.kind is m.Kind.BOOLEAN
+    if decision.attribute and decision.attribute.stands_for:
+        return "test first that there are things to go over"
     default = "give it 'default no'" if is_flag else "give it a default"
     if not decision.may_be_inapplicable:
         return default

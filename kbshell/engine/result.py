@@ -9,8 +9,8 @@ from kbshell import model as m
 from kbshell.core.numbers import Fault
 from kbshell.core.plan import Plan
 from kbshell.diagnostics import KBError, suggestion
-from kbshell.engine.answers import evaluator_for, fact_named, read_case
-from kbshell.engine.conclusions import CERTAINTY_PLACES, bounds_of, value_of
+from kbshell.engine.answers import after_steps, answers_to, evaluator_for, fact_named, read_case
+from kbshell.engine.conclusions import CERTAINTY_PLACES, bounds_of, nested, value_of
 from kbshell.engine.explain.steps import Explanation, Phrase, assemble
 from kbshell.engine.json_form import json_value
 from kbshell.engine.missing import Impasse, impasses, missing_inputs
@@ -64,7 +64,7 @@ class Engine:
         attributes = self.plan.model.attribute
         return [goal for goal in self.plan.goals if goal not in attributes or attributes[goal].kind is m.Kind.MANY]
 
-    def run(self, case: Mapping[str, object]) -> "Result":
+    def run(self, case: Mapping[str, object], ignore_extra: bool = False) -> "Result":
         if self._read:
             try:
                 values, doubts = self._read(case)
@@ -72,7 +72,18 @@ class Engine:
                 pass  # Reading the case in full takes other spellings, and reports every mistake.
             else:
                 return self._run(values, doubts, _NO_FACTS)
-        return self.run_answers(read_case(self.evaluator, case))
+        return self.run_answers(read_case(self.evaluator, case, ignore_extra))
+
+    def run_for_record(self, case: Mapping[str, object]) -> "Result":
+        """For a caller that will want the record anyway."""
+        return self.run_in_full(read_case(self.evaluator, case))
+
+    def run_test(self, test: m.TestBlock, facts: Answers) -> tuple["Result", tuple[m.Expectation, ...]]:
+        """Also gives the expectations as the result's plan knows them. A test may pin any attribute, input or not."""
+        answers = dict(facts)
+        for given in (each for each in test.given if each.attribute not in self.plan.model.relation):
+            answers |= answers_to(self.plan, given.attribute, given.value, given.certainty)
+        return self.run_in_full(after_steps(self.evaluator, answers, test.steps)), test.expectations
 
     def run_answers(self, answers: Answers) -> "Result":
         """Runs answers that are already read, all to inputs and relations."""
@@ -127,10 +138,13 @@ class Result:
         self._outcome = outcome
 
     def __getitem__(self, name: str) -> Any:
-        """An attribute's value, or None when it is unknown."""
+        """An attribute's value, or None when it is unknown. The start of some dotted names gives a dictionary."""
         if self._outcome and name in (goals := self._outcome[0]) and name not in self.engine.compound_goals:
             return goals[name]
-        return value_of(self._declared(name), self.engine.plan, self.state)
+        plan = self.engine.plan
+        if name not in plan.slots and (parts := [each for each in plan.slots if each.startswith(f"{name}.")]):
+            return nested({part[len(name) + 1 :]: self[part] for part in parts})
+        return value_of(self._declared(name), plan, self.state)
 
     # Without this, `in` and loops would try the names 0, 1, 2 and so on.
     __iter__ = None
@@ -238,15 +252,12 @@ class Result:
         """The goals and all that qualifies them, as data that `json.dumps` takes."""
         goals = self.goals
         members = {goal: self.certainties(goal) for goal in goals if self.members(goal)}
+        chances = {goal: self.probabilities(goal) for goal in goals}
         return {
             "goals": {goal: json_value(value) for goal, value in goals.items()},
             "certainties": {goal: self.certainty(goal) for goal in goals},
             **({"members": members} if members else {}),
-            "probabilities": {
-                goal: {show_value(value): probability for value, probability in probabilities.items()}
-                for goal in goals
-                if (probabilities := self.probabilities(goal))
-            },
+            "probabilities": {goal: _by_shown_value(found) for goal, found in chances.items() if found},
             "conflicts": [json_value(conflict) for conflict in self.conflicts],
             "problems": [json_value(problem) for problem in self.problems],
             "missing": list(self.missing),
@@ -302,3 +313,10 @@ class Result:
         if match is None:
             raise KeyError(f"there is no attribute called '{name}'{suggestion(name, slots)}")
         return match
+
+
+def _by_shown_value(chances: Any) -> Any:
+    """For an attribute of a list's things there is a list of them."""
+    if isinstance(chances, list):
+        return list(map(_by_shown_value, chances))
+    return {show_value(value): probability for value, probability in chances.items()}

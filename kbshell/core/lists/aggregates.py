@@ -96,7 +96,7 @@ class Hoisting:
             if lists.owner(node.operand.attribute) in (CASE, *site.seen):
                 return m.Tally(node.operand.attribute, written)
             node = replace(node, function="sum")
-        if node.second and not any(lists.owner(name) == node.second[1] for name in names_in(node)):
+        if node.second and not self._mentions_first(node, node.second[1], site):
             node, over = _without_second(node, lists), node.second[1]
         elif (over := node.second[1] if node.second else self._range_of(node, site)) == CASE:
             return None
@@ -115,6 +115,11 @@ class Hoisting:
         if (key := (node, within)) not in self._made:
             self._made[key] = self._define(node, written, within, site)
         return m.Tally(self._made[key], written)
+
+    def _mentions_first(self, node: m.Aggregate, listed: str, site: Site) -> bool:
+        """Whether the list's own item is in use too, or is the site's thing and has its own lists read."""
+        owners = {self.lists.owner(name) for name in names_in(node) if not second_in(name)}
+        return listed in owners or (listed in site.seen and any(listed in self.lists.chain(each) for each in owners))
 
     def _range_of(self, node: m.Aggregate, site: Site) -> str:
         """The deepest list that it mentions, among those that the site is not about if any. `CASE` for a relation."""

@@ -24,14 +24,14 @@ from kbshell.paths import CASE, DEEPEST_LIST, Lists, second_in
 class Layout:
     """Raises `KBError` with whatever is read or concluded in the wrong place.
 
-    `model` is the flat one, and `lists` include those of pairs. `rules` are by owner, without those of the `folds`.
-    For a list that a table fills, `rows` holds the further rules of the thing that each row makes. Its `positions`
+    `model` is the flat one, and `lists` include those of pairs. `attributes` and `rules` are by owner, without the
+    rules of the `folds`. For a list that a table fills, `rows` holds the further rules of the thing that each row makes. Its `positions`
     attribute is then that row's number, and `presence` tests that the row matches. If `is_bounded`, any thing past
     its list's length counts for nothing, so that one unrolling serves every shorter list too.
     """
 
     def __init__(self, written: m.Model, phrase: Phrase, is_bounded: bool = False) -> None:
-        self.written = written
+        self.written, self.is_bounded = written, is_bounded
         self.goals = goals_of(written)
         self.lists = lists = Lists(written.lists)
         self.positions: dict[str, str] = {}
@@ -52,6 +52,9 @@ class Layout:
         hypotheses = tuple(map(self._hoisted_hypothesis, model.hypotheses))
         tests = tuple(map(self._hoisted_test, model.tests))
         self._stop_if_wrong()
+        self.attributes: dict[str, list[m.Attribute]] = defaultdict(list)
+        for attribute in hoisting.attributes.values():
+            self.attributes[lists.owner(attribute.name)].append(attribute)
         self.rules: dict[str, list[m.Rule]] = defaultdict(list)
         for rule in (*hoisting.rules, *rules):
             if (name := m.target(rule.conclusions[0])) not in self.folds:
@@ -231,7 +234,11 @@ class Layout:
         assert isinstance(present, m.Flag)
         for row in rules_in(table):
             assert row.row
-            counting = replace(row, conclusions=(m.Add(table.fills, m.Constant(1)),))
+            condition = row.condition
+            if condition and any(isinstance(part, m.Pattern) for part in m.outside_aggregates(condition)):
+                # A row makes one thing, where `+=` would add once for each fact that matches.
+                condition = m.Compare(m.Aggregate("count", None, condition), ">", m.Constant(0))
+            counting = replace(row, condition=condition, conclusions=(m.Add(table.fills, m.Constant(1)),))
             (counting,) = self._hoisted_rule(counting)
             yield counting
             site = self._site(row.name, row, table.fills)

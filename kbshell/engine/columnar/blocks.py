@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,11 +24,11 @@ from kbshell.engine.columnar.conditions import Block
 from kbshell.engine.columnar.deciding import Decider
 from kbshell.engine.columnar.expressions import NotVectorised
 from kbshell.engine.reference.evaluator import Evaluator
-from kbshell.engine.reference.state import Answers, Bounds, Source, State
+from kbshell.engine.reference.state import Answers, Bounds, Conflict, Problem, Source, State
 
 
 class BlockRun:
-    """`troubles` holds the conflicts and problems in words, by the case's place in the block.
+    """`troubles` holds the conflicts and problems, by the case's place in the block.
 
     If it `keeps_record`, it serves as the `Cases` from which missing answers are worked out.
     """
@@ -43,17 +43,20 @@ class BlockRun:
         self._fates: dict[int, list[tuple[Clause, int, int]]] = defaultdict(list)
         self._informed: dict[int, int] = defaultdict(int)
         self.block = Block(evaluator, codec, rows)
-        self.troubles: dict[int, list[str]] = defaultdict(list)
-        plan = evaluator.plan
+        self.troubles: dict[int, list[Conflict | Problem]] = defaultdict(list)
+
+    def finished(self) -> Self:
+        plan = self._evaluator.plan
         unread, goals = list(map(len, plan.readers)), set(plan.goal_slots)
         with np.errstate(all="ignore"):
             for step in chain.from_iterable(plan.levels):
-                self._settle(step)
+                self.settle(step)
                 # Memory that is used again is much quicker than new memory.
-                for read in () if keeps_record else (read for d in step.decisions for read in d.reads):
+                for read in () if self._keeps_record else (read for d in step.decisions for read in d.reads):
                     unread[read] -= 1
                     if not unread[read] and read not in goals:
                         del self.block.columns[read]
+        return self
 
     def known(self, slot: int) -> int:
         return self.block.columns[slot].known
@@ -91,7 +94,7 @@ class BlockRun:
                 answers.update({slot: (value, certainty)} if certainty > 0 else {})
         return found
 
-    def _settle(self, step: Step) -> None:
+    def settle(self, step: Step) -> None:
         try:
             hard = self._settle_cycle(step) if step.cyclic else self._settle_one(step.decisions[0])
         except NotVectorised:
@@ -162,7 +165,7 @@ class BlockRun:
             records.append(_part_of(state, own))
         for decision in step.decisions:
             self._take_over(decision, records, cases, kinds)
-        troubles = [[str(trouble) for trouble in (*record.conflicts, *record.problems)] for record in records]
+        troubles = [[*record.conflicts, *record.problems] for record in records]
         troubled = np.array(list(map(bool, troubles)), bool)[kinds]
         for case, kind in zip(
             np.arange(self._rows.count)[at][troubled].tolist(), kinds[troubled].tolist(), strict=True

@@ -85,6 +85,18 @@ class SlotColumn:
             column.doubt(np.where(certainties > 0, certainties, 1.0), rows.pack(certainties < 1), rows)
         return column
 
+    def taken(self, at: Array, source: Rows, rows: Rows) -> "SlotColumn":
+        """For other rows, each of which has what one of these has."""
+
+        def spread(cases: int) -> int:
+            return cases and (rows.all if cases == source.all else rows.pack(source.unpack(cases)[at]))
+
+        sets = (self.known, self.inapplicable, self.unconcluded, self.troubled, self.doubted, self.weak)
+        column = SlotColumn(spread(self.values) if isinstance(self.values, int) else self.values[at], *map(spread, sets))  # type: ignore[arg-type]
+        column.certainty = None if self.certainty is None else self.certainty[at]
+        column.bounded = self.bounded and Bounded(spread(self.bounded.cases), *(part[at] for part in self.bounded[1:]))
+        return column
+
     def doubt(self, certainty: Array, doubted: int, rows: Rows) -> None:
         if doubted := doubted & self.known:
             self.certainty, self.doubted = certainty, doubted

@@ -90,15 +90,19 @@ class Values(ABC):
         flags, faults = self.computed(predicate, at)
         return holds | self.rows.pack(flags, at), faults
 
+    def traits(self, slots: Iterable[int]) -> Iterator[Any]:
+        """All that a rule can learn from these slots."""
+        for slot in slots:
+            column = self.columns[slot]
+            yield from (column.encoded(self.rows), column.certainties(self.rows), *self.log_odds.get(slot, {}).values())
+            yield from (self.rows.unpack(column.bounded.cases), *column.bounded[1:]) if column.bounded else ()
+
     def readings(self, slots: Iterable[int], at: At, *more: Any) -> tuple[Iterator[State], Array, Array]:
         """A state for each way in which these rows read, the row that each was taken from, and each row's kind."""
         rows, decisions = self.rows, self.plan.decisions
         held = {slot: (self.columns[slot].encoded(rows), self.columns[slot].certainties(rows)) for slot in slots}
         bounded = {slot: found for slot in held if (found := self.columns[slot].bounded)}
-        traits = [*more, *(part for pair in held.values() for part in pair)]
-        traits += [part for cases, *ends in bounded.values() for part in (rows.unpack(cases), *ends)]
-        traits += [odds for slot in held for odds in self.log_odds.get(slot, {}).values()]
-        samples, kinds = distinct_rows((trait[at] for trait in traits), rows.length(at))
+        samples, kinds = distinct_rows((trait[at] for trait in (*more, *self.traits(held))), rows.length(at))
         samples = np.arange(rows.count)[at][samples]
 
         def states() -> Iterator[State]:

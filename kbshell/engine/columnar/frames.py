@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from kbshell.core.plan import Plan
@@ -10,8 +9,8 @@ from kbshell.core.types import ANY, BOOLEAN
 from kbshell.engine.answers import after_steps, relational
 from kbshell.engine.columnar.blocks import BlockRun
 from kbshell.engine.columnar.columns import Codec, Rows, SlotColumn
-from kbshell.engine.columnar.inputs import Inputs
-from kbshell.engine.columnar.outputs import detail_columns, goal_column, missing_column, texts
+from kbshell.engine.columnar.inputs import Inputs, columns_of, no_input_among_columns
+from kbshell.engine.columnar.outputs import detail_columns, goal_column, heading_of, joined, missing_column, remarks
 from kbshell.engine.reference.evaluator import Evaluator
 from kbshell.engine.reference.state import Answers
 
@@ -24,7 +23,9 @@ def run_table(
 ) -> pd.DataFrame:
     """A column for each goal, then `problems`. `common` answers hold for every row, whatever its cells say."""
     plan, codec = evaluator.plan, Codec()
-    inputs = Inputs(plan, frame, common or {}, codec)
+    inputs = Inputs(plan, frame, common or {}, codec, plan.model)
+    if plan.model.inputs and not inputs.given:
+        raise no_input_among_columns(plan.model)
     size = _rows_a_block(plan, inputs, details)
     parts: dict[str, list[Any]] = {}
     for start in range(0, len(frame) or 1, size):
@@ -32,7 +33,7 @@ def run_table(
         for name, column in _run_block(evaluator, codec, inputs, span, details, steps):
             parts.setdefault(name, []).append(column)
     # Joining column by column lets go of each one's parts, so the output is never held twice.
-    columns = {name: _joined(parts.pop(name)) for name in list(parts)}
+    columns = {name: joined(parts.pop(name)) for name in list(parts)}
     return pd.DataFrame(columns, index=frame.index, copy=False)
 
 
@@ -40,26 +41,18 @@ def _run_block(
     evaluator: Evaluator, codec: Codec, inputs: Inputs, span: range, details: bool, steps: int
 ) -> list[tuple[str, Any]]:
     plan, rows, part = evaluator.plan, Rows(len(span)), slice(span.start, span.stop)
-    answers = {
-        slot: SlotColumn.of(plan.decisions[slot].type, given.values[part], given.certainties[part], rows)
-        for slot, given in inputs.given.items()
-    }
-    run = BlockRun(evaluator, codec, rows, answers, keeps_record=details)
+    answers = columns_of(inputs.given, part, plan, rows)
+    run = BlockRun(evaluator, codec, rows, answers, keeps_record=details).finished()
     if steps:
-        run = BlockRun(evaluator, codec, rows, answers | _after(steps, run, evaluator), keeps_record=details)
-    own_headings = ("problems", "missing") if details else ("problems",)
-    columns = [
-        (f"{goal} (concluded)" if goal in own_headings else goal, goal_column(run.block, goal)) for goal in plan.goals
-    ]
+        run = BlockRun(evaluator, codec, rows, answers | _after(steps, run, evaluator), details).finished()
+    columns = [(heading_of(goal, details), goal_column(run.block, goal)) for goal in plan.goals]
     if details:
         columns += [column for goal in plan.goals for column in detail_columns(run.block, goal)]
         columns.append(("missing", missing_column(run)))
-    troubles = {row: sorted(set(found)) for row, found in run.troubles.items()}
+    troubles = {row: sorted(set(map(str, found))) for row, found in run.troubles.items()}
     for row in filter(span.__contains__, inputs.mistakes):
         troubles[row - span.start] = inputs.mistakes[row] + troubles.get(row - span.start, [])
-    codes = np.zeros(rows.count, np.intp)
-    codes[list(troubles)] = np.arange(1, len(troubles) + 1)
-    return [*columns, ("problems", texts(["", *map("; ".join, troubles.values())], codes))]
+    return [*columns, ("problems", remarks(troubles, rows.count, "; "))]
 
 
 def _after(steps: int, run: BlockRun, evaluator: Evaluator) -> dict[int, SlotColumn]:
@@ -85,9 +78,3 @@ def _rows_a_block(plan: Plan, inputs: Inputs, details: bool) -> int:
         floats = (decision.type is not BOOLEAN) + in_doubt + 3 * len(decision.hypotheses)
         bits += 4 + 64 * floats + details * 8 * len(decision.clauses)
     return min(max(8 * _BYTES_A_BLOCK // (bits + 1), _FEWEST_ROWS_A_BLOCK), _MOST_ROWS_A_BLOCK)
-
-
-def _joined(parts: list[Any]) -> Any:
-    if len(parts) == 1:
-        return parts[0]
-    return pd.concat([pd.Series(part, copy=False) for part in parts], ignore_index=True).array

@@ -13,7 +13,7 @@ from kbshell import model as m
 from kbshell.core.plan import Plan
 from kbshell.core.types import APPROXIMATE, Type
 from kbshell.diagnostics import KBError
-from kbshell.engine.columnar.columns import Array, Codec, placed
+from kbshell.engine.columnar.columns import Array, At, Codec, Rows, SlotColumn, placed
 from kbshell.engine.columnar.ratios import Ratios
 from kbshell.engine.reference.state import Answers
 from kbshell.values import CERTAINTY, BadValue, match_certainties, match_headings, read_values
@@ -33,22 +33,24 @@ class Given(NamedTuple):
 
 
 class Inputs:
-    """`given` holds the answers by slot, and `mistakes` what was wrong with each row's cells."""
+    """`given` holds the answers by slot, and `mistakes` what was wrong with each row's cells.
 
-    def __init__(self, plan: Plan, frame: pd.DataFrame, common: Answers, codec: Codec) -> None:
+    The headings are matched with the inputs of the `model`, whose names in the plan have the `prefix` before them.
+    """
+
+    def __init__(
+        self, plan: Plan, frame: pd.DataFrame, common: Answers, codec: Codec, model: m.Model, prefix: str = ""
+    ) -> None:
         self._plan = plan
         self._codec = codec
         self.given: dict[int, Given] = {}
         self.mistakes: dict[int, list[str]] = defaultdict(list)
         headings: list[Hashable] = list(frame.columns)
-        names = match_headings(plan.model, headings)
-        if plan.model.inputs and not names and not common:
-            raise KBError(_no_match(plan.model))
-        for heading, name in names.items():
-            if plan.slots[name][0] not in common:
-                self._read(plan.model.inputs[name], frame.iloc[:, headings.index(heading)])
-        for heading, name in match_certainties(plan.model, headings).items():
-            self._doubt(name, frame.iloc[:, headings.index(heading)])
+        for heading, name in match_headings(model, headings).items():
+            if plan.slots[prefix + name][0] not in common:
+                self._read(plan.model.inputs[prefix + name], frame.iloc[:, headings.index(heading)])
+        for heading, name in match_certainties(model, headings).items():
+            self._doubt(prefix + name, frame.iloc[:, headings.index(heading)])
         for slot, (value, certainty) in common.items():
             held_as = plan.decisions[slot].type
             values = placed(held_as, len(frame), [(slice(None), codec.encode(value, held_as))])
@@ -114,6 +116,13 @@ class Inputs:
         return codes, [if_wrong if isinstance(value, BadValue) else value for value in values]
 
 
+def columns_of(answers: dict[int, Given], at: At, plan: Plan, rows: Rows) -> dict[int, SlotColumn]:
+    return {
+        slot: SlotColumn.of(plan.decisions[slot].type, given.values[at], given.certainties[at], rows)
+        for slot, given in answers.items()
+    }
+
+
 def _encoded(numbers: Array, held_as: Type) -> Any:
     if held_as is APPROXIMATE:
         return numbers.astype(float)
@@ -128,7 +137,7 @@ def _all_allowed(attribute: m.Attribute, numbers: Array) -> bool:
     return whole and not any(isinstance(end, BadValue) for end in ends)
 
 
-def _no_match(model: m.Model) -> str:
+def no_input_among_columns(model: m.Model) -> KBError:
     names = list(model.inputs)
     listed = ", ".join(names[:_MOST_NAMES_LISTED]) + (", ..." if len(names) > _MOST_NAMES_LISTED else "")
-    return f"no column of the table is an input of this base; its inputs are {listed}"
+    return KBError(f"no column of the table is an input of this base; its inputs are {listed}")

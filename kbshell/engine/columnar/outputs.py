@@ -1,7 +1,7 @@
 """A block's conclusions as the columns of a DataFrame."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import compress
 from typing import Any, cast
@@ -55,7 +55,7 @@ def goal_column(block: Block, goal: str) -> Any:
 def missing_column(run: BlockRun) -> Any:
     plan, rows = run.block.plan, run.block.rows
     by_name: dict[str, int] = defaultdict(int)
-    for slot, cases in sorted(Missing(plan, run).inputs.items()):
+    for slot, cases in sorted(Missing(plan, run).found().items()):
         by_name[plan.decisions[slot].slot.name] |= cases
     flags = [rows.unpack(cases) for cases in by_name.values()]
     samples, kinds = distinct_rows(flags, rows.count)
@@ -86,6 +86,23 @@ def detail_columns(block: Block, goal: str) -> Iterator[tuple[str, Array]]:
     for value in (hypothesis.value for hypothesis in decision.hypotheses if hypothesis.is_written):
         heading = f"probability({goal} = {show_value(decision.type.public(value))})"
         yield heading, probabilities(block.log_odds[decision.index][value])
+
+
+def heading_of(goal: str, details: bool) -> str:
+    return f"{goal} (concluded)" if goal in ("problems", *["missing"] * details) else goal
+
+
+def remarks(by_row: Mapping[int, Sequence[str]], count: int, separator: str) -> Any:
+    """A column of text that is empty but for these rows."""
+    codes = np.zeros(count, np.intp)
+    codes[list(by_row)] = np.arange(1, len(by_row) + 1)
+    return texts(["", *map(separator.join, by_row.values())], codes)
+
+
+def joined(parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    return pd.concat([pd.Series(part, copy=False) for part in parts], ignore_index=True).array
 
 
 def texts(distinct: list[Any], codes: Array) -> Any:

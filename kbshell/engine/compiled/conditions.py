@@ -29,6 +29,11 @@ def _give_up() -> None:
     raise Fault
 
 
+def _needs(node: ir.Condition) -> tuple[int, ...]:
+    """A test does without what stands in a branch that is not taken."""
+    return node.predicate.operands if isinstance(node, ir.Test) else node.reads
+
+
 class CaseSource(Source):
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -93,14 +98,14 @@ class CaseSource(Source):
         if not self.may_be_open(node):
             return []
         is_simple = isinstance(node, ir.Test) and node.lacking.inapplicable < 1
-        return self.known(node.reads) if is_simple else [self.holds(node)]
+        return self.known(_needs(node)) if is_simple else [self.holds(node)]
 
     def degrees_if_it_stands(self, node: ir.Condition) -> list[str]:
         """The least of these is the condition's certainty, or if that is 0, no more than 0."""
         if not self.may_be_open(node):
             return []
         if isinstance(node, ir.Test) and node.lacking.inapplicable < 1:
-            return [certainty for certainty in map(self.certainty, node.reads) if certainty != "1.0"]
+            return [certainty for certainty in map(self.certainty, _needs(node)) if certainty != "1.0"]
         return [self._degree(node)]
 
     def expense(self, node: ir.Condition) -> float:
@@ -139,16 +144,16 @@ class CaseSource(Source):
         if passing and len(passing) == len(if_absent):
             if is_flag:
                 return f"(v{node.reads[0]} is not {node.negated})"  # type: ignore[union-attr]
-            return f"({' or '.join([*(known.replace(' not', '') for known in self.known(node.reads)), when_known])})"
+            return f"({' or '.join([*(known.replace(' not', '') for known in self.known(_needs(node))), when_known])})"
         fails_on_none = isinstance(node, ir.Test) and node.wanted is not None and not node.negated
-        holds = when_known if fails_on_none else f"({' and '.join([*self.known(node.reads), when_known])})"
-        return f"({holds} or {self._least(node.reads)} in {passing})" if passing else holds
+        holds = when_known if fails_on_none else f"({' and '.join([*self.known(_needs(node)), when_known])})"
+        return f"({holds} or {self._least(_needs(node))} in {passing})" if passing else holds
 
     def _if_absent(self, node: ir.Condition) -> dict[float, float]:
         """The node's truth for each way in which what it reads may lack a value."""
         assert isinstance(node, ir.Test | ir.Status)
         unknown = node.unknown if isinstance(node, ir.Status) else 0.0
-        absences = sorted({absence for slot in node.reads for absence in self.locals[slot].absences})
+        absences = sorted({absence for slot in _needs(node) for absence in self.locals[slot].absences})
         return {absence: truth_if_absent(node.lacking, absence) if absence else unknown for absence in absences}
 
     def _degree(self, node: ir.Condition) -> str:
@@ -156,7 +161,7 @@ class CaseSource(Source):
         if isinstance(node, ir.Junction):
             parts = tuple_of(list(map(self._degree, node.operands)))
             return f"max({parts})" if node.count == 1 else f"sorted({parts})[-{node.count}]"
-        sure = f"min(abs({self._least(node.reads)}), 1.0)" if isinstance(node, ir.Test) and node.reads else "1.0"
+        sure = f"min(abs({self._least(_needs(node))}), 1.0)" if isinstance(node, ir.Test) and _needs(node) else "1.0"
         return f"({sure} if {self.holds(node)} else 0.0)"
 
     def _least(self, slots: tuple[int, ...]) -> str:

@@ -35,6 +35,8 @@ class Routine:
     """`run` takes the inputs' values, their certainties where those are not 1, and the answers for relations."""
 
     run: Callable[..., Outcome]
+    # Whether to write out the choices of a case with gaps, and give up on one that is open.
+    _is_hopeful = False
 
     def __init__(self, evaluator: Evaluator, gaps: bool, doubts: bool) -> None:
         self._plan = plan = evaluator.plan
@@ -78,10 +80,10 @@ class Routine:
         doubted |= any(c.certainty < 1 for d in step.decisions for c in d.clauses)
         doubted |= self._doubts and any(d.is_input for d in step.decisions)
         is_left = step.cyclic or self._is_beyond_source(decision)
-        if self._gaps or any(read.doubted for read in reads):
+        if (self._gaps and not self._is_hopeful) or any(read.doubted for read in reads):
             is_left |= any(node.has_choice for node in decision.nodes)
         is_open = is_left or any(map(self._may_be_open, decision.clauses))
-        if is_left or (is_open and decision.bounds_are_tested):
+        if is_left or (is_open and self._needs_bounds(decision)):
             self._left.update(d.index for d in step.decisions)
         for d in step.decisions:
             is_sure = any(clause.condition is ir.ALWAYS for clause in d.clauses)
@@ -93,8 +95,13 @@ class Routine:
             }
             source.locals[d.index] = Local(frozenset(filter(absences.get, absences)), doubted)
 
+    def _needs_bounds(self, decision: Decision) -> bool:
+        return decision.bounds_are_tested
+
     def _is_beyond_source(self, decision: Decision) -> bool:
-        if decision.attribute is None or decision.hypotheses or decision.otherwise is not None:
+        if decision.attribute is None or decision.hypotheses:
+            return True
+        if decision.otherwise is not None and (decision.default is not None or not decision.is_input):
             return True
         if index_of(decision) or (decision.clauses and (decision.is_input or decision.fact is not None)):
             return True
@@ -157,7 +164,8 @@ class Routine:
             else:
                 starts[self._source.constant(self.blanks[slot])].append(f"v{slot}")
                 if self._source.locals[slot].has_certainty:
-                    starts[repr(UNCONCLUDED if self.blanks[slot] is None else 1.0)].append(f"c{slot}")
+                    lack = INAPPLICABLE if decision.may_be_inapplicable else UNCONCLUDED
+                    starts[repr(lack if self.blanks[slot] is None else 1.0)].append(f"c{slot}")
                 if decision.is_total:
                     starts["0"].append(f"f{slot}")
                     entries += (self._guarded(c, decision, self._addition) for c in decision.clauses)
@@ -175,16 +183,17 @@ class Routine:
 
     def _answered(self, decision: Decision) -> Iterator[str]:
         slot, source = decision.index, self._source
-        has_certainty, default = source.locals[slot].has_certainty, source.constant(decision.default)
+        has_certainty = source.locals[slot].has_certainty
         if has_certainty:
             yield f"c{slot} = doubts.get({slot}, 1.0)"
-        lapse = [self._set(decision, default)]
-        if has_certainty:
-            lapse.append(f"c{slot} = C[{slot}] = {INAPPLICABLE if decision.default is None else 1.0}")
-        tests = [f"v{slot} is None"] if self._gaps and decision.default is not None else []
-        tests += [] if decision.ask_if is ir.ALWAYS else [f"not {source.stands(decision.ask_if)}"]
         yield from [self._set(decision, f"v{slot}")] if slot in self._goals else ()
-        yield from under(" or ".join(reversed(tests)), lapse if tests else [])
+        lapses = [(f"v{slot} is None", decision.default)] if self._gaps and decision.default is not None else []
+        if decision.ask_if is not ir.ALWAYS:
+            instead = decision.default if decision.otherwise is None else decision.otherwise
+            lapses.append((f"not {source.stands(decision.ask_if)}", instead))
+        for test, value in lapses:
+            certainty = [f"c{slot} = C[{slot}] = {INAPPLICABLE if value is None else 1.0}"] * has_certainty
+            yield from under(test, [self._set(decision, source.constant(value)), *certainty])
 
     def _by_reference(self, step: Step) -> Iterator[str]:
         source = self._source

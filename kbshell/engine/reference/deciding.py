@@ -97,11 +97,14 @@ def _strongest(decision: Decision, fired: list[Firing]) -> Verdict:
     return Verdict(value, best, Source.RULES, tuple(leading[0]))
 
 
-def _total(decision: Decision, fired: list[Firing]) -> Verdict:
+def total_of(decision: Decision, amounts: list[Any]) -> Any:
     assert decision.fit
-    amounts = [decision.default or 0, *(firing.value for firing in fired)]
+    return decision.fit.scalar(_approximate_total(amounts) if decision.type is APPROXIMATE else sum(amounts))
+
+
+def _total(decision: Decision, fired: list[Firing]) -> Verdict:
     try:
-        value = decision.fit.scalar(_approximate_total(amounts) if decision.type is APPROXIMATE else sum(amounts))
+        value = total_of(decision, [decision.default or 0, *(firing.value for firing in fired)])
     except Fault as fault:
         return Verdict(None, 0.0, Source.FAULT, tuple(fired), fault=fault.args[0])
     return Verdict(value, min((firing.certainty for firing in fired), default=1.0), Source.RULES, tuple(fired))
