@@ -38,6 +38,7 @@ nav:
   - Writing:
       - language.md
       - decision-tables.md
+      - lists.md
       - relations.md
       - checking.md
       - editors.md

@@ -451,7 +451,7 @@ class RowOf(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """One that `passes_over` works for an aggregate: a test of a question that does not apply fails even under `not`."""
+    """One that `passes_over` serves an aggregate: a test of a question that does not apply fails even under `not`."""
 
     name: str
     condition: Condition | None

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Protocol
 
@@ -13,7 +14,7 @@ from kbshell import model as m
 from kbshell.api import keeping, saving
 from kbshell.diagnostics import KBError
 from kbshell.engine.answers import Answer, input_named, read_case
-from kbshell.engine.conclusions import fill
+from kbshell.engine.conclusions import fill, value_of
 from kbshell.engine.explain.purpose import purpose
 from kbshell.engine.explain.reasons import Reasons
 from kbshell.engine.explain.steps import Explanation, Step
@@ -26,6 +27,9 @@ from kbshell.values.spoken import Shown, called
 from kbshell.words import Message, say
 
 _MOST_DOUBTS_TRIED = 10
+
+# An input by its name or path, and its answer.
+Cell = tuple[str, object]
 
 
 class Base(Protocol):
@@ -53,6 +57,16 @@ class Question:
     language: str = "en"
 
     @property
+    def name(self) -> str:
+        """The attribute as it is declared, without any path."""
+        return (self.definition.cell_of or self.definition).name
+
+    @property
+    def positions(self) -> tuple[int, ...]:
+        """Of each thing on its path, counting from 1."""
+        return tuple(map(int, re.findall(r"\[(\d+)\]\.", self.attribute))) if self.definition.cell_of else ()
+
+    @property
     def choices(self) -> dict[str, str]:
         """The values on offer, each with its label."""
         return {value: say(Shown(value, self.definition), self.language) for value in self.definition.values}
@@ -76,12 +90,12 @@ class Consultation:
     """What is asked next depends only on the base and the answers, so `kb.consult(answers)` rebuilds one at once."""
 
     def __init__(
-        self, kb: Base, answers: Mapping[str, object] | None = None, ask_all: bool = False, language: str | None = None
+        self, kb: Base, answers: Mapping[str, object] | None = None, ask_all: bool = False, language: str | None = None, ignore_extra: bool = False
     ) -> None:
         self.kb = kb
         self.ask_all = ask_all
         self._language = language and checked_language(language)
-        self._start([self._read(name, value) for name, value in (answers or {}).items()])
+        self._start([[cell] for cell in self._read(answers or {}, ignore_extra)])
 
     @property
     def language(self) -> str:
@@ -98,12 +112,12 @@ class Consultation:
 
     @cached_property
     def result(self) -> Result:
-        return self.kb.engine.run_in_full(read_case(self.kb.engine.evaluator, self._case))
+        return self.kb.engine.run_for_record(self._case)
 
     @property
     def unasked(self) -> tuple[str, ...]:
-        answers = self.answers
-        return tuple(name for name in self.kb.inputs if name not in answers)
+        answers = {*self.answers, *self._implied}
+        return tuple(name for name in self._engine.plan.model.inputs if name not in answers)
 
     @property
     def is_settled(self) -> bool:
@@ -114,25 +128,27 @@ class Consultation:
         """The same question until it is answered. None when the goals are settled, or after `finish`."""
         if self._is_finished or self._choice is None:
             return None
-        return self.question(self.kb.engine.plan.decisions[self._choice.slot].slot.name)
+        return self.question(self._engine.plan.decisions[self._choice.slot].slot.name)
 
     def question(self, name: str) -> Question:
         """The question for any input. One without `ask` goes by its name."""
-        attribute = input_named(self.kb.model, name)
+        plan = self._engine.plan
+        attribute = input_named(plan.model, name)
         ask = attribute.ask or m.Template((f"{called(attribute)}?",))
-        text = fill(ask, self.kb.model, lambda name: self.result[name])
+        text = fill(ask, plan.model, lambda name: value_of(name, plan, self.result.record))
         return Question(attribute.name, say(text, self.language), attribute, self.language)
 
     def answer(self, name: str, value: object) -> None:
-        """Answers any input, or changes its answer. None is "don't know". A wrong value raises and changes nothing."""
-        name, given = self._read(name, value)
-        self._history.append((name, given))
-        self._case[name] = given
-        self._reopen()
+        """Answers any input, or changes its answer. None is "don't know". A wrong value raises and changes nothing.
+
+        A list takes its length, or its things. A relation takes its rows.
+        """
+        if cells := self._read({name: value}):
+            self._start([*self._history, cells], self._case_after([cells], self._case))
 
     def undo(self) -> str | None:
         """Takes back the last answer or change, and gives the name of its input; None if there was none."""
-        undone = self._history[-1][0] if self._history else None
+        undone = self._history[-1][0][0] if self._history else None
         self._start(self._history[:-1])
         return undone
 
@@ -145,12 +161,12 @@ class Consultation:
 
     def what_if(self, changes: Mapping[str, object]) -> Result:
         """The result with some answers changed or added. The consultation stays as it is."""
-        return self.kb.engine.run(self._case | dict(self._read(name, value) for name, value in changes.items()))
+        return self.kb.engine.run(self._case_after([self._read(changes)], self._case))
 
     def reasons(self) -> Reasons:
         """The result and why, in plain sentences."""
         passed = [name for name, given in self.answers.items() if given is None and self.is_settled]
-        return self.result.reasoner(self.language, passed).result(self.kb.goals)
+        return self.result.reasoner(self.language, passed).result(self.result.explained())
 
     def gaps(self) -> list[Gap]:
         """What the person could do for an undecided goal: first the answers that fell short, then those not given."""
@@ -181,7 +197,7 @@ class Consultation:
 
     def facts(self) -> tuple[Step, ...]:
         """All that is known so far, and where each came from: the answers in their order, then the rest."""
-        return self.result.explainer.inventory(self.answers)
+        return self.result.explainer.inventory(name for name in self.answers if name not in self.kb.model.relation)
 
     def save(self, path: str | Path) -> None:
         """Writes the answers. The only file that it replaces is an earlier saved consultation."""
@@ -202,7 +218,7 @@ class Consultation:
         If the file has mistakes, this raises and the consultation goes on as it was.
         """
         self.kb = self.kb.reloaded()
-        fitting, notes = self._sift(self._history)
+        fitting, notes = self._sift(chain.from_iterable(self._history))
         self._start(fitting)
         return notes
 
@@ -218,15 +234,26 @@ class Consultation:
 
     @cached_property
     def _choice(self) -> Choice | None:
-        engine, answers = self.kb.engine, self._case
+        engine, asked = self._engine, {*self._case, *self._implied}
         if self.ask_all:
-            return choose_in_order(engine.outline, self.result.record, answers)
-        return choose(engine.outline, read_case(engine.evaluator, answers), answers)
+            return choose_in_order(engine.outline, self.result.record, asked)
+        answers = self.result.answers if self.kb.model.lists else read_case(engine.evaluator, self._case)
+        return choose(engine.outline, answers, asked)
+
+    @property
+    def _engine(self) -> Engine:
+        """With lists, that of this case's own things, whose attributes are named by their paths."""
+        return self.result.engine if self.kb.model.lists else self.kb.engine
+
+    @property
+    def _implied(self) -> set[str]:
+        """The lists whose things have been spoken of."""
+        return {path[: step.start()] for path in self._case if self.kb.model.lists for step in re.finditer(r"\[", path)}
 
     def _applies(self, name: str) -> bool:
-        engine = self.kb.engine
-        if engine.plan.model.attribute[name].ask_if is None:
-            return True
+        engine = self._engine
+        if name not in engine.plan.model.attribute or engine.plan.model.attribute[name].ask_if is None:
+            return name in engine.plan.slots
         slots, record = engine.plan.slots[name], self.result.record
         # In a cycle, an answer may have been taken before its question was found not to apply.
         was_taken = any(record.verdicts[slot].source is Source.ANSWER for slot in slots)
@@ -251,33 +278,52 @@ class Consultation:
             raise KBError(Message("there is no question to explain"))
         return self._choice
 
-    def _start(self, history: list[tuple[str, object]]) -> None:
-        self._history = history
-        self._case = dict(history)
-        self._reopen()
-
-    def _reopen(self) -> None:
+    def _start(self, history: list[list[Cell]], case: dict[str, object] | None = None) -> None:
+        """A case with lists is run at once, since only that shows whether its paths fit together."""
+        case = self._case_after(history, {}) if case is None else case
+        result = self.kb.engine.run_for_record(case) if self.kb.model.lists else None
+        self._history, self._case = history, case
         self._is_finished = False
         for name in ("result", "_choice"):
             vars(self).pop(name, None)
+        if result:
+            self.result = result
 
-    def _read(self, name: str, given: object) -> tuple[str, object]:
-        attribute = input_named(self.kb.model, name)
-        raw, certainty = (given.value, float(given.certainty)) if isinstance(given, Answer) else (given, 1.0)
-        value = read_value(attribute, raw, self.kb.model.language)
-        if value is None or certainty == 0:
-            return attribute.name, None
-        return attribute.name, value if certainty == 1 else Answer(value, certainty)
+    def _case_after(self, history: list[list[Cell]], earlier: dict[str, object]) -> dict[str, object]:
+        """A list that is made shorter loses its last things, and one that is given whole loses all that it had."""
+        lists, case = self.kb.model.lists, dict(earlier)
+        for cells in history:
+            for name, given in cells:
+                if lists and lists.declared(name) in lists and name in case:
+                    kept = given if isinstance(given, int) and len(cells) == 1 else 0
+                    beyond = re.compile(rf"{re.escape(name)}\[(\d+)\]")
+                    case = {path: it for path, it in case.items() if not (at := beyond.match(path)) or int(at[1]) <= kept}
+                case[name] = given
+        return case
 
-    def _sift(self, history: Iterable[tuple[str, object]]) -> tuple[list[tuple[str, object]], tuple[str, ...]]:
+    def _read(self, answers: Mapping[str, object], ignore_extra: bool = False) -> list[Cell]:
+        cells: list[Cell] = []
+        for target, given in self.kb.engine.cells(answers, ignore_extra):
+            if isinstance(target, m.Relation):
+                from kbshell.engine.relations.given import read_rows
+
+                cells.append((target.name, None if given is None else read_rows(target, given)))
+                continue
+            raw, certainty = (given.value, float(given.certainty)) if isinstance(given, Answer) else (given, 1.0)
+            value = read_value(target, raw, self.kb.model.language)
+            is_unknown = value is None or certainty == 0
+            cells.append((target.name, None if is_unknown else value if certainty == 1 else Answer(value, certainty)))
+        return cells
+
+    def _sift(self, history: Iterable[Cell]) -> tuple[list[list[Cell]], tuple[str, ...]]:
         fitting = []
         notes: dict[str, str] = {}
         for name, given in history:
             try:
-                fitting.append(self._read(name, given))
+                fitting += self._read({name: given})
                 notes.pop(name, None)
             except KBError as error:
                 notes[name] = Message(
                     "The answer to {name} is dropped: {reason}", name=name, reason=error.diagnostics[0].message
                 )
-        return [pair for pair in fitting if pair[0] not in notes], tuple(notes.values())
+        return [[cell] for cell in fitting if cell[0] not in notes], tuple(notes.values())

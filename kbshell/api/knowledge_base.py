@@ -17,7 +17,12 @@ from kbshell.engine.result import Engine, Result
 from kbshell.model import Conclusion, Condition, Model
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from kbshell.api.consultation import Consultation, Question
+    from kbshell.api.list_tables import Key
+    from kbshell.engine.lists.engine import ListEngine
+    from kbshell.engine.reference.state import Answers
 
 Frame = TypeVar("Frame")
 
@@ -103,7 +108,9 @@ class KnowledgeBase:
         """
         engine = self.engine
         if ask is not None:
-            consultation = self.consult(engine.run(case or {}, ignore_extra).case)
+            from kbshell.api.consultation import Consultation
+
+            consultation = Consultation(self, case, ignore_extra=ignore_extra)
             while question := consultation.next_question():
                 consultation.answer(question.attribute, ask(question))
             case = consultation.answers
@@ -124,14 +131,43 @@ class KnowledgeBase:
         """Runs every row, giving a column for each goal and `problems`, on the same index.
 
         `details` adds certainties, probabilities and `missing`. What is `given` holds for every row.
-        A Dask frame gives a lazy one.
+        A Dask frame gives a lazy one. A list's column holds a list of mappings in each cell.
         """
         from kbshell.api.tables import over_table
         from kbshell.engine.columnar import run_table
 
-        evaluator = self.engine.evaluator
-        run = partial(run_table, evaluator, details=details, common=read_case(evaluator, given or {}), steps=steps)
+        common = self._common(given)
+        run = partial(run_table, self.engine.evaluator, details=details, common=common, steps=steps)
+        if self.model.lists:
+            from kbshell.api.list_tables import run_nested
+
+            run = partial(run_nested, cast("ListEngine", self.engine), details=details, common=common)
         return cast("Frame", over_table(run, cases, self.model, given or {}))
+
+    def run_tables(
+        self,
+        tables: Mapping[str, DataFrame],
+        key: Key,
+        details: bool = False,
+        given: Mapping[str, object] | None = None,
+    ) -> dict[str, DataFrame]:
+        """Runs the table called `cases`, with a table for each list whose rows have the `key` of their case.
+
+        Gives a table for each, with the goals and `problems` on the same index, and one for any other list with goals.
+        """
+        from kbshell.api.list_tables import run_joined
+
+        if not self.model.lists:
+            raise KBError("this base has no lists, so its cases are one table; use run_table")
+        return run_joined(cast("ListEngine", self.engine), tables, key, details, self._common(given))
+
+    def _common(self, given: Mapping[str, object] | None) -> Answers:
+        """The answers that hold for every row of a table."""
+        lists = self.model.lists
+        for cell, _ in self.engine.cells(given or {}, False) if lists else ():
+            if lists.steps(cell.name)[0] or cell.name in lists:
+                raise KBError(f"{cell.name} cannot be given for every row: each case has its own things")
+        return read_case(self.engine.evaluator, given or {})
 
 
 def load(source: str | Path, *, max_facts: int = MAX_FACTS) -> KnowledgeBase:

@@ -19,7 +19,8 @@ def over_table(run: Callable[[pd.DataFrame], pd.DataFrame], cases: Any, model: M
     """Applies `run` to a pandas frame now, or lazily to each partition of a Dask frame."""
     if not isinstance(cases, pd.DataFrame) and not hasattr(cases, "map_partitions"):
         raise TypeError(f"run_table takes a pandas or Dask DataFrame, not {type(cases).__name__}")
-    check_spelling(model, cases.columns, given)
+    if not model.lists:
+        check_spelling(model, cases.columns, given)
     if isinstance(cases, pd.DataFrame):
         return run(cases)
     from dask.dataframe.dispatch import make_meta

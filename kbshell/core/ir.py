@@ -333,6 +333,11 @@ class Decision:
         return self.attribute.step_of if self.attribute else None
 
     @property
+    def stands_for(self) -> m.Aggregate | None:
+        """The aggregate over a list that it holds, or `m.PART` if it is a part of a list's workings."""
+        return self.attribute.stands_for if self.attribute else None
+
+    @property
     def is_total(self) -> bool:
         return self.fit is not None
 

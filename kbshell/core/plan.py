@@ -216,7 +216,9 @@ class Plan:
         """Tests must make of a copy what they would make of its source. Only a list's own runner fills one."""
         source = self.decisions[copy.reads[0]]
         source.lack_is_tested, source.bounds_are_tested = source.may_be_unconcluded, source.is_total
-        for name in (each.name for each in fields(Decision) if each.name not in ("index", "slot", "attribute", "reads")):
+        for name in (
+            each.name for each in fields(Decision) if each.name not in ("index", "slot", "attribute", "reads")
+        ):
             setattr(copy, name, getattr(source, name))
 
     def _lower_clauses(self, decision: Decision, lowering: Lowering) -> None:

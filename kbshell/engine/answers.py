@@ -128,8 +128,10 @@ def input_named(model: m.Model, name: str) -> m.Attribute:
             )
         )
     if match not in model.inputs:
-        reason = (
-            Message("a fact fixes it") if match in model.fact else Message("the base concludes it, and it has no 'ask'")
-        )
-        raise NoSuchInput(Message("{name} cannot be given: {reason}", name=match, reason=reason))
+        raise not_an_input(match, is_fixed=match in model.fact)
     return model.inputs[match]
+
+
+def not_an_input(name: str, is_fixed: bool) -> NoSuchInput:
+    reason = Message("a fact fixes it") if is_fixed else Message("the base concludes it, and it has no 'ask'")
+    return NoSuchInput(Message("{name} cannot be given: {reason}", name=name, reason=reason))

@@ -213,9 +213,7 @@ class Missing:
         """Where something that it needs may yet get a value, or settle a choice by having none."""
         if not node.has_choice:
             return union(self.gains[read] for read in node.reads)
-        return union(
-            (self.gains[read] | self.lapses[read]) & where for read, where in reads_needed(node, self._cases)
-        )
+        return union((self.gains[read] | self.lapses[read]) & where for read, where in reads_needed(node, self._cases))
 
     def _movable(self, node: ir.Condition) -> int:
         hope = self._hope(node)

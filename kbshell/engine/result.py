@@ -1,7 +1,8 @@
 """What a case concludes. Values are ready at once; the record behind them is worked out when it is asked for."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ from kbshell import model as m
 from kbshell.core.numbers import Fault
 from kbshell.core.plan import Plan
 from kbshell.diagnostics import KBError, suggestion
-from kbshell.engine.answers import after_steps, answers_to, evaluator_for, fact_named, read_case
+from kbshell.engine.answers import NoSuchInput, after_steps, answers_to, entries, evaluator_for, fact_named, input_named, read_case, relation_named
 from kbshell.engine.conclusions import CERTAINTY_PLACES, bounds_of, nested, value_of
 from kbshell.engine.explain.steps import Explanation, Phrase, assemble
 from kbshell.engine.json_form import json_value
@@ -73,6 +74,13 @@ class Engine:
             else:
                 return self._run(values, doubts, _NO_FACTS)
         return self.run_answers(read_case(self.evaluator, case, ignore_extra))
+
+    def cells(self, case: Mapping[str, object], ignore_extra: bool) -> Iterator[tuple[m.Attribute | m.Relation, object]]:
+        """Each input that a case gives, however it is nested, with its answer as yet unread."""
+        model = self.plan.model
+        for name, raw in entries(case, model):
+            with suppress(*[NoSuchInput] * ignore_extra):
+                yield relation_named(model, name) or input_named(model, name), raw
 
     def run_for_record(self, case: Mapping[str, object]) -> "Result":
         """For a caller that will want the record anyway."""
@@ -227,7 +235,11 @@ class Result:
         """
         if name is not None and (fact := fact_named(self.engine.plan.model, name, row)):
             return assemble((self.explainer.facts.proof, *fact))
-        return self.explainer.how(self.engine.plan.goals if name is None else [self._declared(name)])
+        return self.explainer.how(self.explained(name))
+
+    def explained(self, name: str | None = None) -> Sequence[str]:
+        """The names in the result's own plan that stand for an attribute, or else for the goals."""
+        return self.engine.plan.goals if name is None else [self._declared(name)]
 
     def why_not(self, name: str, value: object = True) -> Explanation:
         """The rules that came nearest to giving an attribute this value, and what blocked each.
@@ -240,7 +252,7 @@ class Result:
 
     def reasons(self, name: str | None = None, language: str | None = None) -> "Reasons":
         """The goals, or the one attribute named, and why, in a few plain sentences of the base's language."""
-        return self.reasoner(language).result(self.engine.plan.goals if name is None else [self._declared(name)])
+        return self.reasoner(language).result(self.explained(name))
 
     def reasons_against(self, name: str, value: object = True, language: str | None = None) -> "Reasons":
         """As `why_not`, in plain sentences."""

@@ -110,7 +110,11 @@ class CallReader(ExpressionReader, ABC):
             matches = m.EVERY if condition is None else self.condition(condition)
             has_pattern = any(isinstance(part, m.Pattern) for part in m.walk(matches))
             if not (self.symbols.lists or (has_pattern and name not in ("any", "all"))):
-                needs = "or the facts of a relation, so it needs a pattern" if name not in ("any", "all") else "and there is none"
+                needs = (
+                    "or the facts of a relation, so it needs a pattern"
+                    if name not in ("any", "all")
+                    else "and there is none"
+                )
                 raise self.mistake(f"'{name}' goes over the things of a list, {needs}", condition or node)
             value, found = None, A_BOOLEAN if name in ("any", "all") else A_NUMBER
             if operand and name in ("min", "max") and not has_pattern:
@@ -129,7 +133,11 @@ class CallReader(ExpressionReader, ABC):
         name, listed = self.text(node.children[1]), self.attribute(node.children[3])
         if not listed.item:
             raise self.mistake(f"{listed}, but a list is needed here", node.children[3])
-        if name in self.seconds or not name.isidentifier() or self.symbols.lists.of_item.get(name, listed.name) != listed.name:
+        if (
+            name in self.seconds
+            or not name.isidentifier()
+            or self.symbols.lists.of_item.get(name, listed.name) != listed.name
+        ):
             raise self.mistake("the thing needs a plain name that nothing else has, such as 'other'", node.children[1])
         outer = self.seconds
         self.seconds = outer | {name: listed.name}

@@ -201,7 +201,9 @@ class ConditionReader(CallReader):
         if state == "empty" and (domain := self.attribute(subject)).item:
             return m.Compare(m.Ref(domain.name), "=", m.Constant(0))
         if state == "empty":
-            return m.IsEmpty(self.attribute(subject, m.Kind.MANY, purpose="but only a list or a 'many of' can be empty").name)
+            return m.IsEmpty(
+                self.attribute(subject, m.Kind.MANY, purpose="but only a list or a 'many of' can be empty").name
+            )
         self.meaning.tests_absence = True
         return m.IsKnown(self.attribute(subject).name, state == "known")
 

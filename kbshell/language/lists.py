@@ -16,7 +16,9 @@ def list_mistakes(model: m.Model, texts: Mapping[str, str]) -> list[Diagnostic]:
     except KBError as error:
         lines = {file: text.split("\n") for file, text in texts.items()}
         return [
-            replace(each, source_line=lines[at.file][at.line - 1].rstrip()) if isinstance(at := each.place, Place) else each
+            replace(each, source_line=lines[at.file][at.line - 1].rstrip())
+            if isinstance(at := each.place, Place)
+            else each
             for each in error.diagnostics
         ]
     return []

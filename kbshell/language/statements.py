@@ -59,7 +59,9 @@ def _attribute(reader: ConditionReader, node: Node) -> None:
         argument = clause.children[1]
         if domain.item and (clause.type in ("unit", "places", "default") or len(clause.children) > 4):
             instead = "a list that is left out is unknown, and one whose question does not apply is empty"
-            raise reader.mistake(f"a list takes no '{'else' if clause.type == 'ask' else clause.type}': {instead}", clause)
+            raise reader.mistake(
+                f"a list takes no '{'else' if clause.type == 'ask' else clause.type}': {instead}", clause
+            )
         if clause.type == "ask":
             if len(clause.children) > 2:
                 fields["ask_if"] = whole_condition(reader, clause.children[3])

@@ -18,7 +18,7 @@ _ONE, _YES, _NO = m.Constant(1), m.Constant(True), m.Constant(False)
 
 
 class Fold(NamedTuple):
-    """`lists` lead from what contains the things down to them. The term's owner is the last, or else a list of pairs."""
+    """`lists` lead from what contains the things down to them. The term belongs to the last, or to a list of pairs."""
 
     function: Literal["sum", "any", "all", "min", "max", "union"]
     term: str
@@ -101,13 +101,17 @@ class Hoisting:
         elif (over := node.second[1] if node.second else self._range_of(node, site)) == CASE:
             return None
         if over not in lists:
-            raise Misplaced("an aggregate within a pair cannot read the second thing; give that thing an attribute for it")
+            raise Misplaced(
+                "an aggregate within a pair cannot read the second thing; give that thing an attribute for it"
+            )
         if shared := site.variables & _variables(m.walk(node)):
             raise Misplaced(f"?{min(shared)} is also used outside this aggregate over {over}; move its pattern inside")
         chain = lists.chain(over)
         kept = {listed for listed in site.seen if over not in lists.chain(listed)}
         parts = [part for child in m.children(node) for part in m.outside_aggregates(child)]
-        inner = site._replace(seen=site.seen if node.second else frozenset((*kept, *chain)), variables=_variables(parts))
+        inner = site._replace(
+            seen=site.seen if node.second else frozenset((*kept, *chain)), variables=_variables(parts)
+        )
         node = replace(node, operand=node.operand and self.hoisted(node.operand, inner))
         node = replace(node, condition=self.hoisted(node.condition, inner))
         self.check_reads(node, inner)
@@ -143,8 +147,8 @@ class Hoisting:
         deepest = max(candidates, key=lambda listed: len(lists.chain(listed)))
         if others := [listed for listed in candidates if listed not in lists.chain(deepest)]:
             raise Misplaced(
-                f"'{node.function}' mentions both {deepest} and {others[0]}; for pairs, put one aggregate within another, "
-                f"as in any(any(... for other in {others[0]}))"
+                f"'{node.function}' mentions both {deepest} and {others[0]}; for pairs, put one aggregate within "
+                f"another, as in any(any(... for other in {others[0]}))"
             )
         return deepest
 
@@ -167,7 +171,9 @@ class Hoisting:
 
         def of_member(name: str) -> str:
             if (name := lists.declared(name)) not in copies:
-                copies[name] = name if owner == container or lists.owner(name) not in within else self._copy(name, members, site)
+                copies[name] = (
+                    name if owner == container or lists.owner(name) not in within else self._copy(name, members, site)
+                )
             return copies[name]
 
         node = m.renamed(replace(node, second=None), lambda name: of_member(name) if is_of_member(name) else name)
@@ -215,7 +221,10 @@ class _Folding:
         else:
             extreme = node if is_matched else operand
             self._rule(_joined(self.guard, matches), m.Assign(term, extreme), m.Add(counter, _ONE))
-        folded, count = m.Ref(self._fold("sum" if function == "mean" else function, term)), m.Ref(self._fold("sum", counter))
+        folded, count = (
+            m.Ref(self._fold("sum" if function == "mean" else function, term)),
+            m.Ref(self._fold("sum", counter)),
+        )
         # Of no things it is like the answer to a question that does not apply.
         has_things = m.Compare(count, ">", m.Constant(0))
         name = self.hoisting.declare(self.owner, self.text, node.kind, self.site, stands_for=written, ask_if=has_things)
@@ -227,13 +236,17 @@ class _Folding:
 
     def _fold(self, function: Any, term: str, written: m.Aggregate = m.PART) -> str:
         name = f"fold of {self.text}" if written is m.PART else self.text
-        name = self.hoisting.declare(self.owner, name, self.hoisting.attributes[term].kind, self.site, stands_for=written)
+        name = self.hoisting.declare(
+            self.owner, name, self.hoisting.attributes[term].kind, self.site, stands_for=written
+        )
         conclusion = (m.Add if function == "sum" else m.Assign)(name, m.Ref(term))
         self.hoisting.fold(name, Fold(function, term, self.within), conclusion, self.site)
         return name
 
     def _rule(self, condition: m.Condition | None, *conclusions: m.Conclusion) -> None:
-        self.hoisting.rules.append(m.Rule(self.site.name, condition, conclusions, place=self.site.place, passes_over=True))
+        self.hoisting.rules.append(
+            m.Rule(self.site.name, condition, conclusions, place=self.site.place, passes_over=True)
+        )
 
 
 def names_in(node: m.Node) -> Iterator[str]:

@@ -25,9 +25,10 @@ class Layout:
     """Raises `KBError` with whatever is read or concluded in the wrong place.
 
     `model` is the flat one, and `lists` include those of pairs. `attributes` and `rules` are by owner, without the
-    rules of the `folds`. For a list that a table fills, `rows` holds the further rules of the thing that each row makes. Its `positions`
-    attribute is then that row's number, and `presence` tests that the row matches. If `is_bounded`, any thing past
-    its list's length counts for nothing, so that one unrolling serves every shorter list too.
+    rules of the `folds`. For a list that a table fills, `rows` holds the further rules of the thing that each row
+    makes. Its `positions` attribute is then that row's number, and `presence` tests that the row matches.
+
+    If `is_bounded`, any thing past its list's length counts for nothing, so one unrolling serves every shorter list.
     """
 
     def __init__(self, written: m.Model, phrase: Phrase, is_bounded: bool = False) -> None:
@@ -182,7 +183,9 @@ class Layout:
         with self._at(site):
             for given in test.given:
                 steps, name = self.lists.steps(given.attribute)
-                if self.lists.owner(given.attribute):
+                if any(not index.isdigit() or index[0] == "0" for _, index in steps):
+                    raise Misplaced(f"the first thing of a list is number 1, so there is no {given.attribute}")
+                if self.lists.owner(given.attribute) or (steps and self.lists.owner(steps[0][0])):
                     raise Misplaced(f"say whose {name} this is, with a path such as {self.lists.example(name)}")
                 if filled := self.rows.keys() & {name, *(listed for listed, _ in steps)}:
                     raise Misplaced(f"a table fills {min(filled)}, so no test can give {given.attribute}")
@@ -223,7 +226,9 @@ class Layout:
         own = self.lists.prefix(owner) + union
         self._relations += (m.Relation(name, relation.columns, place=relation.place) for name in (own, union))
         cells = tuple(m.Variable(f"c{at}") for at in range(len(relation.columns)))
-        hoisting.fold(union, Fold("union", own, self.lists.chain(owner)), m.Derive(union, cells), site, m.Pattern(own, cells))
+        hoisting.fold(
+            union, Fold("union", own, self.lists.chain(owner)), m.Derive(union, cells), site, m.Pattern(own, cells)
+        )
         copy = m.Rule(site.name, m.Pattern(union, cells), (m.Derive(relation.name, cells),), place=site.place)
         return replace(derive, relation=own), copy
 
@@ -262,7 +267,10 @@ class Layout:
 
     def _check_cycles(self) -> None:
         model, lists = self.model, self.lists
-        reads = {name: set(lists.chain(lists.owner(name))) & model.lists.keys() for name in (*model.attribute, *model.relation)}
+        reads = {
+            name: set(lists.chain(lists.owner(name))) & model.lists.keys()
+            for name in (*model.attribute, *model.relation)
+        }
         for name, node in readings(model):
             reads[name].update(slot.name for slot in slots_read(node, model))
         for each in model.attributes:

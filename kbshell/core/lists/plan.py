@@ -46,7 +46,9 @@ class ListPlan(Plan):
         term = self.decisions[self.slot(fold.term)]
         if self.owners[term.index] in self.within:
             return [], None
-        return [self.decisions[read] for read in term.reads if self.owners[read] not in self.within], Step((term,), False)
+        return [self.decisions[read] for read in term.reads if self.owners[read] not in self.within], Step(
+            (term,), False
+        )
 
     def outer_reads(self, decision: Decision) -> list[int]:
         """What it reads of its own thing and of those around that. A fold of pairs reads so for its term."""
@@ -114,7 +116,11 @@ class ListPlan(Plan):
         step_of = {decision.index: at for at, step in enumerate(self.steps) for decision in step.decisions}
         reads = {
             at: {step_of[read] for d in step.decisions for read in d.reads}
-            | {step_of[self.slot(owner)] for d in step.decisions if (owner := self.owners[d.index]) in self.written.lists}
+            | {
+                step_of[self.slot(owner)]
+                for d in step.decisions
+                if (owner := self.owners[d.index]) in self.written.lists
+            }
             for at, step in enumerate(self.steps)
         }
         return [self.steps[at] for (at,) in components(reads)]

@@ -9,7 +9,7 @@ from kbshell.core.types import ANY, BOOLEAN
 from kbshell.engine.answers import after_steps, relational
 from kbshell.engine.columnar.blocks import BlockRun
 from kbshell.engine.columnar.columns import Codec, Rows, SlotColumn
-from kbshell.engine.columnar.inputs import Inputs, columns_of, no_input_among_columns
+from kbshell.engine.columnar.inputs import Inputs, columns_of, no_input_among_columns, with_groups_spread
 from kbshell.engine.columnar.outputs import detail_columns, goal_column, heading_of, joined, missing_column, remarks
 from kbshell.engine.reference.evaluator import Evaluator
 from kbshell.engine.reference.state import Answers
@@ -23,7 +23,7 @@ def run_table(
 ) -> pd.DataFrame:
     """A column for each goal, then `problems`. `common` answers hold for every row, whatever its cells say."""
     plan, codec = evaluator.plan, Codec()
-    inputs = Inputs(plan, frame, common or {}, codec, plan.model)
+    inputs = Inputs(plan, with_groups_spread(frame, plan.model), common or {}, codec, plan.model)
     if plan.model.inputs and not inputs.given:
         raise no_input_among_columns(plan.model)
     size = _rows_a_block(plan, inputs, details)
@@ -47,7 +47,7 @@ def _run_block(
         run = BlockRun(evaluator, codec, rows, answers | _after(steps, run, evaluator), details).finished()
     columns = [(heading_of(goal, details), goal_column(run.block, goal)) for goal in plan.goals]
     if details:
-        columns += [column for goal in plan.goals for column in detail_columns(run.block, goal)]
+        columns += [column for goal in plan.goals for column in detail_columns(run.block, goal, goal)]
         columns.append(("missing", missing_column(run)))
     troubles = {row: sorted(set(map(str, found))) for row, found in run.troubles.items()}
     for row in filter(span.__contains__, inputs.mistakes):

@@ -1,7 +1,7 @@
 """A DataFrame's columns as the answers of many cases."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -116,6 +116,17 @@ class Inputs:
         return codes, [if_wrong if isinstance(value, BadValue) else value for value in values]
 
 
+def with_groups_spread(frame: pd.DataFrame, model: m.Model) -> pd.DataFrame:
+    """A column of mappings that is named for the start of some dotted names becomes a column for each of those."""
+    stems = {name[:at] for name in model.inputs if "." in name for at, mark in enumerate(name) if mark == "."}
+    while found := [heading for heading in frame.columns if heading in stems and heading not in model.attribute]:
+        stems.remove(stem := found[0])
+        records = [cell if isinstance(cell, Mapping) else {} for cell in frame[stem].tolist()]
+        parts = pd.DataFrame(records, index=frame.index, dtype=object).add_prefix(f"{stem}.")
+        frame = pd.concat([frame, parts], axis=1)
+    return frame
+
+
 def columns_of(answers: dict[int, Given], at: At, plan: Plan, rows: Rows) -> dict[int, SlotColumn]:
     return {
         slot: SlotColumn.of(plan.decisions[slot].type, given.values[at], given.certainties[at], rows)
@@ -137,7 +148,7 @@ def _all_allowed(attribute: m.Attribute, numbers: Array) -> bool:
     return whole and not any(isinstance(end, BadValue) for end in ends)
 
 
-def no_input_among_columns(model: m.Model) -> KBError:
+def no_input_among_columns(model: m.Model, table: str = "the table") -> KBError:
     names = list(model.inputs)
     listed = ", ".join(names[:_MOST_NAMES_LISTED]) + (", ..." if len(names) > _MOST_NAMES_LISTED else "")
-    return KBError(f"no column of the table is an input of this base; its inputs are {listed}")
+    return KBError(f"no column of {table} is an input of this base; its inputs are {listed}")

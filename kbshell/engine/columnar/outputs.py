@@ -69,7 +69,7 @@ def missing_column(run: BlockRun) -> Any:
     return texts([text[2:] for text in lists], kinds)
 
 
-def detail_columns(block: Block, goal: str) -> Iterator[tuple[str, Array]]:
+def detail_columns(block: Block, goal: str, name: str) -> Iterator[tuple[str, Array]]:
     """A goal's certainty, and the probability of each of its hypotheses."""
     rows, slots = block.rows, block.plan.slots[goal]
     columns = [block.columns[slot] for slot in slots]
@@ -81,10 +81,10 @@ def detail_columns(block: Block, goal: str) -> Iterator[tuple[str, Array]]:
         ]
         least_present = reduce(np.minimum, of_present)
         least = np.where(least_present <= 1, least_present, least)
-    yield f"{goal} (certainty)", least.round(CERTAINTY_PLACES)
+    yield f"{name} (certainty)", least.round(CERTAINTY_PLACES)
     decision = block.plan.decisions[slots[0]]
     for value in (hypothesis.value for hypothesis in decision.hypotheses if hypothesis.is_written):
-        heading = f"probability({goal} = {show_value(decision.type.public(value))})"
+        heading = f"probability({name} = {show_value(decision.type.public(value))})"
         yield heading, probabilities(block.log_odds[decision.index][value])
 
 

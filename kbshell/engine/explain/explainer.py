@@ -22,7 +22,7 @@ from kbshell.values import show_value
 if TYPE_CHECKING:
     from kbshell.engine.explain.facts import FactExplainer
 
-_MOST_NEAR_RULES = 3
+_MOST_NEAR_RULES, _MOST_CELLS_SHOWN = 3, 20
 _ORIGINS = {
     Source.FACT: ", a fact",
     Source.ANSWER: ", answered",
@@ -57,7 +57,8 @@ class Explainer:
     def inventory(self, first: Iterable[str]) -> tuple[Step, ...]:
         """What is known, without proofs: these attributes whether known or not, and then the others."""
         model, values = self.plan.model, self.record.values
-        known = (name for name in model.attribute if any(values[slot] is not None for slot in self.plan.slots[name]))
+        written = (name for name, attribute in model.attribute.items() if not attribute.step_of)
+        known = (name for name in written if any(values[slot] is not None for slot in self.plan.slots[name]))
         tasks = map(self._proof, dict.fromkeys((*first, *known)))
         steps = (function(argument)[0] for function, argument in tasks)
         return tuple(replace(step, value=plain(step.value)) for step in steps)
@@ -85,6 +86,8 @@ class Explainer:
         decision, verdict = self.plan.decisions[slot], self.record.verdicts[slot]
         if decision.attribute is None:
             return self.facts.relation(slot)
+        if decision.stands_for:
+            return self._aggregate(decision)
         source = verdict.source
         if verdict.value is None:
             text = f"{decision.slot} {self._cause_of_ignorance(decision)}"
@@ -211,6 +214,36 @@ class Explainer:
         if isinstance(node, ir.Pattern | ir.Aggregate):
             return self.facts.readings(node, {})
         return [task for child in node.children for task in self.readings(child)]
+
+    def behind(self, decision: Decision) -> list[Task]:
+        """The cells that give an aggregate its value. Of an open one, only those of the things that keep it open."""
+        verdict, tasks = self.record.verdicts[decision.index], list[Task]()
+        for clause in verdict.waiting or decision.clauses:
+            value = clause.values[0]
+            if isinstance(value, ir.Choice) and clause.condition is ir.ALWAYS and not decision.is_total:
+                tasks += self.grounds(value.condition)
+            else:
+                tasks += self.grounds(clause.condition)
+                tasks += self.readings(value) if self.truth(clause.condition) >= 0 else ()
+        found: dict[Task, None] = {}
+        for task in dict.fromkeys(tasks):
+            inner = self.plan.decisions[task[1]] if task[0] == self.value else None
+            found |= dict.fromkeys(self.behind(inner) if inner and inner.stands_for is m.PART else [task])
+        return list(found)
+
+    def _aggregate(self, decision: Decision) -> Draft:
+        slot, name = decision.index, decision.slot.name
+        verdict, tasks = self.record.verdicts[slot], self.behind(decision)
+        if verdict.value is not None:
+            text = claim(decision, verdict.value) + doubt(verdict.certainty)
+        elif verdict.certainty < 0:
+            text = f"{name} has no value: there is nothing to go over"
+        else:
+            bounds = bounds_text(*bounds_of(slot, self.record))
+            text = f"{name} is unknown{f', but is {bounds}' if bounds else ''}"
+        if len(tasks) > _MOST_CELLS_SHOWN + 1:
+            tasks[_MOST_CELLS_SHOWN:] = [(note, f"and {len(tasks) - _MOST_CELLS_SHOWN:,} more")]
+        return Step("value", text, "aggregate", name, verdict.value, max(verdict.certainty, 0.0)), tasks
 
     def _proof(self, name: str) -> Task:
         attribute = self.plan.model.attribute.get(name)

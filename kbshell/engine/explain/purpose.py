@@ -1,5 +1,6 @@
 """Why a question is asked: the chain from it to a goal."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from kbshell import model as m
@@ -16,16 +17,27 @@ def purpose(choice: Choice, explainer: Explainer) -> Explanation:
     plan = explainer.plan
     name = plan.decisions[choice.slot].slot.name
     end = plan.decisions[slot_of(choice.links[-1].served if choice.links else choice.slot)].slot.name
-    steps = [_step(link, explainer) for link in choice.links]
+    steps = [_step(link, explainer) for link in _past_workings(choice.links, plan)]
     steps.append(Step("note", f"{end} is a goal" if end in plan.goals else "every input is asked", attribute=end))
     root = Step("why", f"Why ask for {name}", attribute=name, supports=tuple(range(1, len(steps) + 1)))
     return Explanation((root, *steps))
+
+
+def _past_workings(links: tuple[Link, ...], plan: Plan) -> Iterator[Link]:
+    needed = None
+    for link in links:
+        needed = link.needed if needed is None else needed
+        if plan.decisions[slot_of(link.served)].stands_for is not m.PART:
+            yield link._replace(needed=needed)
+            needed = None
 
 
 def _step(link: Link, explainer: Explainer) -> Step:
     plan = explainer.plan
     needed, served, reason = _subject(link.needed, plan), _subject(link.served, plan), link.reason
     decision = plan.decisions[slot_of(link.served)]
+    if decision.stands_for:
+        return Step("note", f"{needed} is needed by {served}", attribute=decision.slot.name)
     if isinstance(reason, Clause):
         step = rule_step(reason, "open", "", explainer)
         return replace(step, text=f"{needed} is needed by {step.text}")

@@ -1,6 +1,6 @@
 """Runs cases with lists, each by the quickest route that serves it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +14,7 @@ from kbshell.diagnostics import KBError
 from kbshell.engine.answers import answers_to
 from kbshell.engine.explain.steps import Phrase
 from kbshell.engine.lists.loops import Loops
-from kbshell.engine.lists.reading import Case, CaseReader
+from kbshell.engine.lists.reading import Case, CaseReader, cells_of
 from kbshell.engine.lists.result import ListResult
 from kbshell.engine.lists.things import DOUBTS, GIVEN, Thing, certainty_key, given_key, record_in, record_key
 from kbshell.engine.lists.unrolling import Instance, Member, Shape, Unrolling
@@ -78,6 +78,11 @@ class ListEngine(Engine):
             result.by_columns = self.by_columns(read)
         return result
 
+    def cells(
+        self, case: Mapping[str, object], ignore_extra: bool
+    ) -> Iterator[tuple[m.Attribute | m.Relation, object]]:
+        return cells_of(self.reader, case, ignore_extra)
+
     def run_for_record(self, case: Mapping[str, object]) -> ListResult:
         result = ListResult(self, read := self.reader.read(case), is_troubled=True)
         result.flat = self.in_full(read)
@@ -86,8 +91,8 @@ class ListEngine(Engine):
     def run_test(self, test: m.TestBlock, facts: Answers) -> tuple[Result, tuple[m.Expectation, ...]]:
         lists = self.plan.lists
         cells = [given for given in test.given if given.attribute not in self.plan.written.relation]
-        lengths = {each.attribute: each.value if lists.declared(each.attribute) in lists else None for each in cells}
-        case = self.reader.read(lengths, ignore_extra=True)._replace(facts=facts)
+        lengths = {each.attribute: each.value for each in cells if lists.declared(each.attribute) in lists}
+        case = self.reader.shaped(lengths, [each.attribute for each in cells])._replace(facts=facts)
         layout = Layout(replace(self.plan.written, tests=(test,)), self.phrase)
         plan = Plan(replace(layout.model, tests=()))
         _, result = self._settled(case, lambda shape: self._unroll(shape, layout, plan), cells)
@@ -111,7 +116,13 @@ class ListEngine(Engine):
     def _settled(self, case: Case, unroll: Any, pinned: list[m.Given]) -> tuple[Unrolled, Result]:
         """Which things a list has, and their positions, may be concluded. So it is unrolled again until those stay."""
         if case.size > MOST_THINGS_EXPLAINED or self._pairings * case.size**2 > MOST_PAIRS_EXPLAINED:
-            raise KBError(Message("a case can be explained or consulted with at most {most} things, and {pairs} pairs of them", most=MOST_THINGS_EXPLAINED, pairs=MOST_PAIRS_EXPLAINED))
+            raise KBError(
+                Message(
+                    "a case can be explained or consulted with at most {most} things, and {pairs} pairs of them",
+                    most=MOST_THINGS_EXPLAINED,
+                    pairs=MOST_PAIRS_EXPLAINED,
+                )
+            )
         shape, tried = self._shape(CASE, case.root, None), None
         while shape != tried:
             unrolling, engine = unrolled = unroll(tried := shape)

@@ -84,7 +84,9 @@ class Loops(Routine):
             margin += " "
             if listed == owner and has_inputs:
                 yield f"{margin}{tuple_of([f'v{slot}' for slot in plan.given_slots[owner]])} = {thing}[{GIVEN!r}]"
-            yield from (margin + self._load(read, f"T{depth}", read) for read in sorted(reads) if plan.owners[read] == listed)
+            yield from (
+                margin + self._load(read, f"T{depth}", read) for read in sorted(reads) if plan.owners[read] == listed
+            )
         lines = [f"doubts = {thing}[{DOUBTS!r}]"] * has_inputs
         for steps in levels:
             lines += self._level([step for step in steps if step.decisions[0].index not in plan.folds])
@@ -139,7 +141,8 @@ class Loops(Routine):
             yield "P = []"
             yield from (f"{' ' * depth}{loop}:" for depth, loop in enumerate(loops))
             lines = [
-                self._load(copy.index, f"U{fold.lists.index(plan.owners[copy.reads[0]])}", copy.reads[0]) for copy in copies
+                self._load(copy.index, f"U{fold.lists.index(plan.owners[copy.reads[0]])}", copy.reads[0])
+                for copy in copies
             ]
             lines += [*self._level([step]), f"Q = {{}}; {self._store(term, 'Q')}; P.append(Q)"]
             yield from (" " * len(loops) + line for line in lines)

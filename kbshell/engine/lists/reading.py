@@ -1,15 +1,15 @@
 """Reads a case, nested or by paths, into a tree of things."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from kbshell import model as m
 from kbshell.core.lists.plan import ListPlan
 from kbshell.diagnostics import Diagnostic, KBError, suggestion
-from kbshell.engine.answers import Answer, NoSuchInput, answers_to, entries, input_named, relation_named, relational
+from kbshell.engine.answers import Answer, NoSuchInput, answers_to, entries, not_an_input, relation_named, relational
 from kbshell.engine.case_reader import reading_lines
 from kbshell.engine.compiled.conditions import CaseSource
 from kbshell.engine.compiled.source import tuple_of
@@ -19,7 +19,7 @@ from kbshell.engine.reference.state import Answers
 from kbshell.paths import CASE, MOST_THINGS
 from kbshell.values import read_value
 from kbshell.values.names import name_matcher
-from kbshell.words import Joined, Message
+from kbshell.words import Message
 
 _STEP = re.compile(r"(.+?)\s*\[\s*(-?\d{1,18})\s*\](?:\.(.+))?", re.DOTALL)
 _MOST_MISTAKES = 50
@@ -50,8 +50,12 @@ class CaseReader:
             root = self._read_quickly(case, notes)
         except (AttributeError, KeyError, TypeError, ValueError):
             # Reading the case in full takes other spellings, and reports every mistake.
-            return _Reading(self, ignore_extra).whole(case)
+            return _Reading(self).whole(case, ignore_extra)
         return Case(root, _NO_FACTS, *notes)  # type: ignore[arg-type]
+
+    def shaped(self, lengths: Mapping[str, object], paths: Iterable[str]) -> Case:
+        """A case with lists of these lengths, and with the things that these paths lead to, but no other answer."""
+        return _Reading(self).whole(lengths, False, paths)
 
     def named(self, owner: str, key: str) -> str | None:
         """The declared attribute of the owner's things that a key means. It may begin with the item's name."""
@@ -89,123 +93,133 @@ class CaseReader:
         return source.namespace["read0"]  # type: ignore[no-any-return]
 
 
-@dataclass(slots=True)
-class _Draft:
-    """A thing as far as it is read. `named` says how each attribute was spelt."""
+def cells_of(
+    reader: CaseReader, case: Mapping[str, object], ignore_extra: bool, mistakes: list[Diagnostic] | None = None
+) -> Iterator[tuple[m.Attribute | m.Relation, object]]:
+    """Each input that a case gives, named by its path, with its answer as yet unread. A list's answer is its length.
 
-    owner: str
-    path: str
-    answers: Answers = field(default_factory=dict)
-    named: dict[str, str] = field(default_factory=dict)
-    things: dict[str, dict[int, "_Draft"]] = field(default_factory=dict)
+    A wrong name raises, unless there is a list for the `mistakes`.
+    """
+    plan, lists, model = reader.plan, reader.plan.lists, reader.plan.written
 
-
-class _Reading:
-    def __init__(self, reader: CaseReader, ignore_extra: bool) -> None:
-        self._reader, self._plan, self._ignore_extra = reader, reader.plan, ignore_extra
-        self._mistakes: list[Diagnostic] = []
-        self._facts: Answers = {}
-        self._size, self._gaps, self._doubts = 0, False, False
-
-    def whole(self, case: Mapping[str, object]) -> Case:
-        self._take(draft := _Draft(CASE, ""), case)
-        root = self._finished(draft)
-        if self._mistakes:
-            raise KBError(self._mistakes[:_MOST_MISTAKES])
-        return Case(root, self._facts, self._size, self._gaps, self._doubts)
-
-    def _take(self, draft: _Draft, cells: Mapping[str, object]) -> None:
-        for key, raw in entries(cells, self._plan.written):
+    def of_thing(owner: str, path: str, cells: object) -> Iterator[tuple[m.Attribute | m.Relation, object]]:
+        if owner and not isinstance(cells, Mapping):
+            names = ", ".join(plan.inputs[owner])
+            raise KBError(Message("{name} needs values by name: {names}", name=path[:-1], names=names))
+        for key, raw in entries(cast("Mapping[str, object]", cells), model):
             try:
-                self._take_entry(draft, str(key), raw)
+                yield from of_entry(owner, path, str(key), raw)
             except KBError as error:
-                self._mistakes += () if self._ignore_extra and isinstance(error, NoSuchInput) else error.diagnostics
+                if not (ignore_extra and isinstance(error, NoSuchInput)):
+                    if mistakes is None:
+                        raise
+                    mistakes.extend(error.diagnostics)
 
-    def _take_entry(self, draft: _Draft, key: str, raw: object) -> None:
-        plan, lists, model = self._plan, self._plan.lists, self._plan.written
-        if not draft.owner and (relation := relation_named(model, key)):
-            self._facts |= {} if raw is None else relational(self._reader.evaluator).given.read(relation, raw)
-        elif name := self._reader.named(draft.owner, key):
-            self._take_cell(draft, model.attribute[name], key, raw)
-        elif (step := _STEP.fullmatch(key)) and (listed := self._reader.named(draft.owner, step[1])) in lists:
-            self._given(draft, model.attribute[listed])
-            thing = self._thing(draft, listed, int(step[2]))
-            self._take(thing, {step[3]: raw} if step[3] else self._cells(thing, raw))
+    def of_entry(owner: str, path: str, key: str, raw: object) -> Iterator[tuple[m.Attribute | m.Relation, object]]:
+        if not owner and (relation := relation_named(model, key)):
+            yield relation, raw
+        elif name := reader.named(owner, key):
+            if name in model.fact and read_value(model.attribute[name], raw) in (None, model.fact[name]):
+                return
+            cell = given(name, path)
+            things = _listed(raw) if name in lists else None
+            yield cell, raw if things is None else len(things)
+            for position, each in enumerate(things or (), 1):
+                yield from of_thing(name, f"{cell.name}[{position}].", each)
+        elif (step := _STEP.fullmatch(key)) and (listed := reader.named(owner, step[1]) or "") in lists:
+            path = f"{given(listed, path).name}[{int(step[2])}]"
+            if int(step[2]) < 1:
+                raise KBError(Message("{name}: the first thing of a list is number 1", name=path))
+            yield from of_thing(listed, f"{path}.", {step[3]: raw} if step[3] else raw)
         elif key in model.inputs and lists.owner(key):
             words = Message("say whose {name} this is, with a path such as {path}", name=key, path=lists.example(key))
             raise KBError(words)
         else:
-            hint = suggestion(key, [*plan.inputs[draft.owner], *([] if draft.owner else model.relation)])
-            raise NoSuchInput(Message("there is no input called '{name}'{hint}", name=draft.path + key, hint=hint))
+            hint = suggestion(key, [*plan.inputs[owner], *([] if owner else model.relation)])
+            raise NoSuchInput(Message("there is no input called '{name}'{hint}", name=path + key, hint=hint))
 
-    def _take_cell(self, draft: _Draft, attribute: m.Attribute, key: str, raw: object) -> None:
-        name, model = attribute.name, self._plan.written
-        if name in model.fact and read_value(attribute, raw) in (None, model.fact[name]):
-            return
-        path = self._given(draft, attribute)
-        if name in draft.named:
-            raise KBError(f"{path} is given twice, as '{draft.named[name]}' and as '{key}'")
-        draft.named[name] = key
-        raw, certainty = (raw.value, float(raw.certainty)) if isinstance(raw, Answer) else (raw, 1.0)
-        if attribute.item and 0 < certainty < 1:
-            raise KBError(Message("{name}: the length of a list takes no certainty", name=path))
-        if attribute.item and (things := _listed(raw)) is not None:
-            raw = self._counted(len(things), path)
-            for position, cells in enumerate(things, 1):
-                self._take_thing(self._thing(draft, name, position), cells)
-        try:
-            value = read_value(attribute, raw)
-        except KBError:
-            value = read_value(m.at_path(attribute, path), raw)
-        draft.answers |= answers_to(self._plan, name, value, certainty)
+    def given(name: str, path: str) -> m.Attribute:
+        cell = m.at_path(model.attribute[name], path + lists.local(name))
+        if name not in model.inputs:
+            raise not_an_input(cell.name, is_fixed=name in model.fact)
+        return cell
 
-    def _take_thing(self, thing: _Draft, raw: object) -> None:
-        try:
-            self._take(thing, self._cells(thing, raw))
-        except KBError as error:
-            self._mistakes += error.diagnostics
+    return of_thing(CASE, "", case)
 
-    def _given(self, draft: _Draft, attribute: m.Attribute) -> str:
-        """The path of an attribute that a case may give."""
-        if attribute.name not in self._plan.written.inputs:
+
+@dataclass(slots=True)
+class _Draft:
+    """A thing as far as it is read."""
+
+    answers: Answers = field(default_factory=dict)
+    named: set[str] = field(default_factory=set)
+    things: dict[str, dict[int, "_Draft"]] = field(default_factory=dict)
+
+
+class _Reading:
+    def __init__(self, reader: CaseReader) -> None:
+        self._reader, self._plan = reader, reader.plan
+        self._mistakes: list[Diagnostic] = []
+        self._facts: Answers = {}
+        self._size, self._gaps, self._doubts = 0, False, False
+
+    def whole(self, case: Mapping[str, object], ignore_extra: bool, paths: Iterable[str] = ()) -> Case:
+        draft = _Draft()
+        for path in paths:
+            self._reach(draft, path)
+        for target, raw in cells_of(self._reader, case, ignore_extra, self._mistakes):
             try:
-                input_named(self._plan.written, attribute.name)
-            except NoSuchInput as error:
-                raise NoSuchInput(Joined(": ", filter(None, (draft.path[:-1], error.diagnostics[0].message)))) from None
-        return draft.path + self._plan.lists.local(attribute.name)
+                if isinstance(target, m.Attribute):
+                    self._take(draft, target, raw)
+                elif raw is not None:
+                    self._facts |= relational(self._reader.evaluator).given.read(target, raw)
+            except KBError as error:
+                self._mistakes += error.diagnostics
+                if isinstance(target, m.Attribute) and target.cell_of and target.cell_of.item:
+                    break
+        root = {} if self._mistakes else self._finished(draft, CASE, "")
+        if self._mistakes:
+            raise KBError(self._mistakes[:_MOST_MISTAKES])
+        return Case(root, self._facts, self._size, self._gaps, self._doubts)
 
-    def _cells(self, thing: _Draft, raw: object) -> Mapping[str, object]:
-        if not isinstance(raw, Mapping):
-            names = ", ".join(self._plan.inputs[thing.owner])
-            raise KBError(Message("{name} needs values by name: {names}", name=thing.path[:-1], names=names))
-        return raw
+    def _reach(self, draft: _Draft, path: str) -> tuple[_Draft, str]:
+        steps, name = self._plan.lists.steps(path)
+        for listed, position in steps:
+            things = draft.things.setdefault(listed, {})
+            draft = things.get(int(position)) or things.setdefault(int(position), _Draft())
+        return draft, name
 
-    def _thing(self, draft: _Draft, listed: str, position: int) -> _Draft:
-        things = draft.things.setdefault(listed, {})
-        if position not in things:
-            path = f"{draft.path}{self._plan.lists.local(listed)}[{position}]"
-            if position < 1:
-                raise KBError(Message("{name}: the first thing of a list is number 1", name=path))
-            things[self._counted(position, path)] = _Draft(listed, f"{path}.")
-        return things[position]
+    def _take(self, draft: _Draft, cell: m.Attribute, raw: object) -> None:
+        draft, name = self._reach(draft, cell.name)
+        if name in draft.named:
+            raise KBError(Message("{name} is given twice", name=cell.name))
+        draft.named.add(name)
+        raw, certainty = (raw.value, float(raw.certainty)) if isinstance(raw, Answer) else (raw, 1.0)
+        if name in self._plan.lists and 0 < certainty < 1:
+            raise KBError(Message("{name}: the length of a list takes no certainty", name=cell.name))
+        draft.answers |= answers_to(self._plan, name, read_value(cell, raw), certainty)
 
-    def _counted(self, count: int, path: str) -> int:
-        if count > MOST_THINGS:
-            raise KBError(Message("{name}: a case may hold at most {most} things", name=path, most=MOST_THINGS))
-        return count
-
-    def _finished(self, draft: _Draft) -> Thing:
+    def _finished(self, draft: _Draft, owner: str, path: str) -> Thing:
         plan, thing = self._plan, Thing()
-        for listed in (each for each in plan.within[draft.owner] if not plan.is_filled(each)):
-            slot, drafts = plan.slot(listed), draft.things.get(listed, {})
-            if drafts and draft.answers.setdefault(slot, (max(drafts), 1.0))[0] < max(drafts):
-                words = Message("there is no {name}: the list has {count}", name=drafts[max(drafts)].path[:-1], count=draft.answers[slot][0])
-                self._mistakes.append(Diagnostic(words))
-            length = draft.answers.get(slot, (0,))[0]
-            self._size = self._counted(self._size + length, draft.path + plan.lists.local(listed))
-            positions = range(1, length + 1)
-            thing[given_key(slot)] = [self._finished(drafts.get(at) or self._thing(draft, listed, at)) for at in positions]
-        pairs = {slot: draft.answers.get(slot, (None, 0.0)) for slot in plan.given_slots[draft.owner]}
+        for listed in (each for each in plan.within[owner] if not plan.is_filled(each)):
+            slot, drafts, stem = plan.slot(listed), draft.things.get(listed, {}), path + plan.lists.local(listed)
+            length = (
+                draft.answers.setdefault(slot, (max(drafts), 1.0))[0] if drafts else draft.answers.get(slot, (0,))[0]
+            )
+            if length < max(drafts, default=0):
+                self._mistakes.append(
+                    Diagnostic(
+                        Message("there is no {name}: the list has {count}", name=f"{stem}[{max(drafts)}]", count=length)
+                    )
+                )
+            self._size += length
+            if self._size > MOST_THINGS:
+                raise KBError(Message("{name}: a case may hold at most {most} things", name=stem, most=MOST_THINGS))
+            places = range(1, length + 1)
+            thing[given_key(slot)] = [
+                self._finished(drafts.get(at) or _Draft(), listed, f"{stem}[{at}].") for at in places
+            ]
+        pairs = {slot: draft.answers.get(slot, (None, 0.0)) for slot in plan.given_slots[owner]}
         doubts = {slot: certainty for slot, (_, certainty) in pairs.items() if certainty < 1}
         self._gaps, self._doubts = self._gaps or 0.0 in doubts.values(), self._doubts or any(doubts.values())
         return thing | {GIVEN: tuple(value for value, _ in pairs.values()), DOUBTS: doubts}

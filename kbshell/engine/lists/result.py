@@ -1,6 +1,6 @@
 """What a case with lists concludes. Values come from its tree of things, and the record from its unrolled plan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -35,7 +35,7 @@ class Routes(Protocol):
 
 
 class ListResult(Result):
-    """A path names one cell. An attribute of a list's things gives a list of all, or None while the length is unknown."""
+    """A path names one cell. An attribute of a list's things gives all of them, or None while a length is unknown."""
 
     _outcome = None
 
@@ -98,13 +98,16 @@ class ListResult(Result):
     def impasses(self) -> tuple[Impasse, ...]:
         return self.flat[1].impasses if self._is_unrolled and self._is_undecided else ()
 
-    def how(self, name: str | None = None, row: object = None) -> Explanation:
-        paths = self._paths(name)
-        return super().how(name, row) if paths is None else self.explainer.how(paths)
-
-    def reasons(self, name: str | None = None, language: str | None = None) -> "Reasons":
-        paths = self._paths(name)
-        return super().reasons(name, language) if paths is None else self.reasoner(language).result(paths)
+    def explained(self, name: str | None = None) -> Sequence[str]:
+        """An attribute of a list's things stands for each thing's cell, and for the length of a list that has none."""
+        layout, (unrolling, flat), paths = self._routes.plan.layout, self.flat, []
+        if name is not None and not self._declared_attribute(name):
+            return super().explained(name)
+        for each in layout.goals if name is None else [str(self._declared_attribute(name))]:
+            parts = layout.parts_of(each)
+            above, below = ([p for part in side for p in unrolling.paths_of(part)] for side in (parts[: parts.index(each)], parts[parts.index(each) :]))
+            paths += [*(length for length in above if not flat[length]), *below]
+        return [path for path in dict.fromkeys(paths) if "[row " not in path]
 
     @cached_property
     def flat(self) -> tuple[Unrolling, Result]:
@@ -149,25 +152,14 @@ class ListResult(Result):
             return sorted({trouble for _, _, trouble in self.by_columns.troubles()}, key=str)
         unrolling, result = self.flat
         # A row of a table that does not match has a thing in the unrolled plan, and its hypotheses may tie.
-        flags = (path for flag in self._routes.plan.layout.presence.values() for path in unrolling.paths_of(flag.attribute))  # type: ignore[union-attr]
+        flags = (
+            path for flag in self._routes.plan.layout.presence.values() for path in unrolling.paths_of(flag.attribute)
+        )  # type: ignore[union-attr]
         absent = tuple(f"{path.rpartition('.')[0]}." for path in flags if result[path] is False)
-        troubles: list[Conflict | Problem] = [each for each in result.conflicts if not each.attribute.startswith(absent)]
+        troubles: list[Conflict | Problem] = [
+            each for each in result.conflicts if not each.attribute.startswith(absent)
+        ]
         return troubles + [each for each in result.problems if not each.rule.startswith(absent)]
-
-    def _paths(self, name: str | None) -> list[str] | None:
-        """The cells that stand for the goals, or for a name; None for a fact."""
-        plan, unrolling = self._routes.plan, self.flat[0]
-        if name is not None and (found := self._routes.reader.located(name)) and found[0]:
-            return [self._declared(name)]
-        if name is not None and not (name := self._declared_attribute(name)):
-            return None
-        paths = []
-        for each in plan.layout.goals if name is None else [name]:
-            parts = plan.layout.parts_of(each)
-            lengths = [p for part in parts[: parts.index(each)] for p in unrolling.paths_of(part) if not self.flat[1][p]]
-            cells = [p for part in parts[parts.index(each) :] for p in unrolling.paths_of(part)]
-            paths += [path for path in (*lengths, *cells) if "[row " not in path]
-        return list(dict.fromkeys(paths))
 
     def _declared_attribute(self, name: str) -> str | None:
         lists = self._routes.plan.lists
@@ -180,7 +172,9 @@ class ListResult(Result):
         if found := self._routes.reader.located(name):
             for listed, position in found[0]:
                 things = thing[~plan.slot(listed)]
-                if not (0 < position <= len(things) and all(self._is_listed(each, listed) for each in things[:position])):
+                if not (
+                    0 < position <= len(things) and all(self._is_listed(each, listed) for each in things[:position])
+                ):
                     return if_absent
                 thing = things[position - 1]
             return read(thing, found[1])
@@ -191,7 +185,9 @@ class ListResult(Result):
 
     def _is_listed(self, thing: Thing, listed: str) -> bool:
         plan = self._routes.plan
-        return not isinstance(flag := plan.layout.presence.get(listed), m.Flag) or bool(thing[plan.slot(flag.attribute)])
+        return not isinstance(flag := plan.layout.presence.get(listed), m.Flag) or bool(
+            thing[plan.slot(flag.attribute)]
+        )
 
     def _things_of(self, owner: str) -> tuple[list[Thing], bool]:
         """And whether they are known to be all."""
@@ -211,7 +207,9 @@ class ListResult(Result):
     def _value(self, thing: Thing, name: str) -> Any:
         plan = self._routes.plan
         if owner := plan.lists.of_item.get(name):
-            return nested({local: self._value(thing, each) for local, each in self._routes.reader.locals[owner].items()})
+            return nested(
+                {local: self._value(thing, each) for local, each in self._routes.reader.locals[owner].items()}
+            )
         decision = plan.decisions[plan.slots[name][0]]
         if decision.attribute is None or decision.slot.member is not None:
             return self._view(thing, name)[name]

@@ -26,7 +26,7 @@ _ENDS: dict[m.Kind, tuple[m.Scalar, m.Scalar]] = {
 
 
 class Member(NamedTuple):
-    """`label` stands in the brackets of its path. `number` is its position, or that of the table's row that makes it."""
+    """`label` stands in the brackets of its path. `number` is its position, or that of the row that makes it."""
 
     label: str
     number: int
@@ -61,7 +61,9 @@ def shape_up_to(layout: Layout, length: int, owner: str = CASE) -> Shape:
     shape = []
     for listed in (name for name in layout.written.lists if layout.lists.owner(name) == owner):
         labels = {row: f"row {row}" for row in layout.rows.get(listed, ())} or {n: str(n) for n in range(1, length + 1)}
-        shape.append((listed, tuple(Member(label, n, shape_up_to(layout, length, listed)) for n, label in labels.items())))
+        shape.append(
+            (listed, tuple(Member(label, n, shape_up_to(layout, length, listed)) for n, label in labels.items()))
+        )
     return tuple(shape)
 
 
@@ -80,7 +82,9 @@ class Unrolling:
         self._folds = {fold.term: fold for fold in layout.folds.values()}
         self._fold_rules = {m.target(rule.conclusions[0]): rule for rule in source.rules}
         # A thing's own facts go straight into the relation for which they are gathered.
-        self._gathered = {fold.term: self._target_of(name) for name, fold in layout.folds.items() if fold.function == "union"}
+        self._gathered = {
+            fold.term: self._target_of(name) for name, fold in layout.folds.items() if fold.function == "union"
+        }
         self.root = self._instance(CASE, "", 0, {}, shape)
         self._spell_out(self.root)
         self._declare_absent_cells()
@@ -195,7 +199,7 @@ class Unrolling:
             yield replace(rule, condition=_either(has_more), conclusions=(m.Derive(relation.name, cells),))
         elif fold.function == "sum":
             yield from (replace(rule, conclusions=(m.Add(target, m.Ref(term)),)) for term in terms)
-            for end in dict.fromkeys(reach_of_term(self._plan, fold)):
+            for end in list(filter(None, reach_of_term(self._plan, fold))) or [0]:
                 yield replace(rule, condition=_either(has_more), conclusions=(m.Add(target, m.Constant(end)),))
         else:
             end = m.Constant(_ENDS[self._layout.model.attribute[name].kind][fold.function == "min"])
@@ -212,14 +216,18 @@ class Unrolling:
         return pair
 
     def _target_of(self, union: str) -> str:
-        copying = (r for r in self._layout.rules[CASE] if isinstance(r.condition, m.Pattern) and r.condition.relation == union)
+        copying = (
+            r for r in self._layout.rules[CASE] if isinstance(r.condition, m.Pattern) and r.condition.relation == union
+        )
         return m.target(next(copying).conclusions[0])
 
     def _declare_absent_cells(self) -> None:
         """A test may speak of a thing that is not there, whose cells are unknown."""
         source, declared = self._layout.model, {attribute.name for attribute in self._attributes}
         conditions = [check.condition for test in source.tests for check in test.expectations]
-        conditions += [rule.condition for rule in self._rules if rule.passes_over and rule.condition] if source.tests else []
+        conditions += (
+            [rule.condition for rule in self._rules if rule.passes_over and rule.condition] if source.tests else []
+        )
         for path in dict.fromkeys(name for condition in conditions for name in names_in(condition)):
             if path not in declared:
                 attribute = source.attribute[path]

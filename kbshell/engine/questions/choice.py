@@ -96,6 +96,7 @@ def _worthiest(relevance: Relevance, slots: Iterable[int]) -> Choice | None:
         first = min(outline.step_of[slot] for slot in askable)
         candidates = [slot for slot in askable if not live[slot].wants or outline.step_of[slot] == first]
         candidates = [slot for slot in candidates if slot not in goals] or candidates
+    candidates = _of_first_thing(candidates, outline)
     order = {key: position for position, key in enumerate(links)}
 
     def merit(slot: int) -> tuple[bool, float, int]:
@@ -110,6 +111,14 @@ def _worthiest(relevance: Relevance, slots: Iterable[int]) -> Choice | None:
         chain.append(link)
         link = links[link.served]
     return Choice(best, tuple(chain))
+
+
+def _of_first_thing(slots: list[int], outline: Outline) -> list[int]:
+    """The things of a list are asked about one after another."""
+    cells = [slot for slot in slots if (attribute := outline.plan.decisions[slot].attribute) and attribute.cell_of]
+    things = {slot: outline.plan.decisions[slot].slot.name.rpartition("].")[0] for slot in sorted(cells)}
+    first = next(filter(None, things.values()), "")
+    return [slot for slot in slots if things.get(slot, "") in ("", first)]
 
 
 def _worth(relevance: Relevance, goals: list[Key]) -> dict[Key, float]:

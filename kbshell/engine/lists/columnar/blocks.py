@@ -32,9 +32,11 @@ class Sheet(NamedTuple):
 
 
 class ListRun:
-    """`runs` has the rows of each owner. `origins` says which rows of its sheet those are, or which rows of its table."""
+    """`runs` has the rows of each owner. `origins` says which rows of its sheet those are, or of its `collect` table."""
 
-    def __init__(self, plan: ListPlan, evaluator: Evaluator, codec: Codec, sheets: dict[str, Sheet], keeps_record: bool) -> None:
+    def __init__(
+        self, plan: ListPlan, evaluator: Evaluator, codec: Codec, sheets: dict[str, Sheet], keeps_record: bool
+    ) -> None:
         self.plan, self._evaluator, self._codec = plan, evaluator, codec
         self._sheets, self._keeps_record = sheets, keeps_record
         self.runs: dict[str, BlockRun] = {}
@@ -56,7 +58,11 @@ class ListRun:
         """The things of a list, by the things of one that contains it or is it."""
         if (inner, outer) not in self._groups:
             above, count = self.plan.lists.owner(inner), self.runs[outer].block.rows.count
-            parents = np.arange(count) if inner == outer else self.groups(above, outer).parents[self._groups[inner, above].parents]
+            parents = (
+                np.arange(count)
+                if inner == outer
+                else self.groups(above, outer).parents[self._groups[inner, above].parents]
+            )
             self._groups[inner, outer] = Groups(parents, count)
         return self._groups[inner, outer]
 
@@ -71,8 +77,16 @@ class ListRun:
                         rules = tuple(named_for(rule, path) for rule in each.rules)
                         yield owner, row, replace(each, attribute=self.cell(each.attribute, row), rules=rules)
                     else:
-                        is_of_cell = each.rule in attributes and each.rule not in self.plan.model.rule and lists.owner(each.rule) == owner
-                        yield owner, row, replace(each, rule=self.cell(each.rule, row) if is_of_cell else named_for(each.rule, path))
+                        is_of_cell = (
+                            each.rule in attributes
+                            and each.rule not in self.plan.model.rule
+                            and lists.owner(each.rule) == owner
+                        )
+                        yield (
+                            owner,
+                            row,
+                            replace(each, rule=self.cell(each.rule, row) if is_of_cell else named_for(each.rule, path)),
+                        )
 
     def cell(self, name: str, row: int) -> str:
         """The path to an attribute of the thing in this row."""
@@ -85,9 +99,9 @@ class ListRun:
         groups = self._groups[owner, self.plan.lists.owner(owner)]
         start = int(groups.starts[parent := int(groups.parents[row])])
         label: object = row - start + 1
-        if isinstance(presence := self.plan.layout.presence.get(owner), m.Flag):
-            if not self._present(presence.attribute)[start : row + 1].all():
-                label = f"row {np.asarray(self.origins[owner])[row]}"
+        presence = self.plan.layout.presence.get(owner)
+        if isinstance(presence, m.Flag) and not self._present(presence.attribute)[start : row + 1].all():
+            label = f"row {np.asarray(self.origins[owner])[row]}"
         return f"{self.cell(owner, parent)}[{label}]"
 
     def _present(self, name: str) -> Array:
@@ -110,7 +124,9 @@ class ListRun:
             parents, column = self._sheets[listed].parents, block.columns[length.index]
             if length.otherwise is not None or column.known != rows.all or self.origins[owner] is not EVERY_ROW:
                 places = np.full(len(self._sheets[owner].parents), -1)
-                places[self.origins[owner]] = np.where(rows.unpack(column.known) & (column.values > 0), np.arange(rows.count), -1)
+                places[self.origins[owner]] = np.where(
+                    rows.unpack(column.known) & (column.values > 0), np.arange(rows.count), -1
+                )
                 origins = np.flatnonzero(places[parents] >= 0)
                 parents = places[parents[origins]]
         groups = self._groups[listed, owner] = Groups(parents, rows.count)

@@ -33,7 +33,9 @@ class Groups:
         if not values.has_one_bottom:
             return Ratios.of(self.reduced(operation, np.array(values.tolist(), object), empty).tolist())
         is_short = values.top_size * int(self.sizes.max(initial=1)) < 2**63
-        return Ratios(self.reduced(operation, values.top.astype(np.int64 if is_short else object), empty), values.bottom)
+        return Ratios(
+            self.reduced(operation, values.top.astype(np.int64 if is_short else object), empty), values.bottom
+        )
 
     def any(self, flags: Array) -> Array:
         found = np.zeros(self.count, bool)
@@ -42,7 +44,7 @@ class Groups:
 
 
 class Folded(NamedTuple):
-    """Encoded values and their certainties, and for a sum that is open somewhere, the ends and certainty of its bounds."""
+    """Encoded values and their certainties, and for a sum that is open somewhere, its bounds and their certainty."""
 
     values: Any
     certainties: Array
@@ -55,7 +57,9 @@ class Folded(NamedTuple):
         return column
 
 
-def folded(decision: Decision, fold: Fold, block: Block, groups: Groups, is_whole: Array, weights: Array | None) -> Folded:
+def folded(
+    decision: Decision, fold: Fold, block: Block, groups: Groups, is_whole: Array, weights: Array | None
+) -> Folded:
     """The `block` holds the terms, each of which stands for as many things as its weight."""
     rows, plan = block.rows, block.plan
     term = block.columns[plan.slot(fold.term)]
@@ -66,7 +70,11 @@ def folded(decision: Decision, fold: Fold, block: Block, groups: Groups, is_whol
         return _quantified(fold.function == "any", values, term, block, groups, is_whole)
     known, is_sum = rows.unpack(term.known), fold.function == "sum"
     certainties = is_whole & ~groups.any(rows.unpack(rows.all ^ (term.known | term.unconcluded)))
-    sureness = np.ones(groups.count) if term.certainty is None else groups.reduced(np.minimum, np.where(known, term.certainty, 1.0), 1.0)
+    sureness = (
+        np.ones(groups.count)
+        if term.certainty is None
+        else groups.reduced(np.minimum, np.where(known, term.certainty, 1.0), 1.0)
+    )
     certainties = certainties if term.certainty is None else certainties * sureness
     if not is_sum:
         if term.known != rows.all:

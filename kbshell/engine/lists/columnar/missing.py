@@ -1,4 +1,4 @@
-"""The cells that could still help to decide a goal. Each list has its own `Missing`, and they pass on what they find."""
+"""The cells that could still help to decide a goal. Each list has its own `Missing`, which informs the others."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -33,19 +33,32 @@ class _Search:
 
     def finished(self) -> dict[str, Missing]:
         plan, lists = self._plan, self._plan.lists
-        steps = [(owner, step) for owner, step in plan.schedule if step.decisions[0].index in plan.needed | plan.presences]
-        below = {owner: [each for each in self._of if owner in (CASE, *lists.chain(each)[:-1]) and each] for owner in self._of}
+        steps = [
+            (owner, step) for owner, step in plan.schedule if step.decisions[0].index in plan.needed | plan.presences
+        ]
+        below = {
+            owner: [each for each in self._of if owner in (CASE, *lists.chain(each)[:-1]) and each]
+            for owner in self._of
+        }
         for owner, step in steps:
             own = self._of[owner]
             if (first := step.decisions[0]).index in plan.folds:
-                moves = union(self._moved(self._moving(read), plan.owners[read], owner, via) for read, via in self._reads(first))
-                own.gains[first.index] = own.offers[first.index][None] = moves & self._run.runs[owner].undecided(first.index)
+                moves = union(
+                    self._moved(self._moving(read), plan.owners[read], owner, via) for read, via in self._reads(first)
+                )
+                own.gains[first.index] = own.offers[first.index][None] = moves & self._run.runs[owner].undecided(
+                    first.index
+                )
             else:
                 own.look_ahead(step)
             for slot, inner in ((d.index, each) for d in step.decisions for each in below[owner]):
                 other = self._of[inner]
-                other.gains[slot], other.lapses[slot] = (self._moved(each[slot], owner, inner, owner) for each in (own.gains, own.lapses))
-                other.offers[slot] = {v: self._moved(cases, owner, inner, owner) for v, cases in own.offers[slot].items()}
+                other.gains[slot], other.lapses[slot] = (
+                    self._moved(each[slot], owner, inner, owner) for each in (own.gains, own.lapses)
+                )
+                other.offers[slot] = {
+                    v: self._moved(cases, owner, inner, owner) for v, cases in own.offers[slot].items()
+                }
         for slot in plan.goal_slots:
             self._of[plan.owners[slot]].wanted[slot] = self._of[plan.owners[slot]].gains[slot]
         for owner, step in reversed(steps):

@@ -54,7 +54,7 @@ class Pairing:
         self._sizes = np.searchsorted(places, highs) - self._starts
         if np.bincount(first.containers[self.samples], self._sizes.sum(axis=1)).max(initial=0) > MOST_PAIRS:
             assert term.attribute
-            message = f"{term.step_of} would try more than {MOST_PAIRS:,} pairs in one case; an equation between the two things spares most"
+            message = f"{term.step_of} would try more than {MOST_PAIRS:,} pairs of things in one case"
             raise KBError(Diagnostic(message, term.attribute.place))
 
     def batches(self) -> Iterator[Batch]:
@@ -78,7 +78,14 @@ def _distinct(side: Side) -> tuple[Array, Array]:
 def _keys(term: ir.Decision, first: Side, second: Side) -> tuple[Array, Array]:
     """Numbers from 1 that are equal where the term's equation can hold, and 0 where there is no telling."""
     (clause,) = term.clauses
-    condition = clause.values[0].condition if isinstance(clause.values[0], ir.Choice) and clause.condition is ir.ALWAYS and not term.is_total and term.type.python is bool else clause.condition
+    condition = (
+        clause.values[0].condition
+        if isinstance(clause.values[0], ir.Choice)
+        and clause.condition is ir.ALWAYS
+        and not term.is_total
+        and term.type.python is bool
+        else clause.condition
+    )
     for test in ir.conjuncts(condition.operand if isinstance(condition, ir.Match) else condition):
         call = test.predicate if isinstance(test, ir.Test) and not test.negated and not condition.can_fault else None
         if isinstance(call, ir.Call) and call.form.name == "=" and APPROXIMATE not in call.form.takes:

@@ -18,7 +18,9 @@ def run_case(plan: ListPlan, evaluator: Evaluator, case: Case, keeps_record: boo
     """Fills in every thing."""
     codec, given, sheets = Codec(), dict[str, list[Thing]](), dict[str, Sheet]()
     for owner in (each for each in plan.outside_in if not plan.is_filled(each)):
-        lists = [thing[given_key(plan.slot(owner))] for thing in given[plan.lists.owner(owner)]] if owner else [[case.root]]
+        lists = (
+            [thing[given_key(plan.slot(owner))] for thing in given[plan.lists.owner(owner)]] if owner else [[case.root]]
+        )
         things = given[owner] = [thing for each in lists for thing in each]
         answers = {}
         for at, slot in enumerate(plan.given_slots[owner]):
@@ -32,7 +34,9 @@ def run_case(plan: ListPlan, evaluator: Evaluator, case: Case, keeps_record: boo
     kept: dict[str, list[Thing]] = {}
     for owner in plan.outside_in:
         rows = np.arange(len(given[owner]))[run.origins[owner]].tolist() if owner in given else None
-        things = kept[owner] = [{} for _ in np.asarray(run.origins[owner])] if rows is None else [given[owner][row] for row in rows]
+        things = kept[owner] = (
+            [{} for _ in np.asarray(run.origins[owner])] if rows is None else [given[owner][row] for row in rows]
+        )
         _fill(things, owner, run)
         if owner:
             groups = run.groups(owner, above := plan.lists.owner(owner))
@@ -50,7 +54,11 @@ def _fill(things: list[Thing], owner: str, run: ListRun) -> None:
         for thing, value, certainty in zip(things, values, certainties, strict=True):
             thing[slot], thing[key] = value if certainty > 0 or not decision.attribute else None, certainty
         odds = {value: each.tolist() for value, each in block.log_odds.get(slot, {}).items()}
-        ends = [rows.unpack(column.bounded.cases), *(part.tolist() for part in column.bounded[1:])] if column.bounded else []
+        ends = (
+            [rows.unpack(column.bounded.cases), *(part.tolist() for part in column.bounded[1:])]
+            if column.bounded
+            else []
+        )
         for row, thing in enumerate(things) if odds or ends else ():
             belief = Belief({value: each[row] for value, each in odds.items()}, True) if odds else None
             thing[record_key(slot)] = belief, Bounds(*(end[row] for end in ends[1:])) if ends and ends[0][row] else None

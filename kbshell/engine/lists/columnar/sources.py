@@ -1,0 +1,173 @@
+"""Tables of cases and of their things as sheets: joined by a key, or spread out from a column of lists."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kbshell import model as m
+from kbshell.core.lists.plan import ListPlan
+from kbshell.diagnostics import KBError, counted
+from kbshell.engine.columnar.columns import EVERY_ROW, Array, At, Codec
+from kbshell.engine.columnar.inputs import Given, Inputs, no_input_among_columns, with_groups_spread
+from kbshell.engine.columnar.ratios import Ratios
+from kbshell.engine.lists.columnar.blocks import Sheet
+from kbshell.engine.reference.state import Answers
+from kbshell.paths import CASE, MOST_THINGS
+from kbshell.values import match_headings
+from kbshell.values.names import check_spelling
+
+_SEQUENCES = list, tuple, np.ndarray
+
+
+@dataclass
+class Joined:
+    """One list's things. `parents` are rows of the table above, or -1 where `strays` say why there is none."""
+
+    frame: pd.DataFrame
+    parents: Array
+    strays: dict[int, str] = field(default_factory=dict)
+
+
+class Sources:
+    """`order` says which row of its table each row of a sheet is, and `mistakes` what is wrong in it, by owner and row.
+
+    Where a mistake begins with a declared name, that is for the caller to turn into a path.
+    """
+
+    def __init__(
+        self, plan: ListPlan, cases: pd.DataFrame, joined: Mapping[str, Joined], common: Answers, codec: Codec
+    ) -> None:
+        self._plan, self._joined, self._common, self._codec = plan, joined, common, codec
+        self.sheets: dict[str, Sheet] = {}
+        self.order: dict[str, At] = {CASE: EVERY_ROW}
+        self.mistakes: dict[str, dict[int, list[str]]] = {}
+        self._read(CASE, cases, np.arange(len(cases)))
+
+    def _read(self, owner: str, frame: pd.DataFrame, parents: Array) -> None:
+        plan, model = self._plan, local_model(self._plan, owner)
+        frame = with_local_headings(frame, plan.lists.prefix(owner), model)
+        check_spelling(
+            model,
+            frame.columns,
+            [*map(plan.lists.local, self._joined), *(plan.decisions[s].slot.name for s in self._common)],
+        )
+        headings = {
+            plan.lists.prefix(owner) + name: heading for heading, name in match_headings(model, frame.columns).items()
+        }
+        spread: dict[str, Joined] = {}
+        for listed in (each for each in plan.within[owner] if each in headings):
+            lengths, spread[listed] = _spread_out(frame[headings[listed]])
+            frame = frame.copy(deep=False)
+            frame[headings[listed]] = lengths
+        inputs = Inputs(plan, frame, {} if owner else self._common, self._codec, model, plan.lists.prefix(owner))
+        if (
+            model.inputs
+            and not inputs.given
+            and len(frame.columns)
+            and not (self._joined.keys() & plan.within[owner])
+            and (not owner or owner in self._joined)
+        ):
+            raise no_input_among_columns(model, f"the table of {owner}" if owner else "the table")
+        self.sheets[owner], self.mistakes[owner] = Sheet(inputs.given, parents), inputs.mistakes
+        for listed in (each for each in plan.within[owner] if not plan.is_filled(each)):
+            if listed in self._joined and listed in spread and len(spread[listed].parents):
+                raise KBError(f"{listed} is given twice: as a table, and in the column '{headings[listed]}'")
+            self._read_things(listed, owner, inputs, self._joined.get(listed) or spread.get(listed), len(frame))
+
+    def _read_things(self, listed: str, owner: str, inputs: Inputs, things: Joined | None, count: int) -> None:
+        slot, things = self._plan.slot(listed), things or Joined(pd.DataFrame(), np.zeros(0, np.intp))
+        parents = things.parents
+        if listed in self._joined and self.order[owner] is not EVERY_ROW:
+            places = np.full(len(self._joined[owner].frame) + 1, -1)
+            places[self.order[owner]] = np.arange(count)
+            parents = places[parents]
+        sizes, stated = np.bincount(parents + 1, minlength=count + 1)[1:], inputs.given.get(slot)
+        is_stated = np.zeros(count, bool) if stated is None else stated.certainties > 0
+        lengths = sizes if stated is None else np.where(is_stated, stated.values.floor().top, sizes)
+        known = is_stated.copy()
+        if listed in self._joined:
+            known = lengths == sizes
+            for row in np.flatnonzero(~known).tolist():
+                inputs.mistakes[row].append(
+                    f"{listed} is given as {lengths[row]}, but has {counted(sizes[row], 'row')} in its table"
+                )
+            for row in np.flatnonzero(sizes > MOST_THINGS).tolist():
+                raise KBError(
+                    f"{listed} has {sizes[row]:,} things in one case, and a case may hold at most {MOST_THINGS:,}"
+                )
+        for row, reason in things.strays.items() if listed not in self._joined else ():
+            inputs.mistakes[row].append(f"{listed}{reason}")
+            known[row] = False
+        inputs.given[slot] = Given(Ratios.of_integers(lengths), known)
+        frame, blanks = things.frame, (lengths - sizes) * known
+        if blanks.sum() > MOST_THINGS:
+            raise KBError(
+                f"the lengths given for {listed} come to more than {MOST_THINGS:,} things of which nothing is known"
+            )
+        if blanks.any():
+            frame = frame.reset_index(drop=True).astype(object).reindex(range(len(frame) + blanks.sum()))
+            parents = np.concatenate([parents, np.repeat(np.arange(count), blanks)])
+        order: At = EVERY_ROW
+        if len(parents) and (parents[0] < 0 or (parents[1:] < parents[:-1]).any()):
+            order = np.argsort(parents, kind="stable")[np.count_nonzero(parents < 0) :]
+        self.order[listed] = order
+        self._read(listed, frame if order is EVERY_ROW else frame.take(np.asarray(order)), parents[order])
+
+
+def local_model(plan: ListPlan, owner: str) -> m.Model:
+    """What the headings of an owner's table can mean."""
+    written, lists = plan.written, plan.lists
+    attributes = (
+        replace(
+            each, name=lists.local(each.name), item=None, step_of=None if each.name in written.inputs else each.name
+        )
+        for each in written.attributes
+        if lists.owner(each.name) == owner
+    )
+    return m.Model(attributes=tuple(attributes), relations=() if owner else written.relations)
+
+
+def with_local_headings(frame: pd.DataFrame, prefix: str, model: m.Model) -> pd.DataFrame:
+    """A heading may begin with the item's name. A column of mappings becomes one for each dotted name."""
+    frame = frame.set_axis(
+        [heading.removeprefix(prefix) if isinstance(heading, str) else heading for heading in frame.columns], axis=1
+    )
+    return with_groups_spread(frame, model)
+
+
+def _spread_out(cells: "pd.Series[Any]") -> tuple[Any, Joined]:
+    """The length of each list, or any other cell as it was, and the things of all the lists."""
+    if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.type is list and (spread := _of_arrow(cells)):
+        return spread
+    if cells.dtype != object and not isinstance(cells.dtype, pd.ArrowDtype):
+        return cells, Joined(pd.DataFrame(), np.zeros(0, np.intp))
+    lengths, records, sizes, strays = cells.tolist(), [], np.zeros(len(cells), np.intp), {}
+    for row, cell in enumerate(lengths):
+        if isinstance(cell, _SEQUENCES):
+            lengths[row] = sizes[row] = len(cell)
+            records.extend(cell)
+    parents = np.repeat(np.arange(len(cells)), sizes)
+    for at in (at for at, record in enumerate(records) if type(record) is not dict and not isinstance(record, Mapping)):
+        row, records[at] = int(parents[at]), {}
+        strays[row] = f"[{at - np.searchsorted(parents, row) + 1}] needs values by name"
+    frame = pd.DataFrame(records, index=range(len(records)), dtype=object)
+    return pd.Series(lengths, cells.index, object), Joined(frame, parents, strays)
+
+
+def _of_arrow(cells: "pd.Series[Any]") -> tuple[Any, Joined] | None:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    lists = pa.chunked_array(pa.array(cells.array)).combine_chunks()
+    if not pa.types.is_struct(lists.type.value_type):
+        return None
+    frame = pa.Table.from_struct_array(lists.flatten()).to_pandas(
+        date_as_object=False,
+        integer_object_nulls=True,
+        types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None,
+    )
+    lengths = pc.list_value_length(lists).to_numpy(zero_copy_only=False).astype(float)
+    return lengths, Joined(frame, np.repeat(np.arange(len(cells)), np.nan_to_num(lengths).astype(np.intp)))
