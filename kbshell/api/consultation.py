@@ -90,7 +90,12 @@ class Consultation:
     """What is asked next depends only on the base and the answers, so `kb.consult(answers)` rebuilds one at once."""
 
     def __init__(
-        self, kb: Base, answers: Mapping[str, object] | None = None, ask_all: bool = False, language: str | None = None, ignore_extra: bool = False
+        self,
+        kb: Base,
+        answers: Mapping[str, object] | None = None,
+        ask_all: bool = False,
+        language: str | None = None,
+        ignore_extra: bool = False,
     ) -> None:
         self.kb = kb
         self.ask_all = ask_all
@@ -297,7 +302,9 @@ class Consultation:
                 if lists and lists.declared(name) in lists and name in case:
                     kept = given if isinstance(given, int) and len(cells) == 1 else 0
                     beyond = re.compile(rf"{re.escape(name)}\[(\d+)\]")
-                    case = {path: it for path, it in case.items() if not (at := beyond.match(path)) or int(at[1]) <= kept}
+                    case = {
+                        path: it for path, it in case.items() if not (at := beyond.match(path)) or int(at[1]) <= kept
+                    }
                 case[name] = given
         return case
 

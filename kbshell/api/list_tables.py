@@ -123,7 +123,11 @@ def _keys_in(frame: pd.DataFrame, key: Sequence[Hashable], table: str) -> pd.Ind
                 f"the table of {table} needs a column '{name}' to be joined by{suggestion(str(name), headings)}"
             )
         heading = headings[text]
-        parts.append(pd.Index(frame[heading]) if heading in frame.columns else frame.index.get_level_values(heading))
+        parts.append(
+            pd.Index(frame[heading])
+            if heading in frame.columns
+            else frame.index.get_level_values(frame.index.names.index(heading))
+        )
     return parts[0] if len(parts) == 1 else pd.MultiIndex.from_arrays(parts)
 
 

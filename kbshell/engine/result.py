@@ -10,7 +10,17 @@ from kbshell import model as m
 from kbshell.core.numbers import Fault
 from kbshell.core.plan import Plan
 from kbshell.diagnostics import KBError, suggestion
-from kbshell.engine.answers import NoSuchInput, after_steps, answers_to, entries, evaluator_for, fact_named, input_named, read_case, relation_named
+from kbshell.engine.answers import (
+    NoSuchInput,
+    after_steps,
+    answers_to,
+    entries,
+    evaluator_for,
+    fact_named,
+    input_named,
+    read_case,
+    relation_named,
+)
 from kbshell.engine.conclusions import CERTAINTY_PLACES, bounds_of, nested, value_of
 from kbshell.engine.explain.steps import Explanation, Phrase, assemble
 from kbshell.engine.json_form import json_value
@@ -75,7 +85,9 @@ class Engine:
                 return self._run(values, doubts, _NO_FACTS)
         return self.run_answers(read_case(self.evaluator, case, ignore_extra))
 
-    def cells(self, case: Mapping[str, object], ignore_extra: bool) -> Iterator[tuple[m.Attribute | m.Relation, object]]:
+    def cells(
+        self, case: Mapping[str, object], ignore_extra: bool
+    ) -> Iterator[tuple[m.Attribute | m.Relation, object]]:
         """Each input that a case gives, however it is nested, with its answer as yet unread."""
         model = self.plan.model
         for name, raw in entries(case, model):

@@ -58,7 +58,7 @@ class Analysis:
                 goals += meaning.names
             elif statement.keyword in ("title", "language") and statement.file == next(iter(self.texts)):
                 headings[statement.keyword] = meaning.names[0]
-        statements = {key: tuple(found) for key, found in items.items()}
+        statements: dict[str, Any] = {key: tuple(found) for key, found in items.items()}
         return m.Model(goals=tuple(dict.fromkeys(goals)), **headings, **statements)
 
     def checked_model(self) -> m.Model:

@@ -96,10 +96,10 @@ class Hoisting:
             if lists.owner(node.operand.attribute) in (CASE, *site.seen):
                 return m.Tally(node.operand.attribute, written)
             node = replace(node, function="sum")
-        if node.second and not self._mentions_first(node, node.second[1], site):
-            node, over = _without_second(node, lists), node.second[1]
-        elif (over := node.second[1] if node.second else self._range_of(node, site)) == CASE:
+        if (over := node.second[1] if node.second else self._range_of(node, site)) == CASE:
             return None
+        if node.second and not self._mentions_first(node, over, site):
+            node = _without_second(node, lists)
         if over not in lists:
             raise Misplaced(
                 "an aggregate within a pair cannot read the second thing; give that thing an attribute for it"

@@ -26,7 +26,7 @@ class Layout:
 
     `model` is the flat one, and `lists` include those of pairs. `attributes` and `rules` are by owner, without the
     rules of the `folds`. For a list that a table fills, `rows` holds the further rules of the thing that each row
-    makes. Its `positions` attribute is then that row's number, and `presence` tests that the row matches.
+    makes. Its `positions` attribute is then that row's number, and that in `flags` says whether the row matches.
 
     If `is_bounded`, any thing past its list's length counts for nothing, so one unrolling serves every shorter list.
     """
@@ -36,13 +36,14 @@ class Layout:
         self.goals = goals_of(written)
         self.lists = lists = Lists(written.lists)
         self.positions: dict[str, str] = {}
+        self.flags: dict[str, str] = {}
         self.rows: dict[str, dict[int, list[m.Rule]]] = {}
         self._mistakes: dict[Diagnostic, None] = {}
         self._check_declarations()
         self._stop_if_wrong()
         model = without_tables(replace(written, tables=tuple(t for t in written.tables if t.outputs and not t.fills)))
         self._hoisting = hoisting = Hoisting(written, phrase, lists, dict(model.attribute), list(model.groups))
-        self.folds, self.presence = hoisting.folds, hoisting.presence
+        self.folds = hoisting.folds
         self._relations = list(model.relations)
         for name in written.lists:
             self._declare_things(written.attribute[name], is_bounded)
@@ -110,7 +111,8 @@ class Layout:
                 is_decided = name in model.concluded or name in model.fact or attribute.default is not None
                 if owner in fillers and not is_decided and not any(table.source for table in model.tables):
                     raise Misplaced(f"the table {fillers[owner].name} fills {owner}, but nothing gives {name} a value")
-        for statement in (*model.rules, *model.tables, *model.facts, *model.hypotheses, *model.relations):
+        statements: list[m.Statement] = [*model.rules, *model.tables, *model.facts, *model.hypotheses, *model.relations]
+        for statement in statements:
             with self._at(self._site("", statement, CASE)):
                 self._check_statement(statement, fillers)
 
@@ -146,10 +148,11 @@ class Layout:
         position = self.positions[name] = hoisting.declare(name, "position", m.Kind.INTEGER, site)
         wording: m.Expression = m.Template((f"{noun} ", m.Ref(position)))
         if name in self.written.concluded:
-            self.presence[name] = m.Flag(hoisting.declare(name, "is listed", m.Kind.BOOLEAN, site, default=False))
+            self.flags[name] = hoisting.declare(name, "is listed", m.Kind.BOOLEAN, site, default=False)
+            hoisting.presence[name] = m.Flag(self.flags[name])
             wording = m.Constant(noun)
         elif is_bounded:
-            self.presence[name] = m.Compare(m.Ref(name), ">=", m.Ref(position))
+            hoisting.presence[name] = m.Compare(m.Ref(name), ">=", m.Ref(position))
         if (own := f"{item}.name") in self.written.attribute:
             wording = m.If(m.IsKnown(own), m.Template((m.Ref(own),)), wording)
         hoisting.attributes[item] = m.Attribute(item, m.Kind.TEXT, place=listed.place, step_of=name, stands_for=m.PART)
@@ -235,8 +238,7 @@ class Layout:
     def _filling(self, table: m.Table) -> Iterator[m.Rule]:
         """The rules for the list's length. Those for its things go into `rows`."""
         assert table.fills
-        present, rows = self.presence[table.fills], self.rows.setdefault(table.fills, {})
-        assert isinstance(present, m.Flag)
+        rows = self.rows.setdefault(table.fills, {})
         for row in rules_in(table):
             assert row.row
             condition = row.condition
@@ -248,7 +250,7 @@ class Layout:
             yield counting
             site = self._site(row.name, row, table.fills)
             cells = (m.Assign(m.target(each), self._hoisted(m.computed(each)[0], site)) for each in row.conclusions)
-            conclusions = (m.Assign(present.attribute, m.Constant(True)), *cells)
+            conclusions = (m.Assign(self.flags[table.fills], m.Constant(True)), *cells)
             rows[row.row.number] = [replace(counting, conclusions=(each,)) for each in conclusions]
 
     def _rules_by_row(self) -> Iterator[m.Rule]:

@@ -64,7 +64,7 @@ class ListPlan(Plan):
 
     @cached_property
     def presences(self) -> set[int]:
-        return {self.slot(each.attribute) for each in self.layout.presence.values() if isinstance(each, m.Flag)}
+        return set(map(self.slot, self.layout.flags.values()))
 
     @cached_property
     def shown_slots(self) -> dict[str, list[int]]:

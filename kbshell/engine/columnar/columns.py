@@ -91,10 +91,10 @@ class SlotColumn:
         def spread(cases: int) -> int:
             return cases and (rows.all if cases == source.all else rows.pack(source.unpack(cases)[at]))
 
-        sets = (self.known, self.inapplicable, self.unconcluded, self.troubled, self.doubted, self.weak)
-        column = SlotColumn(
-            spread(self.values) if isinstance(self.values, int) else self.values[at], *map(spread, sets)
-        )  # type: ignore[arg-type]
+        sets: Any = map(
+            spread, (self.known, self.inapplicable, self.unconcluded, self.troubled, self.doubted, self.weak)
+        )
+        column = SlotColumn(spread(self.values) if isinstance(self.values, int) else self.values[at], *sets)
         column.certainty = None if self.certainty is None else self.certainty[at]
         column.bounded = self.bounded and Bounded(spread(self.bounded.cases), *(part[at] for part in self.bounded[1:]))
         return column

@@ -146,9 +146,9 @@ class ListEngine(Engine):
         for listed in plan.within[owner]:
             earlier = {each.number: (seen[0], each, seen[2]) for each in seen[1].things[listed]} if seen else {}
             members, position = list[Member](), 0
-            if isinstance(presence := plan.layout.presence.get(listed), m.Flag):
+            if flag := plan.layout.flags.get(listed):
                 for row in plan.layout.rows[listed]:
-                    is_there = _value(presence.attribute, *earlier[row]) if earlier else None
+                    is_there = _value(flag, *earlier[row]) if earlier else None
                     position = -1 if is_there is None or position < 0 else position + is_there
                     label = str(position) if is_there and position > 0 else f"row {row}"
                     members.append(Member(label, row, self._shape(listed, {}, earlier.get(row))))
@@ -166,8 +166,8 @@ class ListEngine(Engine):
                 cell = unrolled.engine.plan.slot(unrolled.unrolling.path(name, instance), member)
                 answers[cell] = value, thing[DOUBTS].get(slot, 1.0)
         for listed, members in instance.things.items():
-            for each, member in zip(thing.get(given_key(plan.slot(listed)), ()), members, strict=False):
-                answers |= self._answers(each, member, unrolled)
+            for each, inner in zip(thing.get(given_key(plan.slot(listed)), ()), members, strict=False):
+                answers |= self._answers(each, inner, unrolled)
         return answers
 
     def _fill(self, thing: Thing, instance: Instance, unrolling: Unrolling, result: Result) -> None:
@@ -179,11 +179,11 @@ class ListEngine(Engine):
             thing[record_key(slot)] = record_in(record, cell)
         for listed, members in instance.things.items():
             slot = plan.slot(listed)
-            if isinstance(presence := plan.layout.presence.get(listed), m.Flag):
-                members = [each for each in members if _value(presence.attribute, unrolling, each, result) is not False]
-            things = thing[~slot] = [{} for _ in members] if presence else thing[given_key(slot)][: len(members)]
-            for each, member in zip(things, members, strict=True):
-                self._fill(each, member, unrolling, result)
+            if flag := plan.layout.flags.get(listed):
+                members = [each for each in members if _value(flag, unrolling, each, result) is not False]
+            things = thing[~slot] = [{} for _ in members] if flag else thing[given_key(slot)][: len(members)]
+            for each, inner in zip(things, members, strict=True):
+                self._fill(each, inner, unrolling, result)
 
 
 def _value(name: str, unrolling: Unrolling, instance: Instance, result: Result) -> Any:

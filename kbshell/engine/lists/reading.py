@@ -68,7 +68,10 @@ class CaseReader:
         """The lists and positions on a path, however it is spelt, and the attribute or item at its end."""
         steps, owner = list[tuple[str, int]](), CASE
         while not (name := self.named(owner, path)):
-            if not (step := _STEP.fullmatch(path)) or (listed := self.named(owner, step[1])) not in self.plan.lists:
+            if (
+                not (step := _STEP.fullmatch(path))
+                or (listed := self.named(owner, step[1]) or "") not in self.plan.lists
+            ):
                 return None
             steps.append((owner := listed, int(step[2])))
             if not (path := step[3]):

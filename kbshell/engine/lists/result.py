@@ -8,7 +8,6 @@ from kbshell import model as m
 from kbshell.core.lists.plan import ListPlan
 from kbshell.diagnostics import suggestion
 from kbshell.engine.conclusions import nested
-from kbshell.engine.explain.steps import Explanation
 from kbshell.engine.lists.reading import Case, CaseReader
 from kbshell.engine.lists.things import Thing, certainty_of, restore
 from kbshell.engine.lists.unrolling import Unrolling
@@ -17,7 +16,6 @@ from kbshell.engine.reference.state import Answers, Conflict, Problem, State
 from kbshell.engine.result import Engine, Result
 
 if TYPE_CHECKING:
-    from kbshell.engine.explain.reasons import Reasons
     from kbshell.engine.lists.columnar.blocks import ListRun
 
 
@@ -105,7 +103,10 @@ class ListResult(Result):
             return super().explained(name)
         for each in layout.goals if name is None else [str(self._declared_attribute(name))]:
             parts = layout.parts_of(each)
-            above, below = ([p for part in side for p in unrolling.paths_of(part)] for side in (parts[: parts.index(each)], parts[parts.index(each) :]))
+            above, below = (
+                [p for part in side for p in unrolling.paths_of(part)]
+                for side in (parts[: parts.index(each)], parts[parts.index(each) :])
+            )
             paths += [*(length for length in above if not flat[length]), *below]
         return [path for path in dict.fromkeys(paths) if "[row " not in path]
 
@@ -152,9 +153,7 @@ class ListResult(Result):
             return sorted({trouble for _, _, trouble in self.by_columns.troubles()}, key=str)
         unrolling, result = self.flat
         # A row of a table that does not match has a thing in the unrolled plan, and its hypotheses may tie.
-        flags = (
-            path for flag in self._routes.plan.layout.presence.values() for path in unrolling.paths_of(flag.attribute)
-        )  # type: ignore[union-attr]
+        flags = (path for flag in self._routes.plan.layout.flags.values() for path in unrolling.paths_of(flag))
         absent = tuple(f"{path.rpartition('.')[0]}." for path in flags if result[path] is False)
         troubles: list[Conflict | Problem] = [
             each for each in result.conflicts if not each.attribute.startswith(absent)
@@ -184,10 +183,8 @@ class ListResult(Result):
         return [read(thing, declared) for thing in things] if is_whole else if_absent
 
     def _is_listed(self, thing: Thing, listed: str) -> bool:
-        plan = self._routes.plan
-        return not isinstance(flag := plan.layout.presence.get(listed), m.Flag) or bool(
-            thing[plan.slot(flag.attribute)]
-        )
+        flag = self._routes.plan.layout.flags.get(listed)
+        return flag is None or bool(thing[self._routes.plan.slot(flag)])
 
     def _things_of(self, owner: str) -> tuple[list[Thing], bool]:
         """And whether they are known to be all."""

@@ -41,7 +41,8 @@ def record_in(state: State, slot: int) -> tuple[Any, Any]:
 def restore(state: State, slot: int, thing: Thing, source: int) -> None:
     """Puts into a state's slot all that a thing holds of the `source`."""
     state.values[slot], state.certainties[slot] = thing[source], certainty_of(thing, source)
-    for records, record in zip((state.beliefs, state.bounds), thing.get(record_key(source), (None, None)), strict=True):
+    kept: tuple[dict[int, Any], ...] = state.beliefs, state.bounds
+    for records, record in zip(kept, thing.get(record_key(source), (None, None)), strict=True):
         if record is None:
             records.pop(slot, None)
         else:

@@ -202,9 +202,9 @@ class Unrolling:
             for end in list(filter(None, reach_of_term(self._plan, fold))) or [0]:
                 yield replace(rule, condition=_either(has_more), conclusions=(m.Add(target, m.Constant(end)),))
         else:
-            end = m.Constant(_ENDS[self._layout.model.attribute[name].kind][fold.function == "min"])
+            beyond = m.Constant(_ENDS[self._layout.model.attribute[name].kind][fold.function == "min"])
             # No function of the base can hide the built-in one under this name.
-            extreme = m.Call(f"{fold.function} ", tuple(map(m.Ref, terms))) if terms else end
+            extreme = m.Call(f"{fold.function} ", tuple(map(m.Ref, terms))) if terms else beyond
             yield replace(rule, conclusions=(m.Assign(target, extreme),))
 
     def _pair(self, pairs: str, thing: Instance, second: Instance) -> Instance:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbshell import model as m
 from kbshell.core.ir import Decision
 from kbshell.core.lists.aggregates import Fold
 from kbshell.core.lists.plan import ListPlan
@@ -32,7 +31,7 @@ class Sheet(NamedTuple):
 
 
 class ListRun:
-    """`runs` has the rows of each owner. `origins` says which rows of its sheet those are, or of its `collect` table."""
+    """`runs` has the rows of each owner. `origins` are those rows in its sheet, or in the table that fills it."""
 
     def __init__(
         self, plan: ListPlan, evaluator: Evaluator, codec: Codec, sheets: dict[str, Sheet], keeps_record: bool
@@ -99,8 +98,7 @@ class ListRun:
         groups = self._groups[owner, self.plan.lists.owner(owner)]
         start = int(groups.starts[parent := int(groups.parents[row])])
         label: object = row - start + 1
-        presence = self.plan.layout.presence.get(owner)
-        if isinstance(presence, m.Flag) and not self._present(presence.attribute)[start : row + 1].all():
+        if (flag := self.plan.layout.flags.get(owner)) and not self._present(flag)[start : row + 1].all():
             label = f"row {np.asarray(self.origins[owner])[row]}"
         return f"{self.cell(owner, parent)}[{label}]"
 
@@ -115,7 +113,8 @@ class ListRun:
 
     def _open(self, length: Decision, owner: str) -> None:
         plan, listed, block = self.plan, length.slot.name, self.runs[owner].block
-        rows, origins = block.rows, EVERY_ROW
+        rows = block.rows
+        origins: At = EVERY_ROW
         if plan.is_filled(listed):
             standing = [rows.unpack(rows.all ^ block.truth(clause.condition).no) for clause in length.clauses]
             parents, at = np.nonzero(np.array(standing, bool).reshape(len(standing), rows.count).T)

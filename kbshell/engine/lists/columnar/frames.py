@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kbshell.core.lists.plan import ListPlan
-from kbshell.engine.columnar.columns import EVERY_ROW, Array, Codec
+from kbshell.engine.columnar.columns import Array, Codec
 from kbshell.engine.columnar.inputs import Given
 from kbshell.engine.columnar.outputs import detail_columns, goal_column, heading_of, joined, remarks
 from kbshell.engine.lists.columnar.blocks import ListRun, Sheet
@@ -88,8 +88,10 @@ class Conclusions:
                 for heading, column in detail_columns(block, goal, plan.lists.local(goal)):
                     output.columns[heading].append(column)
             output.parents.append(run.groups(owner, above).parents + outputs[above].count)
-            origins = np.arange(block.rows.count) if run.origins[owner] is EVERY_ROW else run.origins[owner]
-            output.origins.append(origins + starts.get(owner, 0))
+            origins = run.origins[owner]
+            output.origins.append(
+                (np.arange(block.rows.count) if isinstance(origins, slice) else origins) + starts.get(owner, 0)
+            )
         troubles = sorted({(str(trouble), owner, row) for owner, row, trouble in run.troubles()})
         for text, owner, row in (*self._mistakes(run), *troubles):
             outputs[CASE].problems[outputs[CASE].count + int(run.groups(owner, CASE).parents[row])].append(text)
@@ -110,8 +112,8 @@ def _blocks(plan: ListPlan, sheets: dict[str, Sheet]) -> Iterator[tuple[dict[str
     """Whole cases with so many things in all, and the row at which each sheet's part starts."""
     sizes = {owner: np.ones(len(sheet.parents)) for owner, sheet in sheets.items()}
     for owner in (each for each in reversed(plan.outside_in) if each and each in sheets):
-        above = sizes[plan.lists.owner(owner)]
-        above += np.bincount(sheets[owner].parents, sizes[owner], len(above))
+        outer = sizes[plan.lists.owner(owner)]
+        outer += np.bincount(sheets[owner].parents, sizes[owner], len(outer))
     for cases in spans_of(sizes[CASE].astype(np.int64), _THINGS_A_BLOCK):
         spans, parts = {CASE: cases}, {}
         for owner in (each for each in plan.outside_in if each in sheets):

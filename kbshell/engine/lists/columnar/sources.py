@@ -144,7 +144,7 @@ def _spread_out(cells: "pd.Series[Any]") -> tuple[Any, Joined]:
         return spread
     if cells.dtype != object and not isinstance(cells.dtype, pd.ArrowDtype):
         return cells, Joined(pd.DataFrame(), np.zeros(0, np.intp))
-    lengths, records, sizes, strays = cells.tolist(), [], np.zeros(len(cells), np.intp), {}
+    lengths, records, sizes, strays = cells.tolist(), list[Any](), np.zeros(len(cells), np.intp), {}
     for row, cell in enumerate(lengths):
         if isinstance(cell, _SEQUENCES):
             lengths[row] = sizes[row] = len(cell)
