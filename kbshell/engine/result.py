@@ -249,6 +249,11 @@ class Result:
             return assemble((self.explainer.facts.proof, *fact))
         return self.explainer.how(self.explained(name))
 
+    @property
+    def by_path(self) -> "Result":
+        """The same result, in which each name means one value: a cell by its path, and a list its length."""
+        return self
+
     def explained(self, name: str | None = None) -> Sequence[str]:
         """The names in the result's own plan that stand for an attribute, or else for the goals."""
         return self.engine.plan.goals if name is None else [self._declared(name)]

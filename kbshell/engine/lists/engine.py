@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 MOST_THINGS_EXPLAINED, MOST_PAIRS_EXPLAINED = 2_000, 40_000
 # Columns cost a few milliseconds to set up. Loops are quicker up to the first size, and unrolling up to the second.
 _MOST_THINGS_IN_LOOPS, _MOST_PAIRS_IN_LOOPS, _MOST_THINGS_UNROLLED = 5_000, 10_000, 20
-_MOST_SHAPES_KEPT = 64
+_MOST_SHAPES_KEPT, _MOST_LARGE_SHAPES_KEPT = 64, 4
 
 
 class Unrolled(NamedTuple):
@@ -47,6 +47,7 @@ class ListEngine(Engine):
         self.reader = CaseReader(plan, self.evaluator)
         self._loops: dict[tuple[bool, bool, bool], Loops] = {}
         self._unrolled = lru_cache(_MOST_SHAPES_KEPT)(self._unroll)
+        self._unrolled_large = lru_cache(_MOST_LARGE_SHAPES_KEPT)(self._unroll)
         self._pairings = sum(plan.pair_steps(fold)[1] is not None for fold in plan.folds.values())
 
     def __reduce__(self) -> Any:
@@ -109,7 +110,9 @@ class ListEngine(Engine):
 
     def in_full(self, case: Case) -> tuple[Unrolling, Result]:
         """Fills in every thing, from the record of the unrolled plan."""
-        (unrolling, _), result = self._settled(case, self._unrolled, [])
+        (unrolling, _), result = self._settled(
+            case, self._unrolled if self.is_small(case) else self._unrolled_large, []
+        )
         self._fill(case.root, unrolling.root, unrolling, result)
         return unrolling, result
 

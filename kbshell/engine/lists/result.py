@@ -120,6 +120,10 @@ class ListResult(Result):
         return self._routes.by_columns(self._given)
 
     @property
+    def by_path(self) -> Result:
+        return self.flat[1]
+
+    @property
     def engine(self) -> Engine:  # type: ignore[override]
         return self.flat[1].engine
 
