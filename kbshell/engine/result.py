@@ -43,6 +43,10 @@ _CASES_BEFORE_COMPILING = 30
 _NO_FACTS: Answers = {}
 
 
+class NoSuchName(KBError, KeyError):
+    """A path may lead to a thing that this case lacks, which no look at the base can tell."""
+
+
 class Engine:
     """Runs cases on one plan, each by the quickest route that serves it. Explanations are worded by `phrase`."""
 
@@ -171,6 +175,10 @@ class Result:
 
     def __repr__(self) -> str:
         return f"Result({self.goals!r})"
+
+    @property
+    def model(self) -> m.Model:
+        return self.engine.plan.model
 
     @property
     def goals(self) -> dict[str, Any]:
@@ -340,7 +348,7 @@ class Result:
         slots = self.engine.plan.slots
         match = name if name in slots else match_name(name, slots)
         if match is None:
-            raise KeyError(f"there is no attribute called '{name}'{suggestion(name, slots)}")
+            raise NoSuchName(f"there is no attribute called '{name}'{suggestion(name, slots)}")
         return match
 
 

@@ -57,7 +57,7 @@ def declared(model: m.Model, name: str) -> m.Relation:
 
 
 def relation_lines(result: Result, name: str) -> Iterator[str]:
-    relation, rows = result.engine.plan.model.relation[name], sorted(result[name])
+    relation, rows = result.model.relation[name], sorted(result[name])
     yield f"{name}: {count_of_facts(len(rows))}{'' if result.certainty(name) else ' so far (incomplete)'}"
     if not rows:
         return

@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING
 
 import click
@@ -33,7 +34,7 @@ _PROBABILITY = m.Attribute("probability", m.Kind.NUMBER, places=6)
 def show_reasons(result: Result, reasons: "Reasons", language: str) -> None:
     """The result in plain words. On a terminal the goals and the bars are brought out."""
     for goal, headline in zip(result.goals, reasons.results, strict=True):
-        rows = result[goal] if goal in result.engine.plan.model.relation else None
+        rows = result[goal] if goal in result.model.relation else None
         below = [*relation_lines(result, goal)][1:] if rows and headline.endswith("…") else []
         for line in map(printable, (headline, *below, *_probability_lines(result, goal, language))):
             if not os.environ.get("NO_COLOR"):
@@ -59,12 +60,13 @@ def explanation_text(explanation: "Explanation | Reasons") -> str:
     return "\n".join(folded)
 
 
-def result_lines(result: Result, shown_elsewhere: Collection[str] = ()) -> Iterator[str]:
-    goals = result.goals
+def result_lines(result: Result, shown_elsewhere: Collection[str] = (), names: Collection[str] = ()) -> Iterator[str]:
+    """The goals, or else these names or paths."""
+    goals = {path: value for name in names or result.goals for path, value in _cells(result, name)}
     if all(value is None for value in goals.values()):
         yield "No conclusion."
     for goal, value in goals.items():
-        if goal in result.engine.plan.model.relation and value is not None:
+        if goal in result.model.relation and value is not None:
             yield from () if goal in shown_elsewhere else relation_lines(result, goal)
             continue
         yield _goal_line(result, goal, value)
@@ -76,11 +78,28 @@ def result_lines(result: Result, shown_elsewhere: Collection[str] = ()) -> Itera
         yield f"Missing: {', '.join(result.missing)}"
 
 
+def _cells(result: Result, name: str, path: str = "", depth: int = 0) -> Iterator[tuple[str, object]]:
+    """What a name stands for, by path. A list that is empty or unknown stands in for its things."""
+    model, lists = result.model, result.model.lists
+    above = lists.chain(lists.owner(name))[depth:]
+    cell = path + lists.local(above[0] if above else name)
+    value, declared = result[cell], lists.declared(cell)
+    if declared not in lists or not value:
+        yield cell, value
+        return
+    parts = [name] if above else [each.name for each in model.attributes if lists.owner(each.name) == declared]
+    for position, part in product(range(1, len(value) + 1), parts):
+        yield from _cells(result, part, f"{cell}[{position}].", len(lists.chain(declared)))
+
+
 def _goal_line(result: Result, goal: str, value: object) -> str:
     if value is None:
-        bounds = bounds_text(*result.bounds(goal), result.engine.plan.model.attribute.get(goal))
+        declared = result.model.attribute.get(result.model.lists.declared(goal))
+        bounds = "" if declared and declared.item else bounds_text(*result.bounds(goal), declared)
         return f"{goal} is unknown" + (f", but is {bounds}" if bounds else "")
-    attribute = result.engine.plan.model.attribute[goal]
+    attribute = result.model.attribute[goal]
+    if attribute.item:
+        return f"{goal}: none"
     if attribute.kind is not m.Kind.MANY:
         return f"{goal} = {show_value(value, attribute)}{doubt(result.certainty(goal))}"
     members = result.members(goal)
@@ -94,7 +113,7 @@ def _goal_line(result: Result, goal: str, value: object) -> str:
 
 def _probability_lines(result: Result, goal: str, language: str | None = None) -> Iterator[str]:
     ranked = list(result.probabilities(goal).items())
-    attribute = result.engine.plan.model.attribute.get(goal)
+    attribute = result.model.attribute.get(result.model.lists.declared(goal))
     spoken = partial(say, language=language) if language else str
     shown = [(spoken(Shown(value, attribute)), probability) for value, probability in ranked[:_MOST_HYPOTHESES]]
     width = max((len(name) for name, _ in shown), default=0)

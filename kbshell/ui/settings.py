@@ -8,7 +8,7 @@ from kbshell.api.consultation import Base
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import KBError, suggestion
 from kbshell.engine.answers import Answer, fact_named
-from kbshell.model import Kind, Model
+from kbshell.model import Kind, Model, at_path
 from kbshell.values import CERTAINTY, match_name, read_value
 from kbshell.words import Message
 
@@ -30,10 +30,11 @@ def read_settings(model: Model, settings: Iterable[str]) -> dict[str, object]:
 
 def _as_typed(model: Model, name: str, given: str | Answer) -> object:
     """Only the language that the base declares needs reading here. The engine reads the rest."""
-    if not model.language or not (match := match_name(name, model.inputs)):
+    if not model.language or not (match := match_name(model.lists.declared(name), model.inputs)):
         return given
     answer = given if isinstance(given, Answer) else Answer(given)
-    return replace(answer, value=read_value(model.inputs[match], answer.value, model.language))
+    attribute = at_path(model.inputs[match], name) if model.lists.owner(match) else model.inputs[match]
+    return replace(answer, value=read_value(attribute, answer.value, model.language))
 
 
 def split_setting(setting: str, names: Collection[str]) -> tuple[str, str | None]:
@@ -46,8 +47,11 @@ def split_setting(setting: str, names: Collection[str]) -> tuple[str, str | None
 
 
 def read_name(model: Model, text: str) -> str:
-    """The attribute or relation that was typed."""
+    """The attribute, relation or path that was typed."""
     names = [*model.attribute, *model.relation]
+    steps, declared = model.lists.steps(text.strip())
+    if steps and declared in names and all(re.fullmatch(r"[1-9][0-9]{0,9}", position) for _, position in steps):
+        return text.strip()
     name = match_name(text, names) or match_name(text.strip().strip("`"), names)
     if name is None:
         raise KBError(
@@ -60,7 +64,7 @@ def with_goals(kb: KnowledgeBase, typed: Collection[str]) -> KnowledgeBase:
     """The base with these goals in the place of its own, if any are named."""
     if not typed:
         return kb
-    goals = tuple(dict.fromkeys(read_name(kb.model, text) for text in typed))
+    goals = tuple(dict.fromkeys(kb.model.lists.declared(read_name(kb.model, text)) for text in typed))
     return KnowledgeBase(replace(kb.model, goals=goals), path=kb.path, max_facts=kb.max_facts)
 
 
@@ -77,13 +81,13 @@ def read_wish(kb: Base, text: str) -> tuple[str, object]:
     name, value = split_setting(text, attributes)
     if value is not None:
         return read_name(kb.model, name), value
-    if match_name(name, attributes) is None:
+    if match_name(kb.model.lists.declared(name), attributes) is None:
         for names in (kb.goals, attributes):
             owners = [owner for owner in names if owner in attributes and match_name(name, attributes[owner].values)]
             if len(owners) == 1:
                 return owners[0], name
     name = read_name(kb.model, name)
-    if name not in attributes:
+    if name in kb.model.relation:
         columns = ", ".join(column.name for column in kb.model.relation[name].columns)
         raise KBError(Message("name a fact: {fact}", fact=f"{name}({columns})"))
     if attributes[name].kind is not Kind.BOOLEAN:

@@ -53,6 +53,10 @@ class ListResult(Result):
         return self._each(name, self._value)
 
     @property
+    def model(self) -> m.Model:
+        return self._routes.plan.written
+
+    @property
     def goals(self) -> dict[str, Any]:
         return {goal: self[goal] for goal in self._routes.plan.layout.goals}
 

@@ -123,8 +123,9 @@ def command(
         elsewhere = [
             relation.name for relation in (*written, *([relations.declared(kb.model, drawn)] if drawn else []))
         ]
+        names = [read_name(kb.model, text) for text in shown]
         paragraphs = [
-            str(plain[0]) if reasons else "\n".join(result_lines(result, elsewhere)),
+            str(plain[0]) if reasons else "\n".join(result_lines(result, elsewhere, names)),
             *("\n".join(against.sentences) for against in plain[1:]),
             *map(explanation_text, (*how, *proved.values(), *(() if reasons else why_not.values()))),
         ]
