@@ -139,7 +139,7 @@ class Consultation:
         """The question for any input. One without `ask` goes by its name."""
         plan = self._engine.plan
         attribute = input_named(plan.model, name)
-        ask = attribute.ask or m.Template((f"{called(attribute)}?",))
+        ask = attribute.ask or m.Template((called(attribute), "?"))
         text = fill(ask, plan.model, lambda name: value_of(name, plan, self.result.record))
         return Question(attribute.name, say(text, self.language), attribute, self.language)
 

@@ -7,9 +7,10 @@ from typing import Any, NoReturn
 
 from kbshell import model as m
 from kbshell.core.numbers import TRUSTED_DIGITS
+from kbshell.engine.conclusions import value_of
 from kbshell.engine.explain.grounds import Grounds
 from kbshell.engine.result import Result
-from kbshell.values.spoken import Shown, called, capitalised
+from kbshell.values.spoken import Shown, capitalised
 from kbshell.words import Listing, Message, say
 
 _STEP = re.compile(r"\[(\d+)\]|([^.\[]+)")
@@ -74,30 +75,34 @@ class Thing(SimpleNamespace):
 
 
 def names_in(model: m.Model) -> set[str]:
-    return {str(_steps(name)[0]) for name in (*model.attribute, *model.relation)}
+    return {str(_steps(name)[0]) for name in (*model.attribute, *model.relation) if not model.lists.owner(name)}
 
 
 def values_of(result: Result, language: str) -> dict[str, Any]:
+    """Dotted names nest, and a list holds its things. A list comes before its cells in the model."""
     model, root = result.engine.plan.model, Thing()
     for name in (*model.attribute, *model.relation):
-        if name in model.relation or not model.attribute[name].step_of:
-            *way, last = _steps(name)
-            place = root
-            for step in way:
-                place = vars(place).setdefault(str(step), Thing())
+        if name in model.attribute and (model.attribute[name].step_of or "[row " in name):
+            continue
+        *way, last = _steps(name)
+        place: Any = root
+        for step in way:
+            if not isinstance(place, Absent):
+                place = place[step - 1] if isinstance(step, int) else vars(place).setdefault(step, Thing())
+        if isinstance(place, Thing):
             setattr(place, str(last), _value(result, name, language))
     return vars(root)
 
 
 def answers_of(result: Result, language: str) -> list[Thing]:
     """Each question that was answered and applies, with its answer."""
-    case, model = Grounds(result.explainer), result.engine.plan.model
+    case = Grounds(result.explainer, result.engine.written)
     return [
         Thing(
-            question=say(case.filled(attribute.ask), language) if attribute.ask else capitalised(called(attribute)),
-            answer=_value(result, name, language),
+            question=say(case.filled(it.ask), language) if it.ask else capitalised(say(case.called(name), language)),
+            answer=say(Shown(case.known(name), it), language),
         )
-        for name, attribute in model.inputs.items()
+        for name, it in case.model.inputs.items()
         if case.is_answered(name)
     ]
 
@@ -118,7 +123,8 @@ def written(value: object, language: str) -> str:
 
 
 def _value(result: Result, name: str, language: str) -> object:
-    plan, value = result.engine.plan, result[name]
+    plan = result.engine.plan
+    value = value_of(name, plan, result.record)
     certainties = [result.record.certainties[slot] for slot in plan.slots[name]]
     if value is None or 0 in certainties:
         is_unknown = 0 in certainties
@@ -127,6 +133,8 @@ def _value(result: Result, name: str, language: str) -> object:
         columns = [_identifier(column.name) for column in relation.columns]
         return [Thing(**dict(zip(columns, row, strict=True))) for row in sorted(value)]
     attribute = plan.model.attribute[name]
+    if (attribute.cell_of or attribute).item:
+        return [Thing() for _ in range(value)]
     if attribute.kind is m.Kind.MANY:
         return [_held(member, attribute, language) for member in attribute.values if member in value]
     return _held(value, attribute, language)

@@ -109,27 +109,35 @@ class _Book(Phrasing):
         yield Section(Message("Worked examples"), list(self._examples()))
 
     def _title(self, name: str) -> str:
-        return called(self.model.attribute[name]) if name in self.model.attribute else spaced(name)
+        if name not in self.model.attribute:
+            return spaced(name)
+        owner = self.model.lists.owner(name)
+        each = Message("each {item}", item=spaced(self.model.lists[owner])) if owner else None
+        return called(self.model.attribute[name], each)
 
     def _question(self, attribute: m.Attribute) -> list[str]:
         name, notes = attribute.name, [attribute.help] if attribute.help else []
         if attribute.ask and (
             attribute.kind.ordered or attribute.kind is m.Kind.TEXT or not self.goes_by_question(name)
         ):
-            notes.append(Message("Called {name} below.", name=in_quotes(called(attribute))))
+            notes.append(Message("Called {name} below.", name=in_quotes(self._title(name))))
+        if owner := self.model.lists.owner(name):
+            notes.append(Message("Asked of each {item}.", item=spaced(self.model.lists[owner])))
         if attribute.ask_if:
             notes.append(Message("Asked only if {test}.", test=self.condition(attribute.ask_if)))
         if attribute.otherwise is not None:
             notes.append(Message("Where it is not asked: {value}.", value=self.value(attribute.otherwise, name)))
         if attribute.default is not None:
             notes.append(Message("Without an answer: {value}.", value=self.value(attribute.default, name)))
-        text = self.filled(attribute.ask) if attribute.ask else capitalised(called(attribute))
+        text = self.filled(attribute.ask) if attribute.ask else self._title(name)
         return [text, self._allowed(attribute), Joined(" ", notes)]
 
     def _allowed(self, attribute: m.Attribute) -> str:
         if attribute.values:
             values = Listing((self.value(value, attribute.name) for value in attribute.values), "or")
             return Message("any of {values}", values=values) if attribute.kind is m.Kind.MANY else values
+        if attribute.item:
+            return _KINDS[attribute.kind]
         low, high = (None if end is None else Shown(end, attribute) for end in (attribute.low, attribute.high))
         limits = [Message("at least {value}", value=low)] if low else []
         limits += [Message("at most {value}", value=high)] if high else []
@@ -228,7 +236,9 @@ class _Book(Phrasing):
             return self.expression(node)
         attribute = self.model.attribute[node.attribute]
         return (
-            self.filled(attribute.ask) if attribute.ask and self.goes_by_question(node.attribute) else called(attribute)
+            self.filled(attribute.ask)
+            if attribute.ask and self.goes_by_question(node.attribute)
+            else self.called(node.attribute)
         )
 
     def _cell(self, test: m.Condition | None, heading: m.Expression, negated: bool = False) -> str:

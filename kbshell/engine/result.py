@@ -74,6 +74,11 @@ class Engine:
         return base_language(self.plan.model)
 
     @cached_property
+    def written(self) -> m.Model:
+        """With lists, the base that speaks of things by their item's name."""
+        return self.plan.model
+
+    @cached_property
     def compound_goals(self) -> list[str]:
         """The relations and the `many of` attributes among the goals."""
         attributes = self.plan.model.attribute
@@ -327,7 +332,12 @@ class Result:
     def reasoner(self, language: str | None, passed: Iterable[str] = ()) -> "Reasoner":
         from kbshell.engine.explain.reasons import Reasoner
 
-        return Reasoner(self.explainer, checked_language(language) if language else self.engine.language, passed)
+        return Reasoner(
+            self.explainer,
+            self.engine.written,
+            checked_language(language) if language else self.engine.language,
+            passed,
+        )
 
     def _wish(self, name: str, value: object) -> tuple[str, m.Value]:
         name = self._declared(name)

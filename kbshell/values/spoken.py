@@ -14,6 +14,7 @@ from kbshell.words.catalogues import locale_of
 
 # A whole number below this may be a year or a code, which nobody writes with a gap in it.
 _LEAST_GROUPED = 10_000
+_POSITION = re.compile(r"\[(?:row )?(\d+)\]")
 _BETWEEN_WORDS = re.compile(r"\.(?=[^\W\d])|(?<=[a-z]{2})(?=[A-Z][a-z])")
 _PLACES_OF_AN_ENDLESS_FRACTION = 4
 
@@ -22,9 +23,25 @@ def spaced(name: str) -> str:
     return " ".join(name.replace("_", " ").split()) or name
 
 
-def called(attribute: Attribute) -> str:
-    """Its name for people."""
-    return attribute.called or spaced(_BETWEEN_WORDS.sub(" ", attribute.name))
+def called(attribute: Attribute, thing: str | None = None) -> str:
+    """Its name for people. That of a list's cell says whose it is: the `thing`, or else as in "job 2.1".
+
+    With an empty `thing`, it is the name within its own thing.
+    """
+    declared = attribute.cell_of or attribute
+    if thing is None and declared.name != attribute.name:
+        thing = thing_at(attribute.name, declared.name.partition(".")[0])
+    name = declared.name if thing is None else declared.name.partition(".")[2]
+    if thing and not name:
+        return thing
+    words = declared.called or spaced(_BETWEEN_WORDS.sub(" ", name))
+    words = Message("number of {things}", things=words) if declared.item else words
+    return Message("{name} of {thing}", name=words, thing=thing) if thing else words
+
+
+def thing_at(path: str, item: str) -> str | None:
+    positions = _POSITION.findall(path)
+    return f"{spaced(item)} {'.'.join(positions)}" if positions else None
 
 
 def capitalised(text: str) -> str:
@@ -41,7 +58,7 @@ class Called(Words):
         return cls.made(attribute.name, attribute)
 
     def said(self, language: str) -> str:
-        return called(self.parts[0])
+        return say(called(self.parts[0]), language)
 
 
 class Shown(Words):

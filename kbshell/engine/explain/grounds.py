@@ -48,8 +48,8 @@ def together(grounds: Iterable[Ground], most: int = MOST_LISTED) -> str:
 class Grounds(Phrasing):
     """`passed` are the questions at whose "don't know" a consultation stopped. Those after them are not to blame."""
 
-    def __init__(self, explainer: Explainer, passed: Iterable[str] = ()) -> None:
-        super().__init__(explainer.plan.model)
+    def __init__(self, explainer: Explainer, written: m.Model, passed: Iterable[str] = ()) -> None:
+        super().__init__(explainer.plan.model, written)
         self._passed = list(passed)
         self.explainer, self.plan, self.record = explainer, explainer.plan, explainer.record
 
@@ -58,6 +58,25 @@ class Grounds(Phrasing):
 
     def is_answered(self, name: str) -> bool:
         return self.record.verdicts[self.plan.slots[name][0]].source is Source.ANSWER
+
+    def whose(self, name: str) -> str | None:
+        """A thing goes by its own name, if it has one."""
+        own = f"{name.rpartition('].')[0]}].name"
+        is_named = own != name and own in self.plan.slots and self.known(own) is not None
+        return self.place(own) if is_named else super().whose(name)
+
+    def ingredient(self, name: str, result: str) -> str:
+        """An attribute that went into another."""
+        is_own = self.whose(name) is not None and name.rpartition("].")[0] == result.rpartition("].")[0]
+        return self.amount(name, self.name(name, is_own=True)) if is_own else self.expression(m.Ref(name))
+
+    def cells_behind(self, slot: int) -> list[Ground]:
+        """What an aggregate over a list rests on. A list's length is told only if nothing else is."""
+        tasks = self.explainer.behind(self.plan.decisions[slot])
+        reads = [self.plan.decisions[read] for task, read, *_ in tasks if task == self.explainer.value]
+        reads = [read for read in reads if not is_working(read)]
+        cells = [read for read in reads if not (read.attribute and (read.attribute.cell_of or read.attribute).item)]
+        return [self.state(read.index) for read in cells or reads]
 
     def amount(self, name: str, noun: str) -> str:
         value = self.known(name)
@@ -238,7 +257,7 @@ class Grounds(Phrasing):
 
     def _of_test(self, test: ir.Condition, holds: bool) -> list[Ground]:
         decisions, origin = self.plan.decisions, test.origin
-        if steps := [slot for slot in test.reads if decisions[slot].step_of]:
+        if steps := [slot for slot in test.reads if is_working(decisions[slot])]:
             winners = () if holds else self.record.verdicts[steps[0]].firings
             return [ground for firing in winners for ground in self.of(firing.clause.condition)]
         if isinstance(test, ir.Pattern):
@@ -265,6 +284,11 @@ class Grounds(Phrasing):
     def _lacking(self, node: ir.Node) -> list[Ground]:
         """The unknown things that it reads."""
         return [self.state(slot) for slot in node.reads if self.record.certainties[slot] <= 0]
+
+
+def is_working(decision: ir.Decision) -> bool:
+    """Whether it is a step that a table or a list needs, and that the author never wrote."""
+    return bool(decision.step_of) and (decision.stands_for is None or decision.stands_for is m.PART)
 
 
 def _affirmed(condition: m.Condition) -> m.Condition:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from kbshell import model as m
 from kbshell.engine.explain.function_words import FUNCTION_WORDS
-from kbshell.values.spoken import Percent, Shown, called, spaced
+from kbshell.paths import CASE, second_in
+from kbshell.values.spoken import Percent, Shown, called, spaced, thing_at
 from kbshell.words import Joined, Listing, Message, Plural
 
 MOST_LISTED = 8
@@ -46,14 +48,40 @@ class Subject(NamedTuple):
 class Phrasing:
     """Speaks of any case. A subclass that knows one case adds its values, through `amount` and `place`."""
 
-    def __init__(self, model: m.Model) -> None:
+    def __init__(self, model: m.Model, written: m.Model | None = None) -> None:
+        """A model whose lists are unrolled comes with the one that was `written`, in whose terms its aggregates are."""
         self.model = model
+        self._written = Phrasing(written) if written else self
 
-    def name(self, name: str) -> str:
-        words = called(self.model.attribute[name])
-        if self.model.attribute[name].kind is m.Kind.BOOLEAN:
-            return in_quotes(words)
-        return words if _HAS_ARTICLE.match(words) else Message("the {name}", name=words)
+    @cached_property
+    def _names(self) -> set[str]:
+        return {*self.model.attribute, *self.model.lists.of_item}
+
+    def called(self, name: str) -> str:
+        return called(self.model.attribute[name], self.whose(name))
+
+    def whose(self, name: str) -> str | None:
+        """The thing that an attribute or a path belongs to."""
+        lists = self._written.model.lists
+        if not (owner := lists.owner(lists.declared(name))) or lists.declared(name) in lists.of_item:
+            return None
+        item = spaced(lists[owner])
+        if second_in(name):
+            return Message("the other {item}", item=item)
+        return thing_at(name, item) or Message("that {item}", item=item)
+
+    def name(self, name: str, is_own: bool = False) -> str:
+        """A cell that `is_own` belongs to the thing that the sentence is about already."""
+        attribute, thing = self.model.attribute[name], self.whose(name)
+        if whole := attribute.stands_for:
+            words = self._written.aggregate(whole)
+            thing = None if is_own else thing
+            if thing and whole.condition != m.EVERY:
+                return Message("{words} (for {thing})", words=words, thing=thing)
+            return for_thing(words, thing)
+        if attribute.kind is m.Kind.BOOLEAN:
+            return for_thing(in_quotes(called(attribute, thing and "")), None if is_own else thing)
+        return _definite(called(attribute, "" if thing and is_own else thing))
 
     def relation(self, name: str) -> str:
         return in_quotes(spaced(name))
@@ -74,22 +102,32 @@ class Phrasing:
 
     def place(self, name: str) -> str:
         """An attribute within a text."""
-        return f"[{called(self.model.attribute[name])}]"
+        return Joined("", ("[", called(self.model.attribute[name]), "]"))
 
     def filled(self, template: m.Template) -> str:
         return Joined("", (part if isinstance(part, str) else self.place(part.attribute) for part in template.parts))
 
     def because(self, text: str) -> str:
-        return self.filled(m.worded(text, self.model.attribute))
+        return self.filled(m.worded(text, self._names))
 
     def value(self, value: object, name: str | None = None) -> str:
-        attribute = self.model.attribute.get(name or "")
+        attribute = self.model.attribute[name] if name else None
+        if (
+            attribute
+            and (whole := attribute.stands_for)
+            and whole.function != "count"
+            and isinstance(whole.operand, m.Ref)
+        ):
+            attribute = self._written.model.attribute[whole.operand.attribute]
         if isinstance(value, frozenset) and value and attribute:
             return listed([self.value(member, name) for member in attribute.values if member in value])
         return in_quotes(Shown(value, attribute)) if isinstance(value, str) else Shown(value, attribute)
 
     def claim(self, name: str, value: object, member: str | None = None) -> str:
         """That an attribute has a value, or that a `many of` has or lacks a member."""
+        if (whole := self.model.attribute[name].stands_for) and isinstance(value, bool):
+            words, thing = self._written.quantified(whole, value), self.whose(name)
+            return Message("in {thing}, {words}", thing=thing, words=words) if thing else words
         subject = self._subject(name)
         if member is not None:
             return subject.including(self.value(member, name), bool(value))
@@ -131,6 +169,10 @@ class Phrasing:
                 return self.stating(name, Message("known") if known != negated else Message("not known"))
             case m.Pattern(relation, terms):
                 return self.fact(relation, terms, not negated)
+            case m.Predicate(m.Ref(name)):
+                return self.claim(name, not negated)
+            case m.Predicate(m.Aggregate() as whole):
+                return self.quantified(whole, not negated)
             case m.Predicate(expression):
                 words = self.expression(expression)
                 return Message("it is not so that {statement}", statement=words) if negated else words
@@ -210,12 +252,46 @@ class Phrasing:
         return self.aggregate(node)
 
     def aggregate(self, node: m.Aggregate) -> str:
-        test = self.condition(node.condition, is_part=True)
-        if node.operand is None:
-            return Message("the number of cases in which {test}", test=test)
-        return Message(
-            "{amount} where {test}", amount=AGGREGATES[node.function](self._operand(node.operand)), test=test
-        )
+        operand, listed = node.operand, self._list_of(node)
+        if node.function in ("any", "all"):
+            return Message("whether {test}", test=self.quantified(node, True))
+        if isinstance(operand, m.Ref) and node.function == "count":
+            return self.name(operand.attribute)
+        if operand is None:
+            things = self.model.attribute[listed].called or spaced(self.model.lists.local(listed)) if listed else None
+            amount: str = Message("the number of {things}", things=things or Message("cases"))
+        elif not listed:
+            amount = AGGREGATES[node.function](self._operand(operand))
+        else:
+            each = Message("each {item}", item=spaced(self.model.lists[listed]))
+            if isinstance(operand, m.Ref) and self.model.lists.owner(operand.attribute) == listed:
+                amount = AGGREGATES[node.function](_definite(called(self.model.attribute[operand.attribute], each)))
+            else:
+                amount = for_thing(AGGREGATES[node.function](self._operand(operand)), each)
+        if node.condition == m.EVERY:
+            return amount
+        return Message("{amount} where {test}", amount=amount, test=self.condition(node.condition, is_part=True))
+
+    def quantified(self, node: m.Aggregate, holds: bool) -> str:
+        """That `any` or `all` holds, or that it fails."""
+        is_any, item = node.function == "any", spaced(self.model.lists[self._list_of(node)])
+        test = self.condition(node.condition, negated=not (holds or is_any), is_part=True)
+        if is_any == holds:
+            return Message("for at least one {item} {test}", item=item, test=test)
+        if is_any:
+            return Message("there is no {item} such that {test}", item=item, test=test)
+        return Message("for every {item} {test}", item=item, test=test)
+
+    def _list_of(self, node: m.Aggregate) -> str:
+        """The deepest list that it mentions. One with a pattern goes over facts, unless it says otherwise."""
+        lists, parts = self.model.lists, [part for child in m.children(node) for part in m.walk(child)]
+        if node.second or (node.function not in ("any", "all") and any(isinstance(p, m.Pattern) for p in parts)):
+            return node.second[1] if node.second else CASE
+        own = [part for child in m.children(node) for part in m.outside_aggregates(child)]
+        for some in (own, parts):
+            if owners := {lists.owner(lists.declared(p.attribute)) for p in some if hasattr(p, "attribute")} - {CASE}:
+                return (max if some is own else min)(sorted(owners), key=lambda owner: len(lists.chain(owner)))
+        return CASE
 
     def fact(self, relation: str, terms: Iterable[m.Expression | None], holds: bool = True) -> str:
         """A cell that is not a name is told by its column."""
@@ -255,7 +331,8 @@ class Phrasing:
         if self.goes_by_question(name) and (question := self.question(name)):
             return Subject(Message("the answer to {question}", question=question))
         attribute = self.model.attribute[name]
-        is_plural = attribute.kind is not m.Kind.BOOLEAN and _PLURAL.search(_PREPOSITION.split(called(attribute))[0])
+        is_noun = attribute.kind is not m.Kind.BOOLEAN and not attribute.stands_for
+        is_plural = is_noun and _PLURAL.search(_PREPOSITION.split(self.called(name))[0])
         return Subject(self.name(name), bool(is_plural))
 
     def _operand(self, node: m.Expression) -> str:
@@ -277,8 +354,16 @@ AGGREGATES: dict[str, Callable[[str], str]] = {
 }
 
 
+def _definite(words: str) -> str:
+    return words if _HAS_ARTICLE.match(words) else Message("the {name}", name=words)
+
+
 def is_atom(node: m.Node) -> bool:
     return isinstance(node, m.Constant | m.Ref | m.Variable | m.Template)
+
+
+def for_thing(words: str, thing: str | None) -> str:
+    return Message("{words} for {thing}", words=words, thing=thing) if thing else words
 
 
 def in_quotes(text: str) -> str:

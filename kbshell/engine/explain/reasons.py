@@ -9,14 +9,15 @@ from kbshell import model as m
 from kbshell.core import ir
 from kbshell.core.types import plain
 from kbshell.diagnostics import printable
+from kbshell.engine.conclusions import bounds_of
 from kbshell.engine.explain.explainer import Explainer, offering
-from kbshell.engine.explain.grounds import Ground, Grounds, Topic, together
+from kbshell.engine.explain.grounds import Ground, Grounds, Topic, is_working, together
 from kbshell.engine.explain.phrasing import MOST_LISTED, Phrasing, doubted, is_atom, listed
 from kbshell.engine.questions.choice import Choice, Link
 from kbshell.engine.questions.outline import slot_of
 from kbshell.engine.reference import bayes
 from kbshell.engine.reference.state import Firing, Source
-from kbshell.values.spoken import Percent, Shown, called, capitalised, spaced
+from kbshell.values.spoken import Percent, Shown, capitalised, spaced
 from kbshell.words import Joined, Message, say
 
 _MOST_FOR_A_GOAL, _MOST_IN_ALL = 6, 20
@@ -45,11 +46,11 @@ class _Account(NamedTuple):
 
 
 class Reasoner:
-    def __init__(self, explainer: Explainer, language: str, passed: Iterable[str] = ()) -> None:
+    def __init__(self, explainer: Explainer, written: m.Model, language: str, passed: Iterable[str] = ()) -> None:
         self._explainer, self._language = explainer, language
         self._plan, self._record = explainer.plan, explainer.record
         self._awaited: set[str] = set()
-        self._case, self._any_case = Grounds(explainer, passed), Phrasing(explainer.plan.model)
+        self._case, self._any_case = Grounds(explainer, written, passed), Phrasing(explainer.plan.model, written)
 
     def result(self, names: Sequence[str]) -> Reasons:
         return self._reasons(map(self._headline, names), self._told([self._topics(name) for name in names]))
@@ -110,7 +111,7 @@ class Reasoner:
             shown: str = Joined("; ", (doubted(Shown(v, attribute), self._record.certainties[s]) for v, s in present))
         else:
             shown = doubted(Shown(value, attribute), 1 if value is None else self._record.certainties[slots[0]])
-        return Joined(": ", (called(attribute), shown))
+        return Joined(": ", (self._case.called(name), shown))
 
     def _topics(self, name: str) -> list[Topic]:
         """Of a `many of`, the members that are there or that a rule took away; of a relation, its first facts."""
@@ -150,11 +151,14 @@ class Reasoner:
         case, decision, verdict = self._case, self._plan.decisions[topic], self._record.verdicts[topic]
         if decision.attribute is None:
             return self._of_relation(decision)
-        if verdict.source in (Source.FACT, Source.ANSWER) or decision.step_of:
+        if verdict.source in (Source.FACT, Source.ANSWER) or is_working(decision):
             is_goal = topic in self._plan.goal_slots and verdict.source is Source.ANSWER
             return _Account([case.said(topic)] * is_goal)
         if verdict.value is None:
             return self._of_unknown(decision)
+        if decision.stands_for:
+            grounds = case.cells_behind(topic)
+            return _Account([_because(case.said(topic), grounds, _MOST_SIGNS + 1)] * bool(grounds), grounds)
         if verdict.source is Source.HYPOTHESES or (verdict.source is Source.DEFAULT and decision.hypotheses):
             return self._of_hypotheses(decision)
         if decision.is_total and verdict.firings:
@@ -198,7 +202,7 @@ class Reasoner:
         case, clause = self._case, firing.clause
         grounds = case.of(clause.condition, decision.index)
         if not grounds and not decision.is_total:
-            steps = [self._plan.decisions[s] for s in clause.condition.reads if self._plan.decisions[s].step_of]
+            steps = [self._plan.decisions[s] for s in clause.condition.reads if is_working(self._plan.decisions[s])]
             won = self._record.verdicts[steps[0].index].firings[0].clause if steps else clause
             grounds = case.against([c for c in (steps or [decision])[0].clauses if c.rank > won.rank])
         forks = [node for value in clause.values for node in case.reading(value) if isinstance(node, ir.Condition)]
@@ -212,7 +216,10 @@ class Reasoner:
         (written,) = m.computed(clause.conclusion)
         read = [node for node in case.reading(clause.values[0]) if isinstance(node, ir.Expression)]
         slots = tuple(
-            slot for node in read for slot in node.reads if decisions[slot].attribute and not decisions[slot].step_of
+            slot
+            for node in read
+            for slot in node.reads
+            if decisions[slot].attribute and not is_working(decisions[slot])
         )
         if isinstance(written, m.Template) or not read:
             return Ground("", slots)
@@ -222,7 +229,7 @@ class Reasoner:
         if is_short and not any(isinstance(node, m.Variable) for node in m.outside_aggregates(written)):
             return Ground(Message("which is {formula}", formula=case.expression(written)), slots)
         sums = [case.expression(node.origin) for node in read if isinstance(node, ir.Aggregate)]
-        inputs = [case.expression(m.Ref(decisions[slot].slot.name)) for slot in slots] + sums
+        inputs = [case.ingredient(decisions[slot].slot.name, m.target(clause.conclusion)) for slot in slots] + sums
         return Ground(
             Message("worked out from {inputs}", inputs=listed(list(dict.fromkeys(inputs)))) if inputs else "", slots
         )
@@ -275,6 +282,17 @@ class Reasoner:
             if grounds and self._awaited.issuperset(ground.words for ground in grounds):
                 return _Account([])
             self._awaited.update(ground.words for ground in grounds)
+            if grounds and bounds_of(decision.index, self._record) != (None, None):
+                return _Account(
+                    [
+                        Message(
+                            "{claim}, but not settled, because {grounds}",
+                            claim=claim,
+                            grounds=together(grounds, _MOST_SIGNS + 1),
+                        )
+                    ],
+                    grounds,
+                )
             return _Account([_because(claim, grounds, _MOST_SIGNS + 1)], grounds)
         if decision.hypotheses:
             return self._of_hypotheses(decision)
@@ -362,7 +380,7 @@ class Reasoner:
         return _Account(sentences, grounds)
 
     def _is_step(self, node: ir.Node) -> bool:
-        return any(self._plan.decisions[slot].step_of for slot in node.reads)
+        return any(is_working(self._plan.decisions[slot]) for slot in node.reads)
 
     def _matter(self, link: Link) -> str:
         """What a link of a question's chain helps to decide."""

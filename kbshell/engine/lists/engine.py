@@ -140,7 +140,7 @@ class ListEngine(Engine):
     def _unroll(self, shape: Shape, layout: Layout | None = None, plan: Plan | None = None) -> Unrolled:
         unrolling = Unrolling(layout or self.plan.layout, plan or self.plan, shape)
         engine = Engine(Plan(unrolling.model, self.plan.max_facts), self.phrase)
-        engine.language = self.language
+        engine.language, engine.written = self.language, self.plan.written
         return Unrolled(unrolling, engine)
 
     def _shape(self, owner: str, thing: Thing, seen: tuple[Unrolling, Instance, Result] | None) -> Shape:
