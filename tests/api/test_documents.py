@@ -143,3 +143,22 @@ def test_consult_checks_the_template_first_and_fills_it_last(kbshell_cli):
     Path("letter.md").write_text("{{ who }}: {{ fine }}")
     assert kbshell_cli(*command, stdin="Ann\n3\n").exit_code == 0
     assert Path("out.md").read_text("utf-8") == "Bo: 1,800.00 €"
+
+
+def test_lists_are_loops(tmp_path):
+    (tmp_path / "note.md").write_text(
+        "{% for line in lines %}{{ line.sku }} {{ line.amount }} ({{ line.extras | map(attribute='price') | list }}); "
+        "{% endfor %}{{ lines | sum(attribute='quantity') }} {{ notices[0].code }} {{ customer.tier }}"
+    )
+    kb = kbshell.load("order")
+    lines = [
+        {"sku": "A", "quantity": 2, "price": 5, "extras": [{"price": 1}, {"price": 2}]},
+        {"sku": "BAT", "quantity": 1, "price": 3, "extras": []},
+    ]
+    document = Document(tmp_path / "note.md", kb)
+    assert (
+        document.fill(kb.run({"customer": {"tier": "gold"}, "lines": lines}))
+        == b"A 13.00 (1.00 and 2.00); BAT 3.00 (none); 3 batteries gold"
+    )
+    with pytest.raises(KBError, match="lines, which is not known"):
+        document.fill(kb.run({}))

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from kbshell.engine.answers import Answer, input_named
+from kbshell.engine.conclusions import value_of
 from kbshell.engine.result import Result
 from kbshell.model import Attribute, Kind, Model
 from kbshell.values import CERTAINTY, BadValue, match_certainties, match_headings, read_value
@@ -54,6 +55,7 @@ _NEW_HEADINGS = {
     Role.WHO: Message("who"), Role.SURNAME: Message("surname"), Role.DATE: Message("date"),
     Role.REPLACES: Message("replaces"),
 }  # fmt: skip
+_ROLES_OF_A_GOAL = {"": Role.RESULT, "probability": Role.PROBABILITY, "certainty": Role.RESULT_CERTAINTY}
 _ABOUT_GOAL = re.compile(r"(.*?)(?: \(concluded\))?(?: \((probability|certainty)\))?", re.IGNORECASE | re.DOTALL)
 
 
@@ -61,7 +63,7 @@ def record_of(
     result: Result, answers: Mapping[str, object], who: str, when: datetime, replaces: datetime | None = None
 ) -> Record:
     model = result.engine.plan.model
-    given = {input_named(model, name).name: answer for name, answer in answers.items()}
+    given = {input_named(model, name).name: it for name, it in answers.items() if name not in model.relation}
     record: Record = {Field(Role.WHO): who.strip() or None}
     for name, attribute in model.inputs.items():
         answer = given.get(name)
@@ -73,7 +75,9 @@ def record_of(
             record[Field(Role.CERTAINTY, name)] = certainty
     record[Field(Role.DATE)] = when.replace(microsecond=0, tzinfo=None)
     guessed = {hypothesis.attribute for hypothesis in model.hypotheses}
-    for goal, value in result.goals.items():
+    lengths = {name for name, it in model.inputs.items() if it.cell_of and it.cell_of.item}
+    for goal in (name for name in result.explained() if name not in lengths):
+        value = value_of(goal, result.engine.plan, result.state)
         record[Field(Role.RESULT, goal)] = value
         if goal in guessed:
             record[Field(Role.PROBABILITY, goal)] = result.probabilities(goal).get(value)
@@ -93,13 +97,12 @@ def fields_of(model: Model, goals: Sequence[str], headings: Sequence[str]) -> di
     columns: dict[Field, int] = {}
     # From the right, so that `NAME (concluded)` wins over a column `NAME` that people fill in.
     for column, heading in reversed(list(free.items())):
-        field = known.get(heading)
+        field = known.get(heading) or (_field_at_path(model, heading) if model.lists else None)
         if field is None and (parts := _ABOUT_GOAL.fullmatch(with_english_tags(heading.strip()))):
             goal, detail = goal_named(heading), ""
             if goal is None:
                 goal, detail = goal_named(parts[1]), (parts[2] or "").lower()
-            role = {"": Role.RESULT, "probability": Role.PROBABILITY, "certainty": Role.RESULT_CERTAINTY}[detail]
-            field = Field(role, goal) if goal else None
+            field = Field(_ROLES_OF_A_GOAL[detail], goal) if goal else None
         if field is not None and field not in columns:
             columns[field] = column
             del free[column]
@@ -119,6 +122,18 @@ def fields_of(model: Model, goals: Sequence[str], headings: Sequence[str]) -> di
     return columns | {Field(Role.OTHER, heading): column for column, heading in free.items()}
 
 
+def _field_at_path(model: Model, heading: str) -> Field | None:
+    """That of a heading such as `people[2].age (certainty)`, or of the length of a list that a table fills."""
+    parts = _ABOUT_GOAL.fullmatch(heading := with_english_tags(heading.strip()))
+    assert parts
+    name, detail = model.lists.declared(parts[1]), (parts[2] or "").lower()
+    if name not in model.attribute or (name == parts[1] and (name not in model.lists or name in model.inputs)):
+        return None
+    if name in model.inputs and "(concluded)" not in heading:
+        return Field(Role.CERTAINTY if detail else Role.ANSWER, parts[1])
+    return Field(_ROLES_OF_A_GOAL[detail], parts[1])
+
+
 def heading_for(field: Field, model: Model, language: str) -> str:
     """The heading of a new column, which `fields_of` knows again and `kbshell run` takes for no input but its own."""
     role, name = field
@@ -126,7 +141,7 @@ def heading_for(field: Field, model: Model, language: str) -> str:
     if role in _NEW_HEADINGS:
         word = say(_NEW_HEADINGS[role], language)
         return word + logged if word in map(fold_name, (*model.attribute, *model.relation)) else word
-    if role in (Role.RESULT, Role.PROBABILITY, Role.RESULT_CERTAINTY) and name in model.inputs:
+    if role in (Role.RESULT, Role.PROBABILITY, Role.RESULT_CERTAINTY) and model.lists.declared(name) in model.inputs:
         name += concluded
     if role in (Role.CERTAINTY, Role.RESULT_CERTAINTY):
         return name + certainty
@@ -147,7 +162,9 @@ def typed(field: Field, model: Model, text: str) -> object:
 def attribute_of(field: Field, model: Model) -> Attribute | None:
     if field.role in (Role.CERTAINTY, Role.RESULT_CERTAINTY, Role.PROBABILITY):
         return CERTAINTY
-    attribute = model.attribute.get(field.name) if field.role in (Role.ANSWER, Role.RESULT) else None
+    attribute = (
+        model.attribute.get(model.lists.declared(field.name)) if field.role in (Role.ANSWER, Role.RESULT) else None
+    )
     if attribute is None or attribute.kind in (Kind.TEXT, Kind.CHOICE, Kind.MANY):
         return None
     return replace(attribute, low=None, high=None)

@@ -193,3 +193,39 @@ def test_a_declared_language_reads_what_is_typed_and_writes_what_is_concluded(kb
     assert kbshell_cli("run", "x.kb", "--set", "x=12.125").stdout == "t = 12.125\n"
     assert kbshell.parse(text).consult({"x": "12.125"}).answers == {"x": 12125}
     assert kbshell.parse(text).run({"x": 12.125})["t"] == "12,125"
+
+
+ORDER = {
+    "customer.tier": "basic",
+    "lines": [
+        {"sku": "A", "quantity": 2, "price": 600, "extras": []},
+        {"sku": "BAT", "quantity": 1, "price": 3, "extras": [{"price": 1}]},
+    ],
+}
+
+
+def test_an_aggregate_is_traced_to_its_things():
+    reasons = kbshell.load("order").run(ORDER).reasons()
+    assert reasons.results == ("Decision: refuse", "Total: 1,204.00", "Code of notice 1: batteries")
+    assert {
+        "The sum of the amount of each line is 1,204.00, because the amount of line 1 is 1,200.00 and the amount of "
+        "line 2 is 4.00.",
+        "For at least one line the article of that line starts with “BAT”, because the article of line 2 is “BAT”.",
+    } <= set(reasons.sentences)
+
+
+def test_a_thing_goes_by_its_name_if_it_has_one():
+    text = "list pets of pet\nattribute pet.name: text\nattribute pet.age: integer\nattribute young: boolean\n"
+    kb = kbshell.parse(f"{text}rule r\n    then young = all(pet.age < 3)\n")
+    assert kb.run({"pets": [{"age": 1}, {"name": "Rex", "age": 9}]}).reasons().sentences[1] == (
+        "For at least one pet the age of that pet is at least 3, because the age of Rex is 9."
+    )
+
+
+@pytest.mark.parametrize("name", ["household", "order"])
+def test_no_reason_about_lists_stays_in_english(name):
+    kb = kbshell.load(name)
+    for test in kb.model.tests:
+        text = str(kb.run({given.attribute: given.value for given in test.given}).reasons(language="ru"))
+        assert not PROGRAMMERS_MARKS.search(text)
+        assert not unmarked_english(text, kb.text.lower())
