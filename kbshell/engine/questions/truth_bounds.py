@@ -53,6 +53,8 @@ class TruthBounds(dict[ir.Condition, Span]):
                     if most == -1:
                         break
             span = low, high
+        elif not node.operands:
+            span = -1, -1
         else:
             lows, highs = zip(*map(self.__getitem__, node.operands), strict=True)
             span = sorted(lows)[-node.count], sorted(highs)[-node.count]
