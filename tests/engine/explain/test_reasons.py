@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+import re
 from dataclasses import replace
 
 import pytest
@@ -13,6 +14,7 @@ from kbshell.core.functions import FUNCTIONS
 from kbshell.engine.explain.function_words import FUNCTION_WORDS
 from kbshell.language.writer import write_model
 from tests.random_bases import random_case, random_model, values_of
+from tests.random_lists import random_model_with_lists, random_nested_case
 from tests.wording import PROGRAMMERS_MARKS, unmarked_english
 
 BUNDLED = sorted(path.stem for path in locate("car", (".kb",)).parent.glob("*.kb"))
@@ -229,3 +231,14 @@ def test_no_reason_about_lists_stays_in_english(name):
         text = str(kb.run({given.attribute: given.value for given in test.given}).reasons(language="ru"))
         assert not PROGRAMMERS_MARKS.search(text)
         assert not unmarked_english(text, kb.text.lower())
+
+
+def test_any_case_with_lists_has_reasons_that_show_none_of_the_workings():
+    for seed in range(40):
+        rng = random.Random(seed)
+        kb = kbshell.parse(write_model(random_model_with_lists(rng)))
+        consultation = kb.consult(random_nested_case(kb.model, rng, doubted=0.1))
+        accounts = [consultation.result.reasons(name) for name in kb.model.attribute]
+        accounts += [consultation.reasons_for_asking()] if consultation.next_question() else []
+        text = "\n".join(map(str, accounts))
+        assert not PROGRAMMERS_MARKS.search(text) and not re.search(r"\[\d|term|fold|position", text), seed
