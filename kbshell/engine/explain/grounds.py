@@ -272,8 +272,14 @@ class Grounds(Phrasing):
         topics = tuple(slot for slot in test.reads if decisions[slot].attribute)
         if isinstance(_affirmed(origin), m.Compare | m.InRange | m.InValues) and isinstance(test.predicate, ir.Call):
             subject, complement = self.comparison(origin, not holds)
-            figure = None if isinstance(subject, m.Ref | m.Constant) else self.figure(test.predicate.arguments[0])
-            if figure is not None:
+            sides = [self.figure(side) for side in test.predicate.arguments]
+            if None in sides and not test.reads_total:  # The least of no facts is neither more nor less than anything.
+                return [
+                    Ground(
+                        Message("it is not so that {statement}", statement=self.condition(_affirmed(origin))), topics
+                    )
+                ]
+            if (figure := sides[0]) is not None and not isinstance(subject, m.Ref | m.Constant):
                 complement = Message("{value}, which is {so}", value=self.value(figure), so=complement)
             return [Ground(complement, topics, self.compared(subject))]
         return [Ground(self.condition(origin, not holds), topics)]

@@ -70,6 +70,8 @@ class Reasoner:
         row = self._explainer.facts.prover.filled_in(slot, row)
         if row in self._record.values[slot].members:
             return self._reasons([case.of_fact(slot, row).words], self._told([[(slot, row)]]))
+        if not self._record.certainties[slot]:
+            return self._reasons([], self._told([[slot]]))
         denial = case.fact(name, [None if cell is None else m.Constant(plain(cell)) for cell in row], holds=False)
         clauses = self._plan.decisions[slot].clauses
         grounds = [g for c in clauses for g in case.of_parts(self._explainer.facts.stopping_parts(c, row))]
@@ -167,11 +169,8 @@ class Reasoner:
             return self._of_rules(decision, verdict.firings)
         claim = self._claim(decision)
         if decision.is_input and not decision.clauses:
-            name = decision.slot.name
             grounds = case.of(decision.ask_if) if self._explainer.truth(decision.ask_if) < 0 else []
-            words = Message(
-                "{value} is assumed for {name}", name=case.name(name), value=case.value(case.known(name), name)
-            )
+            words = Message("it is assumed that {claim}", claim=claim)
             return _Account([_because(words, grounds or [Ground(Message("no answer was given"))])], grounds)
         grounds = case.against(decision.clauses)
         if decision.is_total or decision.slot.member is not None or not grounds:

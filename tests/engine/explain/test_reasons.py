@@ -74,7 +74,7 @@ def told(case, name=None, language=None):
             "Entry fee: 8.00 €\n\n"
             "The entry fee is 8.00 €, which is 8 plus the number of bags (0), "
             "because you answered “yes” to “Are you a member?”\n"
-            "0 is assumed for the number of bags, because no answer was given.",
+            "It is assumed that the number of bags is 0, because no answer was given.",
         ),
         (
             {"member": True},
@@ -242,3 +242,9 @@ def test_any_case_with_lists_has_reasons_that_show_none_of_the_workings():
         accounts += [consultation.reasons_for_asking()] if consultation.next_question() else []
         text = "\n".join(map(str, accounts))
         assert not PROGRAMMERS_MARKS.search(text) and not re.search(r"\[\d|term|fold|position", text), seed
+
+
+def test_nothing_is_claimed_of_the_least_of_no_facts_or_of_an_incomplete_relation():
+    text = "relation bid(price: number)\nattribute cheap: boolean\nrule r\n    then cheap = min(?p where bid(?p)) < 5\n"
+    assert "because it is not so that the least of" in str(kbshell.parse(text).run({"bid": []}).reasons())
+    assert str(kbshell.parse(text).run({}).reasons_against("bid", (3,))) == "“Bid” is not complete."
