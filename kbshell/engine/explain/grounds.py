@@ -217,18 +217,19 @@ class Grounds(Phrasing):
         grounds = [ground for part in asked or parts for ground in self.of(part)]
         return grounds + [ground for node in clause.computed if is_open for ground in self._lacking(node)]
 
-    def reading(self, node: ir.Node) -> Iterator[ir.Node]:
+    def reading(self, clause: ir.Clause) -> Iterator[ir.Node]:
         """The values, the sums and the conditions of `if` that a formula went by in this case."""
-        if isinstance(node, ir.Choice) and not node.variables:
-            truth = self.explainer.truth(node.condition)
-            yield node.condition
-            for branch in [node.then] * (truth >= 0) + [node.otherwise] * (truth < FIRING_THRESHOLD):
-                yield from self.reading(branch)
-        elif isinstance(node, ir.Read | ir.Probability | ir.Aggregate):
-            yield node
-        else:
-            for child in node.children:
-                yield from self.reading(child)
+        pending: list[ir.Node] = [*reversed(clause.values)]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, ir.Choice) and not (node.variables and clause.by_match):
+                truth = self.explainer.truth(node.condition)
+                yield node.condition
+                pending += [node.otherwise] * (truth < FIRING_THRESHOLD) + [node.then] * (truth >= 0)
+            elif isinstance(node, ir.Read | ir.Probability | ir.Aggregate):
+                yield node
+            else:
+                pending += reversed(node.children)
 
     def figure(self, node: ir.Expression) -> Any:
         value, _ = self.explainer.evaluator.compiler.valuation(node)(self.record)

@@ -204,7 +204,7 @@ class Reasoner:
             steps = [self._plan.decisions[s] for s in clause.condition.reads if is_working(self._plan.decisions[s])]
             won = self._record.verdicts[steps[0].index].firings[0].clause if steps else clause
             grounds = case.against([c for c in (steps or [decision])[0].clauses if c.rank > won.rank])
-        forks = [node for value in clause.values for node in case.reading(value) if isinstance(node, ir.Condition)]
+        forks = [node for node in case.reading(clause) if isinstance(node, ir.Condition)]
         return grounds + [ground for fork in forks for ground in case.of(fork)]
 
     def _working(self, clause: ir.Clause) -> Ground:
@@ -213,7 +213,7 @@ class Reasoner:
         if clause.constant is not None:
             return Ground("")
         (written,) = m.computed(clause.conclusion)
-        read = [node for node in case.reading(clause.values[0]) if isinstance(node, ir.Expression)]
+        read = [node for node in case.reading(clause) if isinstance(node, ir.Expression)]
         slots = tuple(
             slot
             for node in read
