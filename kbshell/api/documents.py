@@ -14,8 +14,8 @@ from jinja2 import StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
+from kbshell.api.consultation import Base
 from kbshell.api.document_values import Absent, answers_of, names_in, values_of, written
-from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import Diagnostic, KBError, Place, SheetPlace, suggestion, xml_printable
 from kbshell.engine.result import Result
 from kbshell.files import decode
@@ -34,7 +34,7 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]<>#|~&]|^[-+=](?![\d.,])|(?<=\d)[.)](?= |$)")
 class Document:
     """Reads a template and checks it against a base, so that a mistake is found before anyone is asked anything."""
 
-    def __init__(self, path: str | Path, kb: KnowledgeBase) -> None:
+    def __init__(self, path: str | Path, kb: Base) -> None:
         self.path, self.suffix = Path(path), Path(path).suffix.lower()
         if self.suffix not in MEDIA_TYPES:
             raise self._refusal("a template is a .docx, .md or .html file")

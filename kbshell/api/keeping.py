@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from itertools import count
 from pathlib import Path
+from typing import cast
 
 from kbshell import model as m
 from kbshell.api.bundled import bundled_files
@@ -18,20 +19,25 @@ from kbshell.words import Message
 
 
 def test_text(
-    result: Result, answers: Mapping[str, object], name: str | None, corrections: Mapping[str, object]
+    base: m.Model, result: Result, answers: Mapping[str, object], name: str | None, corrections: Mapping[str, object]
 ) -> str:
-    return _written(result, answers, _free_name(result.engine.plan.model, name), corrections)
+    return _written(base, result, answers, _free_name(base, name), corrections)
 
 
 def keep(
-    path: Path, result: Result, answers: Mapping[str, object], name: str | None, corrections: Mapping[str, object]
+    path: Path,
+    base: m.Model,
+    result: Result,
+    answers: Mapping[str, object],
+    name: str | None,
+    corrections: Mapping[str, object],
 ) -> str:
     """The file is read afresh, since it may have been edited, and is left alone unless it loads with the test."""
     if any(path.samefile(bundled) for bundled in bundled_files([".kb"])):
         raise refusal(path, Message("this base ships with kbshell; copy it, and keep tests in the copy"))
     old = path.read_bytes()
     old_text = decode(old)
-    block = _written(result, answers, _free_name(analyse(old_text, str(path)).checked_model(), name), corrections)
+    block = _written(base, result, answers, _free_name(analyse(old_text, str(path)).checked_model(), name), corrections)
     addition = "\n" * (1 if old_text.endswith(("\n", "\r")) else 2) + block + "\n"
     new_text = old_text + (addition.replace("\n", "\r\n") if "\r\n" in old_text else addition)
     if errors := analyse(new_text, str(path)).errors:
@@ -47,29 +53,36 @@ def keep(
     return block
 
 
-def _written(result: Result, answers: Mapping[str, object], name: str, corrections: Mapping[str, object]) -> str:
-    model = result.engine.plan.model
+def _written(
+    base: m.Model, result: Result, answers: Mapping[str, object], name: str, corrections: Mapping[str, object]
+) -> str:
+    model, goals, trouble, result = result.engine.plan.model, result.explained(), result, result.by_path
     right = dict(_corrected(model, typed, raw) for typed, raw in corrections.items())
     wrong = {goal for goal, value in right.items() if value != result[goal]}
     # What else the base concluded may rest on a wrong value, so beside a correction it is not expected.
     conditions = [
         condition
-        for goal in (right if wrong else result.goals | right)
+        for goal in (right if wrong else dict.fromkeys(goals) | right)
         if goal in model.attribute
         for condition in _expected(model.attribute[goal], right[goal] if goal in wrong else result)
     ]
     if not conditions:
         raise KBError(Message("no goal is an attribute; name what the test should expect"))
-    given = []
+    given: list[m.Given] = []
+    rows: list[m.RelationFact] = []
     for attribute, answer in answers.items():
+        if attribute in model.relation:
+            rows += (m.RelationFact(attribute, row) for row in cast("list[m.Row]", answer or ()))
+            given += [m.Given(attribute, frozenset())] * (answer == [])
+            continue
         raw, certainty = (answer.value, answer.certainty) if isinstance(answer, Answer) else (answer, 1.0)
         if (value := read_value(model.attribute[attribute], raw)) is not None:
             given.append(m.Given(attribute, value, certainty))
     # Trouble is part of the record, unless the expert says that the outcome should have been another.
-    conflicts = () if wrong else tuple(dict.fromkeys(conflict.attribute for conflict in result.conflicts))
-    problems = () if wrong else tuple(dict.fromkeys(problem.rule for problem in result.problems))
+    conflicts = () if wrong else tuple(dict.fromkeys(conflict.attribute for conflict in trouble.conflicts))
+    problems = () if wrong else tuple(dict.fromkeys(problem.rule for problem in trouble.problems))
     expectations = tuple(map(m.Expectation, conditions))
-    return write_statement(m.TestBlock(name, tuple(given), (), 0, expectations, conflicts, problems), model)
+    return write_statement(m.TestBlock(name, tuple(given), tuple(rows), 0, expectations, conflicts, problems), base)
 
 
 def _corrected(model: m.Model, typed: str, raw: object) -> tuple[str, m.Value | None]:

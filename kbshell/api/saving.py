@@ -43,7 +43,10 @@ def restore(path: Path) -> list[tuple[str, object]]:
         if saved["format"] != _FORMAT:
             raise ValueError
         if saved["version"] <= _VERSION:
-            return [(str(e["attribute"]), Answer(e["value"], e.get("certainty", 1))) for e in saved["answers"]]
+            return [
+                (str(e["attribute"]), Answer(e["value"], e["certainty"]) if "certainty" in e else e["value"])
+                for e in saved["answers"]
+            ]
     except (ValueError, KeyError, TypeError, RecursionError):
         raise refusal(path, Message("this is not a saved consultation")) from None
     raise refusal(path, Message("this was saved by a later version of kbshell"))

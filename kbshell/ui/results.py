@@ -33,7 +33,7 @@ _PROBABILITY = m.Attribute("probability", m.Kind.NUMBER, places=6)
 
 def show_reasons(result: Result, reasons: "Reasons", language: str) -> None:
     """The result in plain words. On a terminal the goals and the bars are brought out."""
-    for goal, headline in zip(result.goals, reasons.results, strict=True):
+    for goal, headline in zip(result.explained(), reasons.results, strict=True):
         rows = result[goal] if goal in result.model.relation else None
         below = [*relation_lines(result, goal)][1:] if rows and headline.endswith("…") else []
         for line in map(printable, (headline, *below, *_probability_lines(result, goal, language))):

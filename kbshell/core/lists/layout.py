@@ -154,6 +154,10 @@ class Layout:
         elif is_bounded:
             hoisting.presence[name] = m.Compare(m.Ref(name), ">=", m.Ref(position))
         if (own := f"{item}.name") in self.written.attribute:
+            # The question for the name must read the same once it is answered.
+            if (ask := hoisting.attributes[own].ask) and isinstance(wording, m.Template):
+                parts = (each for part in ask.parts for each in (wording.parts if part == m.Ref(item) else [part]))
+                hoisting.attributes[own] = replace(hoisting.attributes[own], ask=m.Template(tuple(parts)))
             wording = m.If(m.IsKnown(own), m.Template((m.Ref(own),)), wording)
         hoisting.attributes[item] = m.Attribute(item, m.Kind.TEXT, place=listed.place, step_of=name, stands_for=m.PART)
         hoisting.rules.append(m.Rule(name, None, (m.Assign(item, wording),), place=listed.place))
@@ -173,7 +177,8 @@ class Layout:
             self._hoisted(attribute.ask, site)
         if attribute.ask_if:
             otherwise = 0 if attribute.item else attribute.otherwise
-            asking = replace(attribute, ask_if=self._hoisted(attribute.ask_if, site), otherwise=otherwise)
+            ask_if = self._hoisted(attribute.ask_if, site)
+            asking = replace(self._hoisting.attributes[attribute.name], ask_if=ask_if, otherwise=otherwise)
             self._hoisting.attributes[attribute.name] = asking
 
     def _hoisted_hypothesis(self, hypothesis: m.Hypothesis) -> m.Hypothesis:

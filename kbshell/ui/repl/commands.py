@@ -49,6 +49,7 @@ class Session(Protocol):
 
 
 Action = Callable[[Session, str], None]
+Completes = Literal["inputs", "attributes", "lists", "things", "files"] | None
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,15 @@ class Command:
     usage: str
     summary: str
     action: Action
-    completes: Literal["inputs", "attributes", "files"] | None
+    completes: Completes
     only_looks: bool
 
 
 COMMANDS: dict[str, Command] = {}
+
+
+def offered(consultation: Consultation) -> list[Command]:
+    return [it for it in COMMANDS.values() if consultation.kb.model.lists or it.completes not in ("lists", "things")]
 
 
 def is_command(line: str) -> bool:
@@ -99,7 +104,7 @@ def read_reply(consultation: Consultation, question: Question, line: str) -> Ans
 def _command(
     summary: str,
     usage: str = "",
-    completes: Literal["inputs", "attributes", "files"] | None = None,
+    completes: Completes = None,
     only_looks: bool = False,
 ) -> Callable[[Action], Action]:
     def register(action: Action) -> Action:
@@ -128,7 +133,8 @@ def _proof(session: Session, _: str) -> None:
 )
 def _how(session: Session, name: str) -> None:
     kb, result = session.consultation.kb, session.consultation.result
-    subject = read_name(kb.model, name) if name and not names_fact(kb, name) else name or None
+    is_exact = not name or name in kb.model.attribute or names_fact(kb, name)
+    subject = name or None if is_exact else read_name(session.consultation.model, name)
     say(explanation_text(result.how(subject)))
 
 
@@ -140,7 +146,7 @@ def _how(session: Session, name: str) -> None:
 )
 def _why_not(session: Session, wish: str) -> None:
     consultation = session.consultation
-    result, (name, value) = consultation.result, read_wish(consultation.kb, wish)
+    result, (name, value) = consultation.result, read_wish(consultation.result.engine.plan, wish)
     say(explanation_text(result.reasons_against(name, value, consultation.language)))
     session.proof = partial(result.why_not, name, value)
 
@@ -176,7 +182,7 @@ def _undo(session: Session, _: str) -> None:
 @_command(Message("answer a question again, or ahead of its turn"), Message("NAME[=ANSWER]"), "inputs")
 def _change(session: Session, text: str) -> None:
     consultation = session.consultation
-    name, typed = split_setting(text, consultation.kb.inputs)
+    name, typed = split_setting(text, consultation.model.inputs)
     question = consultation.question(name)
     if typed is None:
         session.out_of_turn = question
@@ -185,6 +191,26 @@ def _change(session: Session, text: str) -> None:
         consultation.answer(question.attribute, answer)
         value = answer_text(question.definition, answer)
         session.tell(Message("The answer to {name} is now {value}.", name=question.attribute, value=value))
+
+
+@_command(Message("add a thing to a list, and be asked about it"), Message("LIST"), "lists")
+def _add(session: Session, name: str) -> None:
+    thing = session.consultation.add(name)
+    session.tell(Message("Added {thing} as {path}.", thing=thing.title, path=thing.path))
+
+
+@_command(Message("remove a thing and its answers; those after it move up"), Message("LIST[NUMBER]"), "things")
+def _remove(session: Session, path: str) -> None:
+    session.tell(Message("Removed {thing}. :undo brings it back.", thing=session.consultation.remove(path).title))
+
+
+@_command(Message("your answers, each with the name to change it by"), only_looks=True)
+def _answers(session: Session, _: str) -> None:
+    consultation = session.consultation
+    for name, given in consultation.answers.items():
+        question = consultation.question(name)
+        value = answer_text(question.definition, given if given is None or isinstance(given, Answer) else Answer(given))
+        say(f"{name}: {question.text} {words.say(value, consultation.language)}")
 
 
 @_command(Message("stop asking, and conclude from what is known"))
@@ -237,7 +263,7 @@ def _keep(session: Session, text: str) -> None:
 @_command(Message("this list"), only_looks=True)
 def _help(session: Session, _: str) -> None:
     spoken = partial(words.say, language=session.consultation.language)
-    commands = [(f"{MARK}{each.name} {spoken(each.usage)}", each.summary) for each in COMMANDS.values()]
+    commands = [(f"{MARK}{each.name} {spoken(each.usage)}", each.summary) for each in offered(session.consultation)]
     for heading, rows in ((Message("Commands"), commands), (Message("Answers"), _ANSWERING)):
         say(spoken(heading))
         for usage, summary in (map(spoken, row) for row in rows):
@@ -253,7 +279,7 @@ def _quit(session: Session, _: str) -> None:
 
 def _pairs(session: Session, text: str) -> dict[str, str]:
     """`a=1, b=x, y`: a pair ends only where an attribute's name and an equals sign follow."""
-    names = session.consultation.kb.model.attribute
+    names = session.consultation.model.attribute
     pieces, start = [], 0
     for gap in _GAP.finditer(text):
         following, sign, _ = text[gap.end() :].partition("=")

@@ -10,7 +10,7 @@ from kbshell.api.consultation import Consultation, Question
 from kbshell.diagnostics import printable
 from kbshell.model import Attribute, Kind
 from kbshell.ui.repl.answers import spellings
-from kbshell.ui.repl.commands import COMMANDS, MARK, is_command
+from kbshell.ui.repl.commands import COMMANDS, MARK, is_command, offered
 from kbshell.values import match_name
 from kbshell.values.names import fold
 from kbshell.words import say
@@ -18,7 +18,7 @@ from kbshell.words import say
 
 class ReplyCompleter(Completer):
     def __init__(self, consultation: Consultation, question: Question | None) -> None:
-        self._model = consultation.kb.model
+        self._consultation = consultation
         self._language = consultation.language
         self._question = question
 
@@ -30,17 +30,24 @@ class ReplyCompleter(Completer):
         word, gap, argument = text.partition(" ")
         command = COMMANDS.get(word.removeprefix(MARK))
         if not gap:
-            for each in COMMANDS.values():
+            for each in offered(self._consultation):
                 if each.name.startswith(word.removeprefix(MARK)):
                     yield Completion(MARK + each.name, -len(word), display_meta=say(each.summary, self._language))
         elif command and command.completes == "files":
             files = PathCompleter(expanduser=True).get_completions(Document(argument), complete_event)
             yield from (file for file in files if printable(file.display_text) == file.display_text)
         elif command and command.completes:
-            yield from self._settings(argument, self._model.inputs if command.completes == "inputs" else None)
+            model = self._consultation.model
+            lists = [name for name, it in model.inputs.items() if (it.cell_of or it).item]
+            if command.completes == "lists":
+                yield from _starting(argument, lists)
+            elif command.completes == "things":
+                yield from _starting(argument, (it.path for name in lists for it in self._consultation.things(name)))
+            else:
+                written = {name: it for name, it in model.attribute.items() if not it.step_of and "[row " not in name}
+                yield from self._settings(argument, model.inputs if command.completes == "inputs" else written)
 
-    def _settings(self, text: str, attributes: dict[str, Attribute] | None) -> Iterator[Completion]:
-        attributes = self._model.attribute if attributes is None else attributes
+    def _settings(self, text: str, attributes: dict[str, Attribute]) -> Iterator[Completion]:
         before, sign, typed = text.rpartition("=")
         if sign and (name := match_name(_last(before), attributes)):
             yield from self._values(attributes[name], typed.lstrip())

@@ -26,7 +26,7 @@ class Piped:
         # An empty line might be a stray one or "don't know", so it is refused, unless only empty ones follow.
         if not line and not any(later.strip() for later in self._lines):
             raise EOFError
-        note(line if is_command(line) else f"{question.text} {line}")
+        note(line if is_command(line) else f"{question} {line}")
         return line
 
     def afterword(self, consultation: Consultation) -> str:
@@ -34,7 +34,7 @@ class Piped:
 
         Where every question is asked, one left over shows that the answers met the wrong questions.
         """
-        for _ in range(len(consultation.kb.inputs) + 1):
+        for _ in range(len(consultation.model.inputs) + 1):
             line = self._next()
             if is_command(line):
                 if self._has_skipped and not _only_looks(line):

@@ -137,7 +137,7 @@ def _advice(consultation: Consultation) -> Iterator[str]:
     if gaps:
         yield Message("These answers would help to decide:")
     for position, gap in enumerate(gaps[:_MOST_GAPS]):
-        yield f"  {gap.question.text}  {MARK}change {gap.question.attribute}"
+        yield f"  {gap.question}  {MARK}change {gap.question.attribute}"
         yield from (f"    {remark}" for remark in remarks_on(consultation, gap, not position))
     if len(gaps) > _MOST_GAPS:
         yield words.Joined("", ("  ", Message("and {count} more", count=len(gaps) - _MOST_GAPS)))

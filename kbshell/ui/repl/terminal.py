@@ -47,7 +47,7 @@ class Terminal:
 
     def reply(self, question: Question, consultation: Consultation) -> str:
         below = "".join(f"\n{line}" for line in question_lines(question))
-        text = [("class:question", f"\n{printable(question.text)}"), ("", printable(below))]
+        text = [("class:question", f"\n{printable(str(question))}"), ("", printable(below))]
         print_formatted_text(FormattedText(text), style=_STYLE, output=self._screen)
         return self._read(question, consultation, hint(question.definition, question.language))
 
@@ -62,7 +62,7 @@ class Terminal:
         note(describe(error))
 
     def _read(self, question: Question | None, consultation: Consultation, placeholder: str) -> str:
-        standing = printable(_standing(consultation))
+        standing = printable(_standing(consultation, question))
         return _until_entered(
             lambda: self._prompt.prompt(
                 "> ",
@@ -122,15 +122,14 @@ def _until_entered(prompt: Callable[[], str]) -> str:
             return prompt()
 
 
-def _standing(consultation: Consultation) -> str:
+def _standing(consultation: Consultation, question: Question | None) -> str:
     """The toolbar: the leading hypotheses, of a goal if one has any."""
-    model, language = consultation.kb.model, consultation.language
-    guessed = dict.fromkeys(hypothesis.attribute for hypothesis in model.hypotheses)
+    language = consultation.language
     parts = [say(Message("{count} answered", count=len(consultation.answers)), language), f"{MARK}help"]
-    if name := next((name for name in (*consultation.kb.goals, *guessed) if name in guessed), None):
+    parts += [question.attribute] if question and question.about else []
+    for name in consultation.beliefs(question.about if question else ())[:1]:
+        attribute = consultation.model.attribute[name]
         leaders = list(consultation.result.probabilities(name).items())[:_LEADERS_SHOWN]
-        shown = (
-            f"{say(Shown(value, model.attribute[name]), language)} {say(Percent(p), language)}" for value, p in leaders
-        )
+        shown = (f"{say(Shown(value, attribute), language)} {say(Percent(p), language)}" for value, p in leaders)
         parts.insert(0, "  ".join(shown))
     return " " + "  |  ".join(parts).replace("\n", " ")

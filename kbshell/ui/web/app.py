@@ -7,11 +7,11 @@ from datetime import date
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from fastapi import FastAPI, HTTPException, Response
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
 
-from kbshell.api.consultation import Consultation
+from kbshell.api.consultation import Base, Consultation
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.diagnostics import KBError
 from kbshell.engine.answers import Answer
@@ -19,6 +19,7 @@ from kbshell.ui.guidance import mistake_in
 from kbshell.ui.logbook import Row, Trail
 from kbshell.ui.output import describe, note
 from kbshell.ui.web import messages
+from kbshell.ui.web.cases import MOST_THINGS_EXPLAINED, check_size, described_with, outcome_of
 from kbshell.ui.web.editions import Editions
 from kbshell.ui.web.guard import Guard
 from kbshell.ui.web.page import page_files
@@ -77,7 +78,7 @@ def create_app(
         edition = editions.latest()
         if request.edition not in (None, edition.name):
             raise HTTPException(409, "the base has changed; /api/base gives its new edition")
-        return _answered(Consultation(edition.kb, None, ask_all, language), request)
+        return _answered(partial(Consultation, edition.kb, ask_all=ask_all, language=language), request)
 
     @app.get("/words.json", include_in_schema=False)
     def give_words() -> dict[str, object]:
@@ -93,6 +94,11 @@ def create_app(
     def take_turn(turn: messages.Turn) -> messages.Progress:
         """The next question after these answers, or the result. It changes nothing on the server."""
         return progress_view(taken_up(turn), turn.ask)
+
+    @app.post("/api/run", response_model=messages.Outcome, response_model_exclude_unset=True)
+    def run_case(body: Annotated[bytes, Depends(_body)], reasons: bool = False) -> dict[str, Any]:
+        """The result of one case. With `reasons`, it says why in plain sentences."""
+        return outcome_of(editions.latest().kb, body, reasons, language)
 
     @app.post("/api/why-not")
     def explain_absence(wish: messages.Wish) -> messages.Absence:
@@ -136,10 +142,16 @@ def create_app(
             raise HTTPException(422, say(refusal, consultation.language)) from None
         return Response(filled, media_type=template.media_type, headers={"Content-Disposition": "attachment"})
 
+    routes_described = app.openapi()
+    app.openapi = lambda: described_with(editions.latest().kb, routes_described)  # type: ignore[method-assign]
     return app
 
 
-def _template(path: Path, kb: KnowledgeBase) -> "Document":
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+def _template(path: Path, kb: Base) -> "Document":
     from kbshell.api.documents import Document
 
     return Document(path, kb)
@@ -157,28 +169,39 @@ def _giving(content: bytes, media_type: str) -> Callable[[], Awaitable[Response]
     return give
 
 
-def _answered(consultation: Consultation, request: messages.Answers) -> Consultation:
-    mistakes = [
-        messages.Mistake(message=str(error), attribute=name, reason=mistake_in(name, error, consultation.language))
-        for name, error in islice(_give(consultation, request.answers), MOST_MISTAKES)
-    ]
-    if mistakes:
-        raise BadAnswers(mistakes)
+def _answered(start: Callable[[Mapping[str, object]], Consultation], request: messages.Answers) -> Consultation:
+    answers = {
+        name: Answer(**vars(given)) if isinstance(given, messages.Doubtful) else given
+        for name, given in request.answers.items()
+    }
+    blank = start({})
+    wrong = list(islice(_wrong(blank, answers), MOST_MISTAKES))
+    try:
+        if not wrong:
+            check_size(blank.kb.engine, answers, MOST_THINGS_EXPLAINED)
+            consultation = start(answers)
+    except KBError as error:  # The answers do not fit together.
+        wrong = [(None, error)]
+    if wrong:
+        raise BadAnswers(
+            [
+                messages.Mistake(message=str(error), attribute=name, reason=mistake_in(name, error, blank.language))
+                for name, error in wrong
+            ]
+        )
     if request.finish:
         consultation.finish()
     return consultation
 
 
-def _give(consultation: Consultation, answers: Mapping[str, object]) -> Iterator[tuple[str, KBError]]:
-    """Gives the consultation each answer, and yields those that are refused."""
+def _wrong(consultation: Consultation, answers: Mapping[str, object]) -> Iterator[tuple[str | None, KBError]]:
     for name, given in answers.items():
         try:
-            consultation.answer(name, Answer(**vars(given)) if isinstance(given, messages.Doubtful) else given)
+            for _, read in consultation.read({name: given}):
+                # A browser's date picker takes a year typed as 90 at its word, and sends 0090.
+                value = read.value if isinstance(read, Answer) else read
+                if isinstance(value, date) and value.year < _FIRST_YEAR:
+                    reason = Message("this date is in the year {year}; write the year in full", year=value.year)
+                    raise KBError(Joined(": ", (name, reason)))
         except KBError as error:
             yield name, error
-    # A browser's date picker takes a year typed as 90 at its word, and sends 0090.
-    for name, given in consultation.answers.items():
-        value = given.value if isinstance(given, Answer) else given
-        if isinstance(value, date) and value.year < _FIRST_YEAR:
-            reason = Message("this date is in the year {year}; write the year in full", year=value.year)
-            yield name, KBError(Joined(": ", (name, reason)))

@@ -1,5 +1,6 @@
 """What the API takes and gives. The OpenAPI description is made from these."""
 
+import json
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, NaiveDatetime, Tag, WithJsonSchema
@@ -7,8 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field
 
 def _encodable(value: object) -> object:
     """JSON can spell half of a surrogate pair, which no reply or log could hold."""
-    if isinstance(value, str):
-        value.encode()
+    json.dumps(value, ensure_ascii=False).encode()
     return value
 
 
@@ -99,9 +99,16 @@ class Explanation(BaseModel):
     steps: list[dict[str, Any]] = Field(description="Each has `kind`, `text`, and the positions of its `supports`.")
 
 
+class Thing(BaseModel):
+    path: str
+    title: str
+
+
 class Question(BaseModel):
     attribute: str = Field(description="The name to answer by.")
     text: str
+    about: list[Thing] = Field(description="The things on its path, the outermost first.")
+    item: str | None = Field(description="If it asks for the length of a list, what the list's things are called.")
     help: str | None
     language: str
     type: Literal["boolean", "choice", "many", "number", "integer", "date", "time", "datetime", "text"]
@@ -121,6 +128,9 @@ class Answered(BaseModel):
     value: Value
     text: str = Field(description="The value as people read it.")
     certainty: float
+    owner: str | None = Field(description="The path of the thing that it is about.")
+    item: str | None
+    things: list[Thing] | None = Field(description="Those of a list.")
 
 
 class Hypothesis(BaseModel):
@@ -161,21 +171,24 @@ class Gap(BaseModel):
     remarks: list[str] = Field(description="How its answer fell short, and for the first gap why it matters.")
 
 
-class Result(BaseModel):
-    """The fields up to `impasses` are those of `kbshell run --json`."""
+class Outcome(BaseModel):
+    """Up to `impasses`, as `kbshell run --json` gives it. A goal of each thing has a list of values."""
 
     goals: dict[str, Any]
-    certainties: dict[str, float]
-    members: dict[str, dict[str, float]] = Field(default={}, description="Those of each `many of`, surest first.")
-    probabilities: dict[str, dict[str, float]]
+    certainties: dict[str, Any]
+    members: dict[str, Any] = Field(default={}, description="Those of each `many of`, surest first.")
+    probabilities: dict[str, Any]
     conflicts: list[dict[str, Any]]
     problems: list[dict[str, Any]]
     missing: list[str] = Field(description="The inputs whose want of an answer keeps a goal undecided.")
     impasses: list[dict[str, Any]] = Field(default=[], description="The rules that no answer can settle, and why.")
+    reasons: list[str] = Field(default=[], description="Why, in plain sentences.")
+
+
+class Result(Outcome):
     missing_questions: list[str] = Field(description="Their questions, in the same order.")
     gaps: list[Gap] = Field(description="The questions to go back to, the most pressing first.")
     conclusions: list[Conclusion]
-    reasons: list[str] = Field(description="Why, in plain sentences.")
     warnings: list[str] = Field(description="The conflicts, problems and impasses in words.")
     settled: bool = Field(description="false if `finish` cut the consultation short.")
     unasked: list[str]
@@ -203,7 +216,7 @@ class Receipt(BaseModel):
 
 class Mistake(BaseModel):
     message: str
-    attribute: str | None = Field(default=None, description="The key in `answers` that is at fault, if one is.")
+    attribute: str | None = Field(default=None, description="The name or path that is at fault, if one is.")
     reason: str | None = Field(default=None, description="What is wrong with that answer, in the visitor's language.")
 
 

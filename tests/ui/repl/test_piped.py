@@ -10,6 +10,7 @@ import pytest
 
 from kbshell.api.bundled import locate
 from kbshell.ui.repl.commands import COMMANDS
+from tests.ui.web.bases import PRESCRIPTION
 
 FLAT = "2\nsilent\n9\n"
 
@@ -78,8 +79,27 @@ def test_every_command_works_and_is_in_the_help(kbshell_cli):
     outcome = kbshell_cli("consult", "car.kb", stdin="\n".join(script))
     assert outcome.exit_code == 0, outcome.stderr
     assert [expected for expected in script.values() if expected not in outcome.stdout] == []
-    assert all(f"  :{name}" in outcome.stdout for name in COMMANDS)
+    assert [name for name in COMMANDS if f"  :{name}" not in outcome.stdout] == ["add", "remove"]
     assert 'expect call = "nobody"' in Path("car.kb").read_text()
+
+
+def test_every_command_speaks_in_paths(kbshell_cli):
+    Path("b.kb").write_text(PRESCRIPTION)
+    script = [
+        *(":help", "2", "warfarin", "aspirin", ":whatif drugs[1].name=aspirin", ":whynot drugs[2].verdict=review"),
+        *(":how drugs[2].worst", ":add drugs", "4", "?", ":change drugs[3].dose=500", ":remove drugs[1]", ":save s"),
+        *(":restart", ":resume s", ":answers", ":keep drugs[1].verdict=review"),
+    ]
+    outcome = kbshell_cli("consult", "b.kb", stdin="\n".join(script))
+    assert outcome.exit_code == 0, outcome.stderr
+    for expected in (
+        "  :remove LIST[NUMBER]",
+        "drugs[2].worst = 3",
+        ":change drugs[3].dose\n",
+        "drugs[2].dose: What is the daily dose of paracetamol? 500 mg",
+        "drugs[2].dose = 500\n    expect drugs[1].verdict = review",
+    ):
+        assert expected in outcome.stdout
 
 
 def test_a_command_is_never_taken_for_text_nor_text_for_a_command(kbshell_cli):

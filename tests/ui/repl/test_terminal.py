@@ -81,6 +81,16 @@ def test_completion(text, offered):
     assert [each.text for each in completer.get_completions(Document(text), CompleteEvent())] == offered
 
 
+def test_paths_are_completed():
+    completer = ReplyCompleter(kbshell.load("order").consult({"lines": [{"extras": 1}]}), None)
+    for text, offered in (
+        (":add l", ["lines", "lines[1].extras"]),
+        (":remove ", ["lines[1]", "lines[1].extras[1]"]),
+        (":how lines[1].s", ["lines[1].sku"]),
+    ):
+        assert [each.text for each in completer.get_completions(Document(text), CompleteEvent())] == offered
+
+
 def test_long_lines_are_folded_within_their_branches(monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     monkeypatch.setenv("COLUMNS", "50")

@@ -98,3 +98,56 @@ rule safe
     if not gas
     then safe
 """
+
+PRESCRIPTION = """
+title "Is this prescription safe?"
+
+attribute age: integer 0..120
+    ask "How old is the patient?"
+attribute pregnant: boolean
+    ask "Is the patient pregnant?" if age in 12..55 else no
+
+list drugs of drug
+    ask "How many medicines are prescribed?"
+attribute drug.name: warfarin | aspirin | ibuprofen | paracetamol
+    ask "Which is {drug}?"
+attribute drug.dose: number 0..
+    ask "What is the daily dose of {drug}?"
+    unit "mg"
+
+relation clash(one, another, severity: integer)
+fact clash(warfarin, aspirin, 3)
+fact clash(aspirin, ibuprofen, 1)
+relation most(name, dose: number)
+fact most(paracetamol, 4000)
+fact most(ibuprofen, 2400)
+
+attribute drug.worst: integer
+    called "worst interaction"
+    default 0
+attribute drug.too_much: boolean
+    default no
+attribute drug.verdict: fine | review | stop
+    default fine
+attribute decision: dispense | call_prescriber
+    default dispense
+goal decision, drug.verdict
+
+rule worst_clash
+    then drug.worst = max(?s where clash(drug.name, other.name, ?s)
+        or clash(other.name, drug.name, ?s) for other in drugs)
+rule overdose
+    if most(drug.name, ?limit) and drug.dose > ?limit
+    then drug.too_much
+rule grave
+    if drug.worst >= 3 or drug.too_much or pregnant and drug.name = warfarin
+    then drug.verdict = stop
+    priority 1
+    because "{drug} could do serious harm here."
+rule mild
+    if drug.worst in 1..2
+    then drug.verdict = review
+rule hold
+    if any(drug.verdict = stop)
+    then decision = call_prescriber
+"""

@@ -113,7 +113,14 @@ def test_no_value_of_any_type_breaks_the_server(serve, tmp_path):
 
 def test_the_description_covers_the_api_and_its_refusals(serve):
     description = serve("music").get("/openapi.json").json()
-    assert set(description["paths"]) == {"/api/base", "/api/next", "/api/log", "/api/why-not", "/api/document"}
+    assert set(description["paths"]) == {
+        "/api/base",
+        "/api/next",
+        "/api/log",
+        "/api/run",
+        "/api/why-not",
+        "/api/document",
+    }
     replies = description["paths"]["/api/next"]["post"]["responses"]
     shapes = {status: reply["content"]["application/json"]["schema"]["$ref"] for status, reply in replies.items()}
     assert shapes == {"200": "#/components/schemas/Progress", "default": "#/components/schemas/Errors"}

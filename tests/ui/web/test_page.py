@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from kbshell.api.bundled import locate
 from kbshell.sheets.answer_log import read_log
 from tests.ui.test_times_and_units import BASE as SHIFT
-from tests.ui.web.bases import EVERY_TYPE, HELD_UP, MARKED_UP, MARKUP, RUSSIAN, VIETNAMESE
+from tests.ui.web.bases import EVERY_TYPE, HELD_UP, MARKED_UP, MARKUP, PRESCRIPTION, RUSSIAN, VIETNAMESE
 
 RECORD_SPEECH = "window.spoken = []; speechSynthesis.speak = (said) => spoken.push([said.lang, said.text]);"
 MUSIC = locate("music").read_text("utf-8")
@@ -381,6 +381,34 @@ def test_a_filled_document_is_a_download(visit, base_file, capsys):
     click(page, "Download the document")
     expect(page.locator("#alert span")).to_have_text("The document cannot be made from these answers.")
     assert "slip, which is not known" in capsys.readouterr().err
+
+
+def test_things_are_added_changed_and_removed_on_a_phone(visit):
+    page = visit(PRESCRIPTION)
+    page.set_viewport_size({"width": 320, "height": 600})
+    titles, decision = page.locator(".things h3"), page.locator(".conclusions dd").first
+    keys(page, *"101", "Enter")
+    expect(page.locator("#mistake")).to_contain_text("at most 100 things")
+    page.get_by_role("textbox").fill("3")
+    keys(page, "Enter", "1", "Enter", "4", "Enter", "2", "Enter")
+    expect(page.locator("#stage .label")).to_have_text("Question 5 · Drug 2 (paracetamol)")
+    keys(page, *"500", "Enter")
+    expect(decision).to_have_text("call prescriber")
+    click(page, "Remove Drug 1 (warfarin)")
+    expect(titles).to_have_text(["Drug 1 (paracetamol)", "Drug 2 (aspirin)"])
+    expect(decision).to_have_text("dispense")
+    click(page, "500 mg")
+    expect(page.get_by_role("textbox")).to_have_value("500")
+    keys(page, "End", "0", "Enter")
+    expect(decision).to_have_text("call prescriber")
+    click(page, "2")
+    page.get_by_role("textbox").fill("1")
+    keys(page, "Enter")
+    click(page, "Add drug")
+    expect(page.locator("#prompt")).to_have_text("Which is drug 2?")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    page.evaluate("history.go(-6)")
+    expect(titles).to_have_text(["Drug 1 (warfarin)", "Drug 2 (paracetamol)", "Drug 3 (aspirin)"])
 
 
 def test_times_and_units_have_their_own_inputs(visit):

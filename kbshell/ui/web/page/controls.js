@@ -49,7 +49,7 @@ function valueForm(question, earlier, give, dontKnow) {
   return form(
     () => give({ value: read(), certainty: input.valueAsNumber / 100 }),
     node,
-    element("div.doubt", {}, heading, input),
+    !question.item && element("div.doubt", {}, heading, input),
     element("div.actions", {}, next, dontKnow),
   );
 }

@@ -4,8 +4,13 @@ import { element, text } from "./dom.js";
 import { message, words } from "./words.js";
 
 const DEEPEST = 7;
+const MOST_SENTENCES = 5;
 
-export const sentences = (reasons) => element("div.reasons", {}, reasons.map((sentence) => text("p", sentence)));
+export function sentences(reasons) {
+  const first = reasons.map((sentence) => text("p", sentence));
+  const rest = first.length > MOST_SENTENCES + 1 && folded(message("More reasons"), first.splice(MOST_SENTENCES));
+  return element("div.reasons", {}, first, rest);
+}
 
 export const folded = (summary, ...children) => element("details", {}, element("summary", {}, summary), children);
 

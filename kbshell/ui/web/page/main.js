@@ -71,6 +71,7 @@ async function move(wanted, signal, fresh) {
       } else if (refused.includes(fresh?.step)) return isStale() ? startOver(signal) : correct(fresh.step, error);
       else if (refused.length) notice = setAside(refused) ?? notice;
       else if (ask && error.status === 422) ask = undefined;
+      else if (fresh?.step.answer && error.errors?.[0].reason) return correct(fresh.step, error);
       else throw error;
     }
   }
@@ -92,9 +93,11 @@ async function startOver(signal) {
 }
 
 /** A wrong answer stays in its field. */
-function correct({ attribute }, refusal) {
+function correct({ attribute }, { errors }) {
+  const { reason } = errors.find((error) => error.attribute === attribute) ?? errors[0];
+  if (part("mistake")?.dataset.attribute !== attribute) return complain(reason);
   complain();
-  part("mistake").textContent = refusal.errors.find((error) => error.attribute === attribute).reason;
+  part("mistake").textContent = reason;
   part("stage").querySelector(TYPING)?.focus();
   part("mistake").scrollIntoView({ block: "nearest" });
 }
@@ -114,9 +117,12 @@ function show(progress, ask) {
   const byAttribute = new Map(progress.answers.map((answer) => [answer.attribute, answer]));
   const answers = [...given.keys()].map((attribute) => byAttribute.get(attribute)).filter(Boolean);
   const actions = { back: session.at > 0 && back, complain, whyNot, download: base.document && download };
+  actions.name = (who) => advance({ who });
   actions.ask = (attribute) => advance({ ask: attribute });
+  actions.resize = ({ attribute, question }, length, removes) =>
+    advance({ attribute, question, answer: { value: String(length), certainty: 1 }, removes });
   hush();
-  if (naming) fill(part("stage"), nameScreen(session.steps[session.at]?.who ?? "", base.logs, (who) => advance({ who })));
+  if (naming) fill(part("stage"), nameScreen(session.steps[session.at]?.who ?? "", base.logs, actions.name));
   else if (result) fill(part("stage"), resultScreen(progress, base.needs_name && who, actions));
   else showQuestion(progress, ask, actions);
   showBeliefs(part("beliefs"), naming ? [] : progress.beliefs);
@@ -131,7 +137,8 @@ function showQuestion({ question, answers }, ask, actions) {
   const [{ attribute }, coming] = [question, session.steps.slice(session.at)];
   const earlier = coming.find((step) => step.attribute === attribute) ?? standing(session).get(attribute);
   const isChange = answers.some((answer) => answer.attribute === attribute);
-  const label = isChange ? message("Changing an answer") : message("Question {number}", { number: answers.length + 1 });
+  const turn = isChange ? message("Changing an answer") : message("Question {number}", { number: answers.length + 1 });
+  const label = [turn, ...question.about.map(({ title }) => title)].join(" · ");
   const give = (answer) => advance({ attribute, question: question.text, answer });
   const forward = earlier && earlier === coming[0] && earlier.refusedBy !== base.edition && (() => advance(earlier));
   const finish = !ask && answers.length > 0 && (() => advance({ finish: true }));

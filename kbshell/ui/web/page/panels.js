@@ -26,16 +26,33 @@ export function showBeliefs(panel, beliefs) {
   fill(panel, element("h2.label", {}, message("Probabilities")), groups).hidden = !beliefs.length;
 }
 
+/** Under the answer to a list stand its things, each with its own answers. */
 export function showAnswers(panel, answers, actions) {
-  const rows = answers.map((answer) => {
+  const byOwner = new Map(answers.map(({ owner }) => [owner, []]));
+  for (const answer of answers) byOwner.get(answer.owner).push(answer);
+  const listOf = (owner) => element("dl", {}, byOwner.get(owner)?.map(row));
+  fill(panel, element("h2.label", {}, message("Your answers")), listOf(null)).hidden = !answers.length;
+
+  function row(answer) {
     const doubt = answer.value !== null && answer.certainty < 1 ? `, ${percent(answer.certainty)}` : "";
     const value = button("link", text("span", shown(answer) + doubt), () => actions.ask(answer.attribute));
     value.title = message("Change");
     // The proof calls a question by its attribute's name, so that is shown while the proof is open.
-    const name = text("code", answer.attribute);
-    return element("div", {}, element("dt", {}, text("span", answer.question), " ", name), element("dd", {}, value));
-  });
-  fill(panel, element("h2.label", {}, message("Your answers")), element("dl", {}, rows)).hidden = !answers.length;
+    const question = element("dt", {}, text("span", answer.question), " ", text("code", answer.attribute));
+    const below = answer.things && answer.value !== null && things(answer);
+    return element("div", {}, question, element("dd", {}, value), below);
+  }
+
+  function things(list) {
+    const { length } = list.things;
+    const thing = ({ path, title }, index) => {
+      const remove = button("quiet", message("Remove"), () => actions.resize(list, length - 1, index + 1));
+      remove.ariaLabel = message("Remove {thing}", { thing: title });
+      return element("section", {}, element("header", {}, text("h3", title), remove), listOf(path));
+    };
+    const add = button("quiet", message("Add {item}", { item: list.item }), () => actions.resize(list, length + 1));
+    return element("dd.things", {}, list.things.map(thing), add);
+  }
 }
 
 export function showProof(panel, result, actions) {

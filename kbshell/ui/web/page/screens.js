@@ -33,7 +33,7 @@ export function questionScreen(question, label, earlier, actions) {
     element("p.label", {}, label),
     prompt(question.text, question.language),
     question.help && text("p.help", question.help, { lang: question.language }),
-    element("p.warning", { id: "mistake", role: "alert" }),
+    element("p.warning", { id: "mistake", role: "alert", "data-attribute": question.attribute }),
     answerForm(question, earlier, actions.give),
     element(
       "footer",

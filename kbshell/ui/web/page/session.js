@@ -32,7 +32,8 @@ export function store(base, session) {
 /** The answers that were gone back over are kept, to be offered when their questions come again. */
 export function withStep(session, step) {
   const later = session.steps.slice(session.at).filter(({ attribute }) => attribute && attribute !== step.attribute);
-  return { ...session, steps: [...taken(session), step, ...later], at: session.at + 1 };
+  const isRenumbered = [step, ...session.steps.slice(session.at)].some(({ removes }) => removes);
+  return { ...session, steps: [...taken(session), step, ...(isRenumbered ? [] : later)], at: session.at + 1 };
 }
 
 const taken = (session) => session.steps.slice(0, session.at);
@@ -42,7 +43,21 @@ export const lastStep = (session) => taken(session).findLast((step) => !("who" i
 
 /** The step that gives each attribute its answer, in the order of asking. */
 export function standing(session) {
-  return new Map(taken(session).filter((step) => step.answer).map((step) => [step.attribute, step]));
+  let given = new Map();
+  for (const step of taken(session).filter(({ answer }) => answer)) {
+    if (given.has(step.attribute)) given = new Map([...given].flatMap((entry) => afterChange(step, entry)));
+    given.set(step.attribute, step);
+  }
+  return given;
+}
+
+/** A list that is made shorter loses its last things, or the one that the step `removes`; those after that move up. */
+function afterChange({ attribute: list, answer, removes }, [path, step]) {
+  const [, number, rest] = (path.startsWith(list) && path.slice(list.length).match(/^\[(\d+)(\].*)/s)) || [];
+  if (!number) return [[path, step]];
+  const position = number - (number > removes);
+  const length = Number(String(answer.value).replace(/\D/g, ""));
+  return Number(number) === removes || position > length ? [] : [[`${list}[${position}${rest}`, step]];
 }
 
 export function requestOf(session, edition) {
