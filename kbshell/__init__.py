@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from kbshell.api.consultation import Consultation
     from kbshell.api.documents import Document
     from kbshell.api.estimator import RuleClassifier as RuleClassifier
+    from kbshell.api.estimator import RuleRegressor as RuleRegressor
     from kbshell.api.importing import import_sheet
     from kbshell.api.knowledge_base import KnowledgeBase, load, parse
     from kbshell.api.learning import learn
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from kbshell.engine.answers import Answer
     from kbshell.engine.result import Result
 
-# RuleClassifier is left out, so that `import *` works without scikit-learn.
+# The estimators are left out, so that `import *` works without scikit-learn.
 __all__ = [
     "Answer",
     "Consultation",
@@ -40,6 +41,7 @@ _HOMES = {
     "KnowledgeBase": "api.knowledge_base",
     "Result": "engine.result",
     "RuleClassifier": "api.estimator",
+    "RuleRegressor": "api.estimator",
     "export": "authoring.exporting",
     "import_sheet": "api.importing",
     "learn": "api.learning",

@@ -109,6 +109,9 @@ def _unused(plan: Plan) -> Iterator[_Finding]:
     if any(rule.learned for rule in model.rules) or any(hypothesis.learned for hypothesis in model.hypotheses):
         # A learner declares every column, so that a whole row of its table is a valid case.
         needed |= {name for name, attribute in model.inputs.items() if not attribute.ask}
+        # A scorecard's probability is no goal, so that a consultation can stop early.
+        sums = (d for d in plan.decisions if d.is_total and all(clause.rule.learned for clause in d.clauses))
+        needed |= {plan.decisions[reader].slot.name for total in sums for reader in plan.readers[total.index]}
     for attribute in model.attributes:
         if attribute.ask and attribute.name not in needed:
             yield "unneeded-question", attribute.place, f"no goal needs the answer to {write_name(attribute.name)}"

@@ -1,6 +1,6 @@
 """Runs the engine on examples, since only its verdicts count as accuracy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,19 +9,72 @@ import pandas as pd
 
 from kbshell import model as m
 from kbshell.core.plan import Plan
+from kbshell.core.tables import rules_in
 from kbshell.engine.answers import evaluator_for
 from kbshell.engine.columnar import run_table
-from kbshell.learners.dataset import Dataset, Feature, Indices
+from kbshell.learners.dataset import Dataset, Feature, Indices, Mask
 from kbshell.learners.rules import UNDECIDED
 from kbshell.values import match_headings, read_value
 
 
-def conclusions(model: m.Model, frame: pd.DataFrame, names: Sequence[str]) -> "dict[str, pd.Series[Any]]":
-    """What the base makes of some attributes in each row, even if the table has none of its inputs."""
+def outcomes(model: m.Model, frame: pd.DataFrame, names: Sequence[str], details: bool = False) -> pd.DataFrame:
+    """A column for each name and then the engine's own, even if the table has none of the base's inputs."""
     if model.inputs and not match_headings(model, frame.columns):
         frame = pd.DataFrame({next(iter(model.inputs)): None}, index=frame.index)
-    outcome = run_table(evaluator_for(Plan(replace(model, goals=tuple(names)))), frame)
+    return run_table(evaluator_for(Plan(replace(model, goals=tuple(names)))), frame, details)
+
+
+def conclusions(model: m.Model, frame: pd.DataFrame, names: Sequence[str]) -> "dict[str, pd.Series[Any]]":
+    """What the base makes of some attributes in each row."""
+    outcome = outcomes(model, frame, names)
     return {name: outcome.iloc[:, place] for place, name in enumerate(names)}
+
+
+def probed(model: m.Model, frame: pd.DataFrame, rules: Sequence[m.Rule], kind: m.Kind) -> "list[pd.Series[Any]]":
+    """What each of some further rules would give in each row, if it had an attribute of this kind to itself."""
+    # No attribute of a file can have these names.
+    names = [f"\n{place}" for place in range(len(rules))]
+    probes = (
+        m.Rule(name, rule.condition, (m.Assign(name, m.computed(rule.conclusions[0])[0]),), learned=rule.learned)
+        for name, rule in zip(names, rules, strict=True)
+    )
+    attributes = (*model.attributes, *(m.Attribute(name, kind) for name in names))
+    model = replace(model, attributes=attributes, rules=(*model.rules, *probes))
+    return list(conclusions(model, frame, names).values()) if rules else []
+
+
+def fired(model: m.Model, frame: pd.DataFrame, rules: Sequence[m.Rule]) -> list[Mask]:
+    flags = [replace(rule, conclusions=(m.Assign("", m.Constant(True)),)) for rule in rules]
+    return [flag.to_numpy(np.bool_, na_value=False) for flag in probed(model, frame, flags, m.Kind.BOOLEAN)]
+
+
+def all_rules(model: m.Model) -> list[m.Rule]:
+    """With one for each row of a table."""
+    return [*model.rules, *(rule for table in model.tables for rule in rules_in(table))]
+
+
+def upstream(model: m.Model, name: str) -> set[str]:
+    """The attribute, and those that it rests on."""
+    plan = Plan(replace(model, goals=(name,)))
+    return {plan.decisions[slot].slot.name for slot in plan.needed} & model.attribute.keys()
+
+
+def decided(
+    model: m.Model, frame: pd.DataFrame, name: str, verdicts: "pd.Series[Any]"
+) -> Iterator[tuple[m.Rule, Mask]]:
+    """Each rule that sets the attribute, the highest first, with the rows that owe their verdict to it."""
+    setting = [
+        (rule, conclusion.expression)
+        for rule in sorted(all_rules(model), key=lambda rule: rule.rank, reverse=True)
+        for conclusion in rule.conclusions
+        if isinstance(conclusion, m.Assign) and conclusion.attribute == name
+    ]
+    left, (places, values) = verdicts.notna().to_numpy(), pd.factorize(verdicts)
+    place_of = {value: place for place, value in enumerate(values.tolist())}
+    for (rule, value), rows in zip(setting, fired(model, frame, [rule for rule, _ in setting]), strict=True):
+        rows = rows & left & (not isinstance(value, m.Constant) or places == place_of.get(value.value))
+        left = left & ~rows
+        yield rule, rows
 
 
 def class_values(data: Dataset, target: m.Attribute) -> list[m.Scalar]:

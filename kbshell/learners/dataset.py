@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
-from math import floor
+from math import ceil, floor, log10
 from typing import Any
 
 import numpy as np
@@ -74,12 +74,15 @@ class Dataset:
 
     `rows` holds each one's number among the table's examples, counted from 1, and a trace calls it "example 1". The
     word "row" goes only with the names in the table's `index`, which for a sheet are its own row numbers.
+
+    `weights` say how much each row counts, and are above 0. A target that is numeric holds amounts, and has no classes.
     """
 
     features: tuple[Feature, ...]
     target: Feature
     rows: Indices
     index: pd.Index[Any] | None = None
+    weights: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -99,6 +102,13 @@ class Dataset:
     def class_counts(self, rows: Mask | Indices | None = None) -> Indices:
         return np.bincount(self.labels if rows is None else self.labels[rows], minlength=len(self.classes))
 
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def class_weights(self, rows: Mask | slice = slice(None)) -> Floats:
+        return np.bincount(self.labels[rows], self.row_weights[rows], len(self.classes)).astype(np.float64)
+
     def majority(self, rows: Mask | Indices | None = None) -> int:
         """The commonest class among the rows, or among all if those are none; the earlier class on a tie."""
         counts = self.class_counts(rows)
@@ -107,7 +117,13 @@ class Dataset:
     def subset(self, rows: Mask | Indices) -> Dataset:
         """The same columns and codes, over some of the rows."""
         features = tuple(feature.subset(rows) for feature in self.features)
-        return Dataset(features, self.target.subset(rows), self.rows[rows], self.index)
+        weights = None if self.weights is None else self.weights[rows]
+        return Dataset(features, self.target.subset(rows), self.rows[rows], self.index, weights)
+
+    def classless(self) -> Dataset:
+        """The same rows, all of one class and of one weight."""
+        target = Feature(self.target.name, Kind.CHOICE, np.zeros(len(self), np.int8), ("",))
+        return replace(self, target=target, weights=None)
 
 
 def encoded(value: object) -> object:
@@ -130,3 +146,21 @@ def threshold_between(low: float, high: float, reach: float = 0.125) -> float:
         if low <= rounded < high and abs(rounded - middle) <= high * reach - low * reach:
             return rounded
     return low
+
+
+def plateau(gains: NDArray[Any], leeway: float) -> tuple[int, int]:
+    """The first place and the one after the last, of the run around the greatest gain that stays within the leeway."""
+    best = int(gains.argmax())
+    worse = np.flatnonzero(gains < gains[best] - leeway)
+    return int(worse[worse < best].max(initial=-1)) + 1, int(worse[worse > best].min(initial=len(gains)))
+
+
+def roundest(low: float, high: float) -> float:
+    """The number with the fewest digits from `low` up to, but short of, `high`."""
+    top = ceil(log10(max(abs(low), abs(high))))
+    for place in range(top, max(top - 15, -300), -1):
+        for step in (5, 1):
+            number = float(f"{ceil(low / (step * 10.0**place) - 1e-9) * step}e{place}")
+            if low <= number < high:
+                return number
+    return float(low)

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from kbshell.learners.dataset import Feature, Indices
+from kbshell.learners.dataset import Feature, Floats, Indices
 from kbshell.model import Kind
 from kbshell.values.names import fold_name
 
@@ -24,6 +24,7 @@ _CAMEL_ID = re.compile(r"[a-z](?:Id|ID)$")
 _FEWEST_ROWS = 6
 _FEWEST_WITH_HEADING = 3
 _FEWEST_WITH_NAMESAKES = 20
+_REPEATS_EXPECTED = 12
 
 
 def only_identifies(feature: Feature, places: Indices) -> bool:
@@ -37,7 +38,20 @@ def only_identifies(feature: Feature, places: Indices) -> bool:
     if feature.numeric:
         return (telling or not _QUANTITY.fullmatch(fold_name(feature.name))) and _counts(feature, telling, places)
     distinct = len(feature.values)
-    return distinct == rows or (rows >= _FEWEST_WITH_NAMESAKES and distinct >= rows * (0.5 if telling else 0.9))
+    # The share of the values that stand only once is the chance that a new case brings a new one.
+    lone = np.count_nonzero(np.bincount(feature.data[feature.known]) == 1)
+    if distinct == rows or (lone >= _FEWEST_WITH_NAMESAKES and 2 * lone >= rows):
+        return True
+    return rows >= _FEWEST_WITH_NAMESAKES and distinct >= rows * (0.5 if telling else 0.9)
+
+
+def _is_serial_with_gaps(numbers: Floats) -> bool:
+    """Whether they all differ, though so many measurements in so narrow a range could hardly fail to repeat."""
+    steps = np.diff(np.sort(numbers))
+    if len(numbers) < _FEWEST_WITH_NAMESAKES or steps.min() != 1:
+        return False
+    in_order = (np.diff(numbers) > 0).all()
+    return bool(len(numbers) / 2 / np.median(steps) > _REPEATS_EXPECTED or (in_order and np.median(steps) <= 3))
 
 
 def _counts(feature: Feature, telling: bool, places: Indices) -> bool:
@@ -50,7 +64,7 @@ def _counts(feature: Feature, telling: bool, places: Indices) -> bool:
     if (offsets == offsets[0]).all() and (offsets[0] in (0, 1) or first >= 100):
         return True
     if numbers.max() - first != len(numbers) - 1:
-        return False
+        return _is_serial_with_gaps(numbers)
     # Ages from 18 to 60 are a quantity; tickets from 1001 on are not.
     return (
         len(np.unique(numbers)) == len(numbers) if first in (0, 1) else first >= 100 and (np.diff(numbers) == 1).all()

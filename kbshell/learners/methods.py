@@ -18,13 +18,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """`positive` is a class, spelt as in `Dataset.classes`."""
+    """`positive` and `costs` spell classes as `Dataset.classes` does. `keep` names columns that must stay in."""
 
     prune: bool = False
     positive: str | None = None
     penalty: float | None = None
     seed: int = 0
     fitness: str | None = None
+    balance: bool = False
+    costs: tuple[tuple[str, float], ...] = ()
+    weight: str | None = None
+    max_conditions: int | None = None
+    keep: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +57,16 @@ SILENT = Reporter()
 
 @dataclass(frozen=True, slots=True)
 class Method:
-    """Where a method's function is, and the options other than `seed` that it reads."""
+    """Where a method's function is, and the options other than `seed` and `keep` that it takes.
+
+    One that `only_counts` rows is given copies of them, in place of weights and costs.
+    """
 
     module: str
     function: str = "learn"
     options: tuple[str, ...] = ()
+    only_counts: bool = False
+    learns_amounts: bool = False
 
     def load(self) -> "Callable[[Dataset, Options, Reporter], RuleList]":
         module = import_module(f"kbshell.learners.{self.module}")
@@ -64,17 +74,19 @@ class Method:
         return function
 
 
+_STAKES = ("balance", "costs", "weight")
 METHODS = {
-    "auto": Method("auto"),
-    "id3": Method("trees", "id3", ("prune",)),
-    "quinlan": Method("trees", "quinlan", ("prune",)),
-    "ila": Method("ila", options=("penalty",)),
+    "auto": Method("auto", options=("max_conditions", *_STAKES), learns_amounts=True),
+    "scorecard": Method("scorecard", options=("max_conditions", "positive", *_STAKES), learns_amounts=True),
+    "id3": Method("trees", "id3", ("prune", *_STAKES), only_counts=True),
+    "quinlan": Method("trees", "quinlan", ("prune", *_STAKES), only_counts=True),
+    "ila": Method("ila", options=("penalty", *_STAKES), only_counts=True),
     "specific-to-general": Method("version_space", "specific_to_general", ("positive",)),
     "general-to-specific": Method("version_space", "general_to_specific", ("positive",)),
     "candidate-elimination": Method("version_space", "candidate_elimination", ("positive",)),
-    "classifier-system": Method("classifier_system", options=("fitness",)),
-    "bayes": Method("bayes"),
-    "neural": Method("neural"),
+    "classifier-system": Method("classifier_system", options=("fitness", *_STAKES), only_counts=True),
+    "bayes": Method("bayes", options=_STAKES),
+    "neural": Method("neural", options=_STAKES, only_counts=True),
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
+from math import floor, log10
 from typing import Any
 
 from kbshell.diagnostics import SheetPlace
@@ -32,6 +33,12 @@ def listed(items: Iterable[object], total: int | None = None, most: int = _MOST_
     rest = (len(texts) if total is None else total) - len(texts[:most])
     texts = [*texts[:most], f"{rest:,} more"] if rest else texts
     return " and ".join(filter(None, (", ".join(texts[:-1]), *texts[-1:])))
+
+
+def short_chance(chance: float, places: int = 2) -> float:
+    """To so many places, or more if two digits of the chance, or of its opposite, need them."""
+    chance = min(max(float(chance), 1e-12), 1 - 1e-12)
+    return round(chance, max(places, 1 - floor(log10(min(chance, 1 - chance)))))
 
 
 def percent(share: float) -> str:

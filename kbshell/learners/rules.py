@@ -9,10 +9,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from operator import eq
+from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.learners.dataset import Dataset, Indices, Mask
+from kbshell.learners.dataset import Dataset, Floats, Indices, Mask
 
 UNDECIDED = -1
 
@@ -76,11 +77,38 @@ class Rule:
 
 @dataclass(frozen=True, slots=True)
 class Hypothesis:
-    """A class's prior, and tests with their chances in that class and outside it."""
+    """A class's prior, and tests with their chances in that class and outside it, and whether only a yes counts."""
 
     label: int
     prior: float
-    triples: tuple[tuple[Test, float, float], ...]
+    triples: tuple[tuple[Test, float, float, bool], ...]
+
+
+class Item(NamedTuple):
+    """A part of a sum. It counts where all its tests hold: once, or `per` unit of a column above `zero`."""
+
+    tests: tuple[Test, ...]
+    per: int | None = None
+    zero: float = 0
+
+    @property
+    def size(self) -> int:
+        return len(self.tests) + (self.per is not None)
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """Items with their points.
+
+    For an amount, they are added to `start`. For the class `label`, `chances` holds its probability at each total, and
+    it is concluded from a total of `cut`.
+    """
+
+    items: tuple[tuple[Item, float], ...]
+    start: float = 0
+    label: int = 0
+    chances: tuple[tuple[int, float], ...] = ()
+    cut: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +116,7 @@ class RuleList:
     """Rules in order, and the class of the rows that none decides, if they get one.
 
     `disjoint` promises that no case fires rules of two classes, so that they need no priorities. `notes` are sentences
-    for the user. A method that gives `hypotheses` gives no rules.
+    for the user. A method that gives `hypotheses` or a `card` gives no rules.
     """
 
     rules: tuple[Rule, ...]
@@ -96,6 +124,7 @@ class RuleList:
     notes: tuple[str, ...] = ()
     disjoint: bool = False
     hypotheses: tuple[Hypothesis, ...] = ()
+    card: Card | None = None
 
 
 def holds(test: Test, data: Dataset, truth: bool = True, rows: Indices | None = None) -> Mask:
@@ -132,6 +161,12 @@ def covered(tests: tuple[Test, ...], data: Dataset) -> Mask:
     for test in tests:
         mask &= holds(test, data)
     return mask
+
+
+def units(item: Item, data: Dataset) -> Floats:
+    """How many times the item counts in each row."""
+    each = 1.0 if item.per is None else np.nan_to_num(data.features[item.per].data - item.zero)
+    return np.asarray(covered(item.tests, data) * each)
 
 
 def deciders(rules: tuple[Rule, ...], data: Dataset) -> Indices:

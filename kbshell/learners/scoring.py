@@ -1,8 +1,7 @@
 """Compares a base's conclusions with the answers that a table holds for them."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,56 +13,37 @@ from kbshell.dependencies import goals_of
 from kbshell.diagnostics import KBError, counted
 from kbshell.engine.answers import evaluator_for
 from kbshell.engine.columnar import run_table
+from kbshell.learners.cases import all_rules, decided, fired, upstream
+from kbshell.learners.chances import chances
 from kbshell.learners.columns import cells_in_order
+from kbshell.learners.dataset import Floats, Mask
+from kbshell.learners.measures import Answers, RuleRecord, Score, measure
 from kbshell.learners.notes import Notes, listed
-from kbshell.values import BadValue, Fault, cell_text, read_values, show_value
+from kbshell.values import BadValue, Fault, cell_text, read_value, read_values
 from kbshell.values.names import attribute_matcher
 
 _MOST_PROBLEMS = 10
+_MOST_RULES, _MOST_RULES_BY_ROWS = 2000, 200_000_000
 
 
-@dataclass(frozen=True)
-class Score:
-    """One goal. `confusion` counts rows by the table's value, then by the conclusion, which is None if undecided."""
-
-    goal: str
-    confusion: Mapping[str, Mapping[str | None, int]]
-
-    @property
-    def rows(self) -> int:
-        return sum(sum(verdicts.values()) for verdicts in self.confusion.values())
-
-    @property
-    def right(self) -> int:
-        return sum(verdicts.get(value, 0) for value, verdicts in self.confusion.items())
-
-    @property
-    def undecided(self) -> int:
-        return sum(verdicts.get(None, 0) for verdicts in self.confusion.values())
-
-    @property
-    def wrong(self) -> int:
-        return self.rows - self.right - self.undecided
-
-    @property
-    def accuracy(self) -> float:
-        """The share of all rows that are right: an undecided row is not."""
-        return self.right / self.rows
-
-    @property
-    def baseline(self) -> float:
-        """The accuracy of always giving the table's commonest value."""
-        return max(sum(verdicts.values()) for verdicts in self.confusion.values()) / self.rows
-
-
-def score_table(model: m.Model, frame: pd.DataFrame, notes: Notes) -> list[Score]:
+def score_table(
+    model: m.Model, frame: pd.DataFrame, notes: Notes, costs: Mapping[Any, float], weights: Floats | None
+) -> list[Score]:
     headings = _goal_headings(model, frame)
     cases = frame.drop(columns=list(headings.values()))
     outcome = run_table(evaluator_for(Plan(replace(model, goals=tuple(headings)))), cases)
-    scores = [
-        Score(goal, _confusion(model.attribute[goal], frame[heading], outcome.iloc[:, place], notes))
-        for place, (goal, heading) in enumerate(headings.items())
-    ]
+    cost_of = _costs_by_goal(costs, [model.attribute[goal] for goal in headings])
+    scores = []
+    for place, (name, heading) in enumerate(headings.items()):
+        goal, verdicts = model.attribute[name], outcome.iloc[:, place]
+        places, distinct = cells_in_order(frame[heading])
+        answers = Answers.of(goal, places, list(_answers(goal, frame[heading], places, distinct, notes)))
+        if unanswered := np.count_nonzero(answers.codes < 0):
+            notes.lines.append(f"Left out {counted(int(unanswered), 'row')} with no {name}.")
+        if unanswered < len(frame):
+            odds = chances(model, cases, name, answers.values, answers.shares) if answers.are_classes else None
+            score = measure(answers, verdicts, odds, cost_of[name], weights)
+            scores.append(replace(score, rules=tuple(_records(model, cases, answers, verdicts, notes))))
     troubled = outcome["problems"][outcome["problems"] != ""]
     for row, problem in troubled.iloc[:_MOST_PROBLEMS].items():
         notes.problems.append(f"{notes.row(row)}: {problem}")
@@ -71,9 +51,59 @@ def score_table(model: m.Model, frame: pd.DataFrame, notes: Notes) -> list[Score
         notes.problems.append(
             f"Problems in {counted(len(troubled) - _MOST_PROBLEMS, 'more row')}; `kbshell run` lists all."
         )
-    if not any(score.rows for score in scores):
+    if not scores:
         raise KBError(f"no row has a value for {listed(headings)}, so there is nothing to score against")
-    return [score for score in scores if score.rows]
+    return scores
+
+
+def read_costs(costs: Mapping[Any, float], goal: m.Attribute) -> dict[object, float]:
+    """By the goal's own values."""
+    if not isinstance(costs, Mapping):
+        raise KBError('costs go by class, as in {"fraud": 10}')
+    for value, cost in costs.items():
+        if not isinstance(cost, int | float | np.number) or not 1e-12 < cost < 1e12:
+            raise KBError(f"the cost of missing {cell_text(value)} must be a number above 0, and under 10^12")
+    return {read_value(goal, value): float(cost) for value, cost in costs.items()}
+
+
+def _costs_by_goal(costs: Mapping[Any, float], goals: list[m.Attribute]) -> dict[str, dict[object, float]]:
+    """A cost goes to each goal that can have its value, and some goal must."""
+    found: dict[str, dict[object, float]] = {goal.name: {} for goal in goals}
+    for value, cost in costs.items():
+        takers = [goal for goal in goals if not isinstance(read_values(goal, [value])[0], BadValue)]
+        for goal in takers or goals:
+            found[goal.name] |= read_costs({value: cost}, goal)
+    return found
+
+
+def _records(
+    model: m.Model, cases: pd.DataFrame, answers: Answers, verdicts: "pd.Series[Any]", notes: Notes
+) -> Iterator[RuleRecord]:
+    """First the rules that set the goal, and then the others that it rests on."""
+    goal = answers.goal.name
+    # A rule for a list's things has no one outcome in a row.
+    names = {name for name in upstream(model, goal) if not model.lists.owner(name)}
+    if goal not in names:
+        return
+    rules = [rule for rule in all_rules(model) if names.intersection(map(m.target, rule.conclusions))]
+    if len(rules) > _MOST_RULES or len(rules) * len(cases) > _MOST_RULES_BY_ROWS:
+        limits = f"{_MOST_RULES:,} rules, and {_MOST_RULES_BY_ROWS:,} rules × rows"
+        notes.lines.append(f"Kept no record of each rule for {goal}: the limits are {limits}.")
+        return
+    known, right = answers.codes >= 0, answers.codes_of(verdicts) == answers.codes
+    errors = answers.errors(verdicts)
+
+    def record(rule: m.Rule, rows: Mask, decides: bool) -> RuleRecord:
+        own = abs(errors[rows & ~np.isnan(errors)])
+        fires, hits = (int(np.count_nonzero(rows & known & among)) for among in (True, right))
+        return RuleRecord(rule.name, decides, fires, hits, float(own.mean()) if len(own) else None)
+
+    setting = set()
+    for rule, rows in decided(model, cases, goal, verdicts):
+        setting.add(rule.name)
+        yield record(rule, rows, True)
+    others = [rule for rule in rules if rule.name not in setting]
+    yield from (record(rule, rows, False) for rule, rows in zip(others, fired(model, cases, others), strict=True))
 
 
 def _goal_headings(model: m.Model, frame: pd.DataFrame) -> dict[str, Hashable]:
@@ -91,37 +121,14 @@ def _goal_headings(model: m.Model, frame: pd.DataFrame) -> dict[str, Hashable]:
     return {goal: headings[goal] for goal in goals if goal in headings}
 
 
-def _confusion(
-    goal: m.Attribute, cells: "pd.Series[Any]", verdicts: "pd.Series[Any]", notes: Notes
-) -> dict[str, dict[str | None, int]]:
-    places, distinct = cells_in_order(cells)
-    actual = [*_answers(goal, cells, places, distinct, notes), None]
-    verdict_places, distinct = cells_in_order(verdicts)
-    concluded = [*(_shown(value, goal) for value in distinct), None]
-    pairs, counts = np.unique(
-        places % len(actual) * len(concluded) + verdict_places % len(concluded), return_counts=True
-    )
-    confusion: dict[str | None, Counter[str | None]] = {value: Counter() for value in goal.values}
-    for pair, rows in zip(pairs.tolist(), counts.tolist(), strict=True):
-        confusion.setdefault(actual[pair // len(concluded)], Counter())[concluded[pair % len(concluded)]] += rows
-    if None in confusion:
-        notes.lines.append(f"Left out {counted(confusion[None].total(), 'row')} with no {goal.name}.")
-    return {value: dict(row) for value, row in confusion.items() if value is not None and row}
-
-
-def _shown(value: object, goal: m.Attribute) -> str:
-    """With its places and unit, but a choice by its name."""
-    return show_value(value, goal if goal.kind.numeric else None)
-
-
 def _answers(
     goal: m.Attribute, cells: "pd.Series[Any]", places: Any, distinct: list[object], notes: Notes
-) -> Iterator[str | None]:
+) -> Iterator[object]:
     """A value that the base cannot conclude still counts, against it."""
     reported = 0
     for place, (cell, value) in enumerate(zip(distinct, read_values(goal, distinct), strict=True)):
         if not isinstance(value, BadValue):
-            yield None if value is None else _shown(value, goal)
+            yield value
             continue
         if (reported := reported + 1) <= _MOST_PROBLEMS:
             where = notes.cell(cells.index[int(np.argmax(places == place))], cells.name)

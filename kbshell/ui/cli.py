@@ -18,7 +18,7 @@ _COMMANDS = (
 _EXTRA_OF_PACKAGE = {
     "z3": "verify", "pygls": "lsp", "lsprotocol": "lsp", "fastapi": "web", "uvicorn": "web", "starlette": "web",
     "pydantic": "web", "sklearn": "sklearn", "pyarrow": "parquet", "dask": "dask", "pygraphviz": "graph",
-    "zensical": "course",
+    "zensical": "course", "matplotlib": "plot",
 }  # fmt: skip
 
 

@@ -4,12 +4,13 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import check_estimator
 
-from kbshell import RuleClassifier
+from kbshell import RuleClassifier, RuleRegressor
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_it_passes_scikit_learns_checks():
-    outcomes = check_estimator(RuleClassifier("id3", prune=True), on_fail=None)
+@pytest.mark.parametrize("estimator", [RuleClassifier("id3", prune=True), RuleRegressor()])
+def test_it_passes_scikit_learns_checks(estimator):
+    outcomes = check_estimator(estimator, on_fail=None)
     assert [outcome["check_name"] for outcome in outcomes if outcome["status"] == "failed"] == []
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
 
@@ -45,3 +46,13 @@ def test_every_label_is_a_class_however_it_is_spelt(labels):
 def test_it_takes_any_random_state_that_scikit_learn_does(state):
     classifier = RuleClassifier("classifier-system", random_state=state).fit([["a"], ["b"]] * 9, [0, 1] * 9)
     assert classifier.predict([["b"], ["a"]]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("method", ["auto", "scorecard", "bayes", "id3"])
+def test_probabilities_follow_the_classes_and_the_weights(method):
+    cases, labels = pd.DataFrame({"colour": ["red", "blue"] * 500}), np.array([7, 2] * 300 + [2, 2] * 180 + [7, 7] * 20)
+    plain = RuleClassifier(method).fit(cases, labels)
+    assert plain.predict_proba(cases[:2]) == pytest.approx(np.array([[0.36, 0.64], [0.96, 0.04]]), abs=0.02)
+    weighted = RuleClassifier(method).fit(cases, labels, sample_weight=np.where(labels == 7, 3, 1))
+    assert weighted.predict_proba(cases[:1])[0, 1] == pytest.approx(0.84, abs=0.02)
+    assert RuleClassifier(method, costs={2: 3}).fit(cases, labels).predict(cases[:1]).tolist() == [2]

@@ -49,6 +49,7 @@ def test_classes_0_and_1_are_spelt_as_in_the_table(method):
 def test_awkward_values_reload_and_predict_the_same(method):
     values = ["O'Neil", 'a "b"', "if", "yes", "y", "back\\slash\nand line"]
     frame = pd.DataFrame({"the `rule`": values * 8, "y": ["then", "no", "then", "no", "y", "y"] * 8})
+    frame = frame[frame["y"] != "no"] if method == "scorecard" else frame
     assert reloaded(frame, method).run_table(frame)["y"].tolist() == frame["y"].tolist()
 
 
@@ -152,6 +153,16 @@ def test_cross_validation_stops_when_its_time_is_spent_and_says_so():
         ({"method": "ila", "prune": True}, "prune is for id3 and quinlan"),
         ({"method": "ila", "penalty": -1}, "above 0"),
         ({"method": "candidate-elimination", "positive": "maybe"}, "not one of no, yes"),
+        ({"method": "candidate-elimination", "balance": True}, "balance is for auto, scorecard"),
+        ({"method": "id3", "max_conditions": 3}, "max_conditions is for auto and scorecard"),
+        ({"max_conditions": 0}, "1 or more"),
+        ({"costs": {"maybe": 2}}, "not one of no, yes"),
+        ({"costs": {"yes": -2}}, "above 0"),
+        ({"costs": [2]}, "costs go by class"),
+        ({"weight": "outlook"}, "A2: outlook holds the weights"),
+        ({"weight": "play"}, "both the target and the weight"),
+        ({"revise": True}, "needs a base"),
+        ({"into": "order"}, "a base with lists"),
         ({"folds": 1}, "2 folds or more"),
         ({"seed": -1}, "the seed must be"),
         ({"seed": None}, "the seed must be"),

@@ -52,3 +52,25 @@ def test_a_log_kept_by_hand_loses_its_names_and_dates():
     frame = pd.DataFrame({"Имя": list("aabb"), "1 вопрос": ["да", "нет"] * 2, "Дата": days, "Результат": list("XYXY")})
     assert kbshell.learn(frame, "Результат", "bayes").inputs == ("1 вопрос",)
     assert "Дата" in kbshell.learn(frame, "Результат", "bayes", keep="Дата").inputs
+
+
+def test_an_answer_counts_once():
+    rows = (
+        "colour,y" + " red,bad" * 600 + " red,good" * 400 + " green,bad blue,bad" * 200 + " green,good blue,good" * 800
+    )
+    kb = kbshell.parse(kbshell.learn(table(rows), "y", "bayes").text)
+    assert kb.run({"colour": "red"}).probabilities("y")["bad"] == pytest.approx(0.6, abs=0.001)
+
+
+def test_it_is_naive_bayes_with_1_added_to_every_count():
+    case = {"outlook": "sunny", "temperature": "cool", "humidity": "high", "windy": "true"}
+    kb = kbshell.learn("weather", "play", "bayes")
+    assert kb.run(case).probabilities("play")["no"] == pytest.approx(0.735, abs=0.001)
+
+
+def test_a_column_that_echoes_another_is_left_out_unless_kept():
+    frame = table("a,y" + " p,A q,B" * 400 + " p,B q,A" * 100).assign(b=lambda rows: rows["a"])
+    kb = kbshell.learn(frame, "y", "bayes")
+    assert kb.run({"a": "p", "b": "p"}).probabilities("y")["A"] == pytest.approx(0.8, abs=0.01)
+    assert kb.notes[-1].startswith("Left out b:")
+    assert len(triples(kbshell.learn(frame, "y", "bayes", keep="b"), "A")[1]) == 2

@@ -6,6 +6,7 @@ import pytest
 
 import kbshell
 from kbshell import KBError
+from kbshell.learners.encoding import encode
 from kbshell.model import Kind
 from tests.learners.tables import rules_of, table
 
@@ -161,9 +162,29 @@ def test_empty_columns_and_rows_without_a_class_are_left_out():
         (table("y A B"), {}, "no column to learn y from"),
         (table("a,y p,A"), {"symbols": "a", "numbers": "a"}, "cannot hold both"),
         (pd.DataFrame([[1, 2, 3]], columns=["a", "a", "y"]), {}, "two columns stand for a"),
-        (pd.DataFrame({"a": 1, "y": np.arange(1001) / 7}), {}, "a target may have 1,000"),
+        (pd.DataFrame({"a": 1, "y": np.arange(1001) / 7}), {}, "y is an amount"),
+        (pd.DataFrame({"a": 1, "y": np.arange(1001) / 7}), {"symbols": "y"}, "a target may have 1,000"),
     ],
 )
 def test_a_table_that_cannot_be_learned_from_is_refused(frame, options, message):
     with pytest.raises(KBError, match=message):
         learn(frame, **options)
+
+
+@pytest.mark.parametrize(("rows", "shuffled"), [(40, False), (400, False), (400, True)])
+def test_a_serial_number_is_left_out_though_rows_were_dropped(rows, shuffled):
+    frame = pd.DataFrame({"ref": np.arange(rows) + 17, "a": ["p", "q"] * (rows // 2)})
+    frame["y"] = np.where(frame["ref"] < rows / 2, "A", "B")
+    frame = frame.sample(frac=0.7, random_state=0)
+    assert [it.name for it in encode(frame if shuffled else frame.sort_index(), "y").features] == ["a"]
+
+
+def test_sorted_measurements_are_no_serial_number():
+    grams = np.unique(np.random.default_rng(0).normal(3000, 500, 60).round())
+    assert len(encode(pd.DataFrame({"g": grams, "a": "p", "y": grams > 3000}), "y").features) == 2
+
+
+def test_tickets_that_nearly_all_differ_are_left_out():
+    tickets = [f"T{number}" for number in (*range(60), *range(60, 80), *range(60, 80))]
+    frame = pd.DataFrame({"ticket": tickets, "a": ["p", "q"] * 50, "y": ["A", "B"] * 50})
+    assert [it.name for it in encode(frame, "y").features] == ["a"]

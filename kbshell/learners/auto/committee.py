@@ -17,7 +17,7 @@ _WINNERS_SAY = 20
 def verdicts(entrants: list[Entrant], tests: list[Test], cases: Dataset) -> Indices:
     """A list's say falls with each standard error by which it trails the winner."""
     # With a single class, the pool keeps the rows in their order.
-    pool = Pool(tests, replace(cases, target=replace(cases.target, data=np.zeros_like(cases.labels))))
+    pool = Pool(tests, replace(cases.classless(), target=replace(cases.target, data=np.zeros_like(cases.labels))))
     fewest = min(entrant.errors for entrant in entrants)
     votes = np.zeros((len(cases.classes), len(cases)), np.int32)
     for entrant in entrants:

@@ -1,7 +1,7 @@
 """Validation inside the training rows, between ways of making a list and between prices for a condition."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from kbshell.learners.auto.votes import easiest_first, vote_list
 from kbshell.learners.dataset import Dataset, Floats, Indices
 from kbshell.learners.methods import Reporter
 from kbshell.learners.rules import Test
+from kbshell.learners.weights import as_evidence, thinned
 
 Fold = tuple[Indices, Indices]
 
@@ -34,9 +35,9 @@ class Entrant:
 
     style: str
     price: float
-    given: Indices
+    given: Floats
     drafts: list[DraftList] = field(default_factory=list)
-    errors: int = 0
+    errors: float = 0
 
     @property
     def conditions(self) -> float:
@@ -51,23 +52,26 @@ class Entrant:
         return bool(rows - self.errors - rows * chance > _STANDARD_ERRORS * max(variance, 1) ** 0.5)
 
 
-def score(errors: int, conditions: float) -> float:
+def score(errors: float, conditions: float) -> float:
     """Lower is better: of two lists that err about as often on held-out rows, the shorter wins."""
     return errors + _TIE_PRICE * conditions
 
 
 def folds_of(data: Dataset, random: np.random.Generator) -> list[Fold]:
-    """Training and held-out rows, with each class spread evenly. The larger the table, the fewer the folds."""
+    """Training and held-out rows, with each class spread evenly. The larger the table, the fewer folds."""
     shuffled = random.permutation(len(data))
     rows = shuffled[np.argsort(data.labels[shuffled], kind="stable")]
-    fold_of_row = np.arange(len(data)) % _FOLDS
-    return [
-        (rows[fold_of_row != fold], rows[fold_of_row == fold]) for fold in range(_FOLDS) if fold * len(data) < PLENTY
-    ]
+    fold_of_row, size = np.arange(len(data)) % _FOLDS, data.row_weights.sum()
+    return [(rows[fold_of_row != fold], rows[fold_of_row == fold]) for fold in range(_FOLDS) if fold * size < PLENTY]
 
 
-def sample(rows: Indices) -> Indices:
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_ROWS), dtype=np.intp)]
+def sample(data: Dataset) -> Dataset:
+    """`MOST_ROWS` at most. With weights, a rare class keeps its rows, and every class its share of the weight."""
+    if data.weights is None or len(data) <= MOST_ROWS:
+        return data.subset(np.linspace(0, len(data) - 1, min(len(data), MOST_ROWS), dtype=np.intp))
+    part = data.subset(thinned(data, MOST_ROWS))
+    gains = data.class_weights()[part.labels] / part.class_weights()[part.labels]
+    return as_evidence(replace(part, weights=part.row_weights * gains))
 
 
 def contest(tests: list[Test], data: Dataset, folds: list[Fold], reporter: Reporter) -> list[Entrant]:
@@ -76,11 +80,11 @@ def contest(tests: list[Test], data: Dataset, folds: list[Fold], reporter: Repor
     lists_a_fold = 2 * len(PRICES) + len(_VOTE_PRICES)
     for fold, (training, held_out) in enumerate(folds):
         judge = Pool(tests, data.subset(held_out))
-        for done, (style, price, draft) in enumerate(_drafts(Pool(tests, data.subset(sample(training)))), 1):
-            entrant = entrants.setdefault((style, price), Entrant(style, price, np.zeros(len(data.classes), np.intp)))
+        for done, (style, price, draft) in enumerate(_drafts(Pool(tests, sample(data.subset(training)))), 1):
+            entrant = entrants.setdefault((style, price), Entrant(style, price, np.zeros(len(data.classes))))
             entrant.drafts.append(draft)
             entrant.errors += judge.errors(draft)
-            entrant.given += [rows.bit_count() for rows in judge.verdicts(draft)]
+            entrant.given += list(map(judge.weigh, judge.verdicts(draft)))
             reporter.progress(fold + done / lists_a_fold, len(folds) + 1)
     return sorted(entrants.values(), key=lambda entrant: score(entrant.errors, entrant.conditions))
 

@@ -43,6 +43,15 @@ class Tally:
         counts = self._row_by_row(wanted) if thin else self._word_by_word(wanted, used)
         return counts[self._added] - counts[self._taken]
 
+    def sums(self, figures: Floats) -> Floats:
+        """For each test, the sum of each column of figures over the rows that pass it."""
+        sums = np.zeros((figures.shape[1], 8 * self._by_row.shape[1]))
+        step = max(_BLOCK_WORDS // self._by_row.shape[1], 1)
+        for start in range(0, len(figures), step):
+            block = figures[start : start + step]
+            sums += block.T @ np.unpackbits(self._by_row[start : start + len(block)], axis=1).astype(np.float64)
+        return (sums[:, self._added] - sums[:, self._taken]).T
+
     def _word_by_word(self, wanted: Words, used: Indices) -> Floats:
         counts = np.zeros(self._words.shape[1])
         for start in range(0, len(used), self._step):

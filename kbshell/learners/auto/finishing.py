@@ -10,13 +10,11 @@ from kbshell.learners.rules import AtLeast, OneOf, Rule, Test
 
 
 def finish(tests: list[Test], draft: DraftList, data: Dataset) -> tuple[Rule, ...]:
-    backwards = [
-        Rule(_worded(condition, data), label) for condition, label in moved(tests, draft, data, exact, rounded)
-    ]
+    backwards = [Rule(worded(condition, data), label) for condition, label in moved(tests, draft, data, exact, rounded)]
     return tuple(reversed(backwards))
 
 
-def _worded(condition: AtLeast, data: Dataset) -> tuple[Test, ...]:
+def worded(condition: AtLeast, data: Dataset) -> tuple[Test, ...]:
     tests = tuple(_gathered(condition.tests, negated=False, data=data))
     if len(tests) > condition.count:
         return (AtLeast(condition.count, tests),)

@@ -1,9 +1,10 @@
 """The tests that rules may use, and the rows that pass each of them, as bits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import accumulate
-from typing import NamedTuple
+from math import ceil
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,7 @@ Places = tuple[int, ...]
 _TAILS = np.array([0.0005, 0.002, 0.007])
 _QUANTILES = np.concatenate((_TAILS, (np.arange(24) + 0.5) / 24, 1 - _TAILS))
 _MOST_VALUES = 200
+_MOST_STRATA = 12
 # What a reader pays for one more rule, and for a rule that is no plain conjunction, in conditions.
 RULE_SIZE = 0.5
 VOTE_SIZE = 2.0
@@ -83,13 +85,14 @@ def _values(column: int, feature: Feature) -> Iterator[Test]:
 class Pool:
     """Tests over some rows. A set of rows is the bits of an integer.
 
-    `count(rows)` tells how many of the rows pass each test, and `passing(needed, tests)` which rows pass enough of
-    them. Tests of one `family` are values of one column, which exclude each other.
+    `weigh(rows)` tells how many rows these are, by their weights, `count(rows)` how many of them pass each test, and
+    `passing(needed, tests)` which rows pass enough of them. Tests of one `family` are values of one column, which
+    exclude each other.
     """
 
     def __init__(self, tests: list[Test], data: Dataset) -> None:
-        # With each class in one stretch, counting skips the words of the others.
-        data = data.subset(np.argsort(data.labels, kind="stable"))
+        # With each class and weight in one stretch, counting skips the words of the others.
+        self.data = data = data.subset(np.lexsort((data.row_weights, data.labels)))
         self.tests = tests
         self.everything = (1 << len(data)) - 1
         self.classes = [bits_of(data.labels == label) for label in range(len(data.classes))]
@@ -101,13 +104,19 @@ class Pool:
         self.families = np.array(self.family)
         known = [bits_of(feature.known) for feature in data.features]
         wholes = [self.everything if isinstance(test, AtLeast | Not) else known[test.column] for test in tests]
-        self.count = lru_cache(256)(Tally(self.rows, wholes, len(data)).count)
+        self.tally = Tally(self.rows, wholes, len(data))
+        self.weigh: Callable[[int], float] = int.bit_count
+        count = self.tally.count
+        if data.weights is not None:
+            strata = _strata(data.weights)
+            self.weigh, count = partial(_weighed, int.bit_count, strata), partial(_weighed, count, strata)
+        self.count = lru_cache(256)(count)
         self.passing = lru_cache(1024)(partial(_passing, self.rows, self.everything))
         self.tie_breaks = [1e-6 * (self._share(rows) - self._share(self.everything ^ rows)) for rows in self.classes]
 
     def _share(self, rows: int) -> Floats:
         """Of two tests that do equally well on a rule's rows, the one that marks the class best on all rows wins."""
-        return self.count(rows) / max(rows.bit_count(), 1)
+        return self.count(rows) / max(self.weigh(rows), 1)
 
     def fired(self, rule: Draft) -> int:
         return self.passing(rule.needed, rule.tests)
@@ -124,7 +133,7 @@ class Pool:
         return sorted(present, key=lambda label: (self.classes[label].bit_count(), -label))
 
     def majority(self, rows: int) -> int:
-        return max(reversed(self.labels_by_size()), key=lambda label: (self.classes[label] & rows).bit_count())
+        return max(reversed(self.labels_by_size()), key=lambda label: self.weigh(self.classes[label] & rows))
 
     def reaching(self, rules: tuple[Draft, ...]) -> list[int]:
         """The rows that get as far as each rule, and then as far as the fallback."""
@@ -149,12 +158,27 @@ class Pool:
             right = self.right_with(rule, right)
         return right
 
-    def errors(self, draft: DraftList) -> int:
-        return (self.everything ^ self.right(draft)).bit_count()
+    def errors(self, draft: DraftList) -> float:
+        return self.weigh(self.everything ^ self.right(draft))
 
     def cost(self, draft: DraftList, price: float) -> float:
         """What all the searching lowers: wrong rows, plus `price` rows for each condition."""
         return self.errors(draft) + price * sum(self.size(rule.needed, rule.tests) for rule in draft.rules)
+
+
+def _strata(weights: Floats) -> list[tuple[float, int]]:
+    """The rows in a few sets, each with its mean weight: a multiple of 2 ** -24, so that sums of them are exact."""
+    distinct, levels = np.unique(weights, return_inverse=True)
+    if len(distinct) > _MOST_STRATA:
+        roots = np.sqrt(np.cumsum(np.bincount(levels, weights)) / weights.sum())
+        levels = np.ceil(roots * _MOST_STRATA - 1e-9)[levels]
+    masks = (levels == level for level in np.unique(levels))
+    return [(ceil(weights[mask].mean() * 2**24) / 2**24, bits_of(mask)) for mask in masks]
+
+
+def _weighed(count: Callable[[int], Any], strata: list[tuple[float, int]], rows: int) -> Any:
+    parts = [weight * count(part) for weight, stratum in strata if (part := rows & stratum)]
+    return sum(parts) if parts else count(0)
 
 
 def tiers(passes: list[int], tests: Places, rows: int) -> list[int]:

@@ -31,17 +31,22 @@ class _Partial(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Search:
-    """For a rule of class `label` that fires on the `good` rows and not on the `bad`. Other rows do not matter."""
+    """For a rule of class `label` that fires on the `good` rows and not on the `bad`. Other rows do not matter.
+
+    The rule has `room` for so many tests, and as a vote for so many `voters`.
+    """
 
     pool: Pool
     label: int
     good: int
     bad: int
     merit: Merit
+    room: float = inf
+    voters: int = MOST_VOTERS
 
     def worth(self, rule: Draft) -> float:
         fired, size = self.pool.fired(rule), self.pool.size(rule.needed, rule.tests)
-        return float(self.merit((fired & self.good).bit_count(), (fired & self.bad).bit_count(), size))
+        return float(self.merit(self.pool.weigh(fired & self.good), self.pool.weigh(fired & self.bad), size))
 
     def find(self) -> Draft | None:
         tests = self._conjunction() if self.good else ()
@@ -56,13 +61,14 @@ class Search:
     def _conjunction(self) -> Places:
         pool, beam = self.pool, [_Partial((), self.good, self.bad)]
         rows = (self.good | self.bad).bit_count()
-        base_rate, patience = self.good.bit_count() / (rows + 1), _PATIENCE if rows > _FEW_ROWS else rows
+        base_rate = pool.weigh(self.good) / (pool.weigh(self.good | self.bad) + 1)
+        patience = _PATIENCE if rows > _FEW_ROWS else rows
         best: Places = ()
         best_worth = -inf
-        while beam and (length := len(beam[0].tests) + 1) <= len(best) + patience:
+        while beam and (length := len(beam[0].tests) + 1) <= min(len(best) + patience, self.room):
             good = np.array([pool.count(partial.good) for partial in beam])
             bad = np.array([pool.count(partial.bad) for partial in beam])
-            useless = (good == 0) | (bad == [[partial.bad.bit_count() if partial.tests else -1] for partial in beam])
+            useless = (good == 0) | (bad == [[pool.weigh(partial.bad) if partial.tests else -1] for partial in beam])
             worth = self.merit(good, bad, length + RULE_SIZE) + pool.tie_breaks[self.label]
             worth[useless] = -inf
             parent, test = divmod(int(worth.argmax()), len(pool.tests))
@@ -92,16 +98,16 @@ class Search:
         shorter = [tests[:place] + tests[place + 1 :] for place in range(len(tests))]
         forms = [(fewer, rest) for rest in shorter for fewer in (needed - 1, needed) if 0 < fewer <= len(rest)]
         forms += [self._extended(needed, rest) for rest in shorter]
-        if len(tests) < len(self.pool.tests):
+        if len(tests) < min(len(self.pool.tests), self.room):
             forms += [self._extended(needed + 1, tests), self._extended(needed, tests)]
-        return (Draft(*form, label) for form in forms if len(form[1]) <= MOST_VOTERS or not self.pool.is_vote(*form))
+        return (Draft(*form, label) for form in forms if len(form[1]) <= self.voters or not self.pool.is_vote(*form))
 
     def _extended(self, needed: int, tests: Places) -> tuple[int, Places]:
         """With the best further test, which decides the rows that are one short."""
         pool = self.pool
         sure = pool.passing(needed, tests)
         short = pool.passing(needed - 1, tests) ^ sure
-        good, bad = (pool.count(short & rows) + (sure & rows).bit_count() for rows in (self.good, self.bad))
+        good, bad = (pool.count(short & rows) + pool.weigh(sure & rows) for rows in (self.good, self.bad))
         size: float | Floats = len(tests) + 1 + RULE_SIZE
         families = {pool.family[test] for test in tests}
         if len(families) > needed:

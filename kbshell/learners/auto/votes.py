@@ -31,7 +31,7 @@ def easiest_first(pool: Pool, price: float) -> list[int]:
 
     def unexplained(label: int) -> float:
         sides = pool.classes[label], pool.everything ^ pool.classes[label]
-        entropy = sum(side.bit_count() * log(pool.everything.bit_count() / side.bit_count()) for side in sides)
+        entropy = sum(size * log(pool.weigh(pool.everything) / size) for size in map(pool.weigh, sides))
         return _grown(pool, label, sides, price).loss / entropy
 
     return sorted(labels, key=unexplained) if len(labels) > 2 else labels
@@ -77,7 +77,7 @@ def _with_best_test(pool: Pool, label: int, sides: tuple[int, int], tests: Place
         for passed, (these, more) in enumerate(pairwise(tiers(pool.rows, tests, side))):
             if exactly := these ^ more:
                 tally[passed + 1] = pool.count(exactly)
-                tally[passed] += exactly.bit_count() - tally[passed + 1]
+                tally[passed] += pool.weigh(exactly) - tally[passed + 1]
     row_losses, slope_losses, middles = _curves(len(tests) + 1, settled)
     losses = row_losses @ rows.reshape(-1, len(pool.tests))
     losses += slope_losses

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ import pandas as pd
 
 from kbshell import model as m
 from kbshell.core.plan import Plan
-from kbshell.core.tables import rules_in
 from kbshell.dependencies import goals_of
 from kbshell.diagnostics import KBError, counted
-from kbshell.learners.cases import as_labels, conclusions
+from kbshell.engine.reference.state import FIRING_THRESHOLD
+from kbshell.learners.cases import all_rules, as_labels, conclusions, decided
+from kbshell.learners.chances import CardNames
 from kbshell.learners.columns import cells_in_order
 from kbshell.learners.dataset import Dataset
 from kbshell.learners.notes import Notes, listed
@@ -22,31 +24,38 @@ from kbshell.values.cells import quoted
 
 _MOST_ROWS_LISTED = 8
 
+Statement = m.Attribute | m.Rule | m.Table | m.Hypothesis
 
-def learned_for(base: m.Model, target: str) -> list[m.Rule | m.Hypothesis]:
-    """The statements that an earlier run learned for the target."""
-    rules = (rule for rule in base.rules if all(m.target(conclusion) == target for conclusion in rule.conclusions))
-    hypotheses = (hypothesis for hypothesis in base.hypotheses if hypothesis.attribute == target)
-    statements: list[m.Rule | m.Hypothesis] = [*rules, *hypotheses]
-    return [statement for statement in statements if statement.learned]
+
+def learned_for(base: m.Model, target: str) -> list[Statement]:
+    """The statements that an earlier run learned for the target, with the attributes and the table of a sum."""
+    _, total, probability = CardNames.of(target)
+    has_sum = any(rule.learned and m.target(rule.conclusions[0]) == total for rule in base.rules)
+    own = (total, probability) if has_sum else ()
+    return [
+        *(attribute for attribute in base.attributes if attribute.name in own),
+        *(rule for rule in base.rules if rule.learned and {*map(m.target, rule.conclusions)} <= {target, *own}),
+        *(table for table in base.tables if table.name in own),
+        *(hypothesis for hypothesis in base.hypotheses if hypothesis.learned and hypothesis.attribute == target),
+    ]
 
 
 def without_learned(base: m.Model, target: str) -> m.Model:
     if any(fact.attribute == target for fact in base.facts):
         raise KBError(f"the base fixes {target} with a `fact`, so no learned rule could ever decide it")
-    if any(isinstance(it, m.Add) and it.attribute == target for rule in _rules(base) for it in rule.conclusions):
+    if any(isinstance(it, m.Add) and it.attribute == target for rule in all_rules(base) for it in rule.conclusions):
         raise KBError(f"the base adds up {target} with `+=` or in a table, so learned rules cannot set it")
-    learned = set(map(id, learned_for(base, target)))
-    return replace(
-        base,
-        rules=tuple(rule for rule in base.rules if id(rule) not in learned),
-        hypotheses=tuple(hypothesis for hypothesis in base.hypotheses if id(hypothesis) not in learned),
-    )
-
-
-def _rules(base: m.Model) -> list[m.Rule]:
-    """With one for each row of a table."""
-    return [*base.rules, *(rule for table in base.tables for rule in rules_in(table))]
+    learned = learned_for(base, target)
+    gone = {statement.name for statement in learned if isinstance(statement, m.Attribute)}
+    ids = set(map(id, learned))
+    kinds = ("attributes", "rules", "tables", "hypotheses")
+    kept: dict[str, Any] = {kind: tuple(it for it in getattr(base, kind) if id(it) not in ids) for kind in kinds}
+    rest = replace(base, **kept)
+    nodes = (part for rule in all_rules(rest) for part in (rule.condition, *chain(*map(m.computed, rule.conclusions))))
+    used = {getattr(node, "attribute", None) for part in nodes if part for node in m.walk(part)} | rest.concluded
+    if needed := gone & used:
+        raise KBError(f"written rules use {min(needed)}, which learning would replace; learn into a new file with -o")
+    return rest
 
 
 def as_base_sees(
@@ -81,7 +90,7 @@ def _keeping_bad_cells(seen: "pd.Series[Any]", cells: "pd.Series[Any]", attribut
 
 def following(base: m.Model, target: str) -> set[str]:
     """The attributes that depend on the target."""
-    plan = Plan(base)
+    plan = Plan(replace(base, goals=()))
     pending, reached = list(plan.slots.get(target, ())), set[int]()
     while pending:
         fresh = set(plan.readers[pending.pop()]) - reached
@@ -96,39 +105,29 @@ def disagreements(merged: m.Model, cases: pd.DataFrame, data: Dataset) -> Iterat
     `cases` are the table's rows in `data`, without their classes.
     """
     target = merged.attribute[data.target.name]
-    written = [
-        (rule, conclusion)
-        for rule in sorted(_rules(merged), key=lambda rule: (-rule.priority, -rule.precedence))
-        for conclusion in rule.conclusions
-        if not rule.learned and isinstance(conclusion, m.Assign) and conclusion.attribute == target.name
-    ]
-    if not written:
+    written = (it for rule in all_rules(merged) if not rule.learned for it in rule.conclusions)
+    if data.target.numeric or target.name not in map(m.target, written):
         return
-    # A flag for each rule shows where it fires. No attribute of a file can have these names.
-    flags = [f"\n{place}" for place in range(len(written))]
-    probes = (
-        m.Rule(flag, rule.condition, (m.Assign(flag, m.Constant(True)),))
-        for flag, (rule, _) in zip(flags, written, strict=True)
-    )
-    attributes = (*merged.attributes, *(m.Attribute(flag, m.Kind.BOOLEAN) for flag in flags))
-    probed = replace(merged, attributes=attributes, rules=(*merged.rules, *probes))
-    outcome = conclusions(probed, cases, [target.name, *flags])
-    verdicts = as_labels(outcome[target.name], data, target)
-    unexplained = (verdicts != data.labels) & (verdicts != UNDECIDED)
-    for flag, (rule, conclusion) in zip(flags, written, strict=True):
-        decided = outcome[flag].to_numpy(np.bool_, na_value=False)
-        if isinstance(conclusion.expression, m.Constant):
-            decided = decided & outcome[target.name].isin([conclusion.expression.value]).to_numpy(np.bool_)
-        rows = np.flatnonzero(decided & unexplained)
-        unexplained[rows] = False
+    concluded = conclusions(merged, cases, [target.name])[target.name]
+    verdicts = as_labels(concluded, data, target)
+    for rule, own in decided(merged, cases, target.name, concluded):
+        rows = np.flatnonzero(own & (verdicts != data.labels) & (not rule.learned))
         if len(rows):
             names = listed(cases.index[rows[:_MOST_ROWS_LISTED]], len(rows), _MOST_ROWS_LISTED)
-            share = f"{len(rows):,} of the {decided.sum():,} rows" if decided.sum() > 1 else "the one row"
+            share = f"{len(rows):,} of the {own.sum():,} rows" if own.sum() > 1 else "the one row"
             where = f"row{'s' * (len(rows) > 1)} {names}"
             yield f"The written rule {rule.name} disagrees with {share} that it decides: {where}."
     right, undecided = np.count_nonzero(verdicts == data.labels), np.count_nonzero(verdicts == UNDECIDED)
     silenced = f", and leaves {undecided:,} undecided" if undecided else ""
     yield f"With its written rules first, the base gets {right:,} of {counted(len(data), 'row')} right{silenced}."
+
+
+def strangers(data: Dataset, base: m.Model) -> Iterator[str]:
+    """The table's values that the base cannot take."""
+    for feature in (*data.features, data.target):
+        known = base.attribute[feature.name].values if feature.name in base.attribute and not feature.member else ()
+        if known and (values := [value for value in feature.values if value not in known]):
+            yield f"{feature.name}: the base has no value {listed(map(quoted, values))}"
 
 
 def fitted(learned: m.Model, base: m.Model, target: str) -> m.Model:
@@ -147,9 +146,11 @@ def fitted(learned: m.Model, base: m.Model, target: str) -> m.Model:
 
 def merge(base: m.Model, attributes: tuple[m.Attribute, ...], learned: m.Model, target: str) -> m.Model:
     """`base` holds nothing learned for the target. `attributes` are the table's, as the result must declare them."""
+    attributes += tuple(it for it in learned_for(learned, target) if isinstance(it, m.Attribute))
     merged = replace(
         base,
         attributes=tuple((base.attribute | {attribute.name: attribute for attribute in attributes}).values()),
+        tables=(*base.tables, *learned.tables),
         rules=(*base.rules, *learned.rules),
         hypotheses=(*base.hypotheses, *learned.hypotheses),
     )
@@ -162,14 +163,22 @@ def merge(base: m.Model, attributes: tuple[m.Attribute, ...], learned: m.Model, 
 
 
 def change_notes(base: m.Model, merged: m.Model, target: str) -> Iterator[str]:
-    if new := [attribute.name for attribute in merged.attributes[len(base.attributes) :]]:
+    learned = learned_for(merged, target)
+    if new := [attribute.name for attribute in merged.attributes[len(base.attributes) :] if attribute not in learned]:
         yield f"Declared {listed(new)}, which the base lacked."
     for attribute in base.attributes:
         if values := merged.attribute[attribute.name].values[len(attribute.values) :]:
             yield f"Added {listed(map(quoted, values))} to the values of {attribute.name}."
-    learned = learned_for(merged, target)
     written = [it.value for it in base.hypotheses if it.attribute == target]
-    always_fires = any(isinstance(statement, m.Rule) and statement.condition is None for statement in learned)
+    rules = [rule for rule in learned if isinstance(rule, m.Rule) and isinstance(rule.conclusions[0], m.Assign)]
+    always_fires = any(rule.condition is None for rule in rules)
+    if min(
+        (getattr(rule.conclusions[0], "certainty", 1) for rule in rules), default=1
+    ) < FIRING_THRESHOLD and following(merged, target):
+        yield (
+            f"A learned rule's certainty is under {FIRING_THRESHOLD}, too low to fire the rules that read {target}. "
+            "Delete that `certainty` if they should act on it."
+        )
     if written and any(isinstance(statement, m.Hypothesis) for statement in learned):
         yield f"Kept the written hypotheses for {listed(map(show_value, written))}."
     elif written and always_fires:

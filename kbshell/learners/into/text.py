@@ -13,9 +13,13 @@ from kbshell.learners.into.base import learned_for
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
+def lines_of(text: str) -> list[str]:
+    return _LINE.findall(text)
+
+
 def edited_text(text: str, file: str, old: m.Model, merged: m.Model, target: str) -> str:
     """What `merged` has learned for the target goes where the earlier learning stood in `old`, or at the end."""
-    lines: list[str] = _LINE.findall(text)
+    lines = lines_of(text)
     statements = {statement.first_line: statement for statement in Splitter().split(text, file)}
     line_end = found[0] if (found := LINE_END.search(text)) else "\n"
 
@@ -28,7 +32,7 @@ def edited_text(text: str, file: str, old: m.Model, merged: m.Model, target: str
         return statements[place.line]
 
     for attribute in old.attributes:
-        if values := merged.attribute[attribute.name].values[len(attribute.values) :]:
+        if values := merged.attribute.get(attribute.name, attribute).values[len(attribute.values) :]:
             added = "".join(f" | {write_value(value)}" for value in values)
             statement = statement_at(attribute.place, f"{attribute.name} must gain the table's values{added[2:]}")
             _add_values(lines, statement, added)
@@ -61,9 +65,11 @@ def _add_values(lines: list[str], statement: Statement, added: str) -> None:
 
 
 def _new_parts(old: m.Model, merged: m.Model, target: str) -> Iterator[str]:
-    declarations = write_model(m.Model(attributes=merged.attributes[len(old.attributes) :]))
+    learned = learned_for(merged, target)
+    new = tuple(it for it in merged.attributes if it.name not in old.attribute or it in learned)
+    declarations = write_model(m.Model(attributes=new))
     if declarations:
         yield declarations
     if merged.goals != old.goals:
         yield f"goal {write_name(target)}\n"
-    yield from (f"{write_statement(statement, merged)}\n" for statement in learned_for(merged, target))
+    yield from (f"{write_statement(statement, merged)}\n" for statement in learned if statement not in new)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from kbshell.learners.methods import METHODS
+from kbshell.ui.stakes import stakes
 
 
 def _columns(flag: str, name: str, help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -21,13 +22,18 @@ def _columns(flag: str, name: str, help: str) -> Callable[[Callable[..., None]],
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Put the rules into this base, in place of those learned earlier for the target.",
 )
+@click.option("--revise", is_flag=True, help="With --into: propose the least change to the written knowledge.")
+@click.option("--yes", is_flag=True, help="With --revise: make the changes without asking.")
 @click.option("--dry-run", is_flag=True, help="With --into: print the new text and leave the file alone.")
 @click.option("--force", is_flag=True, help="Replace an existing file.")
 @click.option("--trace", is_flag=True, help="Show the working, on standard error.")
 @click.option("--step", is_flag=True, help="Show the working, and wait for Enter after each step.")
 @click.option("--folds", type=int, help="Folds of cross-validation; 0 for none. Unless stated, 10, cut short if slow.")
+@click.option("--balance", is_flag=True, help="Let each class count the same, however rare.")
+@stakes
+@click.option("--max-conditions", type=int, metavar="N", help="auto, scorecard: use no more conditions than this.")
 @click.option("--prune", is_flag=True, help="id3, quinlan: gain ratio, error-based pruning and merged branches.")
-@click.option("--positive", metavar="CLASS", help="Version spaces: the class to describe.")
+@click.option("--positive", metavar="CLASS", help="scorecard, version spaces: the class to describe.")
 @click.option("--penalty", type=float, help="ila: tolerate noise, at this cost for each wrong row.")
 @click.option("--fitness", type=click.Choice(["accuracy", "strength"]), help="classifier-system: what breeds.")
 @click.option("--bucket-brigade", is_flag=True, help="In place of a TABLE: watch classifiers learn a two-step task.")
@@ -57,8 +63,10 @@ def command(bucket_brigade: bool, **arguments: Any) -> None:
         raise click.UsageError("Name a TABLE, and with --target the column to conclude.")
     if arguments["output"] and arguments["into"]:
         raise click.UsageError("Give -o for a new base or --into for an existing one, not both.")
-    if arguments["dry_run"] and not arguments["into"]:
-        raise click.UsageError("--dry-run goes with --into.")
+    if (arguments["dry_run"] or arguments["revise"]) and not arguments["into"]:
+        raise click.UsageError(f"{'--revise' if arguments['revise'] else '--dry-run'} goes with --into.")
+    if arguments["yes"] and (arguments["dry_run"] or not arguments["revise"]):
+        raise click.UsageError("--yes goes with --revise, and not with --dry-run.")
     from kbshell.ui.learning import learn_command
 
     raise SystemExit(learn_command(**arguments))
