@@ -157,6 +157,11 @@ class FactExplainer:
             return self._supports(match, ())
         return tasks if self._record.certainties[slot] else [*tasks, (self.gap, slot)]
 
+    def counted(self, tasks: list[Task]) -> list[tuple[int, m.Row]]:
+        """The facts that these tasks cite, or that the aggregates among them go over."""
+        inner = [each for task, *given in tasks if task == self._aggregate for each in task(*given)[1]]
+        return list(dict.fromkeys((task[1], task[2]) for task in (*tasks, *inner) if task[0] == self.fact))
+
     def deciding_parts(self, condition: ir.Condition) -> list[Part]:
         """The parts of a match of the condition, or else the denials of what stopped the nearest."""
         for _, match in self.prover.matches(condition, (), {}):

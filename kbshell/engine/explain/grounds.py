@@ -76,7 +76,8 @@ class Grounds(Phrasing):
         reads = [self.plan.decisions[read] for task, read, *_ in tasks if task == self.explainer.value]
         reads = [read for read in reads if not is_working(read)]
         cells = [read for read in reads if not (read.attribute and (read.attribute.cell_of or read.attribute).item)]
-        return [self.state(read.index) for read in cells or reads]
+        facts = self.explainer.facts.counted(tasks) if self.model.relations else []
+        return [self.of_fact(*fact) for fact in facts] or [self.state(read.index) for read in cells or reads]
 
     def amount(self, name: str, noun: str) -> str:
         value = self.known(name)
