@@ -1,5 +1,6 @@
 """A consultation as a test block, and adding that to the base's file."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import count
 from pathlib import Path
@@ -16,6 +17,8 @@ from kbshell.language.writer import write_statement
 from kbshell.sheets.cells import refusal
 from kbshell.values import match_name, read_value
 from kbshell.words import Message
+
+_FOR_A_THING = re.compile(r" for (?!.* for ).*\]$")
 
 
 def test_text(
@@ -56,15 +59,15 @@ def keep(
 def _written(
     base: m.Model, result: Result, answers: Mapping[str, object], name: str, corrections: Mapping[str, object]
 ) -> str:
-    model, goals, trouble, result = result.engine.plan.model, result.explained(), result, result.by_path
+    model, goals, cells = result.engine.plan.model, result.explained(), result.by_path
     right = dict(_corrected(model, typed, raw) for typed, raw in corrections.items())
-    wrong = {goal for goal, value in right.items() if value != result[goal]}
+    wrong = {goal for goal, value in right.items() if value != cells[goal]}
     # What else the base concluded may rest on a wrong value, so beside a correction it is not expected.
     conditions = [
         condition
         for goal in (right if wrong else dict.fromkeys(goals) | right)
         if goal in model.attribute
-        for condition in _expected(model.attribute[goal], right[goal] if goal in wrong else result)
+        for condition in _expected(model.attribute[goal], right[goal] if goal in wrong else cells)
     ]
     if not conditions:
         raise KBError(Message("no goal is an attribute; name what the test should expect"))
@@ -79,8 +82,8 @@ def _written(
         if (value := read_value(model.attribute[attribute], raw)) is not None:
             given.append(m.Given(attribute, value, certainty))
     # Trouble is part of the record, unless the expert says that the outcome should have been another.
-    conflicts = () if wrong else tuple(dict.fromkeys(conflict.attribute for conflict in trouble.conflicts))
-    problems = () if wrong else tuple(dict.fromkeys(problem.rule for problem in trouble.problems))
+    conflicts = () if wrong else tuple(dict.fromkeys(conflict.attribute for conflict in result.conflicts))
+    problems = () if wrong else tuple(dict.fromkeys(_FOR_A_THING.sub("", each.rule) for each in result.problems))
     expectations = tuple(map(m.Expectation, conditions))
     return write_statement(m.TestBlock(name, tuple(given), tuple(rows), 0, expectations, conflicts, problems), base)
 

@@ -72,6 +72,25 @@ def test_things_and_rows_are_saved_and_kept(tmp_path):
     assert [outcome.failures for outcome in run_tests(kbshell.parse(text + kept))][-1] == ()
 
 
+def test_a_fault_in_one_thing_is_kept_under_its_rule():
+    text = "list pets of pet\nattribute pet.age: integer\nattribute pet.x: number\ngoal pet.x\n"
+    text += "rule r then pet.x = 1 / pet.age\n"
+    kept = kbshell.parse(text).consult({"pets": [{"age": 0}, {"age": 0}]}).as_test()
+    assert kept.count("problem in r") == 1 and run_tests(kbshell.parse(text + kept))[0].failures == ()
+
+
+def test_a_removal_outlasts_a_reload(tmp_path):
+    (tmp_path / "order.kb").write_text(ORDER.text, "utf-8")
+    consultation = kbshell.load(tmp_path / "order.kb").consult({"lines[1].sku": "A", "lines[2].price": 5})
+    consultation.remove("lines[1]")
+    assert consultation.reload() == () and consultation.answers == {"lines": 1, "lines[1].price": 5}
+
+
+def test_the_reason_for_a_lookup_over_a_list_is_the_fact_that_it_found():
+    reasons = kbshell.parse(PRESCRIPTION).consult({"drugs": [{"name": "warfarin"}, {"name": "aspirin"}]}).reasons()
+    assert "“warfarin”, “aspirin”, severity 3" in str(reasons) and "[s]" not in str(reasons)
+
+
 def test_a_consultation_that_was_saved_before_lists_still_opens(tmp_path):
     entries = [{"attribute": "signs", "value": ["leak"]}, {"attribute": "volts", "value": 9, "certainty": 0.5}]
     (tmp_path / "old.json").write_text(json.dumps({"format": "kbshell consultation", "version": 1, "answers": entries}))

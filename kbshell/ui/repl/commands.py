@@ -133,9 +133,9 @@ def _proof(session: Session, _: str) -> None:
 )
 def _how(session: Session, name: str) -> None:
     kb, result = session.consultation.kb, session.consultation.result
-    is_exact = not name or name in kb.model.attribute or names_fact(kb, name)
-    subject = name or None if is_exact else read_name(session.consultation.model, name)
-    say(explanation_text(result.how(subject)))
+    if name and name not in kb.model.attribute and not names_fact(kb, name):
+        name = read_name(session.consultation.model, name)
+    say(explanation_text(result.how(name or None)))
 
 
 @_command(
