@@ -20,7 +20,7 @@ def choice_fit(attribute: m.Attribute) -> Form:
 
     def scalar(value: str) -> str:
         if value not in values:
-            raise Fault(Message("'{value}' is not a value of {name}", value=value, name=Called(attribute)))
+            raise Fault(Message("'{value}' is not a value of {name}", value=value, name=Called(attribute.cell_of or attribute)))
         return value
 
     def formula(k: Algebra, value: Any) -> Any:
@@ -32,7 +32,7 @@ def choice_fit(attribute: m.Attribute) -> Form:
 
 def number_fit(attribute: m.Attribute, given: Type) -> Form:
     """A number of the given type as the attribute holds it, or a fault if the attribute does not allow it."""
-    name, is_whole = Called(attribute), attribute.kind is m.Kind.INTEGER
+    name, is_whole = Called(attribute.cell_of or attribute), attribute.kind is m.Kind.INTEGER
     may_be_fraction = is_whole and not given.serves_as(INTEGER)
     takes = given if given is APPROXIMATE else NUMBER
     places, rounding = attribute.places, FUNCTIONS["round"].form_for((NUMBER, SMALL))

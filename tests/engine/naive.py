@@ -92,6 +92,8 @@ def outside(node, kinds):
 class Naive:
     """`known` maps each (attribute, member) to its value and certainty."""
 
+    passes_over = False
+
     def __init__(self, model, case):
         self.model, self.case = written_out(model), case
         self.known, self.odds, self.conflicts, self.problems, self.faults = {}, {}, set(), set(), []
@@ -413,7 +415,7 @@ class Naive:
             if BARRED not in outcomes and NO_VALUE not in outcomes:
                 return sign * self.early(node)
             is_false = BARRED in outcomes or self.could_be_concluded(node)
-            return -1 if is_false and sign > 0 and not as_evidence else 0
+            return -1 if is_false and (sign > 0 or (self.passes_over and BARRED in outcomes)) and not as_evidence else 0
         except (ArithmeticError, ValueError):
             self.faults.append(node)
             return 0

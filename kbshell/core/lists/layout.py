@@ -262,7 +262,7 @@ class Layout:
         for listed, rows in self.rows.items():
             for number, rules in rows.items():
                 is_its_row = m.Compare(m.Ref(self.positions[listed]), "=", m.Constant(number))
-                yield from (replace(r, condition=m.And((is_its_row, r.condition or m.EVERY))) for r in rules)
+                yield from (replace(r, condition=m.And((is_its_row, r.condition)) if r.condition else is_its_row) for r in rules)
 
     def _fixed_cells(self) -> Iterator[m.Fact]:
         """With nothing but a default, an attribute of a table's things would pass for an input."""

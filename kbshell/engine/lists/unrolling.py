@@ -17,6 +17,7 @@ from kbshell.core.plan import Plan
 from kbshell.engine.lists.folding import reach_of_term
 from kbshell.paths import CASE
 
+_NEVER = m.Compare(m.Constant(0), ">", m.Constant(0))
 _ENDS: dict[m.Kind, tuple[m.Scalar, m.Scalar]] = {
     m.Kind.NUMBER: (-LARGEST, LARGEST),
     m.Kind.DATE: (date.min, date.max),
@@ -240,7 +241,7 @@ def named_for(rule: str, path: str) -> str:
 
 
 def _either(conditions: list[m.Condition]) -> m.Condition:
-    return conditions[0] if len(conditions) == 1 else m.Or(tuple(conditions)) if conditions else m.Not(m.EVERY)
+    return m.Or(tuple(conditions)) if conditions[1:] else conditions[0] if conditions else _NEVER
 
 
 def _any_value(kind: m.Kind) -> m.Scalar:
