@@ -212,7 +212,7 @@ class Lowering:
         is_copied = isinstance(value, ir.Read | ir.Variable | ir.Constant) and attribute.low is attribute.high is None
         if is_copied and attribute.places is None and value.type.serves_as(TYPE_OF[attribute.kind]):
             return value
-        return self._call(self._once(storing.number_fit, attribute, value.type), value)
+        return self._call(self._once(storing.number_fit, attribute, value.type, not _is_linear(value)), value)
 
     def _condition(self, node: m.Condition, negated: bool, as_evidence: bool) -> ir.Condition:
         if self._calls:
@@ -378,6 +378,13 @@ def _junction(node: m.Condition, negated: bool, count: int, operands: tuple[ir.C
     if negated:
         return ir.Junction(m.Not(node), len(operands) - count + 1, operands)
     return ir.Junction(node, count, operands)
+
+
+def _is_linear(node: ir.Node) -> bool:
+    if not isinstance(node, ir.Call):
+        return isinstance(node, ir.Read | ir.Constant)
+    is_scaled = node.form.name in ("*", "/") and isinstance(node.arguments[1], ir.Constant)
+    return (is_scaled or node.form.name in ("+", "-", "min", "max")) and all(map(_is_linear, node.arguments))
 
 
 def _all_variables(nodes: Sequence[ir.Node]) -> frozenset[str]:

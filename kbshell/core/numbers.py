@@ -44,6 +44,8 @@ def exact(number: float, digits: int = DIGITS) -> Exact:
     size = abs(number)
     if size <= EXACT_WHOLES and number.is_integer():
         return int(number)
+    if size < 1e11 and (cents := round(number * 100)) / 100 == number:
+        return _mpq()(cents, 100)
     if not MAGNITUDES[0] <= size < MAGNITUDES[-1]:
         return _mpq()(f"{number:.{digits - 1}e}")
     scale = 10 ** (digits + 8 - bisect_right(MAGNITUDES, size))
@@ -102,10 +104,12 @@ def rounded(number: Exact, places: Exact) -> Exact:
     """Halves go away from zero."""
     if places % 1:
         raise Fault(Message("round needs a whole number of places"))
-    scale = power(10, max(-_MOST_PLACES, min(int(places), _MOST_PLACES)))
-    units = int((2 * abs(number) * scale + 1) // 2)
-    signed = units if number >= 0 else -units
-    return divide(signed, scale) if places else signed
+    if type(places) is not int or not 0 <= places <= _MOST_PLACES:
+        places = max(-_MOST_PLACES, min(int(places), _MOST_PLACES))
+    top, bottom, scale = number.numerator, number.denominator, 10**places if places >= 0 else power(10, places)
+    units = (2 * abs(top) * scale + bottom) // (2 * bottom)
+    signed = units if top >= 0 else -units
+    return _mpq()(signed, scale) if places else int(signed)
 
 
 def near(a: Any, b: Any) -> Any:

@@ -1,5 +1,6 @@
 """The forms that a base's own declarations make: fitting a result to its attribute, and filling a text's places."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,13 +15,17 @@ from kbshell.values.languages import checked_language
 from kbshell.values.spoken import Called, Shown
 from kbshell.words import Message
 
+_PLAINLY_SMALL = 10**18
+
 
 def choice_fit(attribute: m.Attribute) -> Form:
     values = frozenset(attribute.values)
 
     def scalar(value: str) -> str:
         if value not in values:
-            raise Fault(Message("'{value}' is not a value of {name}", value=value, name=Called(attribute.cell_of or attribute)))
+            raise Fault(
+                Message("'{value}' is not a value of {name}", value=value, name=Called(attribute.cell_of or attribute))
+            )
         return value
 
     def formula(k: Algebra, value: Any) -> Any:
@@ -30,8 +35,11 @@ def choice_fit(attribute: m.Attribute) -> Form:
     return Form((TEXT,), TEXT, scalar, formula=formula, can_fault=True, name="fit")
 
 
-def number_fit(attribute: m.Attribute, given: Type) -> Form:
-    """A number of the given type as the attribute holds it, or a fault if the attribute does not allow it."""
+def number_fit(attribute: m.Attribute, given: Type, may_lengthen: bool = False) -> Form:
+    """A number of the given type as the attribute holds it, or a fault if the attribute does not allow it.
+
+    A fraction `may_lengthen` without bound only by a product, a quotient or a power of what cases give.
+    """
     name, is_whole = Called(attribute.cell_of or attribute), attribute.kind is m.Kind.INTEGER
     may_be_fraction = is_whole and not given.serves_as(INTEGER)
     takes = given if given is APPROXIMATE else NUMBER
@@ -80,10 +88,12 @@ def number_fit(attribute: m.Attribute, given: Type) -> Form:
         return checked(k, number, in_columns=True)
 
     inline = None
-    if takes is NUMBER and not may_be_fraction and places is None:
-        is_short = ".bit_length() < 1000" if is_whole else ".numerator.bit_length() < 1000 > n.denominator.bit_length()"
-        ends = [f" and not n {form.name} {end}" for form, end, _ in limits if type(end) is int]
-        inline = f"(n if (n := {{0}}){is_short}{''.join(ends)} else {{f}}(n))" if len(ends) == len(limits) else None
+    if takes is NUMBER and not may_be_fraction:
+        low = -_PLAINLY_SMALL if attribute.low is None else max(math.ceil(attribute.low), -_PLAINLY_SMALL)
+        high = _PLAINLY_SMALL if attribute.high is None else min(math.floor(attribute.high), _PLAINLY_SMALL)
+        is_short = f" and n.denominator < {_PLAINLY_SMALL}" * (may_lengthen and not is_whole)
+        is_short = is_short if places is None else f" and not {10**places} % n.denominator"
+        inline = f"(n if {low} <= (n := {{0}}) <= {high}{is_short} else {{f}}(n))"
     return Form(
         (takes,),
         INTEGER if is_whole else takes,

@@ -68,7 +68,8 @@ def _reading(key: str, attribute: m.Attribute, source: CaseSource) -> Iterator[s
         exact = {spelling: spelling for spelling, value in spellings.items() if value == spelling}
         yield f"elif ({v} := {source.passed_in(exact)}.get(r)) is None: {slowly}(r, doubts)"
     elif held_as is TEXT:
-        yield f"else: {slowly}(r, doubts)"
+        is_clean = "type(r) is str and r.isascii() and r[:1].isalnum() and r[-1].isalnum()"
+        yield f"elif not ({is_clean}): {slowly}(r, doubts)"
     elif held_as.is_numeric:
         low = -_SURELY_ALLOWED if attribute.low is None else max(attribute.low, -_SURELY_ALLOWED)
         high = _SURELY_ALLOWED if attribute.high is None else min(attribute.high, _SURELY_ALLOWED)

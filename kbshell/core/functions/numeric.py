@@ -121,11 +121,13 @@ def _mod_formula(k: Algebra, a: Any, b: Any) -> Any:
 
 
 def _marginal(amount: Any, *scale: Any) -> Any:
-    starts, rates = scale[::2], scale[1::2]
-    if any(start > following for start, following in pairwise(starts)):
-        raise Fault(Message("the brackets of a scale must be in rising order"))
-    brackets = zip(starts, (*starts[1:], amount), rates, strict=True)
-    return sum(rate * (min(amount, end) - start) for start, end, rate in brackets if amount > start)
+    total = 0
+    for at in range(len(scale) - 2, -1, -2):
+        if at and scale[at - 2] > scale[at]:
+            raise Fault(Message("the brackets of a scale must be in rising order"))
+        if amount > scale[at]:
+            total, amount = total + (amount - scale[at]) * scale[at + 1], scale[at]
+    return total
 
 
 def _marginal_formula(k: Algebra, amount: Any, *scale: Any) -> Any:

@@ -72,6 +72,7 @@ class Layout:
             hypotheses=hypotheses,
             tests=tests,
         )
+        self.folds_by_term = {fold.term: fold for fold in self.folds.values()}
         self._check_cycles()
         self._stop_if_wrong()
 
@@ -148,7 +149,9 @@ class Layout:
         position = self.positions[name] = hoisting.declare(name, "position", m.Kind.INTEGER, site)
         wording: m.Expression = m.Template((f"{noun} ", m.Ref(position)))
         if name in self.written.concluded:
-            self.flags[name] = hoisting.declare(name, "is listed", m.Kind.BOOLEAN, site, default=False)
+            self.flags[name] = hoisting.declare(
+                name, "is listed", m.Kind.BOOLEAN, site, default=False, stands_for=m.PART
+            )
             hoisting.presence[name] = m.Flag(self.flags[name])
             wording = m.Constant(noun)
         elif is_bounded:
@@ -160,7 +163,7 @@ class Layout:
                 hoisting.attributes[own] = replace(hoisting.attributes[own], ask=m.Template(tuple(parts)))
             wording = m.If(m.IsKnown(own), m.Template((m.Ref(own),)), wording)
         hoisting.attributes[item] = m.Attribute(item, m.Kind.TEXT, place=listed.place, step_of=name, stands_for=m.PART)
-        hoisting.rules.append(m.Rule(name, None, (m.Assign(item, wording),), place=listed.place))
+        hoisting.rules.append(m.Rule(f"list {name}", None, (m.Assign(item, wording),), place=listed.place))
 
     def _hoisted(self, node: m.N, site: Site, in_test: bool = False) -> m.N:
         with self._at(site):
@@ -172,7 +175,7 @@ class Layout:
         return node
 
     def _hoist_question(self, attribute: m.Attribute) -> None:
-        site = self._site(attribute.name, attribute, self.lists.owner(attribute.name))
+        site = self._site(f"the question for {attribute.name}", attribute, self.lists.owner(attribute.name))
         if attribute.ask:
             self._hoisted(attribute.ask, site)
         if attribute.ask_if:
@@ -182,7 +185,7 @@ class Layout:
             self._hoisting.attributes[attribute.name] = asking
 
     def _hoisted_hypothesis(self, hypothesis: m.Hypothesis) -> m.Hypothesis:
-        site = self._site(hypothesis.attribute, hypothesis, self.lists.owner(hypothesis.attribute))
+        site = self._site(f"the evidence on {hypothesis.attribute}", hypothesis, self.lists.owner(hypothesis.attribute))
         triples = (replace(triple, evidence=self._hoisted(triple.evidence, site)) for triple in hypothesis.triples)
         return replace(hypothesis, triples=tuple(triples))
 
@@ -262,7 +265,9 @@ class Layout:
         for listed, rows in self.rows.items():
             for number, rules in rows.items():
                 is_its_row = m.Compare(m.Ref(self.positions[listed]), "=", m.Constant(number))
-                yield from (replace(r, condition=m.And((is_its_row, r.condition)) if r.condition else is_its_row) for r in rules)
+                yield from (
+                    replace(r, condition=m.And((is_its_row, r.condition)) if r.condition else is_its_row) for r in rules
+                )
 
     def _fixed_cells(self) -> Iterator[m.Fact]:
         """With nothing but a default, an attribute of a table's things would pass for an input."""

@@ -3,13 +3,15 @@
 from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from kbshell import model as m
+from kbshell.core import ir
 from kbshell.core.ir import Decision, Step
 from kbshell.core.lists.aggregates import Fold, Phrase
 from kbshell.core.lists.layout import Layout
 from kbshell.core.plan import MAX_FACTS, Plan
+from kbshell.core.types import APPROXIMATE
 from kbshell.dependencies import components
 from kbshell.paths import CASE
 
@@ -49,6 +51,25 @@ class ListPlan(Plan):
         return [self.decisions[read] for read in term.reads if self.owners[read] not in self.within], Step(
             (term,), False
         )
+
+    def equated(self, term: Decision) -> tuple[int, int] | None:
+        """A slot of a pair's first thing and a copy of the second's, if only pairs where they are equal count."""
+        (clause,) = term.clauses
+        is_any = self.layout.folds_by_term[term.slot.name].function in ("any", "all")
+        condition = cast(ir.Choice, clause.values[0]).condition if is_any else clause.condition
+        for test in (
+            ()
+            if condition.can_fault
+            else ir.conjuncts(condition.operand if isinstance(condition, ir.Match) else condition)
+        ):
+            call = test.predicate if isinstance(test, ir.Test) and not test.negated else None
+            if isinstance(call, ir.Call) and call.form.name == "=" and APPROXIMATE not in call.form.takes:
+                slots = {
+                    self.owners[it.slot] in self.within: it.slot for it in call.arguments if isinstance(it, ir.Read)
+                }
+                if len(slots) == 2:
+                    return slots[True], slots[False]
+        return None
 
     def outer_reads(self, decision: Decision) -> list[int]:
         """What it reads of its own thing and of those around that. A fold of pairs reads so for its term."""

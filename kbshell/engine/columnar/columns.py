@@ -85,6 +85,10 @@ class SlotColumn:
             column.doubt(np.where(certainties > 0, certainties, 1.0), rows.pack(certainties < 1), rows)
         return column
 
+    @property
+    def has_doubts(self) -> bool:
+        return bool(self.doubted or (self.bounded and (self.bounded.certainty < 1).any()))
+
     def taken(self, at: Array, source: Rows, rows: Rows) -> "SlotColumn":
         """For other rows, each of which has what one of these has."""
 

@@ -89,7 +89,7 @@ class Block(Values):
         lookups = tuple(part for part in parts if part not in tests)
         lookup = ir.Match(ir.Junction(node.origin, len(lookups), lookups))
         names = sorted(wanted.union(*(test.variables for test in tests)))
-        if not ir.scope_of([lookup]).issuperset(names) or any(self.columns[slot].doubted for slot in node.reads):
+        if not ir.scope_of([lookup]).issuperset(names) or any(self.columns[slot].has_doubts for slot in node.reads):
             raise NotVectorised
         query = relational(self.evaluator).compiler.query(lookup, names)
         states, _, kinds = self.readings(lookup.reads, EVERY_ROW)

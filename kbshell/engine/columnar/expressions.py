@@ -166,6 +166,11 @@ class Values(ABC):
     day_number = microseconds
 
     def date_digits(self, day: Any) -> Ratios:
+        if np.ndim(day) and len(day) > 2 * (
+            (last := int(day.max(initial=0))) - (first := int(day.min(initial=last))) + 1
+        ):
+            # The calendar is slow, and many rows share each day.
+            return self.date_digits(np.arange(first, last + 1))[day - first]
         days = np.asarray(day).astype("datetime64[D]")
         months = days.astype("datetime64[M]")
         year, month = np.divmod(months.astype(np.int64), 12)
@@ -185,7 +190,7 @@ class Values(ABC):
     def _choose(self, node: ir.Choice) -> tuple[int, int]:
         """Leaves its values in `chosen`, and says where it has one and where it has a fault."""
         rows = self.rows
-        if node.variables or node.type.python is object or any(self.columns[slot].doubted for slot in node.reads):
+        if node.variables or node.type.python is object or any(self.columns[slot].has_doubts for slot in node.reads):
             raise NotVectorised
         holds, fails, faults = self.sides(node.condition)
         undecided, known, branches = rows.all ^ (holds | fails), 0, []

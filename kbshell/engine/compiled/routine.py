@@ -172,6 +172,12 @@ class Routine:
                     endings += self._sum(decision)
                 elif self._is_of_one_mind(decision):
                     entries += (self._guarded(c, decision, self._assignment) for c in decision.clauses)
+                elif self._is_in_turn(decision):
+                    starts["0"].append(f"f{slot}")
+                    for guards, lines in (self._guarded(c, decision, self._outcome) for c in decision.clauses):
+                        endings += under(
+                            " and ".join([f"not f{slot}", *(g.text for g in guards)]), [f"f{slot} = 1", *lines]
+                        )
                 else:
                     is_long = len(decision.clauses) > _MOST_CLAUSES_IN_A_TUPLE
                     starts[f"[]  # {slot}" if is_long else "()"].append(f"f{slot}")
@@ -243,14 +249,27 @@ class Routine:
         is_default = decision.default is not None and decision.default in values
         return not self._source.locals[decision.index].doubted or (has_one_rank and not is_default)
 
-    def _assignment(self, decision: Decision, value: str, certainty: str) -> tuple[list[str], list[str]]:
+    def _is_in_turn(self, decision: Decision) -> bool:
+        """Whether the first row of a table that stands decides the slot, so that later formulas need not be tried."""
+        clauses = decision.clauses
+        if self._source.locals[decision.index].doubted or all(clause.constant is not None for clause in clauses):
+            return False
+        has_own_ranks = len({clause.rank for clause in clauses}) == len(clauses)
+        return has_own_ranks and all(c.rule.row and (c.constant is None or not self._may_be_open(c)) for c in clauses)
+
+    def _outcome(self, decision: Decision, value: str, certainty: str) -> tuple[list[str], list[str]]:
         slot, local = decision.index, self._source.locals[decision.index]
         firing = self._set(decision, value, is_known=True)
         opening = self._set(decision, "None") + f"; c{slot} = 0.0" * local.has_certainty
         if local.has_certainty:
             firing += f"; c{slot} = {f'C[{slot}] = ' * local.doubted}{certainty}"
+        return [firing], [opening]
+
+    def _assignment(self, decision: Decision, value: str, certainty: str) -> tuple[list[str], list[str]]:
+        slot, local = decision.index, self._source.locals[decision.index]
+        (firing,), (opening,) = outcome = self._outcome(decision, value, certainty)
         if decision.clauses[0].constant is None:
-            return [firing], [opening]
+            return outcome
         again = f"else: c{slot} = C[{slot}] = 1.0 - (1.0 - c{slot}) * (1.0 - {certainty})"
         differs = f"v{slot} is not {value}" if value in ("True", "False") else f"v{slot} != {value}"
         return [f"if {differs}: {firing}", again] if local.doubted else [firing], [f"if {differs}: {opening}"]

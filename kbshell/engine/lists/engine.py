@@ -13,22 +13,24 @@ from kbshell.core.plan import Plan
 from kbshell.diagnostics import KBError
 from kbshell.engine.answers import answers_to
 from kbshell.engine.explain.steps import Phrase
-from kbshell.engine.lists.loops import Loops
+from kbshell.engine.lists.loops import Loops, TooManyPairs
 from kbshell.engine.lists.reading import Case, CaseReader, cells_of
 from kbshell.engine.lists.result import ListResult
 from kbshell.engine.lists.things import DOUBTS, GIVEN, Thing, certainty_key, given_key, record_in, record_key
 from kbshell.engine.lists.unrolling import Instance, Member, Shape, Unrolling
 from kbshell.engine.reference.state import Answers
 from kbshell.engine.result import Engine, Result
-from kbshell.paths import CASE
+from kbshell.paths import CASE, MOST_THINGS
 from kbshell.words import Message
 
 if TYPE_CHECKING:
     from kbshell.engine.lists.columnar.blocks import ListRun
 
 MOST_THINGS_EXPLAINED, MOST_PAIRS_EXPLAINED = 2_000, 40_000
-# Columns cost a few milliseconds to set up. Loops are quicker up to the first size, and unrolling up to the second.
-_MOST_THINGS_IN_LOOPS, _MOST_PAIRS_IN_LOOPS, _MOST_THINGS_UNROLLED = 5_000, 10_000, 20
+# Whether gaps matter, whether to hope that no term is open, and up to how many things that is quicker than columns.
+_ATTEMPTS = (False, True, MOST_THINGS), (True, True, MOST_THINGS), (True, False, 200)
+_MOST_THINGS_UNROLLED = 20
+_SPARE_PAIRS, _PAIRS_A_THING = 10_000, 10
 _MOST_SHAPES_KEPT, _MOST_LARGE_SHAPES_KEPT = 64, 4
 
 
@@ -64,14 +66,16 @@ class ListEngine(Engine):
     def run(self, case: Mapping[str, object], ignore_extra: bool = False) -> ListResult:
         read = self.reader.read(case, ignore_extra)
         root, facts, size, gaps, doubts = read
-        if size <= _MOST_THINGS_IN_LOOPS and self._pairings * size * size <= _MOST_PAIRS_IN_LOOPS:
-            for is_hopeful in (True, False):
-                kind = gaps or not is_hopeful, doubts, is_hopeful
+        for gaps_matter, is_hopeful, most in _ATTEMPTS:
+            if size <= most and (gaps or not (gaps_matter and is_hopeful)):
+                kind = gaps_matter, doubts, is_hopeful
                 loops = self._loops.get(kind) or self._loops.setdefault(kind, Loops(self.plan, self.evaluator, *kind))
                 try:
-                    return ListResult(self, read, loops.run(root, facts))
+                    return ListResult(self, read, loops.run(root, facts, _SPARE_PAIRS + _PAIRS_A_THING * size))
                 except Fault:
                     continue
+                except TooManyPairs:
+                    break
         result = ListResult(self, read, is_troubled=True)
         if self.is_small(read):
             result.flat = self.in_full(read)

@@ -1,6 +1,7 @@
 """A plan with lists as one Python function, in which each stage is a loop over the things of one list."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from kbshell.core import ir
 from kbshell.core.ir import Decision, Step
@@ -18,13 +19,19 @@ from kbshell.engine.reference.state import Answers, State
 from kbshell.paths import CASE
 
 
-class Loops(Routine):
-    """`run` takes the case and its facts, fills in every thing, and says whether there may be a conflict or a problem.
+class TooManyPairs(Exception):
+    """Columns will be quicker."""
 
-    A hopeful one is quicker, but raises a fault when a list's length, a term or a choice is unknown.
+
+class Loops(Routine):
+    """`run` takes the case, its facts and how many pairs it may try, and fills in every thing. It says whether there
+    may be a conflict or a problem.
+
+    A hopeful one is quicker, but raises a fault when a list's length, a term or a choice is unknown. One for cases
+    without gaps does so when a question that applies has no answer.
     """
 
-    run: Callable[[Thing, Answers], bool]  # type: ignore[assignment]
+    run: Callable[[Thing, Answers, int], bool]  # type: ignore[assignment]
     _plan: ListPlan
 
     def __init__(self, plan: ListPlan, evaluator: Evaluator, gaps: bool, doubts: bool, is_hopeful: bool) -> None:
@@ -48,6 +55,27 @@ class Loops(Routine):
             self._left |= set() if is_plain else {slot}
         else:
             super()._foresee(step)
+            if self._is_plain_term(decision):
+                locals_[slot] = Local()
+
+    def _is_plain_term(self, decision: Decision) -> bool:
+        """Whether it is a term of a sum that is never open, since a hopeful run gives up on one that is."""
+        is_plain = decision.index in self._terms and decision.is_total and decision.index not in self._left
+        return self._is_hopeful and is_plain and not self._source.locals[decision.index].doubted
+
+    def _addition(self, decision: Decision, amount: str, certainty: str) -> tuple[list[str], list[str]]:
+        if self._is_plain_term(decision):
+            return [f"v{decision.index} = {amount}"], ["raise Fault"]
+        return super()._addition(decision, amount, certainty)
+
+    def _sum(self, decision: Decision) -> list[str]:
+        return [] if self._is_plain_term(decision) else super()._sum(decision)
+
+    def _answered(self, decision: Decision) -> Iterator[str]:
+        if not self._gaps:
+            applies = "True" if decision.ask_if is ir.ALWAYS else self._source.stands(decision.ask_if)
+            yield f"if v{decision.index} is None and {applies}: raise Fault"
+        yield from super()._answered(decision)
 
     def _needs_bounds(self, decision: Decision) -> bool:
         return decision.bounds_are_tested and not (self._is_hopeful and decision.index in self._terms)
@@ -55,7 +83,7 @@ class Loops(Routine):
     def _heed(self, decision: Decision) -> None:
         self._heeding.add(decision.index)
         local = self._source.locals[decision.index]
-        self._source.locals[decision.index] = local._replace(has_certainty=local.doubted or len(local.absences) > 1)
+        self._source.locals[decision.index] = local._replace(has_certainty=local.doubted or any(local.absences))
 
     def _set(self, decision: Decision, value: str, is_known: bool = False) -> str:
         return f"v{decision.index} = {value}"
@@ -64,7 +92,7 @@ class Loops(Routine):
         plan, source = self._plan, self._source
         for slot in self._left:
             source.locals[slot] = source.locals[slot]._replace(has_certainty=True)
-        yield "def run(T0, given):"
+        yield "def run(T0, given, spare):"
         yield f"C = {{}}; troubled = False; Fault = {source.passed_in(Fault)}"
         if self._left:
             yield f"S = {source.passed_in(State)}({len(plan.decisions)}, dict(given)); V = S.values; W = S.certainties"
@@ -119,7 +147,7 @@ class Loops(Routine):
         plan, slot, listed = self._plan, length.index, length.slot.name
         position = plan.slot(plan.layout.positions[listed])
         if not plan.is_filled(listed):
-            yield from [f"if v{slot} is None: raise Fault"] * self._is_hopeful
+            yield from [f"if v{slot} is None: raise Fault"] * (self._is_hopeful and bool(self._source.known((slot,))))
             yield f"{thing}[{~slot}] = F = {thing}[{given_key(slot)!r}] if v{slot} else ()"
             yield from [f"for n, U in enumerate(F, 1): U[{position}] = n"] * (position in plan.used)
         elif slot in self._left:
@@ -135,18 +163,16 @@ class Loops(Routine):
         plan, slot, term = self._plan, decision.index, self._plan.slot(fold.term)
         container = f"T{len(plan.lists.chain(plan.lists.owner(fold.lists[0])))}"
         holders = [container, *(f"U{depth}" for depth in range(len(fold.lists)))]
-        loops = [f"for U{depth} in {holders[depth]}[{~plan.slot(listed)}]" for depth, listed in enumerate(fold.lists)]
+        loops = " ".join(f"for U{at} in {holders[at]}[{~plan.slot(listed)}]" for at, listed in enumerate(fold.lists))
         copies, step = plan.pair_steps(fold)
         if step:
+            yield from self._seconds(step.decisions[0], fold, container, loops)
             yield "P = []"
-            yield from (f"{' ' * depth}{loop}:" for depth, loop in enumerate(loops))
-            lines = [
-                self._load(copy.index, f"U{fold.lists.index(plan.owners[copy.reads[0]])}", copy.reads[0])
-                for copy in copies
-            ]
-            lines += [*self._level([step]), f"Q = {{}}; {self._store(term, 'Q')}; P.append(Q)"]
-            yield from (" " * len(loops) + line for line in lines)
-        terms = f"[Q[{term}] for Q in P]" if step else f"[{holders[-1]}[{term}] {' '.join(loops)}]"
+            yield f"for {tuple_of(holders[1:])} in F:"
+            yield from (f" {self._load(copy.index, self._holder(copy, fold), copy.reads[0])}" for copy in copies)
+            yield from (f" {line}" for line in self._level([step]))
+            yield f" Q = {{}}; {self._store(term, 'Q')}; P.append(Q)"
+        terms = f"[Q[{term}] for Q in P]" if step else f"[{holders[-1]}[{term}] {loops}]"
         is_extreme = fold.function in ("min", "max")
         if self._is_hopeful and decision.attribute:
             yield f"F = {terms}"
@@ -158,3 +184,34 @@ class Loops(Routine):
             yield f"v{slot} = {fold.function}([n for n in F if n is not None], default=None)"
         else:
             yield f"v{slot} = {fold.function}(F)"
+
+    def _seconds(self, term: Decision, fold: Fold, container: str, loops: str) -> Iterator[str]:
+        """Leaves the second things that are worth trying, each with those that contain it. An equation has an index."""
+        members, key = tuple_of([f"U{depth}" for depth in range(len(fold.lists))]), f"k{term.index}"
+        equated, source = self._plan.equated(term), self._source
+        if equated and not any(source.locals[slot].doubted for slot in equated):
+            copy = self._plan.decisions[equated[1]]
+            yield f"if (F := {container}.get({key!r})) is None or F[0] is not C:"
+            pairs = f"[({self._holder(copy, fold)}[{copy.reads[0]}], {members}) {loops}]"
+            yield f" F = {container}[{key!r}] = C, {source.passed_in(_Index)}({pairs})"
+            yield f"F = F[1][v{equated[0]}]"
+        else:
+            yield f"F = [{members} {loops}]"
+        yield f"if (spare := spare - len(F)) < 0: raise {source.passed_in(TooManyPairs)}"
+
+    def _holder(self, copy: Decision, fold: Fold) -> str:
+        return f"U{fold.lists.index(self._plan.owners[copy.reads[0]])}"
+
+
+class _Index(dict[Any, list[Any]]):
+    """The things that may have each key. One whose key is unknown may have any."""
+
+    def __init__(self, keyed: list[tuple[Any, Any]]) -> None:
+        self._unknown = [thing for key, thing in keyed if key is None]
+        self._known: dict[Any, list[Any]] = {}
+        for key, thing in keyed:
+            self._known.setdefault(key, []).append(thing)
+        self[None] = [thing for _, thing in keyed]
+
+    def __missing__(self, key: Any) -> list[Any]:
+        return self._known.get(key, []) + self._unknown

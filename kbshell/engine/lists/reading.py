@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, cast
 
 from kbshell import model as m
@@ -22,7 +22,7 @@ from kbshell.values.names import name_matcher
 from kbshell.words import Message
 
 _STEP = re.compile(r"(.+?)\s*\[\s*(-?\d{1,18})\s*\](?:\.(.+))?", re.DOTALL)
-_MOST_MISTAKES = 50
+_MOST_MISTAKES, _MOST_PATHS_KEPT = 50, 4096
 _NO_FACTS: Answers = {}
 
 
@@ -42,6 +42,7 @@ class CaseReader:
         lists, names = plan.lists, list(plan.written.attribute)
         self.locals = {o: {lists.local(n): n for n in names if lists.owner(n) == o} for o in plan.within}
         self._matchers = {owner: name_matcher(names) for owner, names in self.locals.items()}
+        self.located = lru_cache(_MOST_PATHS_KEPT)(self._located)
 
     def read(self, case: Mapping[str, object], ignore_extra: bool = False) -> Case:
         """Raises one error with the wrong names and cells, each by its path."""
@@ -64,7 +65,7 @@ class CaseReader:
             key = self.plan.lists.local(key)
         return local.get(key) or local.get(self._matchers[owner](key) or "")
 
-    def located(self, path: str) -> tuple[list[tuple[str, int]], str] | None:
+    def _located(self, path: str) -> tuple[list[tuple[str, int]], str] | None:
         """The lists and positions on a path, however it is spelt, and the attribute or item at its end."""
         steps, owner = list[tuple[str, int]](), CASE
         while not (name := self.named(owner, path)):
@@ -178,11 +179,11 @@ class _Reading:
                     self._facts |= relational(self._reader.evaluator).given.read(target, raw)
             except KBError as error:
                 self._mistakes += error.diagnostics
-                if isinstance(target, m.Attribute) and target.cell_of and target.cell_of.item:
-                    break
-        root = {} if self._mistakes else self._finished(draft, CASE, "")
+
+        self._measure(draft, CASE, "")
         if self._mistakes:
             raise KBError(self._mistakes[:_MOST_MISTAKES])
+        root = self._finished(draft, CASE)
         return Case(root, self._facts, self._size, self._gaps, self._doubts)
 
     def _reach(self, draft: _Draft, path: str) -> tuple[_Draft, str]:
@@ -202,26 +203,28 @@ class _Reading:
             raise KBError(Message("{name}: the length of a list takes no certainty", name=cell.name))
         draft.answers |= answers_to(self._plan, name, read_value(cell, raw), certainty)
 
-    def _finished(self, draft: _Draft, owner: str, path: str) -> Thing:
-        plan, thing = self._plan, Thing()
-        for listed in (each for each in plan.within[owner] if not plan.is_filled(each)):
+    def _measure(self, draft: _Draft, owner: str, path: str) -> None:
+        """Settles each length before any thing is made for it."""
+        plan = self._plan
+        for listed in plan.within[owner]:
             slot, drafts, stem = plan.slot(listed), draft.things.get(listed, {}), path + plan.lists.local(listed)
-            length = (
-                draft.answers.setdefault(slot, (max(drafts), 1.0))[0] if drafts else draft.answers.get(slot, (0,))[0]
-            )
-            if length < max(drafts, default=0):
-                self._mistakes.append(
-                    Diagnostic(
-                        Message("there is no {name}: the list has {count}", name=f"{stem}[{max(drafts)}]", count=length)
-                    )
-                )
+            last = max(drafts, default=0)
+            length, _ = draft.answers.setdefault(slot, (last, 1.0)) if last else draft.answers.get(slot, (0, 0.0))
+            if length < last:
+                words = Message("there is no {name}: the list has {count}", name=f"{stem}[{last}]", count=length)
+                self._mistakes.append(Diagnostic(words))
             self._size += length
             if self._size > MOST_THINGS:
                 raise KBError(Message("{name}: a case may hold at most {most} things", name=stem, most=MOST_THINGS))
-            places = range(1, length + 1)
-            thing[given_key(slot)] = [
-                self._finished(drafts.get(at) or _Draft(), listed, f"{stem}[{at}].") for at in places
-            ]
+            for position, thing in drafts.items():
+                self._measure(thing, listed, f"{stem}[{position}].")
+
+    def _finished(self, draft: _Draft, owner: str) -> Thing:
+        plan, thing = self._plan, Thing()
+        for listed in (each for each in plan.within[owner] if not plan.is_filled(each)):
+            slot, drafts = plan.slot(listed), draft.things.get(listed, {})
+            positions = range(1, draft.answers.get(slot, (0,))[0] + 1)
+            thing[given_key(slot)] = [self._finished(drafts.get(at) or _Draft(), listed) for at in positions]
         pairs = {slot: draft.answers.get(slot, (None, 0.0)) for slot in plan.given_slots[owner]}
         doubts = {slot: certainty for slot, (_, certainty) in pairs.items() if certainty < 1}
         self._gaps, self._doubts = self._gaps or 0.0 in doubts.values(), self._doubts or any(doubts.values())

@@ -44,7 +44,7 @@ class ListResult(Result):
         if plain := self._routes.plain_goals.get(name):
             return None if (value := self._given.root[plain[0]]) is None else plain[1](value)
         plan = self._routes.plan
-        if not self._routes.reader.located(name):
+        if name not in plan.slots and not self._routes.reader.located(name):
             stem, _, last = name.rpartition("].")
             owner = plan.lists.owner(plan.lists.declared(name))
             names = [each for each in self._routes.reader.locals[owner] if each.startswith(f"{last}.")]

@@ -14,6 +14,7 @@ from kbshell.core.lists.aggregates import Fold, names_in
 from kbshell.core.lists.layout import Layout
 from kbshell.core.numbers import LARGEST
 from kbshell.core.plan import Plan
+from kbshell.core.types import APPROXIMATE
 from kbshell.engine.lists.folding import reach_of_term
 from kbshell.paths import CASE
 
@@ -80,7 +81,7 @@ class Unrolling:
         self._hypotheses: list[m.Hypothesis] = []
         self._pairs: set[str] = set()
         source = layout.model
-        self._folds = {fold.term: fold for fold in layout.folds.values()}
+
         self._fold_rules = {m.target(rule.conclusions[0]): rule for rule in source.rules}
         # A thing's own facts go straight into the relation for which they are gathered.
         self._gathered = {
@@ -147,7 +148,7 @@ class Unrolling:
         layout, name, path = self._layout, attribute.name, partial(self.path, thing=thing)
         ask, ask_if = (node and m.renamed(node, path) for node in (attribute.ask, attribute.ask_if))
         cell = replace(m.at_path(attribute, path(name)), ask=ask, ask_if=ask_if)  # type: ignore[arg-type]
-        if (fold := self._folds.get(name)) and fold.function in ("min", "max"):
+        if (fold := layout.folds_by_term.get(name)) and fold.function in ("min", "max"):
             cell = replace(cell, default=_ENDS[cell.kind][fold.function == "min"])
         if attribute.item and layout.is_bounded:
             cell = replace(cell, high=len(thing.things[name]))
@@ -200,13 +201,18 @@ class Unrolling:
             yield replace(rule, condition=_either(has_more), conclusions=(m.Derive(relation.name, cells),))
         elif fold.function == "sum":
             yield from (replace(rule, conclusions=(m.Add(target, m.Ref(term)),)) for term in terms)
-            for end in list(filter(None, reach_of_term(self._plan, fold))) or [0]:
-                yield replace(rule, condition=_either(has_more), conclusions=(m.Add(target, m.Constant(end)),))
+            for end in (*map(m.Constant, filter(None, reach_of_term(self._plan, fold))), self._blank(name)):
+                yield replace(rule, condition=_either(has_more), conclusions=(m.Add(target, end),))
         else:
-            beyond = m.Constant(_ENDS[self._layout.model.attribute[name].kind][fold.function == "min"])
             # No function of the base can hide the built-in one under this name.
-            extreme = m.Call(f"{fold.function} ", tuple(map(m.Ref, terms))) if terms else beyond
-            yield replace(rule, conclusions=(m.Assign(target, extreme),))
+            extreme = m.Call(f"{fold.function} ", tuple(map(m.Ref, terms))) if terms else self._blank(name)
+            yield replace(rule, condition=m.Not(_either(has_more)), conclusions=(m.Assign(target, extreme),))
+
+    def _blank(self, name: str) -> m.Expression:
+        """A value that gives a fold of no things the type that it would have with some."""
+        if self._plan.decisions[self._plan.slot(name)].type is APPROXIMATE:
+            return m.Call("sqrt ", (m.Constant(0),))
+        return m.Constant(_any_value(self._layout.model.attribute[name].kind))
 
     def _pair(self, pairs: str, thing: Instance, second: Instance) -> Instance:
         pair = Instance(pairs, f"{self.path(pairs, thing)} with {second.path}", second=second)

@@ -14,7 +14,7 @@ from kbshell.engine.lists.columnar import frames, pairs
 from tests.engine.naive import TooHard
 from tests.engine.naive_lists import naive_with_lists
 from tests.engine.test_properties import close, randoms
-from tests.random_bases import MONOTONE_FEATURES, values_of
+from tests.random_bases import MONOTONE_FEATURES
 from tests.random_lists import random_model_with_lists, random_nested_case
 
 
@@ -24,7 +24,7 @@ def some_cases(model, rng, count):
 
 
 def by_columns(kb, case):
-    with patch.object(routes, "_MOST_THINGS_IN_LOOPS", -1), patch.object(routes, "_MOST_THINGS_UNROLLED", -1):
+    with patch.object(routes, "_ATTEMPTS", ()), patch.object(routes, "_MOST_THINGS_UNROLLED", -1):
         result = kb.run(case)
         return result, result.conflicts, result.problems, result.missing
 

@@ -1,13 +1,13 @@
 """The pairs that an aggregate has to try. Things that read alike are tried once, and an equation is a join."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
 from kbshell.core import ir
-from kbshell.core.types import APPROXIMATE
+from kbshell.core.lists.plan import ListPlan
 from kbshell.diagnostics import Diagnostic, KBError
 from kbshell.engine.columnar.columns import Array, distinct_rows, spread
 from kbshell.engine.columnar.conditions import Block
@@ -77,25 +77,11 @@ def _distinct(side: Side) -> tuple[Array, Array]:
 
 def _keys(term: ir.Decision, first: Side, second: Side) -> tuple[Array, Array]:
     """Numbers from 1 that are equal where the term's equation can hold, and 0 where there is no telling."""
-    (clause,) = term.clauses
-    condition = (
-        clause.values[0].condition
-        if isinstance(clause.values[0], ir.Choice)
-        and clause.condition is ir.ALWAYS
-        and not term.is_total
-        and term.type.python is bool
-        else clause.condition
-    )
-    for test in ir.conjuncts(condition.operand if isinstance(condition, ir.Match) else condition):
-        call = test.predicate if isinstance(test, ir.Test) and not test.negated and not condition.can_fault else None
-        if isinstance(call, ir.Call) and call.form.name == "=" and APPROXIMATE not in call.form.takes:
-            slots = [side.slot for side in call.arguments if isinstance(side, ir.Read)]
-            for own, other in (slots, slots[::-1]) if len(slots) == 2 else ():
-                if own in first.slots and other in second.slots:
-                    (values, sure), (others, as_sure) = _key(first.block, own), _key(second.block, other)
-                    codes = pd.factorize(np.concatenate([values, others]))[0] + 1
-                    return codes[: len(values)] * sure, codes[len(values) :] * as_sure
-    return np.zeros(first.block.rows.count, np.int64), np.zeros(second.block.rows.count, np.int64)
+    if not (equated := cast(ListPlan, first.block.plan).equated(term)):
+        return np.zeros(first.block.rows.count, np.int64), np.zeros(second.block.rows.count, np.int64)
+    (values, sure), (others, as_sure) = map(_key, (first.block, second.block), equated)
+    codes = pd.factorize(np.concatenate([values, others]))[0] + 1
+    return codes[: len(values)] * sure, codes[len(values) :] * as_sure
 
 
 def _key(block: Block, slot: int) -> tuple[Any, Array]:
