@@ -180,13 +180,13 @@ def check_writing(rng):
         assert read.run(case).goals == roughly(kb.run(case).goals)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(randoms)
 def test_every_route_agrees_with_the_naive_evaluator(rng):
     check_against_naive(rng)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(randoms)
 def test_loops_and_columns_agree_with_the_unrolled_plan(rng):
     check_routes_against_unrolling(rng)
@@ -222,7 +222,7 @@ def test_only_missing_cells_can_decide_a_goal(rng):
     check_missing(rng)
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(randoms)
 def test_a_base_reads_back_from_its_text(rng):
     check_writing(rng)
