@@ -76,6 +76,20 @@ def readings(model: m.Model) -> Iterator[tuple[str, m.Node]]:
             yield attribute.name, attribute.ask_if
 
 
+def tallied(model: m.Model) -> set[str]:
+    """The relations whose facts are counted, or are added up as they are or as what is derived from them."""
+
+    def read(nodes: Iterable[m.Node | None]) -> set[str]:
+        return {part.relation for node in nodes if node for part in m.walk(node) if isinstance(part, m.Pattern)}
+
+    nodes = list(readings(model))
+    aggregates = [part for _, node in nodes for part in m.walk(node) if isinstance(part, m.Aggregate)]
+    added = read(each for each in aggregates if each.function in ("sum", "mean"))
+    added |= read(rule.condition for rule in model.rules if any(isinstance(it, m.Add) for it in rule.conclusions))
+    sources = closure(added, lambda name: read(node for target, node in nodes if target == name))
+    return sources | read(each for each in aggregates if each.function == "count")
+
+
 def components(reads: Mapping[T, Iterable[T]]) -> list[list[T]]:
     """Strongly connected components, each after all that it reads. Tarjan's method, without recursion."""
     found: list[list[T]] = []

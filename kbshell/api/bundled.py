@@ -10,7 +10,7 @@ from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, suggestion
 def locate(name: str | Path, suffixes: Sequence[str] = (".kb",)) -> Path:
     """The user's own file comes first, with or without its suffix. Only a bare name can mean a bundled file."""
     path = Path(name)
-    if path.exists() and not path.is_dir():
+    if (path.exists() and not path.is_dir()) or (str(name) == "-" and ".csv" in suffixes):
         return path
     bundled = bundled_files(suffixes) if len(path.parts) == 1 else []
     own = [Path(f"{path}{suffix}") for suffix in suffixes]

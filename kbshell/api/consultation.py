@@ -194,7 +194,7 @@ class Consultation:
             if isinstance(target, m.Relation):
                 from kbshell.engine.relations.given import read_rows
 
-                cells.append((target.name, None if given is None else read_rows(target, given)))
+                cells.append((target.name, None if given is None else read_rows(target, given, self.kb.model)))
                 continue
             raw, certainty = (given.value, float(given.certainty)) if isinstance(given, Answer) else (given, 1.0)
             value = read_value(target, raw, self.kb.model.language)

@@ -38,12 +38,6 @@ def read_examples(cases: Examples, sheet: str | None, expected: Expected) -> tup
     return frame, notes
 
 
-def read_cases(cases: Examples, sheet: str | None, model: Model) -> tuple[pd.DataFrame, Notes]:
-    """Examples for a base to run, with their cells read as `kbshell run` would read them."""
-    frame, notes = read_examples(cases, sheet, model)
-    return as_run_reads(frame, model, notes), notes
-
-
 def as_run_reads(frame: pd.DataFrame, model: Model, notes: Notes) -> pd.DataFrame:
     try:
         check_spelling(model, frame.columns)

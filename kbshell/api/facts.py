@@ -16,7 +16,7 @@ def with_loaded_facts(model: Model) -> Model:
     mistakes: list[Diagnostic] = []
     for relation in model.relations:
         try:
-            relations.append(replace(relation, loaded=_loaded(relation)))
+            relations.append(replace(relation, loaded=_loaded(relation, model)))
         except KBError as error:
             mistakes += error.diagnostics
     if mistakes:
@@ -33,10 +33,10 @@ def with_table_rows(model: Model) -> Model:
     return with_rows(model, paths)
 
 
-def read_facts(path: Path, relation: Relation) -> tuple[Row, ...]:
+def read_facts(path: Path, relation: Relation, model: Model) -> tuple[Row, ...]:
     from kbshell.sheets.columns import read_relation
 
-    return read_relation(path, relation)
+    return read_relation(path, relation, model)
 
 
 def source_of(statement: Relation | Table) -> Path | None:
@@ -57,5 +57,5 @@ def _found(statement: Relation | Table, contents: str) -> Path | None:
     return path
 
 
-def _loaded(relation: Relation) -> tuple[Row, ...]:
-    return read_facts(path, relation) if (path := _found(relation, "facts")) else ()
+def _loaded(relation: Relation, model: Model) -> tuple[Row, ...]:
+    return read_facts(path, relation, model) if (path := _found(relation, "facts")) else ()

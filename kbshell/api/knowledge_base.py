@@ -136,7 +136,7 @@ class KnowledgeBase:
         from kbshell.api.tables import over_table
         from kbshell.engine.columnar import run_table
 
-        common = self._common(given)
+        common = self.common_answers(given)
         run = partial(run_table, self.engine.evaluator, details=details, common=common, steps=steps)
         if self.model.lists:
             from kbshell.api.list_tables import run_nested
@@ -159,9 +159,9 @@ class KnowledgeBase:
 
         if not self.model.lists:
             raise KBError("this base has no lists, so its cases are one table; use run_table")
-        return run_joined(cast("ListEngine", self.engine), tables, key, details, self._common(given))
+        return run_joined(cast("ListEngine", self.engine), tables, key, details, self.common_answers(given))
 
-    def _common(self, given: Mapping[str, object] | None) -> Answers:
+    def common_answers(self, given: Mapping[str, object] | None) -> Answers:
         """The answers that hold for every row of a table."""
         lists = self.model.lists
         for cell, _ in self.engine.cells(given or {}, False) if lists else ():

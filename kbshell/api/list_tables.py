@@ -1,12 +1,13 @@
 """Tables of cases with lists: one that holds its things in its cells, or several that are joined by a key."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable, Hashable, Mapping
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from kbshell.api.joining import Pairs, joins_of, key_column, pairs_of
 from kbshell.diagnostics import KBError, suggestion
 from kbshell.engine.columnar.outputs import heading_of
 from kbshell.engine.conclusions import nested
@@ -14,43 +15,40 @@ from kbshell.engine.lists.columnar.frames import Conclusions
 from kbshell.engine.lists.columnar.sources import Joined
 from kbshell.engine.lists.engine import ListEngine
 from kbshell.engine.reference.state import Answers
-from kbshell.paths import CASE
+from kbshell.model import Model
+from kbshell.paths import CASE, Lists
 from kbshell.values import match_name
+from kbshell.values.names import unique
 
 CASES = "cases"
 # The column that all tables share; or for each list, those that its table shares with the one above.
 Key = Hashable | Mapping[str, Hashable | list[Hashable]]
 
 
-def run_nested(engine: ListEngine, cases: pd.DataFrame, details: bool, common: Answers) -> pd.DataFrame:
+def run_nested(
+    engine: ListEngine, cases: pd.DataFrame, details: bool, common: Answers, joins: Mapping[str, Joined] | None = None
+) -> pd.DataFrame:
     """A goal of a list's things is a column of lists, and a list that is a goal has a dictionary for each thing."""
     plan = engine.plan
-    found = Conclusions(plan, engine.evaluator, cases, {}, common, details)
+    found = Conclusions(plan, engine.evaluator, cases, joins or {}, common, details)
     own, columns = found.frames[CASE], dict[str, Any]()
     for goal in plan.layout.goals:
         owner, heading = plan.lists.owner(goal), heading_of(plan.lists.local(goal), details)
         cells = (
             _things(found, goal, details)
             if goal in plan.lists
-            else _plain(found.frames[owner][heading])
+            else plain_cells(found.frames[owner][heading])
             if owner
             else None
         )
         columns[heading_of(goal, details)] = own[heading] if cells is None else _by_case(found, owner, cells)
     for owner, frame in found.frames.items() if details else ():
         stems = [plan.lists.local(goal) for goal in plan.layout.goals if plan.lists.owner(goal) == owner]
-        for heading in frame.columns:
-            for stem in (
-                each
-                for each in stems
-                if heading == f"{each} (certainty)" or heading.startswith(f"probability({each} = ")
-            ):
-                name = (
-                    heading.replace(stem, plan.lists.prefix(owner) + stem, 1)
-                    if heading.startswith(stem)
-                    else heading.replace(f"({stem}", f"({plan.lists.prefix(owner)}{stem}", 1)
-                )
-                columns[name] = _by_case(found, owner, _plain(frame[heading])) if owner else frame[heading]
+        prefix = plan.lists.prefix(owner)
+        for heading, stem in product(frame.columns, stems):
+            if heading == f"{stem} (certainty)" or heading.startswith(f"probability({stem} = "):
+                name = prefix + heading if heading.endswith("(certainty)") else heading.replace("(", f"({prefix}", 1)
+                columns[name] = _by_case(found, owner, plain_cells(frame[heading])) if owner else frame[heading]
     columns |= {heading: own[heading] for heading in ("missing", "problems")[not details :]}
     return pd.DataFrame(columns, copy=False).set_axis(cases.index)
 
@@ -60,102 +58,66 @@ def run_joined(
 ) -> dict[str, pd.DataFrame]:
     plan, frames, names = engine.plan, dict[str, pd.DataFrame](), dict[str, str]()
     for name, frame in tables.items():
-        owner = CASE if name == CASES else _list_named(engine, name)
+        owner = CASE if name == CASES else list_named(plan.written, name)
         if not isinstance(frame, pd.DataFrame):
             raise TypeError(f"run_tables takes pandas DataFrames, but {name} is a {type(frame).__name__}")
         if names.setdefault(owner, name) != name:
             raise KBError(f"{owner} is given twice, as '{names[owner]}' and as '{name}'")
         frames[owner] = frame
-    for owner in frames.keys() | {CASE}:
-        if (above := plan.lists.owner(owner)) not in frames:
-            raise KBError(f"there must also be a table called '{above or CASES}'")
-    keys = {owner: _key_of(engine, owner, names[owner], key) for owner in frames if owner}
-    joins = {owner: _joined(frames, owner, plan.lists.owner(owner), keys[owner], names) for owner in keys}
-    for owner in plan.outside_in:
-        if owner in joins and (outer := joins.get(plan.lists.owner(owner))):
-            lost = np.flatnonzero(np.isin(joins[owner].parents, list(outer.strays))).tolist()
-            joins[owner].strays |= {row: outer.strays[joins[owner].parents[row]] for row in lost}
-    found = Conclusions(plan, engine.evaluator, frames[CASE], joins, common, details)
-    results = {}
+    if CASE not in frames:
+        raise KBError(f"there must also be a table called '{CASES}'")
+    keys = {owner: _key_of(plan.lists, owner, names[owner], key, frames[owner]) for owner in frames if owner}
+    joins = joins_of(plan.lists, frames, keys, names)
+    own = next(
+        (keys[each] for each in keys if not plan.lists.owner(each)), [] if isinstance(key, Mapping) else [(key, key)]
+    )
+    case_keys = [key_column(frames[CASE], name, CASES) for name, _ in own]
+    results = concluded_tables(engine, frames[CASE], joins, case_keys, details, common)
+    return {name: results.pop(owner) for owner, name in names.items()} | results
+
+
+def concluded_tables(
+    engine: ListEngine,
+    cases: pd.DataFrame,
+    joins: Mapping[str, Joined],
+    keys: list["pd.Series[Any]"],
+    details: bool,
+    common: Answers,
+) -> dict[str, pd.DataFrame]:
+    """By owner: a row for each row of its table, or else for each thing that has goals, under its case's `keys`."""
+    plan, results = engine.plan, {}
+    found = Conclusions(plan, engine.evaluator, cases, joins, common, details)
     for owner, frame in found.frames.items():
-        unwanted = [
-            heading_of(plan.lists.local(each), details)
-            for each in found.goals[owner]
-            if each in plan.lists and not plan.is_filled(each)
-        ]
-        frame = frame.drop(columns=unwanted)
+        lengths = (each for each in found.goals[owner] if each in plan.lists and not plan.is_filled(each))
+        frame = frame.drop(columns=[heading_of(plan.lists.local(each), details) for each in lengths])
         if owner in joins:
-            results[names[owner]] = _in_rows_of(joins[owner], frame, found.rows[owner])
+            results[owner] = _in_rows_of(joins[owner], frame, found.rows[owner])
         elif not owner:
-            results[CASES] = frame.set_axis(frames[CASE].index)
+            results[owner] = frame.set_axis(cases.index)
         elif found.goals[owner]:
-            results[owner] = _with_keys(found, owner, frame, frames, keys, key, details)
-    return {name: results.pop(name) for name in tables} | results
+            results[owner] = _with_keys(found, owner, frame, keys, details)
+    return results
 
 
-def _list_named(engine: ListEngine, name: str) -> str:
-    """A list within another may go without the name of its owner."""
-    plan = engine.plan
-    given = [listed for listed in plan.written.lists if not plan.is_filled(listed)]
-    short = {plan.lists.local(listed): listed for listed in given}
-    if not (listed := match_name(name, given) or short.get(match_name(name, short) or "")):
-        raise KBError(f"there is no list called '{name}' that a case can give{suggestion(name, [*given, CASES])}")
+def list_matcher(model: Model) -> Callable[[str], str | None]:
+    """Of the lists that a case can give. One within another may go without the name of its owner."""
+    given = [listed for listed in model.lists if listed in model.inputs]
+    short = unique((model.lists.local(listed), listed) for listed in given)
+    return lambda name: match_name(name, given) or short.get(match_name(name, short) or "")
+
+
+def list_named(model: Model, name: str) -> str:
+    if not (listed := list_matcher(model)(name)):
+        raise KBError(f"there is no list called '{name}' that a case can give{suggestion(name, model.lists)}")
     return listed
 
 
-def _key_of(engine: ListEngine, listed: str, name: str, key: Key) -> list[Hashable]:
-    """Unless it is stated, a list within another also needs a column named after each thing around it."""
-    lists = engine.plan.lists
+def _key_of(lists: Lists, listed: str, name: str, key: Key, frame: pd.DataFrame) -> Pairs:
     if not isinstance(key, Mapping):
-        return [key, *map(lists.__getitem__, lists.chain(listed)[:-1])]
+        return pairs_of(lists, listed, [[(key, key)]], frame)
     if (columns := key.get(name, key.get(listed))) is None:
         raise KBError(f"the key does not say how {name} is joined")
-    return columns if isinstance(columns, list) else [columns]
-
-
-def _keys_in(frame: pd.DataFrame, key: Sequence[Hashable], table: str) -> pd.Index:
-    """A key may also be the frame's index."""
-    parts = []
-    for name in key:
-        headings = {str(heading): heading for heading in (*filter(None, frame.index.names), *frame.columns)}
-        if (text := match_name(str(name), headings)) is None:
-            raise KBError(
-                f"the table of {table} needs a column '{name}' to be joined by{suggestion(str(name), headings)}"
-            )
-        heading = headings[text]
-        parts.append(
-            pd.Index(frame[heading])
-            if heading in frame.columns
-            else frame.index.get_level_values(frame.index.names.index(heading))
-        )
-    return parts[0] if len(parts) == 1 else pd.MultiIndex.from_arrays(parts)
-
-
-def _joined(
-    frames: Mapping[str, pd.DataFrame], listed: str, above: str, key: list[Hashable], names: Mapping[str, str]
-) -> Joined:
-    owners, things = _keys_in(frames[above], key, names[above]), _keys_in(frames[listed], key, names[listed])
-    columns, what = " and ".join(map(str, key)), f"row of {names[above]}" if above else "case"
-    if owners.to_frame().isna().any(axis=None):
-        raise KBError(f"a {what} has no {columns}, so its {names[listed]} cannot be found")
-    if not owners.is_unique:
-        raise KBError(f"more than one {what} has the {columns} {owners[owners.duplicated()][0]}")
-    parents = owners.get_indexer(things)
-    if len(parents) and parents.max() < 0:
-        examples = (
-            f": they have such as {_shown(things[0])}, and the others such as {_shown(owners[0])}"
-            if len(owners)
-            else ""
-        )
-        raise KBError(f"no row of {names[listed]} has the {columns} of any {what}{examples}")
-    strays = {row: f"no {what} has the {columns} {_shown(things[row])}" for row in np.flatnonzero(parents < 0).tolist()}
-    return Joined(frames[listed], parents, strays)
-
-
-def _shown(key: Any) -> str:
-    if isinstance(key, tuple):
-        return " and ".join(map(_shown, key))
-    return f"'{key}'" if isinstance(key, str) else "(empty)" if pd.isna(key) else str(key)
+    return [(column, column) for column in (columns if isinstance(columns, list) else [columns])]
 
 
 def _in_rows_of(table: Joined, concluded: pd.DataFrame, rows: Any) -> pd.DataFrame:
@@ -167,13 +129,7 @@ def _in_rows_of(table: Joined, concluded: pd.DataFrame, rows: Any) -> pd.DataFra
 
 
 def _with_keys(
-    found: Conclusions,
-    listed: str,
-    concluded: pd.DataFrame,
-    frames: Mapping[str, pd.DataFrame],
-    keys: Mapping[str, list[Hashable]],
-    key: Key,
-    details: bool,
+    found: Conclusions, listed: str, concluded: pd.DataFrame, keys: list[Any], details: bool
 ) -> pd.DataFrame:
     """Things that had no table get their case's key and their positions. Those of an open list are left out."""
     lists, rows, columns = found.plan.lists, np.arange(len(concluded)), dict[Hashable, Any]()
@@ -183,13 +139,12 @@ def _with_keys(
         columns = {lists[each]: rows - np.searchsorted(parents, parents[rows]) + 1} | columns
         rows = parents[rows]
         is_listed &= found.frames[lists.owner(each)][heading_of(lists.local(each), details)].notna().to_numpy()[rows]
-    names = next((keys[each] for each in keys if not lists.owner(each)), [] if isinstance(key, Mapping) else [key])
-    columns = {name: _keys_in(frames[CASE], [name], CASES)[rows] for name in names} | columns
+    columns = {key.name: key.array[rows] for key in keys} | columns
     return pd.concat([pd.DataFrame(columns), concluded], axis=1)[is_listed].reset_index(drop=True)
 
 
-def _plain(column: "pd.Series[Any]") -> list[Any]:
-    return column.astype(object).where(column.notna(), None).tolist()
+def plain_cells(column: "pd.Series[Any]") -> list[Any]:
+    return [None if absent else cell for cell, absent in zip(column.tolist(), column.isna().tolist(), strict=True)]
 
 
 def _things(found: Conclusions, listed: str, details: bool) -> list[Any]:
@@ -198,7 +153,7 @@ def _things(found: Conclusions, listed: str, details: bool) -> list[Any]:
     columns = {
         lists.local(goal): _things(found, goal, details)
         if goal in lists
-        else _plain(frame[heading_of(lists.local(goal), details)])
+        else plain_cells(frame[heading_of(lists.local(goal), details)])
         for goal in found.goals[listed]
     }
     return found.gathered(

@@ -1,12 +1,15 @@
 """Running a table of cases that pandas or Dask holds."""
 
 from collections.abc import Callable, Collection, Hashable
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kbshell.model import Attribute, Model
+from kbshell.engine.columnar.records import nested_headings
+from kbshell.model import Attribute, Model, at_path
 from kbshell.values import Spelling, match_headings, read_values
 from kbshell.values.distinct import distinct_cells
 from kbshell.values.names import check_spelling
@@ -20,12 +23,13 @@ def over_table(run: Callable[[pd.DataFrame], pd.DataFrame], cases: Any, model: M
     if not isinstance(cases, pd.DataFrame) and not hasattr(cases, "map_partitions"):
         raise TypeError(f"run_table takes a pandas or Dask DataFrame, not {type(cases).__name__}")
     if not model.lists:
-        check_spelling(model, cases.columns, given)
+        check_spelling(model, cases.columns, [*given, *chain(*nested_headings(model, cases.columns).values())])
     if isinstance(cases, pd.DataFrame):
         return run(cases)
     from dask.dataframe.dispatch import make_meta
     from dask.delayed import delayed
 
+    run = partial(_with_arrow_lists, run, model) if model.lists else run
     empty = make_meta(cases)  # type: ignore[no-untyped-call]
     inputs = spelt_inputs(model, empty)
     if not inputs or cases.npartitions == 1:
@@ -36,13 +40,22 @@ def over_table(run: Callable[[pd.DataFrame], pd.DataFrame], cases: Any, model: M
     )
 
 
+def _with_arrow_lists(run: Callable[[pd.DataFrame], pd.DataFrame], model: Model, cases: pd.DataFrame) -> pd.DataFrame:
+    """Dask takes a column of objects for text."""
+    from kbshell.sheets.parquet import with_typed_lists
+
+    return with_typed_lists(run(cases), model)
+
+
 def spelt_inputs(model: Model, frame: pd.DataFrame) -> Inputs:
     """The columns that may hold numbers or dates as text, whose reading depends on their other cells."""
     inputs = {heading: model.inputs[name] for heading, name in match_headings(model, frame.columns).items()}
+    cells = {heading: model.lists.declared(str(heading)) for heading in frame.columns if "]." in str(heading)}
+    inputs |= {it: at_path(model.inputs[name], str(it)) for it, name in cells.items() if name in model.inputs}
     return {
         heading: attribute
         for heading, attribute in inputs.items()
-        if attribute.kind.ordered and frame[heading].dtype.kind in "OU"
+        if attribute.kind.ordered and not attribute.item and frame[heading].dtype.kind in "OU"
     }
 
 

@@ -19,9 +19,10 @@ class Notes:
     lines: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     decimal_mark: str = ""
+    unit: str = "row"
 
     def row(self, row: Hashable) -> SheetPlace:
-        return replace(self.sheet, cell=f"row {row}") if self.sheet else SheetPlace(f"row {row}")
+        return replace(self.sheet, cell=f"{self.unit} {row}") if self.sheet else SheetPlace(f"row {row}")
 
     def cell(self, row: Hashable, heading: Hashable) -> SheetPlace:
         return self.place(row, heading) if self.place else self.row(row)

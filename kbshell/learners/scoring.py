@@ -1,6 +1,6 @@
 """Compares a base's conclusions with the answers that a table holds for them."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from kbshell.dependencies import goals_of
 from kbshell.diagnostics import KBError, counted
 from kbshell.engine.answers import evaluator_for
 from kbshell.engine.columnar import run_table
+from kbshell.engine.columnar.outputs import heading_of
 from kbshell.learners.cases import all_rules, decided, fired, upstream
 from kbshell.learners.chances import chances
 from kbshell.learners.columns import cells_in_order
@@ -27,11 +28,20 @@ _MOST_RULES, _MOST_RULES_BY_ROWS = 2000, 200_000_000
 
 
 def score_table(
-    model: m.Model, frame: pd.DataFrame, notes: Notes, costs: Mapping[Any, float], weights: Floats | None
+    model: m.Model,
+    frame: pd.DataFrame,
+    notes: Notes,
+    costs: Mapping[Any, float],
+    weights: Floats | None,
+    run_lists: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
 ) -> list[Score]:
+    """A base with lists is run by `run_lists`, and gets neither probabilities nor a record of each rule."""
     headings = _goal_headings(model, frame)
     cases = frame.drop(columns=list(headings.values()))
-    outcome = run_table(evaluator_for(Plan(replace(model, goals=tuple(headings)))), cases)
+    if run_lists:
+        outcome = run_lists(cases)[[*(heading_of(goal, False) for goal in headings), "problems"]]
+    else:
+        outcome = run_table(evaluator_for(Plan(replace(model, goals=tuple(headings)))), cases)
     cost_of = _costs_by_goal(costs, [model.attribute[goal] for goal in headings])
     scores = []
     for place, (name, heading) in enumerate(headings.items()):
@@ -41,9 +51,14 @@ def score_table(
         if unanswered := np.count_nonzero(answers.codes < 0):
             notes.lines.append(f"Left out {counted(int(unanswered), 'row')} with no {name}.")
         if unanswered < len(frame):
-            odds = chances(model, cases, name, answers.values, answers.shares) if answers.are_classes else None
+            odds = (
+                chances(model, cases, name, answers.values, answers.shares)
+                if answers.are_classes and not run_lists
+                else None
+            )
             score = measure(answers, verdicts, odds, cost_of[name], weights)
-            scores.append(replace(score, rules=tuple(_records(model, cases, answers, verdicts, notes))))
+            rules = () if run_lists else tuple(_records(model, cases, answers, verdicts, notes))
+            scores.append(replace(score, rules=rules))
     troubled = outcome["problems"][outcome["problems"] != ""]
     for row, problem in troubled.iloc[:_MOST_PROBLEMS].items():
         notes.problems.append(f"{notes.row(row)}: {problem}")
@@ -107,7 +122,11 @@ def _records(
 
 
 def _goal_headings(model: m.Model, frame: pd.DataFrame) -> dict[str, Hashable]:
-    goals = [goal for goal in goals_of(model) if goal in model.attribute]
+    goals = [
+        goal
+        for goal in goals_of(model)
+        if goal in model.attribute and not (model.lists.owner(goal) or goal in model.lists)
+    ]
     match = attribute_matcher(model.attributes)
     headings: dict[str, Hashable] = {}
     for heading in frame.columns:

@@ -3,7 +3,7 @@
 import io
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from datetime import date, datetime, time
 from functools import cache, partial
@@ -44,10 +44,10 @@ class CaseSheet(NamedTuple):
     notes: list[str]
 
 
-def read_case_sheet(source: Source, sheet: str | None, expected: Expected) -> CaseSheet:
+def read_case_sheet(source: Source, sheet: str | None, expected: Expected, taken: Collection[str] = ()) -> CaseSheet:
     """Hidden rows are cases, since a filter hides them. What is struck out is not."""
     match = matcher_for(expected)
-    grids = read_sheets(source, sheet, formatting=_may_be_marked(source))
+    grids = [it for it in read_sheets(source, sheet, formatting=_may_be_marked(source)) if it.sheet not in taken]
     found = [(grid, header) for grid in grids if (header := find_header(grid.filled(across=False), match))]
     if not found:
         raise refusal(source.name, "this sheet is empty" if sheet else "this workbook is empty", sheet)

@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, suggestion
+from kbshell.engine.relations.given import check_merging
 from kbshell.model import Attribute, Kind, Model, Relation, Row
+from kbshell.sheets.cells import refusal
 from kbshell.sheets.table import MOST_REPORTED, Table, TableReader, read_table
 from kbshell.values import BadValue, Spelling, read_values
-from kbshell.values.distinct import distinct_cells, moments_of
+from kbshell.values.cells import LONGEST_EXACT
+from kbshell.values.distinct import as_moments, distinct_cells, moments_of
 from kbshell.values.names import name_matcher
 
 
@@ -28,6 +32,25 @@ class Values(NamedTuple):
             return ()
         rows = np.flatnonzero(np.array([isinstance(value, BadValue) for value in self.values])[self.codes])
         return zip(rows.tolist(), self.codes[rows].tolist(), strict=True)
+
+    def for_engine(self, attribute: Attribute, index: Any, if_bad: float | None = None) -> Any:
+        """In the form that the engine reads quickest."""
+        values = [if_bad if type(value) is BadValue else value for value in self.values]
+        if attribute.kind.numeric:
+            numbers = np.array(values, dtype=np.float64)
+            if not (np.abs(numbers) >= LONGEST_EXACT).any():
+                return numbers[self.codes]
+            return pd.Series(np.fromiter(values, object, len(values))[self.codes], index, object)
+        if attribute.kind is Kind.DATETIME:
+            return as_moments(values)[self.codes]
+        merged, categories = pd.factorize(np.fromiter(values, object, len(values)))
+        return pd.Categorical.from_codes(merged[self.codes], pd.Index(categories, dtype=object), validate=False)
+
+
+def values_of(attribute: Attribute, column: "pd.Series[Any]", decimal_mark: str) -> Values:
+    """Of a column that is whole."""
+    codes, cells = distinct_cells(column)
+    return Values(codes, cells, read_values(attribute, cells, table_mark=decimal_mark))
 
 
 class ColumnReader:
@@ -73,7 +96,7 @@ class ColumnReader:
         return spellings
 
 
-def read_relation(path: str | Path, relation: Relation) -> tuple[Row, ...]:
+def read_relation(path: str | Path, relation: Relation, model: Model) -> tuple[Row, ...]:
     """The facts in a table, whose headings name the relation's columns. Every cell must hold a value."""
     attributes = tuple(Attribute(column.name, column.kind) for column in relation.columns)
     table = read_table(path, expected=Model(attributes=attributes))
@@ -91,13 +114,18 @@ def read_relation(path: str | Path, relation: Relation) -> tuple[Row, ...]:
             message = f"no column is headed '{column.name}', which {relation.name} needs"
             mistakes.append(Diagnostic(message + suggestion(column.name, labels), SheetPlace(table.file, table.sheet)))
             continue
-        codes, cells = distinct_cells(table.frame[label])
+        codes, cells, read = values_of(column, table.frame[label], table.decimal_mark)
         empty = BadValue(f"{column.name}: a fact cannot have an unknown cell")
-        read = read_values(column, cells, table_mark=table.decimal_mark)
         values = [empty if value is None else value for value in read]
         for row, code in islice(Values(codes, cells, values).bad_rows(), MOST_REPORTED):
             mistakes.append(Diagnostic(str(values[code]), table.place(table.frame.index[row], label)))
         columns.append(np.fromiter(values, object, len(values))[codes].tolist())
     if mistakes:
         raise KBError(mistakes)
-    return tuple(zip(*columns, strict=True))
+    rows = tuple(zip(*columns, strict=True))
+    try:
+        if len(labels) > len(columns):
+            check_merging(model, relation, rows, lambda at: table.frame.iloc[at].to_dict(), table.frame.index)
+    except KBError as error:
+        raise refusal(table.file, str(error), table.sheet) from None
+    return rows

@@ -2,10 +2,11 @@
 
 import mmap
 import shutil
+import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -40,12 +41,16 @@ class Source:
 
 
 @contextmanager
-def open_source(path: str | Path) -> Iterator[Source]:
+def open_source(path: str | Path | Source) -> Iterator[Source]:
+    """The name `-` is standard input."""
+    if isinstance(path, Source):
+        yield path
+        return
     name, path = str(path), Path(path)
-    if path.is_fifo():
+    if name == "-" or path.is_fifo():
         with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder, "piped")
-            with path.open("rb") as pipe, copy.open("wb") as file:
+            with nullcontext(sys.stdin.buffer) if name == "-" else path.open("rb") as pipe, copy.open("wb") as file:
                 shutil.copyfileobj(pipe, file)
             yield Source(name, copy, _format_of(copy, name))
     else:

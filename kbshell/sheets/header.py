@@ -30,13 +30,16 @@ class Header(NamedTuple):
 
 
 def matcher_for(expected: Expected) -> Matcher:
-    return heading_matcher(expected) if isinstance(expected, Model) else name_matcher(expected)
+    if not isinstance(expected, Model):
+        return name_matcher(expected)
+    match, lists = heading_matcher(expected), expected.lists
+    return (lambda heading: match(lists.declared(heading))) if lists else match
 
 
 def inputs_by_column(expected: Expected, headings: Iterable[object]) -> dict[int, Attribute]:
     if not isinstance(expected, Model):
         return {}
-    names = map(heading_matcher(expected), map(cell_text, headings))
+    names = map(matcher_for(expected), map(cell_text, headings))
     return {column: expected.inputs[name] for column, name in enumerate(names) if name is not None}
 
 

@@ -13,13 +13,16 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kbshell.diagnostics import KBError
-from kbshell.model import Attribute, Kind
+from kbshell.engine.columnar.outputs import list_columns
+from kbshell.engine.conclusions import nested
+from kbshell.model import Attribute, Kind, Model
 from kbshell.sheets.cells import Cell, refusal
 from kbshell.sheets.formats import Source
 from kbshell.values import cell_text
 from kbshell.values.distinct import distinct_cells
 
 _TYPE_OF_KIND = {Kind.DATE: pa.date32(), Kind.TIME: pa.time64("us"), Kind.DATETIME: pa.timestamp("us")}
+_TYPE_IN_LISTS = {Kind.NUMBER: pa.float64(), Kind.INTEGER: pa.int64(), Kind.BOOLEAN: pa.bool_()} | _TYPE_OF_KIND
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.int32(): pd.Int32Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
@@ -110,6 +113,43 @@ def write_frames(
             table = pa.table(arrays, names=list(headings))
             writer = writer or stack.enter_context(pq.ParquetWriter(path, table.schema))
             writer.write_table(table)
+
+
+def with_typed_lists(results: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """The results for a list's things in the types that the base declares, which an empty list could not show."""
+
+    def type_of(name: str) -> Any:
+        attribute = model.attribute[name]
+        if attribute.item:
+            parts = {model.lists.local(it): type_of(it) for it in model.attribute if model.lists.owner(it) == name}
+            return pa.list_(struct_of(nested(parts)))
+        return pa.list_(pa.string()) if attribute.kind is Kind.MANY else _TYPE_IN_LISTS.get(attribute.kind, pa.string())
+
+    def struct_of(parts: Any) -> Any:
+        return pa.struct({name: struct_of(it) for name, it in parts.items()}) if isinstance(parts, dict) else parts
+
+    results = results.copy(deep=False)
+    for heading in list_columns(results, model):
+        kind = type_of(heading) if heading in model.attribute else pa.float64()
+        kind = pa.list_(kind) if heading not in model.lists or model.lists.owner(heading) else kind
+        try:
+            cells = pa.array(list(map(_with_sorted_sets, results[heading])), kind)
+        except (pa.ArrowInvalid, OverflowError):
+            raise KBError(f"{heading} outgrows its Parquet type, {kind}; write CSV or JSON") from None
+        results[heading] = pd.arrays.ArrowExtensionArray(cells)
+    return results
+
+
+def _with_sorted_sets(cell: Any) -> Any:
+    if isinstance(cell, dict):
+        return {name: _with_sorted_sets(part) for name, part in cell.items()}
+    return (
+        list(map(_with_sorted_sets, cell))
+        if isinstance(cell, list)
+        else sorted(cell)
+        if isinstance(cell, frozenset)
+        else cell
+    )
 
 
 def _array(column: "pd.Series[Any]", wanted: Any, heading: str) -> Any:

@@ -1,16 +1,19 @@
 """A table of cases from any format: headings, then rows of cells as they were written."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, abridged
 from kbshell.model import Model
+from kbshell.sheets import json_file
 from kbshell.sheets.asides import asides
 from kbshell.sheets.blocks import Block, block_of_rows, blocks_of_text
 from kbshell.sheets.cells import address, column_letters, is_empty, refusal
@@ -50,6 +53,8 @@ class Table:
 
     `surplus` holds, by row number, cells of a text file that lie beyond its last heading. `decimal_mark` is
     the one that its first rows or its separator show, if any. `totals` and `asides` are rows left out as such.
+
+    A table of JSON keeps its `records`, is numbered in another `unit`, and has for `surplus` why a record is broken.
     """
 
     file: str
@@ -61,20 +66,29 @@ class Table:
     decimal_mark: str = ""
     totals: list[int] = field(default_factory=list)
     asides: list[int] = field(default_factory=list)
+    records: list[dict[str, Any]] | None = None
+    unit: str = "row"
+
+    def row_place(self, row: int) -> SheetPlace:
+        return SheetPlace(self.file, self.sheet, f"{self.unit} {row}")
 
     def place(self, row: int, label: str) -> SheetPlace:
         """The address of a cell, given its labels in `frame`."""
+        if self.records is not None:
+            return self.row_place(row)
         position = next(column.position for column in self.columns if column.label == label)
         return SheetPlace(self.file, self.sheet, address(row - 1, position))
 
     def surplus_problem(self, row: int) -> Diagnostic:
+        if self.records is not None:
+            return Diagnostic(self.surplus[row][0], self.row_place(row))
         cells = abridged(list(map(quoted, self.surplus[row])), _MOST_QUOTED)
         message = f"more cells than headings ({cells} left over); put quotes around a cell that holds the separator"
-        return Diagnostic(message, SheetPlace(self.file, self.sheet, f"row {row}"))
+        return Diagnostic(message, self.row_place(row))
 
 
 class TableReader:
-    """A table that can be read in chunks, any number of times. Of a text or Parquet file it holds only one chunk.
+    """A table that can be read in chunks, any number of times. Of any file but a workbook it holds only one chunk.
 
     Its `notes` are complete only once it has been read to the end.
     """
@@ -92,6 +106,9 @@ class TableReader:
         self._rows: list[list[Any]] = []
         self._totals: list[int] | None = None
         self._asides: set[int] = set()
+        self.json_shape = json_file.shape_of(source)
+        if self.json_shape:
+            return
         if source.format is Format.PARQUET:
             from kbshell.sheets.parquet import read_headings
 
@@ -118,8 +135,20 @@ class TableReader:
         unused = self._unused({position for position, heading in enumerate(headings) if is_empty(heading)})
         self.columns = _columns({place: heading for place, heading in enumerate(headings) if place not in unused})
 
+    @cached_property
+    def columns(self) -> list[Column]:
+        """Only JSON must be read to the end for them."""
+        keys: dict[str, None] = {}
+        for batch in json_file.read_batches(self.source):
+            keys |= dict.fromkeys(batch.keys)
+            json_file.check_keys(self.source, len(keys))
+        return _columns_of_keys(keys)
+
     def chunks(self, *, whole: bool = False) -> Iterator[Table]:
         """At least one table, whose columns may be categorical; with `whole`, exactly one, of plain cells."""
+        if self.json_shape:
+            yield from map(self._table_of, json_file.read_batches(self.source, whole=whole))
+            return
         size = max(_FEWEST_CHUNK_ROWS, _CHUNK_CELLS // (len(self.columns) or 1))
         labels = [column.label for column in self.columns]
         if self.source.format is Format.PARQUET:
@@ -139,6 +168,25 @@ class TableReader:
             frame = block.frame[[column.position for column in self.columns]].set_axis(labels, axis=1)
             table = Table(self.source.name, self.sheet, self.columns, frame, self.notes, block.surplus)
             yield replace(table, decimal_mark=self.decimal_mark, totals=self._totals or [], asides=sorted(self._asides))
+
+    def _table_of(self, batch: json_file.Batch) -> Table:
+        records, unit, self.share_read = (
+            list(batch.records.values()),
+            json_file.unit_of(self.json_shape),
+            batch.share_read,
+        )
+        columns = {key: np.fromiter([it.get(key) for it in records], object, len(records)) for key in batch.keys}
+        frame = pd.DataFrame(columns, pd.Index(list(batch.records), dtype="int64"), dtype=object, copy=False)
+        return Table(
+            self.source.name,
+            None,
+            _columns_of_keys(columns),
+            frame,
+            self.notes,
+            batch.broken,
+            records=records,
+            unit=unit,
+        )
 
     def _open_text(self, expected: Expected) -> None:
         match = matcher_for(expected)
@@ -247,7 +295,7 @@ class TableReader:
 
 
 @contextmanager
-def open_table(path: str | Path, sheet: str | None = None, expected: Expected = ()) -> Iterator[TableReader]:
+def open_table(path: str | Path | Source, sheet: str | None = None, expected: Expected = ()) -> Iterator[TableReader]:
     with open_source(path) as source:
         yield TableReader(source, sheet, expected)
 
@@ -269,6 +317,10 @@ def _columns(headings: dict[int, str]) -> list[Column]:
             label += f" ({column_letters(position)})"
         columns[label] = Column(label, heading, position)
     return list(columns.values())
+
+
+def _columns_of_keys(keys: Iterable[str]) -> list[Column]:
+    return [Column(key, key, position) for position, key in enumerate(keys)]
 
 
 def _rows_named(numbers: list[int]) -> str:

@@ -42,10 +42,9 @@ def write_table(
     check_table_name(path)
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
-        from kbshell.sheets.workbook_writer import Sheet, write_workbook
+        from kbshell.sheets.workbook_writer import write_workbook
 
-        rows = chain.from_iterable(frame.itertuples(index=False, name=None) for frame in frames)
-        write_workbook(path, [Sheet(sheet, chain([headings], rows), number_formats=number_formats(attributes))])
+        write_workbook(path, [sheet_of(sheet, headings, frames, attributes)])
     elif suffix == ".parquet":
         from kbshell.sheets.parquet import write_frames
 
@@ -55,6 +54,13 @@ def write_table(
         with replacing(path) as draft, draft.open("wb") as file:
             for number, text in enumerate(text_blocks(headings, frames, _SEPARATORS[suffix], attributes)):
                 file.write(text.encode("utf-8-sig" if bom and not number and not text.isascii() else "utf-8"))
+
+
+def sheet_of(name: str, headings: Sequence[str], frames: Iterable[pd.DataFrame], attributes: Attributes) -> Any:
+    from kbshell.sheets.workbook_writer import Sheet
+
+    rows = chain.from_iterable(frame.itertuples(index=False, name=None) for frame in frames)
+    return Sheet(name, chain([headings], rows), number_formats=number_formats(attributes))
 
 
 def text_blocks(

@@ -27,7 +27,7 @@ def check_output(path: Path, inputs: Iterable[str | Path | None], force: bool) -
     elif force or not path.stat().st_size:
         return
     elif os.path.exists(fingerprint := _fingerprint(path)):
-        context.meta[__name__] = fingerprint
+        context.meta[f"{__name__} {path}"] = fingerprint
         return
     else:
         reason = f"this file exists, and is not as kbshell {context.command.name} left it; add --force to replace it"
@@ -40,7 +40,7 @@ def remember_output(path: Path) -> None:
         if path.is_file():
             fingerprint = _fingerprint(path)
             fingerprint.parent.mkdir(0o700, parents=True, exist_ok=True)
-            click.get_current_context().meta.get(__name__, fingerprint).unlink(missing_ok=True)
+            click.get_current_context().meta.get(f"{__name__} {path}", fingerprint).unlink(missing_ok=True)
             fingerprint.touch()
 
 

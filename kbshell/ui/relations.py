@@ -39,10 +39,10 @@ def fact_tables(model: m.Model, settings: Iterable[str]) -> list[tuple[m.Relatio
     return tables
 
 
-def read_fact_tables(tables: list[tuple[m.Relation, Path]]) -> dict[str, object]:
+def read_fact_tables(model: m.Model, tables: list[tuple[m.Relation, Path]]) -> dict[str, object]:
     facts: dict[str, Any] = {}
     for relation, path in tables:
-        facts.setdefault(relation.name, []).extend(read_facts(path, relation))
+        facts.setdefault(relation.name, []).extend(read_facts(path, relation, model))
     return facts
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from typing import Any
 
 from kbshell.api.consultation import Base
 from kbshell.api.knowledge_base import KnowledgeBase
@@ -101,3 +102,19 @@ def with_certainty(text: str) -> str | Answer:
     found = _WITH_CERTAINTY.fullmatch(text)
     certainty = found and read_value(CERTAINTY, found[2])
     return Answer(found[1], certainty) if found and isinstance(certainty, float) else text
+
+
+def with_doubts(case: dict[Any, Any]) -> dict[Any, Any]:
+    """A case from a file, with an `Answer` for each `NAME (certainty)` and each object of a value and a certainty."""
+
+    def read(value: object, stated: object) -> object:
+        if isinstance(value, list):
+            value = [with_doubts(it) if isinstance(it, dict) else it for it in value]
+        elif isinstance(value, dict):
+            if value.keys() == {"value", "certainty"}:
+                return read(value["value"], value["certainty"])
+            return with_doubts(value)
+        certainty = None if stated is None else read_value(CERTAINTY, stated)
+        return Answer(value, certainty) if isinstance(certainty, float) else value
+
+    return {name: read(value, case.get(f"{name} (certainty)")) for name, value in case.items()}

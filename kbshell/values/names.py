@@ -156,6 +156,12 @@ def match_certainties(model: Model, headings: Iterable[H]) -> dict[H, str]:
 
 def check_spelling(model: Model, headings: Iterable[Hashable], given: Collection[str] = ()) -> None:
     """Refuses a column that nearly names an input which has none, since the input would pass for unknown."""
+    for _, _, reason in slips(model, headings, given):
+        raise KBError(reason)
+
+
+def slips(model: Model, headings: Iterable[Hashable], given: Collection[str] = ()) -> Iterator[tuple[str, str, str]]:
+    """Each such heading, with the input and what is wrong."""
     match, declared = heading_matcher(model), name_matcher([*model.attribute, *model.relation])
     names = {str(heading): match(str(heading)) for heading in headings}
     answered = {*names.values(), *map(declared, given)}
@@ -168,14 +174,16 @@ def check_spelling(model: Model, headings: Iterable[Hashable], given: Collection
     for heading in spare if absent else ():
         for stem, unit in _stems_and_units(heading):
             if (name := match(stem)) in absent and (own := model.inputs[name].unit) and UNIT.fullmatch(unit):
-                raise KBError(f"the column '{heading.strip()}' is not in {own}, as {name} must be; convert it first")
+                yield (
+                    heading,
+                    name,
+                    f"the column '{heading.strip()}' is not in {own}, as {name} must be; convert it first",
+                )
         spellings = {_letters(heading), _letters(_UNIT.sub("", heading))}
         for name, letters in absent.items():
             if any(_is_slip_for(spelling, letters) for spelling in spellings):
-                raise KBError(
-                    f"no column is headed {name}, but one is headed '{heading.strip()}'; "
-                    f"rename it, or if it is something else, add an empty column for {name}"
-                )
+                reason = f"no column is headed {name}, but one is headed '{heading.strip()}'; "
+                yield heading, name, f"{reason}rename it, or if it is something else, add an empty column for {name}"
 
 
 def concluded_headings(names: Iterable[str], taken: Iterable[str]) -> list[str]:

@@ -64,6 +64,10 @@ def cell_text(value: object, attribute: Attribute | None = None) -> str:
         return value.isoformat(" ")
     if isinstance(value, date):
         return value.isoformat()
+    if isinstance(value, dict) or (isinstance(value, list) and any(isinstance(it, dict | list) for it in value)):
+        from kbshell.values.json_text import encode
+
+        return encode(value)
     if isinstance(value, tuple):
         return f"({', '.join(map(_member, value))})"
     if isinstance(value, set | frozenset | list):

@@ -9,7 +9,7 @@ from openpyxl.styles import Font
 
 import kbshell
 from kbshell.diagnostics import KBError
-from kbshell.model import Column, Kind, Relation
+from kbshell.model import Column, Kind, Model, Relation
 from kbshell.sheets import table as table_module
 from kbshell.sheets.columns import read_relation
 from kbshell.sheets.table import open_table, read_table
@@ -287,10 +287,10 @@ def test_an_oversized_row_is_refused(saved, row, message):
 
 def test_the_rows_of_a_relation(saved):
     part = Relation("part", (Column("id"), Column("weight", Kind.NUMBER)))
-    assert read_relation(saved("Weight;note;ID\n1,5;x;007\n2;;b\n"), part) == (("007", 1.5), ("b", 2.0))
+    assert read_relation(saved("Weight;note;ID\n1,5;x;007\n2;;b\n"), part, Model()) == (("007", 1.5), ("b", 2.0))
     with pytest.raises(KBError, match=r"(?s)A3: id: .*unknown.*B2: weight: 'x' is not a number"):
-        read_relation(saved("id,weight\na,x\n,2\n"), part)
+        read_relation(saved("id,weight\na,x\n,2\n"), part, Model())
     with pytest.raises(KBError, match="row 4: this row holds totals"):
-        read_relation(saved("id,weight\na,1\nb,2\nTotal,3\n"), part)
+        read_relation(saved("id,weight\na,1\nb,2\nTotal,3\n"), part, Model())
     with pytest.raises(KBError, match=r"no column is headed 'weight'.*did you mean 'wieght'"):
-        read_relation(saved("id,wieght\na,1\n"), part)
+        read_relation(saved("id,wieght\na,1\n"), part, Model())

@@ -9,8 +9,9 @@ from kbshell.core.types import ANY, BOOLEAN
 from kbshell.engine.answers import after_steps, relational
 from kbshell.engine.columnar.blocks import BlockRun
 from kbshell.engine.columnar.columns import Codec, Rows, SlotColumn
-from kbshell.engine.columnar.inputs import Inputs, columns_of, no_input_among_columns, with_groups_spread
+from kbshell.engine.columnar.inputs import Inputs, columns_of, no_input_among_columns
 from kbshell.engine.columnar.outputs import detail_columns, goal_column, heading_of, joined, missing_column, remarks
+from kbshell.engine.columnar.records import with_groups_spread
 from kbshell.engine.reference.evaluator import Evaluator
 from kbshell.engine.reference.state import Answers
 
@@ -23,7 +24,7 @@ def run_table(
 ) -> pd.DataFrame:
     """A column for each goal, then `problems`. `common` answers hold for every row, whatever its cells say."""
     plan, codec = evaluator.plan, Codec()
-    inputs = Inputs(plan, with_groups_spread(frame, plan.model), common or {}, codec, plan.model)
+    inputs = Inputs(evaluator, with_groups_spread(frame, plan.model), common or {}, codec, plan.model)
     if plan.model.inputs and not inputs.given:
         raise no_input_among_columns(plan.model)
     size = _rows_a_block(plan, inputs, details)

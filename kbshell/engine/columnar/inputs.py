@@ -1,7 +1,7 @@
 """A DataFrame's columns as the answers of many cases."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -11,14 +11,18 @@ import pandas as pd
 
 from kbshell import model as m
 from kbshell.core.plan import Plan
-from kbshell.core.types import APPROXIMATE, Type
+from kbshell.core.types import ANY, APPROXIMATE, Type
 from kbshell.diagnostics import KBError
+from kbshell.engine.answers import relational
 from kbshell.engine.columnar.columns import Array, At, Codec, Rows, SlotColumn, placed
 from kbshell.engine.columnar.ratios import Ratios
+from kbshell.engine.columnar.records import nested_headings
+from kbshell.engine.reference.evaluator import Evaluator
 from kbshell.engine.reference.state import Answers
 from kbshell.values import CERTAINTY, BadValue, match_certainties, match_headings, read_values
-from kbshell.values.cells import LONGEST_EXACT
+from kbshell.values.cells import LONGEST_EXACT, is_blank
 from kbshell.values.distinct import as_moments, distinct_cells, moments_of
+from kbshell.values.json_text import unpacked
 from kbshell.values.numbers import noise_in
 
 _MOST_NAMES_LISTED = 12
@@ -39,9 +43,9 @@ class Inputs:
     """
 
     def __init__(
-        self, plan: Plan, frame: pd.DataFrame, common: Answers, codec: Codec, model: m.Model, prefix: str = ""
+        self, evaluator: Evaluator, frame: pd.DataFrame, common: Answers, codec: Codec, model: m.Model, prefix: str = ""
     ) -> None:
-        self._plan = plan
+        self._plan = plan = evaluator.plan
         self._codec = codec
         self.given: dict[int, Given] = {}
         self.mistakes: dict[int, list[str]] = defaultdict(list)
@@ -51,6 +55,11 @@ class Inputs:
                 self._read(plan.model.inputs[prefix + name], frame.iloc[:, headings.index(heading)])
         for heading, name in match_certainties(model, headings).items():
             self._doubt(prefix + name, frame.iloc[:, headings.index(heading)])
+        for heading, (name, *_) in nested_headings(model, headings).items() if model.relations else ():
+            if name in model.relation:
+                if plan.slot(name) in common or plan.slot(name) in self.given:
+                    raise KBError(f"{name} is given twice; leave out the column '{heading}'")
+                self._read_facts(evaluator, model.relation[name], frame.iloc[:, headings.index(heading)])
         for slot, (value, certainty) in common.items():
             held_as = plan.decisions[slot].type
             values = placed(held_as, len(frame), [(slice(None), codec.encode(value, held_as))])
@@ -78,6 +87,23 @@ class Inputs:
             else:
                 encoded = self._codec.encode_all([self._plan.held(slot, value) for value in values], held_as)
             self.given[slot] = Given(encoded[codes], known)
+
+    def _read_facts(self, evaluator: Evaluator, relation: m.Relation, cells: "pd.Series[Any]") -> None:
+        """A wrong cell leaves the relation incomplete. Plain text under one that rules derive is an earlier result."""
+        facts, slot, (codes, raws) = relational(evaluator).given, self._plan.slot(relation.name), distinct_cells(cells)
+        starts, wrong = list[Any](), dict[int, str]()
+        for code, raw in enumerate(raws):
+            is_result = isinstance(raw, str) and relation.name in self._plan.model.concluded and raw[:1] != "["
+            try:
+                answer = {} if is_result or is_blank(raw) else facts.read(relation, unpacked(raw))
+                starts.append(answer[slot][0] if answer else None)
+            except KBError as error:
+                wrong[code] = "; ".join(map(str, error.diagnostics))
+                starts.append(replace(facts.written[slot], complete=False))
+        for row in np.flatnonzero(np.isin(codes, list(wrong))).tolist():
+            self.mistakes[row].append(wrong[codes[row]])
+        known = np.array([start is not None for start in starts])
+        self.given[slot] = Given(self._codec.encode_all(starts, ANY)[codes], known[codes])
 
     def _doubt(self, name: str, cells: "pd.Series[Any]") -> None:
         """An empty cell leaves the answer certain; a wrong one makes it unknown."""
@@ -114,17 +140,6 @@ class Inputs:
             for row in np.flatnonzero(np.isin(codes, list(wrong))).tolist():
                 self.mistakes[row].append(wrong[codes[row]])
         return codes, [if_wrong if isinstance(value, BadValue) else value for value in values]
-
-
-def with_groups_spread(frame: pd.DataFrame, model: m.Model) -> pd.DataFrame:
-    """A column of mappings that is named for the start of some dotted names becomes a column for each of those."""
-    stems = {name[:at] for name in model.inputs if "." in name for at, mark in enumerate(name) if mark == "."}
-    while found := [heading for heading in frame.columns if heading in stems and heading not in model.attribute]:
-        stems.remove(stem := found[0])
-        records = [cell if isinstance(cell, Mapping) else {} for cell in frame[stem].tolist()]
-        parts = pd.DataFrame(records, index=frame.index, dtype=object).add_prefix(f"{stem}.")
-        frame = pd.concat([frame, parts], axis=1)
-    return frame
 
 
 def columns_of(answers: dict[int, Given], at: At, plan: Plan, rows: Rows) -> dict[int, SlotColumn]:

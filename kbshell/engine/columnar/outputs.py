@@ -92,6 +92,14 @@ def heading_of(goal: str, details: bool) -> str:
     return f"{goal} (concluded)" if goal in ("problems", *["missing"] * details) else goal
 
 
+def list_columns(results: pd.DataFrame, model: m.Model) -> list[str]:
+    """The headings of those that hold a list for each case."""
+    names = {str(heading): str(heading).removeprefix("probability(") for heading in results.columns}
+    return [
+        heading for heading, name in names.items() if name in model.lists or ("." in name and model.lists.owner(name))
+    ]
+
+
 def remarks(by_row: Mapping[int, Sequence[str]], count: int, separator: str) -> Any:
     """A column of text that is empty but for these rows."""
     codes = np.zeros(count, np.intp)

@@ -15,10 +15,11 @@ from kbshell import model as m
 from kbshell.core.numbers import exact
 from kbshell.core.plan import Plan
 from kbshell.core.types import TYPE_OF
+from kbshell.dependencies import tallied
 from kbshell.diagnostics import Diagnostic, KBError, suggestion
 from kbshell.engine.reference.state import Answers
 from kbshell.engine.relations.facts import Facts, Start, with_numbers
-from kbshell.values import BadValue, match_name, read_values
+from kbshell.values import BadValue, cell_text, match_name, read_values
 
 _MOST_MISTAKES = 10
 
@@ -46,7 +47,7 @@ class GivenFacts:
         return start
 
     def read(self, relation: m.Relation, raw: object) -> Answers:
-        return self.answer(relation, read_rows(relation, raw))
+        return self.answer(relation, read_rows(relation, raw, self._plan.model))
 
     def answer(self, relation: m.Relation, rows: list[m.Row]) -> Answers:
         """The answer that adds these facts to the written ones."""
@@ -61,9 +62,38 @@ def _held(relation: m.Relation, rows: list[m.Row]) -> list[m.Row]:
     return cast("list[m.Row]", with_numbers(relation, rows, exact))
 
 
-def read_rows(relation: m.Relation, raw: Any) -> list[m.Row]:
+def read_rows(relation: m.Relation, raw: Any, model: m.Model) -> list[m.Row]:
     """Typed facts from tuples, lists, mappings by column or a DataFrame; for one column, from bare values too."""
-    rows = _listed(relation, raw)
+    rows = _typed(relation, listed := _listed(relation, raw))
+    if hasattr(raw, "itertuples"):
+        if len(raw.columns) > len(relation.columns):
+            check_merging(model, relation, rows, lambda at: raw.iloc[at].to_dict(), range(1, len(rows) + 1))
+    elif rows is not listed and any(isinstance(row, Mapping) and len(row) > len(relation.columns) for row in listed):
+        check_merging(model, relation, rows, listed.__getitem__, range(1, len(rows) + 1))
+    return rows
+
+
+def check_merging(
+    model: m.Model, relation: m.Relation, rows: Sequence[m.Row], whole: Callable[[int], Any], numbers: Any
+) -> None:
+    """Refuses rows that differ only in a column which the relation lacks, where a total would then leave one out."""
+    if len(set(rows)) == len(rows) or relation.name not in tallied(model):
+        return
+    firsts: dict[m.Row, int] = {}
+    for at, row in enumerate(rows):
+        if (first := firsts.setdefault(row, at)) == at:
+            continue
+        one, other = (it if isinstance(it, Mapping) else {} for it in (whole(first), whole(at)))
+        for heading in {**one, **other}:
+            is_declared = match_name(str(heading), (column.name for column in relation.columns))
+            if not is_declared and cell_text(one.get(heading)) != cell_text(other.get(heading)):
+                raise KBError(
+                    f"rows {numbers[first]} and {numbers[at]} differ only in '{heading}', which {_signature(relation)} "
+                    "lacks, so they would count once; add that column to the relation, or make it a list"
+                )
+
+
+def _typed(relation: m.Relation, rows: list[Any]) -> list[m.Row]:
     width = len(relation.columns)
     if countOf(map(type, rows), tuple) < len(rows):
         rows = [_as_tuple(relation, row) for row in rows]
@@ -94,7 +124,7 @@ def read_fact(named: Callable[[str], m.Relation | None], name: str, raw: object)
     if relation := named(name):
         if raw is True and [column.kind for column in relation.columns] != [m.Kind.BOOLEAN]:
             raise KBError(f"name a fact: {_signature(relation)}")
-        return (relation.name, _held(relation, read_rows(relation, [raw]))[0]) if raw is not None else None
+        return (relation.name, _held(relation, _typed(relation, [raw]))[0]) if raw is not None else None
     for cut in (position for position, letter in enumerate(name) if letter == "(" and name.rstrip().endswith(")")):
         if relation := named(name[:cut].strip().strip("`")):
             (cells,) = csv.reader([" ".join(name.rstrip()[cut + 1 : -1].splitlines())], skipinitialspace=True)
@@ -106,7 +136,7 @@ def _read_pattern(relation: m.Relation, cells: list[str]) -> tuple[Any, ...]:
     """A row with None for each `_`."""
     blanks = {column for column, cell in enumerate(cells) if cell.strip() == "_"}
     columns = tuple(m.Column(c.name, m.Kind.TEXT) if at in blanks else c for at, c in enumerate(relation.columns))
-    (row,) = read_rows(replace(relation, columns=columns), [cells])
+    (row,) = _typed(replace(relation, columns=columns), [cells])
     return tuple(None if column in blanks else cell for column, cell in enumerate(row))
 
 

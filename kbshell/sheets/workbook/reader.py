@@ -57,6 +57,13 @@ def read_sheets(source: Source, sheet: str | None = None, *, formatting: bool = 
         return grids
 
 
+def visible_sheets(source: Source) -> list[str]:
+    with _explained(source), source.path.open("rb") as original:
+        file, _ = without_strays(source, original)
+        with CalamineWorkbook.from_filelike(file) as book:
+            return [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
+
+
 def read_formats(source: Source, grid: Grid, matters: Callable[[str], object]) -> dict[tuple[int, int], str]:
     """The cells' number formats that matter, as far as the kind of workbook tells them."""
     with _explained(source):

@@ -1,8 +1,14 @@
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from kbshell.ui.output import FINDINGS, say, say_json
+from kbshell.ui.case_options import list_options
+from kbshell.ui.output import FINDINGS, note, say, say_json
+
+if TYPE_CHECKING:
+    from kbshell.api.knowledge_base import KnowledgeBase
 
 
 @click.command("run", short_help="Run one case, or every row of a table.")
@@ -16,6 +22,7 @@ from kbshell.ui.output import FINDINGS, say, say_json
     help="Answers. For one in doubt: 'a=yes certainty 0.8'.",
 )
 @click.option("--facts", multiple=True, metavar="RELATION=TABLE", help="Add a table's rows to a relation.")
+@list_options
 @click.option("--steps", type=click.IntRange(0), default=0, metavar="N", help="Follow the 'next' rules for N steps.")
 @click.option("--show", "shown", multiple=True, metavar="NAME", help="Give this attribute or relation, not the goals.")
 @click.option("--draw", "drawn", metavar="RELATION", help="Draw a relation of two integers as a grid.")
@@ -26,7 +33,7 @@ from kbshell.ui.output import FINDINGS, say, say_json
 @click.option("--how", "proofs", multiple=True, metavar="NAME", help="Show how an attribute or a fact was reached.")
 @click.option("--explain", is_flag=True, help="Show how each goal was reached.")
 @click.option("--why-not", "wishes", multiple=True, metavar="NAME=VALUE", help="Show what kept out this value.")
-@click.option("--json", "as_json", is_flag=True, help="Print one case's result as JSON.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, or a table's as JSON Lines.")
 @click.option(
     "-o", "--output", type=click.Path(path_type=Path), help="Write a table's results, or a relation, to this file."
 )
@@ -40,6 +47,8 @@ def command(
     rest: tuple[str, ...],
     settings: tuple[str, ...],
     facts: tuple[str, ...],
+    lists: dict[str, Path],
+    key: tuple[str, ...],
     steps: int,
     shown: tuple[str, ...],
     drawn: str | None,
@@ -56,7 +65,10 @@ def command(
     details: bool,
     force: bool,
 ) -> None:
-    """Run one case given with --set, or every row of TABLE. With both, --set holds for every row."""
+    """Run one case given with --set, or every row of TABLE. With both, --set holds for every row.
+
+    TABLE may also be JSON or JSON Lines, and - is standard input.
+    """
     from kbshell.api.bundled import locate
     from kbshell.api.knowledge_base import load
     from kbshell.core.plan import MAX_FACTS
@@ -70,12 +82,8 @@ def command(
     tables = [word for word in rest if word not in pairs]
     if len(tables) > 1:
         raise click.UsageError(f"Give one table, not {len(tables)}. Answers are written --set NAME=VALUE.")
-    if (as_json or explain or proofs or wishes or drawn or document) and tables:
-        raise click.UsageError(
-            "--json, --explain, --how, --why-not, --draw and --document are for one case, not a table."
-        )
-    if not tables and (sheet or details):
-        raise click.UsageError("--sheet and --details need a TABLE.")
+    if not tables and (sheet or details or lists or key):
+        raise click.UsageError("--sheet, --details, --list and --key need a TABLE.")
     if as_json and drawn:
         raise click.UsageError("Choose between --json and --draw.")
     kb = with_goals(load(source, max_facts=max_facts or MAX_FACTS), shown)
@@ -86,23 +94,34 @@ def command(
         order, output = Order(document, output, force, kb), None
     fact_tables = relations.fact_tables(kb.model, facts)
     table = locate(tables[0], (".csv", ".xlsx")) if tables else None
+    check = partial(check_output, inputs=[table, *lists.values(), *relations.files_read(kb, fact_tables)], force=force)
     if output:
-        check_output(output, [table, *relations.files_read(kb, fact_tables)], force)
-    case = relations.read_fact_tables(fact_tables) | read_settings(kb.model, [*settings, *pairs])
+        check(output)
+    case = relations.read_fact_tables(kb.model, fact_tables) | read_settings(kb.model, [*settings, *pairs])
     if table:
-        from kbshell.ui.table_run import run_table_file
+        from kbshell.sheets.formats import open_source
+        from kbshell.sheets.json_file import only_case, shape_of
 
-        reasons_in = (language or kb.engine.language) if reasons else None
-        status = run_table_file(
-            kb, table, output=output, sheet=sheet, details=details, given=case, steps=steps, reasons_in=reasons_in
-        )
-        if output:
-            remember_output(output)
-        raise SystemExit(status)
+        file = click.get_current_context().with_resource(open_source(table))
+        shape, needs_one = shape_of(file), bool(explain or proofs or wishes or drawn or document)
+        may_be_one = needs_one or ((as_json or reasons) and shape == "object" and not (output or details))
+        if (own := only_case(file) if shape and may_be_one and not lists else None) is not None:
+            case = _with_settings(kb, own, case, file.name)
+        elif needs_one:
+            raise click.UsageError("--explain, --how, --why-not, --draw and --document are for one case, not a table.")
+        else:
+            from kbshell.api.list_files import ListFiles
+            from kbshell.ui.table_run import Job, run_table_file
+
+            reasons_in = (language or kb.engine.language) if reasons else None
+            things = ListFiles(kb.model, table, sheet, lists, key)
+            raise SystemExit(
+                run_table_file(file, Job(kb, things, output, as_json, details, case, steps, reasons_in, check))
+            )
     from kbshell.ui.results import explanation_text, result_lines
 
     written = relations.relations_to_write(kb, output) if output else []
-    result = relations.draw(kb, case, drawn, steps) if drawn else kb.run(case, steps)
+    result = relations.draw(kb, case, drawn, steps) if drawn else kb.run(case, steps, ignore_extra=bool(table))
     if output:
         relations.write_relations(result, written, output)
         remember_output(output)
@@ -116,8 +135,8 @@ def command(
     if as_json:
         data = result.to_json() | ({"how": how[0].to_json()} if how else {})
         data |= {"reasons": list(plain[0].sentences)} if reasons else {}
-        for key, asked in (("proofs", proved), ("why_not", why_not)):
-            data |= {key: {text: each.to_json() for text, each in asked.items()}} if asked else {}
+        for heading, asked in (("proofs", proved), ("why_not", why_not)):
+            data |= {heading: {text: each.to_json() for text, each in asked.items()}} if asked else {}
         say_json(data)
     else:
         elsewhere = [
@@ -133,3 +152,18 @@ def command(
             say("\n\n".join(filter(None, paragraphs)))
     if result.conflicts or result.problems:
         raise SystemExit(FINDINGS)
+
+
+def _with_settings(
+    kb: "KnowledgeBase", own: dict[str, object], settings: dict[str, object], file: str
+) -> dict[str, object]:
+    """A file's case may have keys that name nothing, as a table has such columns. `--set` may not."""
+    from kbshell.engine.answers import NoSuchInput
+    from kbshell.ui.settings import with_doubts
+
+    list(kb.engine.cells(settings, False))
+    try:
+        list(kb.engine.cells(own, False))
+    except NoSuchInput as error:
+        note(f"{file}: only inputs are read, and {error}")
+    return with_doubts(own) | settings

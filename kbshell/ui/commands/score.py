@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kbshell.learners.notes import percent
+from kbshell.ui.case_options import list_options
 from kbshell.ui.output import FINDINGS, note, say, say_json
 from kbshell.ui.stakes import stakes
 
@@ -22,6 +23,7 @@ _UNDECIDED = "(undecided)"
 @click.argument("source", metavar="KB")
 @click.argument("table")
 @click.option("--sheet", help="The sheet of TABLE to read.")
+@list_options
 @stakes
 @click.option("--rules", "all_rules", is_flag=True, help="Give every rule's record, however many there are.")
 @click.option("--calibration", type=click.Path(path_type=Path), help="Draw the probabilities against the rows' shares.")

@@ -50,7 +50,7 @@ class Conclusions:
         details: bool,
     ) -> None:
         self.plan, self._details, codec = plan, details, Codec()
-        self._sources = sources = Sources(plan, cases, tables, common, codec)
+        self._sources = sources = Sources(plan, evaluator, cases, tables, common, codec)
         self._outputs = {owner: _Output() for owner in plan.outside_in}
         self._missing: dict[int, list[str]] = {}
         self.goals = {o: [goal for goal in plan.goals if plan.lists.owner(goal) == o] for o in plan.outside_in}

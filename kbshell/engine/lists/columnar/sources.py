@@ -1,7 +1,7 @@
 """Tables of cases and of their things as sheets: joined by a key, or spread out from a column of lists."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,21 @@ from kbshell import model as m
 from kbshell.core.lists.plan import ListPlan
 from kbshell.diagnostics import KBError, counted
 from kbshell.engine.columnar.columns import EVERY_ROW, Array, At, Codec
-from kbshell.engine.columnar.inputs import Given, Inputs, no_input_among_columns, with_groups_spread
+from kbshell.engine.columnar.inputs import Given, Inputs, no_input_among_columns
 from kbshell.engine.columnar.ratios import Ratios
+from kbshell.engine.columnar.records import PATH, frame_of, local_model, nested_headings, with_groups_spread
 from kbshell.engine.lists.columnar.blocks import Sheet
+from kbshell.engine.reference.evaluator import Evaluator
 from kbshell.engine.reference.state import Answers
 from kbshell.paths import CASE, MOST_THINGS
-from kbshell.values import match_headings
+from kbshell.values import BadValue, match_headings, read_values
+from kbshell.values.cells import quoted
+from kbshell.values.json_text import unpacked
 from kbshell.values.names import check_spelling
 
 _SEQUENCES = list, tuple, np.ndarray
+_PRINTED = "[{'"
+_DASK_ADVICE = "; to keep Dask from making text of it, set dataframe.convert-string to False"
 
 
 @dataclass
@@ -38,17 +44,28 @@ class Sources:
     """
 
     def __init__(
-        self, plan: ListPlan, cases: pd.DataFrame, joined: Mapping[str, Joined], common: Answers, codec: Codec
+        self,
+        plan: ListPlan,
+        evaluator: Evaluator,
+        cases: pd.DataFrame,
+        joined: Mapping[str, Joined],
+        common: Answers,
+        codec: Codec,
     ) -> None:
         self._plan, self._joined, self._common, self._codec = plan, joined, common, codec
+        self._evaluator = evaluator
         self.sheets: dict[str, Sheet] = {}
         self.order: dict[str, At] = {CASE: EVERY_ROW}
         self.mistakes: dict[str, dict[int, list[str]]] = {}
         self._read(CASE, cases, np.arange(len(cases)))
 
     def _read(self, owner: str, frame: pd.DataFrame, parents: Array) -> None:
-        plan, model = self._plan, local_model(self._plan, owner)
-        frame = with_local_headings(frame, plan.lists.prefix(owner), model)
+        plan, model = self._plan, local_model(self._plan.written, owner)
+        prefix = plan.lists.prefix(owner)
+        frame = frame.rename(
+            columns=lambda heading: heading.removeprefix(prefix) if isinstance(heading, str) else heading
+        )
+        frame = _with_paths_gathered(with_groups_spread(frame, model), model)
         check_spelling(
             model,
             frame.columns,
@@ -59,10 +76,14 @@ class Sources:
         }
         spread: dict[str, Joined] = {}
         for listed in (each for each in plan.within[owner] if each in headings):
-            lengths, spread[listed] = _spread_out(frame[headings[listed]])
+            lengths, spread[listed] = _spread_out(
+                frame[headings[listed]], local_model(plan.written, listed), plan.lists.prefix(listed)
+            )
             frame = frame.copy(deep=False)
             frame[headings[listed]] = lengths
-        inputs = Inputs(plan, frame, {} if owner else self._common, self._codec, model, plan.lists.prefix(owner))
+        inputs = Inputs(
+            self._evaluator, frame, {} if owner else self._common, self._codec, model, plan.lists.prefix(owner)
+        )
         if (
             model.inputs
             and not inputs.given
@@ -94,19 +115,14 @@ class Sources:
                 inputs.mistakes[row].append(
                     f"{listed} is given as {lengths[row]}, but has {counted(sizes[row], 'row')} in its table"
                 )
-            for row in np.flatnonzero(sizes > MOST_THINGS).tolist():
-                raise KBError(
-                    f"{listed} has {sizes[row]:,} things in one case, and a case may hold at most {MOST_THINGS:,}"
-                )
+        if (most := sizes.max(initial=0)) > MOST_THINGS:
+            raise KBError(f"{listed} has {most:,} things in one case, and a case may hold at most {MOST_THINGS:,}")
         for row, reason in things.strays.items() if listed not in self._joined else ():
             inputs.mistakes[row].append(f"{listed}{reason}")
             known[row] = False
         inputs.given[slot] = Given(Ratios.of_integers(lengths), known)
         frame, blanks = things.frame, (lengths - sizes) * known
-        if blanks.sum() > MOST_THINGS:
-            raise KBError(
-                f"the lengths given for {listed} come to more than {MOST_THINGS:,} things of which nothing is known"
-            )
+        _check_blanks(listed, blanks.sum(dtype=float))
         if blanks.any():
             frame = frame.reset_index(drop=True).astype(object).reindex(range(len(frame) + blanks.sum()))
             parents = np.concatenate([parents, np.repeat(np.arange(count), blanks)])
@@ -117,44 +133,64 @@ class Sources:
         self._read(listed, frame if order is EVERY_ROW else frame.take(np.asarray(order)), parents[order])
 
 
-def local_model(plan: ListPlan, owner: str) -> m.Model:
-    """What the headings of an owner's table can mean."""
-    written, lists = plan.written, plan.lists
-    attributes = (
-        replace(
-            each, name=lists.local(each.name), item=None, step_of=None if each.name in written.inputs else each.name
+def _with_paths_gathered(frame: pd.DataFrame, model: m.Model) -> pd.DataFrame:
+    """Columns such as `people[2].age` become one of lists. A thing exists if it, or a later one, has a cell filled."""
+    found: dict[str, dict[int, dict[int, dict[str, Any]]]] = {}
+    paths = nested_headings(model, (heading for heading in frame.columns if PATH.fullmatch(str(heading))))
+    for heading, column in frame.items() if paths else ():
+        if heading in paths and (path := PATH.fullmatch(str(heading))):
+            name, (_, position, rest) = paths[heading][0], path.groups()
+            if not 0 < int(position) <= MOST_THINGS:
+                raise KBError(f"{heading}: the things of a list are numbered from 1 to {MOST_THINGS:,}")
+            rows, filled = found.setdefault(name, {}), np.flatnonzero(column.notna())
+            for row, cell in zip(filled.tolist(), column.iloc[filled].tolist(), strict=True):
+                if not isinstance(cell, str) or cell.strip():
+                    rows.setdefault(row, {}).setdefault(int(position), {})[rest] = cell
+    frame, blanks = frame.drop(columns=list(paths)), 0
+    headings = {name: heading for heading, name in match_headings(model, frame.columns).items()}
+    for name, rows in found.items():
+        cells: list[Any] = frame[headings[name]].tolist() if name in headings else [None] * len(frame)
+        for row, things in rows.items():
+            (stated,) = [None] if cells[row] is None else read_values(model.inputs[name], [cells[row]])
+            if isinstance(unpacked(cells[row]), _SEQUENCES):
+                cells[row] = BadValue(f"{name} is given twice: as a list, and by paths")
+            elif isinstance(stated, int) and stated < max(things):
+                cells[row] = BadValue(f"{name}[{max(things)}] is given, but the list has {stated}")
+            elif not isinstance(stated, BadValue):
+                length = stated if isinstance(stated, int) else max(things)
+                _check_blanks(name, blanks := blanks + length - len(things))
+                cells[row] = [things.get(at, {}) for at in range(1, length + 1)]
+        frame[headings.get(name, name)] = pd.Series(np.fromiter(cells, object, len(cells)), frame.index, object)
+    return frame
+
+
+def _check_blanks(listed: str, count: int) -> None:
+    if count > MOST_THINGS:
+        raise KBError(
+            f"the lengths given for {listed} come to more than {MOST_THINGS:,} things of which nothing is known"
         )
-        for each in written.attributes
-        if lists.owner(each.name) == owner
-    )
-    return m.Model(attributes=tuple(attributes), relations=() if owner else written.relations)
 
 
-def with_local_headings(frame: pd.DataFrame, prefix: str, model: m.Model) -> pd.DataFrame:
-    """A heading may begin with the item's name. A column of mappings becomes one for each dotted name."""
-    frame = frame.set_axis(
-        [heading.removeprefix(prefix) if isinstance(heading, str) else heading for heading in frame.columns], axis=1
-    )
-    return with_groups_spread(frame, model)
-
-
-def _spread_out(cells: "pd.Series[Any]") -> tuple[Any, Joined]:
+def _spread_out(cells: "pd.Series[Any]", model: m.Model, prefix: str) -> tuple[Any, Joined]:
     """The length of each list, or any other cell as it was, and the things of all the lists."""
     if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.type is list and (spread := _of_arrow(cells)):
         return spread
-    if cells.dtype != object and not isinstance(cells.dtype, pd.ArrowDtype):
+    if cells.dtype.kind not in "OU":
         return cells, Joined(pd.DataFrame(), np.zeros(0, np.intp))
     lengths, records, sizes, strays = cells.tolist(), list[Any](), np.zeros(len(cells), np.intp), {}
-    for row, cell in enumerate(lengths):
+    for row, cell in enumerate(map(unpacked, lengths)):
         if isinstance(cell, _SEQUENCES):
             lengths[row] = sizes[row] = len(cell)
             records.extend(cell)
+        elif isinstance(cell, Mapping):
+            lengths[row], strays[row] = None, " takes a list of things, even if there is only one"
+        elif isinstance(cell, str) and cell.startswith("["):
+            lengths[row], strays[row] = None, f": {quoted(cell)} is not JSON{_DASK_ADVICE * cell.startswith(_PRINTED)}"
     parents = np.repeat(np.arange(len(cells)), sizes)
     for at in (at for at, record in enumerate(records) if type(record) is not dict and not isinstance(record, Mapping)):
         row, records[at] = int(parents[at]), {}
         strays[row] = f"[{at - np.searchsorted(parents, row) + 1}] needs values by name"
-    frame = pd.DataFrame(records, index=range(len(records)), dtype=object)
-    return pd.Series(lengths, cells.index, object), Joined(frame, parents, strays)
+    return pd.Series(lengths, cells.index, object), Joined(frame_of(records, model, prefix), parents, strays)
 
 
 def _of_arrow(cells: "pd.Series[Any]") -> tuple[Any, Joined] | None:
