@@ -127,7 +127,7 @@ class Aggregate:
     """`count(condition)`, which has no operand, or `sum(operand where condition)` and its like.
 
     Over a list, the condition may be `EVERY`, and `count(list)` has the list for its operand. `second` holds the name
-    and the list after `for`. `kind` is that of its value.
+    and the list after `for`. `kind` is that of its value. The list that it goes `over` is known once it is hoisted.
     """
 
     function: Aggregator
@@ -135,6 +135,7 @@ class Aggregate:
     condition: Condition
     second: tuple[str, str] | None = None
     kind: Kind = field(default=Kind.NUMBER, compare=False, repr=False)
+    over: str | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -106,7 +106,7 @@ class Hoisting:
             )
         if shared := site.variables & _variables(m.walk(node)):
             raise Misplaced(f"?{min(shared)} is also used outside this aggregate over {over}; move its pattern inside")
-        chain = lists.chain(over)
+        chain, written = lists.chain(over), replace(written, over=over)
         kept = {listed for listed in site.seen if over not in lists.chain(listed)}
         parts = [part for child in m.children(node) for part in m.outside_aggregates(child)]
         inner = site._replace(

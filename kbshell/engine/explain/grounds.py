@@ -72,7 +72,8 @@ class Grounds(Phrasing):
 
     def cells_behind(self, slot: int) -> list[Ground]:
         """What an aggregate over a list rests on. A list's length is told only if nothing else is."""
-        tasks = self.explainer.behind(self.plan.decisions[slot])
+        decision = self.plan.decisions[slot]
+        tasks = self.explainer.behind(decision) if decision.stands_for else [(self.explainer.value, slot)]
         reads = [self.plan.decisions[read] for task, read, *_ in tasks if task == self.explainer.value]
         reads = [read for read in reads if not is_working(read)]
         cells = [read for read in reads if not (read.attribute and (read.attribute.cell_of or read.attribute).item)]
@@ -259,6 +260,8 @@ class Grounds(Phrasing):
 
     def _of_test(self, test: ir.Condition, holds: bool) -> list[Ground]:
         decisions, origin = self.plan.decisions, test.origin
+        if isinstance(test, ir.Test) and test.slot is not None and (witness := self.witness(decisions[test.slot])):
+            return witness
         if steps := [slot for slot in test.reads if is_working(decisions[slot])]:
             winners = () if holds else self.record.verdicts[steps[0]].firings
             return [ground for firing in winners for ground in self.of(firing.clause.condition)]
@@ -285,6 +288,12 @@ class Grounds(Phrasing):
                 complement = Message("{value}, which is {so}", value=self.value(figure), so=complement)
             return [Ground(complement, topics, self.compared(subject))]
         return [Ground(self.condition(origin, not holds), topics)]
+
+    def witness(self, decision: ir.Decision) -> list[Ground]:
+        """The one thing that makes `any` hold, or `all` fail, says more than that there is one."""
+        choice = decision.clauses[0].values[0] if decision.stands_for and decision.clauses else None
+        is_witnessed = isinstance(choice, ir.Choice) and self.explainer.truth(choice.condition) > 0
+        return self.of(choice.condition) if isinstance(choice, ir.Choice) and is_witnessed else []
 
     def _name(self, slot: int) -> str:
         return self.plan.decisions[slot].slot.name

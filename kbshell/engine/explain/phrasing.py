@@ -93,7 +93,7 @@ class Phrasing:
     def goes_by_question(self, name: str) -> bool:
         """A program's name for an answer is seldom a noun, but its question is always good language."""
         attribute = self.model.attribute[name]
-        is_named = attribute.called and attribute.kind is not m.Kind.BOOLEAN
+        is_named = (attribute.called or self.model.lists.owner(name)) and attribute.kind is not m.Kind.BOOLEAN
         return bool(attribute.ask) and not is_named and name in self.model.inputs and name not in self.model.concluded
 
     def amount(self, name: str, noun: str) -> str:
@@ -284,6 +284,8 @@ class Phrasing:
 
     def _list_of(self, node: m.Aggregate) -> str:
         """The deepest list that it mentions. One with a pattern goes over facts, unless it says otherwise."""
+        if node.over:
+            return node.over
         lists, parts = self.model.lists, [part for child in m.children(node) for part in m.walk(child)]
         if node.second or (node.function not in ("any", "all") and any(isinstance(p, m.Pattern) for p in parts)):
             return node.second[1] if node.second else CASE

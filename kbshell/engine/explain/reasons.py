@@ -190,12 +190,16 @@ class Reasoner:
         firings = sorted(certain, key=lambda firing: not firing.clause.rule.because)[:1] or firings[:_MOST_SIGNS]
         grounds = [ground for firing in firings for ground in self._why(decision, firing)]
         claim, working = self._claim(decision), self._working(firings[0].clause)
-        if _is_looked_up(firings[0].clause):
-            # Its formula is unreadable in words, and the facts that it found say all.
-            found = (
-                ground for slot in working.topics if isinstance(slot, int) for ground in self._case.cells_behind(slot)
-            )
-            grounds, working = [*grounds, *found], Ground("")
+        tally = next(iter(m.computed(firings[0].clause.conclusion)), None)
+        if isinstance(tally, m.Tally) and tally.written.kind is m.Kind.BOOLEAN:
+            slot, working = self._plan.slot(tally.attribute), Ground("")
+            grounds += self._case.witness(self._plan.decisions[slot]) or [self._case.state(slot)]
+        elif isinstance(tally, m.Tally):
+            # With a pattern the formula is unreadable in words, and the facts that it found say all.
+            is_looked_up = any(isinstance(node, m.Pattern) for node in m.walk(tally.written))
+            formula = Message("which is {formula}", formula=self._case.name(tally.attribute, is_own=True))
+            grounds = [*grounds, *self._case.cells_behind(self._plan.slot(tally.attribute))]
+            working = Ground("" if is_looked_up else formula)
         if working.words:
             claim = Joined(", ", (claim, working.words))
         is_last_resort = grounds and firings[0].clause.rule.condition is None and firings[0].clause.constant is not None
@@ -414,12 +418,6 @@ class Reasoner:
     def _words_of(self, clauses: Iterable[ir.Clause]) -> list[str]:
         """The author's own reasons."""
         return [self._case.because(clause.rule.because) for clause in clauses if clause.rule.because]
-
-
-def _is_looked_up(clause: ir.Clause) -> bool:
-    """Whether its value is that of an aggregate over a list with a pattern in it."""
-    tallies = [each for each in m.computed(clause.conclusion) if isinstance(each, m.Tally)]
-    return any(isinstance(node, m.Pattern) for tally in tallies for node in m.walk(tally.written))
 
 
 def _because(claim: str, grounds: Sequence[Ground], most: int = MOST_LISTED) -> str:

@@ -212,15 +212,15 @@ def test_an_aggregate_is_traced_to_its_things():
     assert {
         "The sum of the amount of each line is 1,204.00, because the amount of line 1 is 1,200.00 and the amount of "
         "line 2 is 4.00.",
-        "For at least one line the article of that line starts with “BAT”, because the article of line 2 is “BAT”.",
+        "The code of notice 1 is “batteries”, because the article of line 2 (“BAT”) starts with “BAT”.",
     } <= set(reasons.sentences)
 
 
 def test_a_thing_goes_by_its_name_if_it_has_one():
     text = "list pets of pet\nattribute pet.name: text\nattribute pet.age: integer\nattribute young: boolean\n"
     kb = kbshell.parse(f"{text}rule r\n    then young = all(pet.age < 3)\n")
-    assert kb.run({"pets": [{"age": 1}, {"name": "Rex", "age": 9}]}).reasons().sentences[1] == (
-        "For at least one pet the age of that pet is at least 3, because the age of Rex is 9."
+    assert kb.run({"pets": [{"age": 1}, {"name": "Rex", "age": 9}]}).reasons().sentences == (
+        "“Young” is false, because the age of Rex (9) is at least 3.",
     )
 
 

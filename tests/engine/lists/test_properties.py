@@ -160,7 +160,7 @@ def check_asking(rng):
     kb, case = KnowledgeBase(model), random_nested_case(model, rng, 1, longest=2)
     asked = kb.run(ask=lambda question: cell_at(case, question.attribute))
     assert asked.goals == roughly(kb.run(case).goals), (case, kb.text)
-    assert "term of" not in str(asked.how())
+    assert "term of" not in f"{asked.how()} {asked.reasons()} {kb.run(thinned(case, rng)).reasons()}"
 
 
 def check_missing(rng):
