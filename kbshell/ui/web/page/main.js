@@ -26,8 +26,8 @@ async function attempt(task) {
   try {
     await task(signal);
   } catch (error) {
-    const offline = message("The server did not answer. Your answers are kept.");
-    if (!signal.aborted) complain(error instanceof Refusal ? error.message : offline, again);
+    if (!(error instanceof Refusal)) reportError(error);
+    if (!signal.aborted) complain(error.message, again);
   }
   clearTimeout(timer);
   if (!signal.aborted) document.body.ariaBusy = false;
