@@ -25,6 +25,7 @@ from kbshell.ui.web.guard import Guard
 from kbshell.ui.web.page import page_files
 from kbshell.ui.web.refusals import MOST_MISTAKES, BadAnswers, word_refusals
 from kbshell.ui.web.views import absence_view, base_view, progress_view
+from kbshell.values.json_text import encode
 from kbshell.words import Joined, Message, say
 from kbshell.words.catalogues import catalogue, worded
 
@@ -95,10 +96,11 @@ def create_app(
         """The next question after these answers, or the result. It changes nothing on the server."""
         return progress_view(taken_up(turn), turn.ask)
 
-    @app.post("/api/run", response_model=messages.Outcome, response_model_exclude_unset=True)
-    def run_case(body: Annotated[bytes, Depends(_body)], reasons: bool = False) -> dict[str, Any]:
+    @app.post("/api/run", response_model=messages.Outcome)
+    def run_case(body: Annotated[bytes, Depends(_body)], reasons: bool = False) -> Response:
         """The result of one case. With `reasons`, it says why in plain sentences."""
-        return outcome_of(editions.latest().kb, body, reasons, language)
+        outcome = outcome_of(editions.latest().kb, body, reasons, language)
+        return Response(encode(outcome), media_type="application/json")
 
     @app.post("/api/why-not")
     def explain_absence(wish: messages.Wish) -> messages.Absence:

@@ -1,9 +1,7 @@
 """`/api/run`: a whole case in and its result out, described in the base's own inputs and goals."""
 
-import json
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from copy import deepcopy
@@ -16,9 +14,11 @@ from kbshell.engine.answers import Answer
 from kbshell.engine.conclusions import nested
 from kbshell.engine.result import Engine
 from kbshell.paths import CASE
+from kbshell.ui.settings import with_doubts
 from kbshell.ui.web import messages
 from kbshell.ui.web.refusals import MOST_MISTAKES, BadAnswers
 from kbshell.values import read_value
+from kbshell.values.json_text import decode
 from kbshell.words import Joined, Message
 
 _MOST_THINGS, MOST_THINGS_EXPLAINED = 10_000, 100
@@ -37,7 +37,7 @@ Schema = dict[str, Any]
 
 def outcome_of(kb: KnowledgeBase, body: bytes, reasons: bool, language: str | None) -> dict[str, Any]:
     try:
-        case = _case_in(body, kb.model)
+        case = _case_in(body)
         check_size(kb.engine, case, MOST_THINGS_EXPLAINED if reasons else _MOST_THINGS)
         result = kb.run(case)
     except KBError as error:
@@ -64,24 +64,15 @@ def check_size(engine: Engine, case: Mapping[str, object], most: int) -> None:
         raise KBError(Message("there may be at most {most} things in all the lists together", most=most))
 
 
-def _case_in(body: bytes, model: m.Model) -> dict[str, object]:
-    has_own = any(name.endswith(".certainty") for name in model.attribute)
-
-    def read_object(pairs: list[tuple[str, Any]]) -> object:
-        if len(entries := dict(pairs)) < len(pairs):
-            ((name, _),) = Counter(key for key, _ in pairs).most_common(1)
-            raise KBError(Message("{name} is given twice", name=name))
-        return Answer(**entries) if entries.keys() == {"value", "certainty"} and not has_own else entries
-
+def _case_in(body: bytes) -> dict[str, object]:
+    """As `kbshell run` reads one from a file."""
     try:
-        case = json.loads(body, object_pairs_hook=read_object)
-        # No reply could hold half of a surrogate pair.
-        json.dumps(case, ensure_ascii=False, default=lambda answer: answer.value).encode()
-    except (ValueError, RecursionError) as error:
-        raise error if isinstance(error, KBError) else KBError(f"the body is not JSON: {error}") from None
-    if not isinstance(case, dict):
-        raise KBError("the body must be a JSON object, with a value for each input")
-    return case
+        case, end = decode(text := body.decode("utf-8-sig").strip())
+    except ValueError as error:
+        raise KBError(f"the body is not JSON: {error}") from None
+    if not isinstance(case, dict) or end < len(text):
+        raise KBError("the body must be one JSON object, with a value for each input")
+    return with_doubts(case)
 
 
 def _culprit(words: str) -> str | None:
