@@ -155,7 +155,7 @@ class Layout:
             hoisting.presence[name] = m.Flag(self.flags[name])
             wording = m.Constant(noun)
         elif is_bounded:
-            hoisting.presence[name] = m.Compare(m.Ref(name), ">=", m.Ref(position))
+            hoisting.presence[name] = m.And((m.IsKnown(name), m.Compare(m.Ref(name), ">=", m.Ref(position))))
         if (own := f"{item}.name") in self.written.attribute:
             # The question for the name must read the same once it is answered.
             if (ask := hoisting.attributes[own].ask) and isinstance(wording, m.Template):
@@ -178,9 +178,11 @@ class Layout:
         site = self._site(f"the question for {attribute.name}", attribute, self.lists.owner(attribute.name))
         if attribute.ask:
             self._hoisted(attribute.ask, site)
-        if attribute.ask_if:
+        ask_if = attribute.ask_if and self._hoisted(attribute.ask_if, site)
+        if self.is_bounded and attribute.item and attribute.name in self.written.inputs:
+            ask_if = self._hoisting.guarded(self.lists.owner(attribute.name), ask_if)
+        if ask_if:
             otherwise = 0 if attribute.item else attribute.otherwise
-            ask_if = self._hoisted(attribute.ask_if, site)
             asking = replace(self._hoisting.attributes[attribute.name], ask_if=ask_if, otherwise=otherwise)
             self._hoisting.attributes[attribute.name] = asking
 

@@ -70,7 +70,10 @@ def shape_up_to(layout: Layout, length: int, owner: str = CASE) -> Shape:
 
 
 class Unrolling:
-    """`plan` is that of the layout's own model. In a bounded layout no list may be longer than its shape."""
+    """`plan` is that of the layout's own model. `holders` give the thing that each attribute belongs to.
+
+    In a bounded layout no list may be longer than its shape, and a rule keeps its one name in every thing.
+    """
 
     def __init__(self, layout: Layout, plan: Plan, shape: Shape) -> None:
         self._layout, self._lists, self._plan = layout, layout.lists, plan
@@ -80,6 +83,7 @@ class Unrolling:
         self._rules: list[m.Rule] = []
         self._hypotheses: list[m.Hypothesis] = []
         self._pairs: set[str] = set()
+        self.holders: dict[str, Instance] = {}
         source = layout.model
 
         self._fold_rules = {m.target(rule.conclusions[0]): rule for rule in source.rules}
@@ -153,6 +157,7 @@ class Unrolling:
         if attribute.item and layout.is_bounded:
             cell = replace(cell, high=len(thing.things[name]))
         self._attributes.append(cell)
+        self.holders[cell.name] = thing
         self._groups += (replace(each, attribute=cell.name) for each in layout.model.groups if each.attribute == name)
         fixed = thing.number if name == layout.positions.get(thing.owner) else layout.model.fact.get(name)
         self._facts += [] if fixed is None else [m.Fact(cell.name, fixed)]
@@ -166,12 +171,15 @@ class Unrolling:
         first = thing.around[self._lists.owner(thing.owner)] if thing.second else thing
         return replace(
             rule,
-            name=named_for(rule.name, first.path),
+            name=self._named(rule, first),
             condition=rule.condition and m.renamed(rule.condition, path),
             conclusions=tuple(m.renamed(conclusion, path) for conclusion in rule.conclusions),
             because=because,
             learned=learned,
         )
+
+    def _named(self, rule: m.Rule, thing: Instance) -> str:
+        return rule.name if self._layout.is_bounded else named_for(rule.name, thing.path)
 
     def _readable(self, thing: Instance) -> set[str]:
         return {attribute.name for owner in thing.around for attribute in self._layout.attributes[owner]}
@@ -179,7 +187,7 @@ class Unrolling:
     def _folded(self, name: str, fold: Fold, thing: Instance) -> Iterator[m.Rule]:
         """While a list's length is unknown, a rule that can never fire stands for the things that it may hold."""
         rule = self._fold_rules[name]
-        rule, target = m.Rule(named_for(rule.name, thing.path), None, (), place=rule.place), self.path(name, thing)
+        rule, target = m.Rule(self._named(rule, thing), None, (), place=rule.place), self.path(name, thing)
         container = thing.around[self._lists.owner(fold.lists[0])]
         members = container.below(fold.lists)
         if (owner := self._lists.owner(fold.term)) != fold.lists[-1]:
