@@ -4,21 +4,34 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from kbshell import model as m
+from kbshell.core.lists.plan import ListPlan
 from kbshell.core.plan import Plan
+from kbshell.dependencies import closure
 from kbshell.diagnostics import abridged
 
 
 def written_rules(model: m.Model) -> list[m.Rule]:
-    """One for each rule and row. Of a row's two rules it is the later, which has the author's conclusions."""
-    tables = {attribute.step_of for attribute in model.attributes}
-    return [rule for rule in model.rule.values() if rule.row or rule.name not in tables]
+    """One for each rule and row. Of the rules that bear its name it is the last, which has the author's conclusions."""
+    tables = {rule.row.table for rule in model.rules if rule.row}
+    rules = {rule.name: rule for rule in model.rules if not serves_a_list(model, m.target(rule.conclusions[0]))}
+    return [rule for rule in rules.values() if rule.row or rule.name not in tables]
+
+
+def written_model(plan: Plan) -> m.Model:
+    """Without what is added for lists."""
+    return plan.written if isinstance(plan, ListPlan) else plan.model
+
+
+def serves_a_list(model: m.Model, name: str) -> bool:
+    """Whether this is a hidden attribute, for an aggregate or for the name of a thing."""
+    return name in model.attribute and model.attribute[name].stands_for is not None
 
 
 def written_names(plan: Plan, name: str) -> list[str]:
-    """The name itself, or for a table's own attribute those that the table concludes."""
-    attribute = plan.model.attribute.get(name)
-    readers = plan.readers[plan.slot(name)] if attribute and attribute.step_of else ()
-    return list(dict.fromkeys(plan.decisions[slot].slot.name for slot in readers)) or [name]
+    """The name itself, or for a hidden attribute those that it helps to conclude."""
+    slots = closure(plan.slots[name], lambda slot: plan.readers[slot] if plan.decisions[slot].step_of else ())
+    written = (plan.decisions[slot] for slot in sorted(slots))
+    return list(dict.fromkeys(decision.slot.name for decision in written if not decision.step_of)) or [name]
 
 
 def spoken_of(rule: m.Rule) -> str:

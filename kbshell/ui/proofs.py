@@ -21,6 +21,11 @@ def proof_options(command: Callable[..., None]) -> Callable[..., Any]:
         click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON."),
         click.option("--unknowns", is_flag=True, help="Also cover the cases in which some answers are not known."),
         click.option(
+            "--length",
+            type=click.IntRange(1),
+            help="Cover lists of up to so many things.  [default: 3, or less if nested]",
+        ),
+        click.option(
             "--timeout",
             "seconds",
             type=click.FloatRange(0, 1e6, min_open=True),
@@ -49,14 +54,23 @@ def proved(description: str, prove: Callable[[Callable[[float, float | None], No
     return proof.result()
 
 
-def scope(unknowns: bool) -> str:
-    return "in every case, with or without unknown answers" if unknowns else "in every fully answered case"
+def scope(unknowns: bool, length: int | None) -> str:
+    lists = f" whose lists have at most {length} thing{'s' * (length > 1)}" if length else ""
+    return (
+        f"in every case{lists}, with or without unknown answers" if unknowns else f"in every fully answered case{lists}"
+    )
 
 
-def say_findings(findings: Sequence["Finding"]) -> None:
+def findings_as_json(findings: Sequence["Finding"], length: int | None) -> dict[str, Any]:
+    return {"findings": [finding.to_json() for finding in findings]} | ({"length": length} if length else {})
+
+
+def say_findings(findings: Sequence["Finding"], length: int | None) -> None:
     for finding in findings:
         say(f"{f'{finding.place}: ' if finding.place else ''}{finding.kind}: {finding.message}")
         if finding.case is not None and finding.telling:
             case = (finding.old_case or {}) | finding.case
             given = [f"{name} = {show_value(case[name])}" for name in finding.telling if name in case]
             say(f"    when {'; '.join(given) or 'nothing is answered'}")
+    if findings and length:
+        say(f"Lists were covered up to a length of {length}; --length sets another.")

@@ -15,7 +15,7 @@ from kbshell.authoring.proving.logic import Term, any_of, both, either, equal, n
 from kbshell.authoring.proving.lookups import Lookup
 from kbshell.authoring.proving.search import Search
 from kbshell.authoring.proving.space import Case
-from kbshell.authoring.rows import spoken_of, written_names, written_rules
+from kbshell.authoring.rows import serves_a_list, spoken_of, written_names, written_rules
 from kbshell.core import ir
 from kbshell.core.ir import Clause, Decision, Step
 from kbshell.core.numbers import near
@@ -40,14 +40,16 @@ class Redundancy:
         self._plan = plan = encoding.plan
         step_of = {decision.index: step for step in plan.steps for decision in step.decisions}
         self._chains: dict[str, list[list[Step]]] = defaultdict(list)
-        self._contenders: dict[str, tuple[Decision, Clause]] = {}
+        self._contenders: dict[str, list[tuple[Decision, Clause]]] = {}
         for step in plan.steps:
             own = _written(step)
             winners = [winner for decision in own for winner in winners_read_by(plan, decision)]
             before = {id(each): each for winner in winners if (each := step_of[winner.index]) is not step}
             for name in {clause.rule.name for decision in (*winners, *own) for clause in decision.clauses}:
                 self._chains[name].append([*before.values(), step])
-            self._contenders.update(pair for decision in own for pair in _contenders(plan, decision))
+            for name, pair in (each for decision in own for each in _contenders(plan, decision)):
+                self._contenders.setdefault(name, []).append(pair)
+        self._hidden = {d.index for d in plan.decisions if serves_a_list(plan.model, d.slot.name)}
         left_out = {clause.rule.name for slot in encoding.inexact for clause in plan.decisions[slot].clauses}
         self.rules = [
             rule
@@ -89,8 +91,10 @@ class Redundancy:
 
     def _note(self, state: State) -> list[tuple[Firing, ...]]:
         """Gives the firings that decided each slot."""
-        self._fired.update(f.clause.rule.name for firings in state.firings.values() for f in firings if f.certainty)
-        spoken = [v.firings for v in state.verdicts.values() if v.source is not Source.SILENCED]
+        tried = (firings for slot, firings in state.firings.items() if slot not in self._hidden)
+        self._fired.update(f.clause.rule.name for firings in tried for f in firings if f.certainty)
+        verdicts = (verdict for slot, verdict in state.verdicts.items() if slot not in self._hidden)
+        spoken = [v.firings for v in verdicts if v.source is not Source.SILENCED]
         self._decided.update(f.clause.rule.name for firings in spoken for f in firings if self._has_say(f.clause))
         return spoken
 
@@ -99,7 +103,8 @@ class Redundancy:
 
     def _has_say(self, clause: Clause) -> bool:
         """To win within its table decides nothing yet, unless the row has no second rule for its conclusions."""
-        return clause.rule is self._plan.model.rule[clause.rule.name]
+        last = self._plan.slots[m.target(self._plan.model.rule[clause.rule.name].conclusions[0])][0]
+        return self._plan.decisions[clause.slot].step_of == self._plan.decisions[last].step_of
 
     def _ever(self, name: str, seen: set[str]) -> bool:
         """Whether the rule can come to be among those `seen`."""
@@ -177,9 +182,9 @@ class Redundancy:
 
     def _contends(self, name: str, seen: set[str]) -> bool:
         """For a row of a `min` or `max` table with formulas. It is idle where another fires with as good a value."""
-        if name in seen:
-            return True
-        decision, extreme = self._contenders[name]
+        return any(name in seen or self._contends_in(name, seen, *pair) for pair in self._contenders[name])
+
+    def _contends_in(self, name: str, seen: set[str], decision: Decision, extreme: Clause) -> bool:
         (call,), (own,) = m.computed(extreme.conclusion), (c for c in decision.clauses if c.rule.name == name)
         beats = operator.le if isinstance(call, m.Call) and call.function.startswith("min") else operator.ge
 

@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Sequence
 from datetime import date, datetime, time
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ def samples_of(space: Space, plans: Sequence[Plan]) -> Samples:
     choices = [[*_few_values(attribute), *[None] * space.partial] for attribute in space.inputs.values()]
     is_listed = all(choice and choice[0] is not None for choice in choices)
     if not is_listed or math.prod(map(len, choices)) > _SAMPLES:
-        return Samples(_random_cases(space, plans), False)
+        return Samples(sorted(_random_cases(space, plans), key=partial(_longest_list, space)), False)
     cases = [
         {name: value for name, value in zip(space.inputs, values, strict=True) if value is not None}
         for values in product(*choices)
@@ -37,6 +38,10 @@ def samples_of(space: Space, plans: Sequence[Plan]) -> Samples:
     # A case may also give rows to a relation, or leave an input to its rules.
     is_whole = space.partial or all(answered is True for answered in space.answered.values())
     return Samples(cases, is_whole and not any(plan.model.relations for plan in plans))
+
+
+def _longest_list(space: Space, case: Case) -> int:
+    return max((length for name in space.lengths if isinstance(length := case.get(name), int)), default=0)
 
 
 def _few_values(attribute: m.Attribute) -> Sequence[m.Value]:

@@ -35,6 +35,8 @@ class Space:
         self._constants: dict[tuple[type, Any], Term] = {}
         self.answered = {name: z3.FreshBool() if partial or name in optional else True for name in inputs}
         self.values = {slot: self._variable(a) for a in inputs.values() for slot in slots_of(a)}
+        self.lengths = [name for name, each in inputs.items() if each.cell_of and each.cell_of.item]
+        self.niceties[:0] = [self.niceties[0] + self._no_longer_than(most) for most in (1, 2) if self.lengths]
 
     def constant(self, value: Any) -> Term:
         if isinstance(value, bool):
@@ -75,6 +77,8 @@ class Space:
 
     def narrowings(self) -> Iterator[list[Term]]:
         """Parts of the space that are far easier to search."""
+        if self.lengths:
+            yield self._no_longer_than(1)
         if recent := self.calendar.recent():
             yield recent
         texts = [self.values[Slot(name)] for name, attribute in self.inputs.items() if attribute.kind is m.Kind.TEXT]
@@ -88,6 +92,9 @@ class Space:
             for name, value in case.items()
             if not isinstance(value, bool | str | frozenset)
         ]
+
+    def _no_longer_than(self, most: int) -> list[Term]:
+        return [self.values[Slot(name)] <= most for name in self.lengths]
 
     def _decoded(self, kind: m.Kind, term: Term) -> Any:
         if kind is m.Kind.BOOLEAN:

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 
 from kbshell import model as m
+from kbshell.authoring.proving.bounded import Bounded, length_for
 from kbshell.authoring.proving.calendars import calendar_for
 from kbshell.authoring.proving.encoding import Encoding
 from kbshell.authoring.proving.findings import Finding, FindingKind
@@ -21,7 +22,6 @@ from kbshell.authoring.rows import listed, spoken_of, written_names
 from kbshell.core.ir import Decision
 from kbshell.core.plan import Plan
 from kbshell.diagnostics import abridged
-from kbshell.engine.answers import evaluator_for, read_case
 from kbshell.engine.missing import impasses
 from kbshell.engine.reference.state import UNCONCLUDED, Conflict, Source, State
 
@@ -32,9 +32,14 @@ _MOST_NAMED = 5
 Progress = Callable[[float, float | None], None]
 
 
-def verify(plan: Plan, unknowns: bool = False, seconds: float = 10, progress: Progress | None = None) -> list[Finding]:
-    """No finding means that there is proof of none. `seconds` is the solver's time for each single question."""
-    return _Verifier(plan, unknowns, seconds).findings(progress)
+def verify(
+    plan: Plan, unknowns: bool = False, seconds: float = 10, progress: Progress | None = None, length: int | None = None
+) -> list[Finding]:
+    """No finding means that there is proof of none, in lists as long as `length_for` says.
+
+    `seconds` is the solver's time for each single question.
+    """
+    return _Verifier(Bounded(plan, length_for([plan], length)), unknowns, seconds).findings(progress)
 
 
 def inputs_behind(plan: Plan, name: str) -> tuple[str, ...]:
@@ -48,13 +53,14 @@ def _is_one_sided(decision: Decision) -> bool:
 
 
 class _Verifier:
-    def __init__(self, plan: Plan, unknowns: bool, seconds: float) -> None:
-        self._plan = plan
-        self._evaluator = evaluator_for(plan)
+    def __init__(self, bounded: Bounded, unknowns: bool, seconds: float) -> None:
+        self._plan = plan = bounded.plan
+        self._bounded, self._evaluator, self._run = bounded, bounded.evaluator, bounded.run
         space = Space(
             plan.model.inputs, plan.model.inputs.keys() & plan.model.concluded, unknowns, calendar_for([plan])
         )
         self._encoding = Encoding(plan, space)
+        bounded.keep_from_largest(space, self._encoding.cells)
         self._search = Search(space, seconds, samples_of(space, [plan]), [])
         self._lookups = lookups_of(self._encoding, self._evaluator, self._search)
         for slot, lookup in self._lookups.items():
@@ -72,10 +78,12 @@ class _Verifier:
         plan, cells = self._plan, self._encoding.cells
         free = self._encoding.inexact
         faults: dict[str, tuple[Decision, Term]] = {}
-        for decision in plan.decisions:
+        typical = [decision for decision in plan.decisions if self._bounded.is_typical(decision.slot.name)]
+        for decision in typical:
+            is_there = self._presence(decision.slot.name)
             unencoded = dict.fromkeys((clause.rule.name for clause in decision.clauses), False)
             for name, fault in (unencoded | cells[decision.index].faults).items():
-                faults[name] = decision, either(faults.get(name, (decision, False))[1], fault)
+                faults[name] = decision, either(faults.get(name, (decision, False))[1], both(is_there, fault))
         redundancy = Redundancy(self._encoding, self._evaluator, self._search, self._lookups)
         for case in self._search.samples.cases:
             state = self._run(case)
@@ -83,11 +91,14 @@ class _Verifier:
             self._faulty |= {problem.rule: case for problem in state.problems}
             self._contested |= {conflict.attribute: case for conflict in state.conflicts}
         checks: list[tuple[str, str, Callable[[], Iterator[Finding]]]] = [
-            *((d.slot.name, f"{d.slot} can have a conflict", partial(self._conflicts, d)) for d in plan.decisions),
-            *((goal, f"{goal} always has a value", partial(self._gap, goal)) for goal in plan.goals),
+            *((d.slot.name, f"{d.slot} can have a conflict", partial(self._conflicts, d)) for d in typical),
+            *(
+                (goal, f"{goal} always has a value", partial(self._gap, goal))
+                for goal in filter(self._bounded.is_typical, plan.goals)
+            ),
             *(
                 (d.slot.name, f"{d.slot} can lack a value unnoticed", partial(self._hidden_gap, d))
-                for d in plan.decisions
+                for d in typical
                 if d.lack_is_tested and d.index not in plan.goal_slots and not _is_one_sided(d)
                 if not d.step_of
             ),
@@ -109,9 +120,29 @@ class _Verifier:
                     found.append(self._finding("undecided", name, f"whether {doubt}: {undecided}"))
             if progress:
                 progress(done + 1, len(checks))
+        found = list(self._as_written(found))
         # The solver finds an attribute's conflicts in an order of its own.
         found.sort(key=lambda f: (0, f.attribute, [*map(self._order, f.rules)]) if f.kind == "conflict" else (1,))
         return list(self._shortened(found))
+
+    def _presence(self, name: str) -> Term:
+        return self._bounded.presence(name, self._encoding.cells)
+
+    def _as_written(self, found: list[Finding]) -> Iterator[Finding]:
+        """What is found in several things of a list is said of the first."""
+        bounded, firsts = self._bounded, dict[object, str]()
+        for finding in found:
+            path, name = finding.attribute, bounded.declared(finding.attribute)
+            if firsts.setdefault((finding.kind, name, finding.rules), path) != path:
+                continue
+            if finding.case is None or not bounded.has_lists:
+                yield replace(finding, attribute=name, message=finding.message.replace(path, name))
+                continue
+            state, case = self._run(finding.case), bounded.given(finding.case)
+            message, path = (bounded.renumbered(text, state) for text in (finding.message, path))
+            # The thing of a row that is open has no position, so its list stands for it.
+            cell = None if path == name else path.partition("[row ")[0]
+            yield replace(finding, attribute=name, message=message, case=case, path=cell)
 
     def _order(self, name: str) -> tuple[str, int]:
         row = self._plan.model.rule[name].row
@@ -138,8 +169,13 @@ class _Verifier:
 
     def _idleness(self, redundancy: Redundancy, rule: m.Rule) -> Iterator[Finding]:
         """Among very many conflicts, it says nothing that a rule is idle."""
-        if written_names(self._plan, m.target(rule.conclusions[0]))[0] not in self._countless["conflict"]:
-            yield from redundancy.findings(rule)
+        if written_names(self._plan, m.target(rule.conclusions[0]))[0] in self._countless["conflict"]:
+            return
+        for finding in redundancy.findings(rule):
+            if self._bounded.rests_on_lengths(rule.name):
+                message = f"{finding.message}, with lists of up to {self._bounded.length}; longer ones may need it"
+                finding = replace(finding, kind="undecided", message=message)
+            yield finding
 
     def _left_free(self) -> Iterator[Finding]:
         model = self._plan.model
@@ -151,9 +187,6 @@ class _Verifier:
                 listed = ", ".join((name, *others[:_MOST_NAMED])) + (", ..." if others[_MOST_NAMED:] else "")
                 message = f"{listed} rest{'' if others else 's'} on {reason}, which the solver cannot follow"
                 yield self._finding("undecided", name, message)
-
-    def _run(self, case: Case) -> State:
-        return self._evaluator.evaluate(read_case(self._evaluator, case))
 
     def _conflicts(self, decision: Decision) -> Iterator[Finding]:
         """One for each set of rules that can tie."""
@@ -172,7 +205,7 @@ class _Verifier:
                     yield self._conflict(conflict, each)
             self._countless["conflict"].update(name for _ in islice(pairs, 1))
             return
-        formula = cell.conflict
+        formula = both(self._presence(name), cell.conflict)
         for _ in range(_MOST_SHOWN):
             case = self._search.case(formula, lambda case: conflict_in(case) is not None, readable=True)
             case = self._contested.get(name) if case is None and formula is False else case
@@ -198,19 +231,23 @@ class _Verifier:
             return
         behind = [plan.decisions[slot] for slot in sorted(plan.ancestry(plan.slots[goal]))]
         names = {d.slot.name for d in behind} | {clause.rule.name for d in behind for clause in d.clauses}
-        troubles = (term for d in behind for term in (cells[d.index].conflict, *cells[d.index].faults.values()))
+        troubles = (
+            both(self._presence(d.slot.name), either(cells[d.index].conflict, *cells[d.index].faults.values()))
+            for d in behind
+        )
         unknown = any_of(negated(either(cells[slot].known, cells[slot].barred)) for slot in plan.slots[goal])
+        unknown = both(self._presence(goal), unknown)
 
         def confirms(case: Case) -> bool:
             state = self._run(case)
             troubled = {conflict.attribute for conflict in state.conflicts} | {
                 problem.rule for problem in state.problems
             }
-            return any(
-                state.certainties[slot] in (0, UNCONCLUDED) for slot in plan.slots[goal]
-            ) and troubled.isdisjoint(names)
+            lacks = any(state.certainties[slot] in (0, UNCONCLUDED) for slot in plan.slots[goal])
+            return lacks and troubled.isdisjoint(names) and self._bounded.is_present(goal, state)
 
-        lookups = [self._lookups[d.index] for d in behind if d.index in self._lookups]
+        typical = (d.index for d in behind if self._bounded.is_typical(d.slot.name))
+        lookups = [self._lookups[slot] for slot in typical if slot in self._lookups]
         # The solver is not told of very many gaps, so it could be slow to find one.
         in_tables = self._gaps_in(goal, [lookup for lookup in lookups if lookup.grid.is_long], confirms)
         case = self._search.case(both(not in_tables, unknown, negated(any_of(troubles))), confirms, readable=True)
@@ -237,7 +274,7 @@ class _Verifier:
             for box in lookup.gaps:
                 with suppress(Undecided):
                     case = lookup.case_in(box, readable=True)
-                    if case is None or not confirms(case) or self._run(case).certainties[decision.index] != UNCONCLUDED:
+                    if case is None or not confirms(case) or not self._is_unconcluded(decision, self._run(case)):
                         continue
                     beside = tuple(row.entry.rule.name for row in grid.neighbours(box, lookup.whole)[:_MOST_NAMED])
                     rows = self._listed(beside).removeprefix(f"{' or '.join(tables)} ")
@@ -251,6 +288,9 @@ class _Verifier:
         self._bordering.update(gap.rules for gap in gaps)
         return gaps
 
+    def _is_unconcluded(self, decision: Decision, state: State) -> bool:
+        return state.certainties[decision.index] == UNCONCLUDED and self._bounded.is_present(decision.slot.name, state)
+
     def _hidden_gap(self, decision: Decision) -> Iterator[Finding]:
         """A case for which no rule gives the attribute a value, so that a goal takes its default unnoticed."""
         plan, cells, slot = self._plan, self._encoding.cells, decision.index
@@ -260,7 +300,7 @@ class _Verifier:
 
         def misled(case: Case) -> list[int]:
             state = self._run(case)
-            if state.certainties[slot] != UNCONCLUDED:
+            if not self._is_unconcluded(decision, state):
                 return []
             other = State(len(plan.decisions), state.answers)
             for step in plan.steps:
@@ -268,7 +308,8 @@ class _Verifier:
                 other.certainties[slot] = 0.0
             return [g for g in sorted(goals) if state.verdicts[g].source is Source.DEFAULT and other.values[g] is None]
 
-        if not goals or self._search.case(cells[slot].unconcluded, lambda case: True) is None:
+        lacks = both(self._presence(decision.slot.name), cells[slot].unconcluded)
+        if not goals or self._search.case(lacks, lambda case: True) is None:
             return
         others = self._encoding.if_unknown(slot)
         # The cell of a long grid does not say which of its rows fire.
@@ -277,11 +318,8 @@ class _Verifier:
         formula = any_of(
             both(cells[g].known, negated(any_of([others[g].known, *cells[g].fired.values()]))) for g in goals
         )
-        if (
-            case := self._search.case(
-                both(cells[slot].unconcluded, formula), lambda case: bool(misled(case)), readable=True
-            )
-        ) is not None:
+        case = self._search.case(both(lacks, formula), lambda case: bool(misled(case)), readable=True)
+        if case is not None:
             goal = plan.decisions[misled(case)[0]].slot
             message = f"{decision.slot} gets no value, and so {goal} falls to its default"
             finding = self._finding("gap", decision.slot.name, message, case=case)
@@ -304,7 +342,8 @@ class _Verifier:
             names = [p.rule for p in self._run(case).problems if p.message == message and p.rule in adders] or names
             self._blamed.update(names := list(dict.fromkeys(names)))
         rules = tuple(name for name in names if name in self._plan.model.rule)
-        yield self._finding("fault", decision.slot.name, f"{', '.join(names)}: {message}", rules, case)
+        where = self._bounded.faulty_cell(name, case) or decision.slot.name
+        yield self._finding("fault", where, f"{', '.join(names)}: {message}", rules, case)
 
     def _finding(
         self, kind: FindingKind, name: str, message: str, rules: tuple[str, ...] = (), case: Case | None = None

@@ -6,7 +6,7 @@ import click
 
 from kbshell.ui.case_options import list_options
 from kbshell.ui.output import FINDINGS, note, say, say_json
-from kbshell.ui.proofs import proof_options, proved, say_findings, scope
+from kbshell.ui.proofs import findings_as_json, proof_options, proved, say_findings, scope
 
 if TYPE_CHECKING:
     from kbshell.api.knowledge_base import KnowledgeBase
@@ -26,26 +26,35 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="Write every change of a row to this table.")
 @click.option("--force", is_flag=True, help="Replace an existing file.")
 def command(
-    old_source: str, new_source: str, as_json: bool, unknowns: bool, seconds: float, table: str | None, **cases: Any
+    old_source: str,
+    new_source: str,
+    as_json: bool,
+    unknowns: bool,
+    length: int | None,
+    seconds: float,
+    table: str | None,
+    **cases: Any,
 ) -> None:
     """Prove that OLD and NEW give the same goals in every case, or show cases in which they do not."""
     from kbshell.api.knowledge_base import load
+    from kbshell.authoring.proving.bounded import length_for
     from kbshell.authoring.proving.comparing import compare
 
     old, new = load(old_source), load(new_source)
     if not table and any(cases.values()):
         raise click.UsageError("--sheet, --list, --key, --facts and -o need --cases.")
+    length = length_for([old.engine.plan, new.engine.plan], length)
     review = _review(old, new, table, **cases) if table else None
     findings = proved(
-        "Comparing", lambda advance: compare(old.engine.plan, new.engine.plan, unknowns, seconds, advance)
+        "Comparing", lambda advance: compare(old.engine.plan, new.engine.plan, unknowns, seconds, advance, length)
     )
     if as_json:
         rows = review.to_json() if review else {}
-        say_json({"findings": [finding.to_json() for finding in findings]} | rows)
+        say_json(findings_as_json(findings, length) | rows)
     else:
-        say_findings(findings)
+        say_findings(findings, length)
         if not findings:
-            say(f"Proved: every goal has the same value and certainty {scope(unknowns)}.")
+            say(f"Proved: every goal has the same value and certainty {scope(unknowns, length)}.")
         if review:
             say("\n".join(review.lines()))
     if findings or (review and review.has_findings):
