@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kbshell import model as m
+from kbshell.authoring.rows import written_model
 from kbshell.core import ir
 from kbshell.core.ir import Clause, Decision
 from kbshell.core.plan import Plan
@@ -65,21 +66,23 @@ class Possibilities:
         constants = {clause.constant for clause in decision.clauses if True in self.truths(clause.condition)}
         if decision.is_input or decision.is_total or decision.attribute is None or None in constants:
             return None
+        if decision.step_of and not decision.clauses:  # A thing's position.
+            return None
         constants |= {hypothesis.value for hypothesis in decision.hypotheses}
         return (constants if self.bar_to_default(decision) else constants | {decision.default}) - {None}
 
 
 def lint(plan: Plan) -> list[Diagnostic]:
-    possibilities = Possibilities(plan)
+    possibilities, model = Possibilities(plan), written_model(plan)
     findings = [
         *_unused(plan),
-        *_unused_functions(plan.model),
+        *_unused_functions(model),
         *_values_never_concluded(plan),
         *_never_false(plan, possibilities),
         *_denials_of_the_unasked(plan),
-        *_idle_defaults(plan, possibilities),
-        *_idle_triples(plan.model),
-        *_twin_hypotheses(plan.model),
+        *_idle_defaults(plan, model, possibilities),
+        *_idle_triples(model),
+        *_twin_hypotheses(model),
     ]
     shown = _few_for_each_table(list(dict.fromkeys(findings)), plan.model)
     return [Diagnostic(message, place, None, "warning", code) for code, place, message in shown]
@@ -140,7 +143,7 @@ def _unused_functions(model: m.Model) -> Iterator[_Finding]:
 def _values_never_concluded(plan: Plan) -> Iterator[_Finding]:
     for decision in plan.decisions:
         attribute, member = decision.attribute, decision.slot.member
-        if attribute is None or decision.is_input or decision.fact is not None:
+        if attribute is None or decision.is_input or decision.fact is not None or decision.step_of:
             continue
         given = {decision.default, *(c.constant for c in decision.clauses), *(h.value for h in decision.hypotheses)}
         if member is not None:
@@ -179,7 +182,7 @@ def _never_false(plan: Plan, possibilities: Possibilities) -> Iterator[_Finding]
                 continue
             decision = plan.decisions[test.slot]
             if decision.fact is None and decision.type is BOOLEAN:
-                name, member = decision.slot
+                name, member = (plan.decisions[decision.reads[0]] if decision.step_of else decision).slot
                 text = write_condition(m.Flag(name) if member is None else m.Has(name, member))
                 advice = f"conclude 'not {text}' somewhere" if decision.default is False else "give it 'default no'"
                 yield "never-false", place, f"'not {text}' is never true: nothing can make it false; {advice}"
@@ -195,19 +198,18 @@ def _denials_of_the_unasked(plan: Plan) -> Iterator[_Finding]:
                 others = [part for part in ir.walk(*conditions) if isinstance(part, ir.Status | ir.Test)]
                 knows = plan.ancestry(read for part in others if part is not test for read in part.reads)
                 if knows.isdisjoint(plan.ancestry(asked.ask_if.reads)):
-                    doubt = (
-                        f"'{write_condition(test.origin)}' is unknown where {write_name(asked.slot.name)} is not asked"
-                    )
+                    lack = "there is no thing" if asked.step_of else f"{write_name(asked.slot.name)} is not asked"
+                    doubt = f"'{write_condition(test.origin)}' is unknown where {lack}"
                     yield "unasked-denial", clause.rule.place, f"{doubt}; {mend_for(asked, test)}"
 
 
-def _idle_defaults(plan: Plan, possibilities: Possibilities) -> Iterator[_Finding]:
-    for attribute in plan.model.attributes:
+def _idle_defaults(plan: Plan, model: m.Model, possibilities: Possibilities) -> Iterator[_Finding]:
+    for attribute in model.attributes:
         decisions = [plan.decisions[slot] for slot in plan.slots[attribute.name]]
         if attribute.default is None or decisions[0].is_total:
             continue
         bars = [possibilities.bar_to_default(decision) for decision in decisions]
-        if decisions[0].fact is not None:
+        if attribute.name in model.fact:
             reason = "a fact fixes the value"
         elif bars[0] and all(bars):
             rule = bars[0].rule

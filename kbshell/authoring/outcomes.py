@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from xml.etree import ElementTree
 
 from kbshell import model as m
-from kbshell.authoring.rows import listed, written_rules
+from kbshell.authoring.rows import listed, serves_a_list, written_rules
 from kbshell.authoring.testing import Outcome
 from kbshell.core import ir
 from kbshell.core.types import plain
@@ -27,16 +27,17 @@ def failure_text(outcome: Outcome) -> str:
     return "\n".join([*map(str, outcome.failures), *lines])
 
 
-def rules_reached(outcome: Outcome) -> set[str]:
+def rules_reached(model: m.Model, outcome: Outcome) -> set[str]:
     """Those that fire. A row must also not be outranked within its table, or the last would always be reached."""
     plan, reached = outcome.result.engine.plan, set()
-    extremes = plan.model.rule.keys() - {rule.name for rule in written_rules(plan.model)}
-    for firings in outcome.result.record.firings.values():
+    for slot, firings in outcome.result.record.firings.items():
         best: dict[str, int] = {}
+        firings = [] if serves_a_list(plan.model, plan.decisions[slot].slot.name) else firings
         for rule in (firing.clause.rule for firing in firings if firing.certainty):
             row = rule.row
-            if not row or row.table in extremes or best.setdefault(row.table, row.precedence) == row.precedence:
-                reached.add(rule.name)
+            # Only a `min` or `max` table with formulas has a rule of its own name.
+            if not row or row.table in model.rule or best.setdefault(row.table, row.precedence) == row.precedence:
+                reached.add(rule.name if rule.name in model.rule else rule.name.rpartition(" for ")[0])
     return reached
 
 

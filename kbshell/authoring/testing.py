@@ -19,6 +19,8 @@ from kbshell.values import show_value
 
 @dataclass(frozen=True)
 class Outcome:
+    """The expectations of its `test` are those of the plan that the result was run on."""
+
     test: m.TestBlock
     result: Result
     failures: tuple[Diagnostic, ...]
@@ -45,7 +47,7 @@ def run_test(kb: KnowledgeBase, test: m.TestBlock) -> Outcome:
         if result.explainer.truth(node := result.engine.plan.expectation(check)) <= 0
     ]
     failures += [Diagnostic(message, test.place) for message in _surprises(test, result)]
-    return Outcome(test, result, tuple(failures))
+    return Outcome(replace(test, expectations=expectations), result, tuple(failures))
 
 
 def _found(condition: ir.Condition, result: Result) -> str:

@@ -5,9 +5,10 @@ from itertools import groupby
 
 from kbshell import model as m
 from kbshell.authoring.graphs.graph import Graph, Role
-from kbshell.authoring.rows import written_names
+from kbshell.authoring.rows import written_model, written_names
 from kbshell.core.plan import Plan
-from kbshell.dependencies import slots_read
+from kbshell.core.tables import without_tables
+from kbshell.dependencies import goals_of, slots_read
 from kbshell.diagnostics import KBError
 from kbshell.engine.explain.steps import Explanation
 from kbshell.language.writer import write_conclusion, write_condition, write_name
@@ -15,28 +16,34 @@ from kbshell.language.writer import write_conclusion, write_condition, write_nam
 
 def dependency_graph(plan: Plan, subject: str | None, with_rules: bool) -> Graph:
     """An arrow from each attribute or relation to what it helps to decide, through the rules if they are wanted."""
-    model, graph, goals = plan.model, Graph("LR"), set(plan.goals)
-    slots = range(len(plan.decisions)) if subject is None else sorted(plan.ancestry(plan.slots[subject]))
-
-    steps = {attribute.name for attribute in model.attributes if attribute.step_of}
+    model, graph = written_model(plan), Graph("LR")
+    lists, goals, concluded = model.lists, set(goals_of(model)), model.concluded
+    wanted = plan.slots if subject is None else (subject, *lists.chain(lists.owner(subject)))
+    slots = sorted(plan.ancestry(slot for name in wanted for slot in plan.slots[name]))
+    written = {*(attribute.name for attribute in model.attributes if not attribute.step_of), *model.relation}
+    filled = {table.name: table.fills for table in model.tables}
 
     def node(name: str) -> int:
-        return graph.node(name, name, "goal" if name in goals else "derived" if name in model.concluded else "input")
+        return graph.node(name, name, "goal" if name in goals else "derived" if name in concluded else "input")
 
     def feed(part: m.Node | None, end: int, label: str = "") -> None:
         for slot in slots_read(part, model) if part else ():
-            if slot.name not in steps:
+            if slot.name in written:
                 graph.link(node(slot.name), end, label)
 
-    shown = {name: node(name) for name in (plan.decisions[slot].slot.name for slot in slots) if name not in steps}
+    shown = {name: node(name) for name in (plan.decisions[slot].slot.name for slot in slots) if name in written}
     for attribute in (attribute for attribute in model.attributes if attribute.name in shown):
         feed(attribute.ask_if, shown[attribute.name], "asked if")
+        if attribute.name in model.inputs and (owner := lists.owner(attribute.name)):
+            graph.link(node(owner), shown[attribute.name], "each")
     for hypothesis in (hypothesis for hypothesis in model.hypotheses if hypothesis.attribute in shown):
         for triple in hypothesis.triples:
             feed(triple.evidence, shown[hypothesis.attribute])
+    model = without_tables(model)
     for rule in model.rules:
         name = rule.row.table if rule.row else rule.name
-        ends = ((c, target) for c in rule.conclusions for target in written_names(plan, m.target(c)))
+        ends = [(c, target) for c in rule.conclusions for target in written_names(plan, m.target(c))]
+        ends += [(m.Add(listed, m.Constant(1)), listed)] if (listed := filled.get(name)) else []
         for conclusion, end in ((conclusion, shown[target]) for conclusion, target in ends if target in shown):
             if with_rules:
                 graph.link(box := graph.node(("rule", name), name, "rule"), end)

@@ -47,6 +47,7 @@ def command(
     if settings:
         graph = views.proof_graph(kb.run(read_settings(kb.model, [*settings, *pairs])).how(name))
     else:
+        name = name and kb.model.lists.declared(name)
         graph = views.learned_tree(plan, name) if tree else views.dependency_graph(plan, name, with_rules)
     if output is None:
         say(render(graph).rstrip("\n"))

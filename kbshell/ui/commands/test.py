@@ -55,7 +55,7 @@ def _run(source: str) -> list[tuple[str, str]]:
     tests, reached = [], set[str]()
     for test in kb.model.tests:
         outcome = run_test(kb, test)
-        reached |= rules_reached(outcome)
+        reached |= rules_reached(kb.engine.plan.model, outcome)
         tests.append((test.name, failure_text(outcome) if outcome.failures else ""))
         if outcome.failures:
             say(f'FAILED "{test.name}"\n{tests[-1][1]}\n')
