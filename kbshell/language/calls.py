@@ -139,6 +139,8 @@ class CallReader(ExpressionReader, ABC):
             or self.symbols.lists.of_item.get(name, listed.name) != listed.name
         ):
             raise self.mistake("the thing needs a plain name that nothing else has, such as 'other'", node.children[1])
+        if name == listed.item:
+            self.mention(Symbol("item", name), node.children[1])
         outer = self.seconds
         self.seconds = outer | {name: listed.name}
         try:

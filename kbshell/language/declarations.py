@@ -63,6 +63,7 @@ def read_head(reader: Reader, node: Node) -> None:
         item = reader.text(node.children[3])
         if "." in item or item == name:
             raise reader.mistake("one of a list's things needs a name of its own, without a dot", node.children[3])
+        reader.mention(Symbol("item", item), node.children[3])
         reader.meaning.domains = (Domain(m.Kind.INTEGER, cite(name), name, low=0, high=MOST_THINGS, item=item),)
         return
     if node.type == "attribute":

@@ -141,16 +141,23 @@ class ExpressionReader(Reader, ABC):
                 raise self.mistake("in this text a brace starts a {name}; for the brace itself, write {{", node)
             else:
                 name = template_name(match[1])
-                name = name if name in self.symbols.lists.of_item else self.attribute_named(name, node).name
+                if name in self.symbols.lists.of_item:
+                    self.mention(Symbol("item", name), node)
+                else:
+                    name = self.attribute_named(name, node).name
                 parts += literal, m.Ref(name)
                 literal = ""
         return m.Template(tuple(part for part in (*parts, literal + text[position:]) if part))
 
     def reason(self, node: Node) -> str:
-        text = self.text(node)
-        for part in m.worded(text, self.symbols.attributes).parts if "{" in text else ():
+        text, items = self.text(node), self.symbols.lists.of_item
+        for part in (
+            m.worded(text, {*self.symbols.attributes, *items}).parts
+            if "{" in text and self.mentions is not None
+            else ()
+        ):
             if isinstance(part, m.Ref):
-                self.mention(Symbol("attribute", part.attribute), node)
+                self.mention(Symbol("item" if part.attribute in items else "attribute", part.attribute), node)
         return text
 
     def variable_name(self, node: Node) -> str:

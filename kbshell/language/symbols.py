@@ -53,7 +53,7 @@ class Domain:
 class Symbol(NamedTuple):
     """Something with a name. A value or a group belongs to the attribute `owner`."""
 
-    sort: Literal["attribute", "relation", "function", "value", "group", "rule", "table", "variable"]
+    sort: Literal["attribute", "item", "relation", "function", "value", "group", "rule", "table", "variable"]
     name: str
     owner: str = ""
 

@@ -30,8 +30,9 @@ def scopes(line):
         (STATEMENT_KEYWORDS, "{} x", "storage.type"),
         (CLAUSE_KEYWORDS, "    {} x", "keyword.control"),
         (USAGE, "    if {}(x) > 1", "support.function"),
+        (("lines", "line.extras"), "list {} of x", "entity.name.function"),
         (TYPE_NAMES, "attribute x: {}", "support.type"),
-        (("android", "floor", "ничего", "priority"), "    if x = {}", "meta.word"),
+        (("android", "floor", "ничего", "priority", "line.no", "lines[1].in"), "    if x = {}", "meta.word"),
     ],
 )
 def test_the_editors_grammar_knows_the_languages_words(words, line, scope):

@@ -1,5 +1,6 @@
 """What may be typed at the cursor: the grammar says which sorts of thing, and the declarations say which."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Literal, NamedTuple
@@ -17,6 +18,7 @@ from kbshell.language.writer import write_name, write_value
 from kbshell.model import Kind
 
 _PHRASES = {"at": "at least", "many": "many of", "one": "one of", "conflict": "conflict on"}
+_JOINED = re.compile(r"((?:[^\W\d]\w*(?:\[[0-9]+\])?\.)+)\w*$")
 
 
 class Offer(NamedTuple):
@@ -33,16 +35,31 @@ def complete(analysis: Analysis, before_cursor: str) -> tuple[str, list[Offer]]:
     if last.startswith("#"):
         return "", []
     typed = last if last and (last[0] in '"`?' or t.is_word(last)) else ""
+    joined = None if re.match(r"(attribute|list) \S*$", line) else _JOINED.search(line[-200:])
+    is_name = joined and (typed[:1] != '"' or line[: joined.start() - joined.end()].endswith("{"))
+    if joined and is_name and (offers := list(_after(joined[1], analysis.symbols))):
+        return joined[0], offers
     if typed == line:
         return typed, list(_keywords(t.STATEMENT_KEYWORDS))
     if typed.startswith('"') and typed.rfind("{") > typed.rfind("}"):
-        return typed.rpartition("{")[2], list(_attributes(analysis.symbols))
+        return typed.rpartition("{")[2], [*_attributes(analysis.symbols), *_items(analysis.symbols)]
     words = t.words_of(text[: len(text) - len(typed)])
     if words[:1] == ("table",) and BAR in line:
-        offers: Iterable[Offer] = _in_cell(analysis, text[: len(text) - len(typed)], words)
+        offers = list(_in_cell(analysis, text[: len(text) - len(typed)], words))
     else:
-        offers = _offers(analysis, words) if words else ()
+        offers = list(_offers(analysis, words)) if words else []
     return typed, [offer for offer in offers if offer.sort == "value" or not typed.startswith('"')]
+
+
+def _after(stem: str, symbols: Symbols) -> Iterator[Offer]:
+    """The attributes that may follow `person.`, `people[2].`, `other.` or `customer.`."""
+    prefixes = [symbols.lists.declared(stem)]
+    if stem.count(".") == 1 and not any(name.startswith(prefixes[0]) for name in symbols.attributes):
+        # The `for` that names a second thing is typed after its uses, so this may be one of any list.
+        prefixes = list(map(symbols.lists.prefix, symbols.lists))
+    for name, domain in symbols.attributes.items():
+        for start in filter(name.startswith, prefixes):
+            yield Offer(write_name(stem + name.removeprefix(start)), "attribute", _noun(domain))
 
 
 def _in_cell(analysis: Analysis, text: str, words: tuple[str, ...]) -> Iterator[Offer]:
@@ -75,8 +92,10 @@ def _offers(analysis: Analysis, words: tuple[str, ...]) -> Iterator[Offer]:
         yield from _keywords((*POLICIES, "priority", "from"))
     elif takes_word and words[-1] == "is":
         yield from _keywords(STATES)
+    elif words[-1] == "in" and words[-3:-2] == ("for",):
+        yield from (offer for offer in _attributes(symbols) if _spelt(offer.text) in symbols.lists)
     elif takes_word and words[-1] == "in":
-        yield from (Offer(write_name(name), "group") for name in symbols.groups.get(_spelt(words[-2]), ()))
+        yield from (Offer(write_name(name), "group") for name in symbols.groups.get(_owner(words[-2], symbols), ()))
         if words[-3:] == ("expect", "problem", "in"):
             rules = (s.parsed for s in analysis.statements if s.keyword == "rule" and s.parsed.tree)
             yield from (Offer(rule.words[1], "rule") for rule in rules)
@@ -84,7 +103,7 @@ def _offers(analysis: Analysis, words: tuple[str, ...]) -> Iterator[Offer]:
         yield from _keywords((*TYPE_NAMES, *expected & {"many"}))
     else:
         if takes_word and _may_use_name(words, expected):
-            yield from _attributes(symbols)
+            yield from _attributes(symbols, by_path=words[0] == "test" and words.count("(") == words.count(")"))
             for name, columns in symbols.relations.items():
                 yield Offer(write_name(name), "relation", f"({', '.join(column.name for column in columns)})")
         if t.VARIABLE in expected:
@@ -95,7 +114,8 @@ def _offers(analysis: Analysis, words: tuple[str, ...]) -> Iterator[Offer]:
 
 def _may_use_name(words: tuple[str, ...], expected: frozenset[str]) -> bool:
     """False where a name is being made up."""
-    return t.VARIABLE in expected or words[0] in ("goal", "hypothesis") or words[-1] in ("of", "on", "next")
+    follows_link = words[-1] in ("of", "on", "next") and words[0] != "list"
+    return t.VARIABLE in expected or words[0] in ("goal", "hypothesis") or follows_link
 
 
 def _owner_of_value(words: tuple[str, ...], symbols: Symbols) -> Domain | None:
@@ -111,7 +131,14 @@ def _owner_of_value(words: tuple[str, ...], symbols: Symbols) -> Domain | None:
         opening = len(words) - 1 - words[::-1].index("(")
         if ")" not in words[opening:] and words[opening - 1] in ("in", "=", "default"):
             name = words[1] if words[opening - 1] == "default" else words[opening - 2]
-    return symbols.attributes.get(_spelt(name)) if name else None
+    return symbols.attributes.get(_owner(name, symbols)) if name else None
+
+
+def _owner(word: str, symbols: Symbols) -> str:
+    """The attribute that a word names, perhaps by a path. Any other head may be the name of a second thing."""
+    name = symbols.lists.declared(_spelt(word))
+    others = (symbols.lists.prefix(listed) + name.partition(".")[2] for listed in symbols.lists)
+    return next((each for each in (name, *others) if each in symbols.attributes), name)
 
 
 def _spelt(word: str) -> str:
@@ -124,8 +151,17 @@ def _values(domain: Domain, symbols: Symbols) -> Iterator[Offer]:
         yield Offer(text, "value", f"a value of {domain.name}")
 
 
-def _attributes(symbols: Symbols) -> Iterator[Offer]:
-    return (Offer(write_name(name), "attribute", domain.noun) for name, domain in symbols.attributes.items())
+def _attributes(symbols: Symbols, by_path: bool = False) -> Iterator[Offer]:
+    for name, domain in symbols.attributes.items():
+        yield Offer(write_name(symbols.lists.example(name) if by_path else name), "attribute", _noun(domain))
+
+
+def _items(symbols: Symbols) -> Iterator[Offer]:
+    return (Offer(write_name(item), "attribute", f"one of {listed}") for listed, item in symbols.lists.items())
+
+
+def _noun(domain: Domain) -> str:
+    return f"a list of {domain.item}" if domain.item else domain.noun
 
 
 def _keywords(words: Iterable[str]) -> Iterator[Offer]:

@@ -34,5 +34,5 @@ def _concluding(analysis: Analysis, name: str) -> list[str]:
         write_name(rule.name)
         for rule in rules
         if isinstance(rule, m.Rule | m.Table)
-        and name in (rule.outputs if isinstance(rule, m.Table) else map(m.target, rule.conclusions))
+        and name in ((*rule.outputs, rule.fills) if isinstance(rule, m.Table) else map(m.target, rule.conclusions))
     ]

@@ -10,6 +10,7 @@ from kbshell.language.analysis import Analyser, Analysis
 from kbshell.language.notes import cite
 from kbshell.language.source import plain_text
 from kbshell.language.writer import write_name, write_value
+from kbshell.paths import CASE
 from kbshell.ui.lsp.occurrences import Occurrence, declaration, occurrences, statements_with
 
 Edits = dict[Place, str]
@@ -17,16 +18,20 @@ Edits = dict[Place, str]
 
 def rename(analyses: list[Analysis], target: Occurrence, typed: str) -> Edits:
     """The new spelling for each place, which names its file by its real path."""
-    name = _name(typed, target)
+    name, lists = _name(typed, target), analyses[0].symbols.lists
+    owner = lists.owner(target.symbol.name) if target.symbol.sort == "attribute" else CASE
+    if target.symbol.sort == "attribute" and lists.owner(name) not in (CASE, owner):
+        raise KBError(
+            f"cannot rename to {cite(name)}: that would make it an attribute of each {lists[lists.owner(name)]}"
+        )
+    # Of a thing's attribute, only the part after the item's name changes.
+    part = name.removeprefix(lists.prefix(owner))
+    name = lists.prefix(owner) + part
     found = [(analysis, list(occurrences(analysis, target))) for analysis in analyses]
     renamed = replace(target, symbol=target.symbol._replace(name=name))
     if name != target.symbol.name and any(declaration(analysis, renamed) for analysis in analyses):
         raise KBError(f"the {renamed.symbol} is already declared")
-    edits = {
-        replace(use.place, file=os.path.realpath(use.place.file)): _spelling(name, use)
-        for _, uses in found
-        for use in uses
-    }
+    edits = dict(_edit(part, use) for _, uses in found for use in uses)
     for analysis, uses in found:
         _check_readable(analysis, target)
         _check_outcome(analysis, edits, renamed, len(uses))
@@ -46,13 +51,19 @@ def _name(typed: str, target: Occurrence) -> str:
     return name
 
 
+def _edit(name: str, use: Occurrence) -> tuple[Place, str]:
+    """A longer name is written afresh, as it may come to need backticks."""
+    place, before, after = use.within or (use.place, "", "")
+    return replace(place, file=os.path.realpath(place.file)), _spelling(before + name + after, use)
+
+
 def _spelling(name: str, use: Occurrence) -> str:
     if use.symbol.sort == "variable":
         return f"?{name}"
     if use.in_text:
         return t.quote(write_name(name))[1:-1]
     mark = use.spelling[0]
-    if mark in '"`' and t.is_word(use.symbol.name):
+    if mark in '"`' and t.is_word(use.symbol.name) and not use.within:
         # The old name could stand bare, so its quotes are there to tell a value from an attribute.
         return t.quote(name, mark)
     return write_value(name) if use.symbol.sort == "value" else write_name(name)

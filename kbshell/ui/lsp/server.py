@@ -28,6 +28,7 @@ _OFFER_KINDS = {
 }
 _OUTLINE_KINDS = {
     "attribute": types.SymbolKind.Field,
+    "list": types.SymbolKind.Class,
     "relation": types.SymbolKind.Struct,
     "group": types.SymbolKind.Enum,
     "rule": types.SymbolKind.Method,

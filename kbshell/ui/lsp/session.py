@@ -9,8 +9,8 @@ from pygls import uris
 from pygls.lsp.server import LanguageServer
 
 from kbshell.api.facts import source_of, with_table_rows
+from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.authoring.lint import lint
-from kbshell.core.plan import Plan
 from kbshell.diagnostics import Diagnostic, KBError, Place
 from kbshell.language.analysis import Analysis
 from kbshell.model import Model
@@ -29,7 +29,7 @@ _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.Diagnos
 def _findings(model: Model) -> list[Diagnostic]:
     """Lint, with the rows that tables keep in files. A mistake in such a file is shown at its table."""
     try:
-        return lint(Plan(with_table_rows(model)))
+        return lint(KnowledgeBase(with_table_rows(model)).engine.plan)
     except KBError as error:
         tables = {str(source_of(table)): table.place for table in model.tables}
         return [

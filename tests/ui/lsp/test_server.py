@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from pygls.exceptions import JsonRpcException
 
@@ -250,3 +252,84 @@ def test_rows_in_a_file_are_linted_and_their_mistakes_shown_at_the_table(project
     editor.change(main, text + "\n")
     (found,) = editor.diagnostics(main)
     assert "fees.csv, B2" in found.message and found.range.start.line == 3
+
+
+LISTS = """\
+language "ru"
+list people of person
+    called "residents"
+attribute person.age: integer
+    ask "How old is {person}?"
+list person.jobs of job
+attribute job.kind: day | night
+attribute person.rank: integer
+
+rule ranks
+    then person.rank = count(other.age > person.age for other in people)
+    because "{person} is {person.age}."
+
+test "two"
+    given people[1].age = 3, people[2].jobs[1].kind = night
+    expect sum(count(person.jobs)) > 0 or people[1].rank = 0
+"""
+
+
+@pytest.mark.parametrize(
+    ("cursor", "line"),
+    [("other.ag", 3), ("old is {per", 1), ("is {person.a", 3), ("given peo", 1), ("[2].jo", 5), ("jobs[1].ki", 6)],
+)
+def test_each_part_of_a_name_leads_to_its_declaration(project, cursor, line):
+    editor, main, _ = project
+    assert not errors(editor.open(main, LISTS))
+    assert editor.definition(main, cursor).range.start.line == line
+    assert LISTS.split("\n")[line] in editor.hover(main, cursor).contents.value
+
+
+@pytest.mark.parametrize(
+    ("cursor", "old", "typed"),
+    [
+        ("other.ag", "age", "years"),
+        ("attribute person.ag", "age", "person.years"),
+        ("old is {per", "person", "member"),
+        ("given peo", "people", "members"),
+        ("[2].jo", "jobs", "posts"),
+        ("kind = nig", "night", "late"),
+    ],
+)
+def test_rename_follows_paths_items_and_second_things(project, cursor, old, typed):
+    editor, main, _ = project
+    editor.open(main, LISTS)
+    edits = editor.rename(main, cursor, typed)[main.as_uri()]
+    assert applied(LISTS, edits) == re.sub(rf"\b{old}\b", typed.removeprefix("person."), LISTS)
+    assert {covered(LISTS, found.range) for found in editor.references(main, cursor)} == {old}
+
+
+def test_rename_quotes_a_whole_path_and_keeps_an_attribute_with_its_owner(project):
+    editor, main, _ = project
+    editor.open(main, LISTS)
+    text = applied(LISTS, editor.rename(main, "other.ag", "age now")[main.as_uri()])
+    assert "given `people[1].age now` = 3" in text and "count(`other.age now` > `person.age now` for" in text
+    with pytest.raises(JsonRpcException, match="an attribute of each job"):
+        editor.rename(main, "other.ag", "job.age")
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered", "withheld"),
+    [
+        ("rule r\n    if person.", {"person.age", "person.jobs"}, {"job.kind"}),
+        ("rule r\n    if any(other.a", {"other.age"}, {"person.age"}),
+        ("rule r\n    if any(other.age > 1 for other in ", {"people", "person.jobs"}, {"person.age"}),
+        ('rule r\n    because "For {', {"person", "person.age"}, set()),
+        ('test "t"\n    given ', {"people[1].jobs[1].kind"}, {"job.kind"}),
+        ('test "t"\n    given people[2].jobs[1].', {"people[2].jobs[1].kind"}, {"people[2].jobs[1].age"}),
+        ('test "t"\n    given people[2].jobs[1].kind = ', {"day", "night"}, {"people"}),
+        ("list pets of pet\n    ", {"ask", "called"}, set()),
+        ("list pets of ", set(), {"people"}),
+        ("lan", {"language"}, set()),
+    ],
+)
+def test_completion_knows_lists(project, typed, offered, withheld):
+    editor, main, _ = project
+    editor.open(main, LISTS + typed)
+    labels = {item.label for item in editor.completions(main, LISTS + typed)}
+    assert offered <= labels and not withheld & labels
