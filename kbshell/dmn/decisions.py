@@ -231,6 +231,8 @@ def _check(model: m.Model) -> None:
         "certainties": next(doubtful, None),
     }
     advice = "export this base to .xlsx instead"
+    for each in (each for each in model.attributes if each.item):
+        raise refusal(f"kbshell does not write the list '{each.name}' as DMN; {advice}", each.place)
     if found := [Diagnostic(f"DMN has no {name}; {advice}", it.place) for name, it in firsts.items() if it]:
         raise KBError(found)
 

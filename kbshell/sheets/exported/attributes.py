@@ -6,11 +6,13 @@ from kbshell import model as m
 from kbshell.language.tokens import quote
 from kbshell.language.writer import write_name
 from kbshell.sheets.exported.draft import Draft
-from kbshell.sheets.exported.format import TYPE_NAMES, texts_in
+from kbshell.sheets.exported.format import LIST, TYPE_NAMES, texts_in
 from kbshell.sheets.exported.records import Field, Line
 from kbshell.sheets.importing.report import quoted
 
-_KINDS = {name: kind for kind, name in TYPE_NAMES.items()} | {kind.value: kind for kind in m.Kind}
+_KINDS = (
+    {name: kind for kind, name in TYPE_NAMES.items()} | {kind.value: kind for kind in m.Kind} | {LIST: m.Kind.INTEGER}
+)
 
 
 @dataclass
@@ -33,7 +35,7 @@ def declarations(rows: list[Line], labels: list[Line], draft: Draft) -> dict[str
         if kind is None:
             kind = m.Kind.CHOICE if values.source else m.Kind.BOOLEAN
             if type_.source:
-                message = f"'{type_.source}' is not a type; the types are {', '.join(TYPE_NAMES.values())}"
+                message = f"'{type_.source}' is not a type; the types are {', '.join((*TYPE_NAMES.values(), LIST))}"
                 draft.report.error(message, type_.place)
             else:
                 draft.report.assumed(f"{quoted([name.text])}, which has no type, is '{TYPE_NAMES[kind]}'.")
@@ -54,21 +56,20 @@ def declarations(rows: list[Line], labels: list[Line], draft: Draft) -> dict[str
 
 def declare(each: Declaration, draft: Draft) -> None:
     name = each.name.text
-    draft.start(f"attribute {write_name(name)}:", each.name)
     if each.record is None:
-        draft.add(m.Kind.BOOLEAN.value, each.name)
+        draft.start(f"attribute {write_name(name)}: {m.Kind.BOOLEAN.value}", each.name)
         draft.words("ask", each.question)
         return
     _, _, type_, values, low, high, default, ask_if, help_, cost, *later = each.record
-    has_values = each.kind in (m.Kind.CHOICE, m.Kind.MANY)
-    draft.add(each.kind.value, type_)
-    if has_values != bool(each.values):
-        needs = "needs its values here" if has_values else "has no list of values"
-        draft.report.error(f"'{name}' is '{TYPE_NAMES[each.kind]}', which {needs}", values.place)
-    if has_values:
-        draft.add(" | ".join(map(quote, each.values or [""])), values)
+    if is_list := type_.source.casefold() == LIST:
+        draft.start(f"list {write_name(name)} of", each.name)
+        draft.add(draft.name(values), values)
+    else:
+        draft.start(f"attribute {write_name(name)}:", each.name)
+        draft.add(each.kind.value, type_)
+        _add_values(each, values, draft)
     if bound := next((end for end in (low, high) if end.source), None):
-        if each.kind.numeric:
+        if each.kind.numeric and not is_list:
             draft.value("", low, m.Kind.NUMBER, "Lowest")
             draft.add("..", bound)
             draft.value("", high, m.Kind.NUMBER, "Highest")
@@ -89,3 +90,12 @@ def declare(each: Declaration, draft: Draft) -> None:
     draft.value("default", default, each.kind, name)
     for _, value, label in each.labels:
         draft.add(f"label {quote(value.text)} {quote(label.text)}", value)
+
+
+def _add_values(each: Declaration, cell: Field, draft: Draft) -> None:
+    has_values = each.kind in (m.Kind.CHOICE, m.Kind.MANY)
+    if has_values != bool(each.values):
+        needs = "needs its values here" if has_values else "has no list of values"
+        draft.report.error(f"'{each.name.text}' is '{TYPE_NAMES[each.kind]}', which {needs}", cell.place)
+    if has_values:
+        draft.add(" | ".join(map(quote, each.values or [""])), cell)

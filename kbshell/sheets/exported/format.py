@@ -29,7 +29,7 @@ ABOUT = Form("About", ("Item", "Value", "Notes"), "")
 QUESTIONS = Form(
     "Questions",
     (*FIRST_QUESTIONS, "Places", "Unit", "Called"),
-    "Everything that is asked or concluded. Put | between values.",
+    "Everything that is asked or concluded. Put | between values. For a list, Values names one of its things.",
 )
 EARLIER_QUESTIONS = {"1": FIRST_QUESTIONS, "2": (*FIRST_QUESTIONS, "Places", "Unit")}
 RULES = Form(
@@ -64,6 +64,8 @@ HINT = "Cells such as:  -  (anything)    a, b    not(a, b)    >= 18    [6..18)"
 ARROWS = ("→", "->")
 OUTCOMES_OF, PRIOR, LEARNED = "Outcomes of", "Prior", "Learned"
 TYPE_NAMES = {kind: "yes or no" if kind is m.Kind.BOOLEAN else kind.value for kind in m.Kind}
+LIST = "list of"
+"""The type of a list, which has the name of its item in the place of values."""
 
 GOES_ON, WENT_ON = "…↓", "↓…"
 _PIECE = 16_000

@@ -21,7 +21,7 @@ def with_rows(model: m.Model, paths: Mapping[str, Path]) -> m.Model:
     draft, base = Draft(Report()), Headings(model)
     grids = cache(lambda path: read_grids(path, formatting=True))
     declared: tuple[m.Statement, ...] = (*model.attributes, *model.groups, *model.relations, *model.functions)
-    deciding: tuple[m.Statement, ...] = (*model.rules, *model.hypotheses, *model.tables)
+    deciding: tuple[m.Statement, ...] = (*model.facts, *model.rules, *model.hypotheses, *model.tables)
     for statement in (*declared, *deciding):
         if isinstance(statement, m.Table) and (path := paths.get(statement.name)):
             TableSheet(_sheet_of(statement.name, grids(path), path), base, draft.report, statement).add_to(draft)

@@ -23,7 +23,7 @@ _POLICIES = {
     "count": "The rows that match are counted.",
     "min": "The least conclusion of the rows that match wins.",
     "max": "The greatest conclusion of the rows that match wins.",
-    "collect": "Each row that matches adds its value to a set.",
+    "collect": "Each row that matches adds its value to a set, or a thing to a list.",
 }
 
 

@@ -41,7 +41,9 @@ def write_exported(model: m.Model, path: Path, log: Rows | None = None) -> list[
     grids, long_lists = table_sheets(model, titles)
     sheets += [(sheet, form.TABLE_PURPOSE) for sheet in grids]
     tables = _relation_sheets(model)
-    types = Validation(Span(1, 2, len(model.attributes) + _SPARE_LINES, 2), choices=list(form.TYPE_NAMES.values()))
+    types = Validation(
+        Span(1, 2, len(model.attributes) + _SPARE_LINES, 2), choices=[*form.TYPE_NAMES.values(), form.LIST]
+    )
     sheets.append((_sheet(form.QUESTIONS, _attributes(model), [types]), form.QUESTIONS.purpose))
     contents: list[tuple[Form, Sequence[Sequence[object]]]] = [
         (form.RULES, [_rule(rule, model) for rule in model.rules]),
@@ -96,10 +98,11 @@ def _attributes(model: m.Model) -> Iterator[Sequence[object]]:
         yield (
             exact(each.name),
             _question(each),
-            form.TYPE_NAMES[each.kind],
-            listed(each.values),
-            _value(each.low),
-            _value(each.high),
+            *(
+                (form.LIST, exact(each.item), None, None)
+                if each.item
+                else (form.TYPE_NAMES[each.kind], listed(each.values), _value(each.low), _value(each.high))
+            ),
             _value(each.default, each),
             write_asking(each, model),
             _optional(each.help),

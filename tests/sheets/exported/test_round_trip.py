@@ -1,4 +1,5 @@
 import dataclasses
+import random
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from kbshell.api.bundled import bundled_files
 from kbshell.authoring.exporting import export
 from kbshell.language.writer import write_model
 from tests.random_bases import COLOURS, models
+from tests.random_lists import random_model_with_lists
 from tests.sheets.workbooks import resave
 
 HERE = Path(__file__).parent
@@ -76,6 +78,26 @@ def test_relations_groups_and_tests_with_awkward_names(tmp_path_factory, new):
         write_model(renamed(kbshell.load(HERE / "everything.kb").model, dict(zip(old, new, strict=True))))
     )
     assert settled(round_trip(kb, tmp_path_factory.getbasetemp()).model) == settled(kb.model)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_random_bases_with_lists(tmp_path, seed):
+    kb = kbshell.parse(write_model(random_model_with_lists(random.Random(seed))))
+    assert settled(round_trip(kb, tmp_path).model) == settled(kb.model)
+
+
+def test_a_table_in_a_file_fills_a_list(tmp_path):
+    (tmp_path / "due.csv").write_text(
+        "max(line.kilos),-> notice.text,-> notice.rank\n> 25,Two must lift it,1\n-,Pack,2\n"
+    )
+    (tmp_path / "base.kb").write_text(
+        "list lines of line\nattribute line.kilos: number\nlist notices of notice\nattribute notice.text: text\n"
+        "attribute notice.rank: integer\nattribute notice.desk: text\nfact notice.desk = dispatch\n"
+        'table due collect from "due.csv"\ngoal notice.text\n'
+    )
+    kb = kbshell.load(tmp_path / "base.kb")
+    for base in (kb, round_trip(kb, tmp_path)):
+        assert base.run({"lines[1].kilos": 30})["notice.text"] == ["Two must lift it", "Pack"]
 
 
 def test_a_condition_too_long_for_a_cell(tmp_path):
