@@ -26,9 +26,9 @@ def read_examples(cases: Examples, sheet: str | None, expected: Expected) -> tup
             raise KBError("a DataFrame has no sheets")
         frame, notes = cases, Notes()
     elif isinstance(cases, str | PathLike):
-        from kbshell.sheets.answer_log import read_log
+        from kbshell.sheets.answer_log.reading import read_log, without_replaced
 
-        table = read_log(locate_table(cases), sheet, expected)
+        table = without_replaced(read_log(locate_table(cases), sheet, expected))
         place = SheetPlace(table.file, table.sheet)
         frame, notes = table.frame, Notes(place, table.place, list(table.notes), decimal_mark=table.decimal_mark)
     else:

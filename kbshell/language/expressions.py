@@ -118,6 +118,9 @@ class ExpressionReader(Reader, ABC):
         """What stands for one column of a relation. There, a bare word is a value wherever it can be one."""
         plain = node.type == t.WORD and not self.names_cell(self.text(node))
         plain = plain and (column.kind is m.Kind.TEXT or self.text(node) not in self.symbols.attributes)
+        if plain and (word := self.text(node)) in self.symbols.attributes:
+            message = f'here {word} is the text "{word}"; write `{word}` for the attribute, or quote the text'
+            self.warn(message, node.start, "bare-attribute")
         if plain or (node.type == t.WORD and column.kind is m.Kind.BOOLEAN and self.text(node) in t.BOOLEANS):
             return m.Constant(self.scalar(node, column))
         return self.storable(node, column)

@@ -192,7 +192,7 @@ def write_given_to(name: str, expression: m.Expression, model: m.Model | None) -
 def _pattern(relation: str, terms: tuple[m.Expression | None, ...], model: m.Model | None) -> str:
     def write(term: m.Expression | None) -> str:
         if isinstance(term, m.Constant):
-            return write_value(term.value)
+            return write_value(term.value, model if isinstance(term.value, str) else None)
         if type(term) is m.Ref and not (second_in(term.attribute) or (model and model.lists.owner(term.attribute))):
             return quote(term.attribute, "`")
         return "_" if term is None else write_expression(term, model)

@@ -145,6 +145,14 @@ def test_a_variable_used_once_is_a_warning():
     assert analysis.model.rules
 
 
+def test_a_word_in_a_pattern_that_names_an_attribute_is_a_warning():
+    start = "attribute drug: text\nrelation banned(name: text)\nattribute stop: boolean\n"
+    [warning] = analyse(f"{start}rule r if banned(drug) then stop").diagnostics
+    assert (warning.severity, warning.code) == ("warning", "bare-attribute")
+    for meant in ("`drug`", '"drug"'):
+        assert analyse(f"{start}rule r if banned({meant}) then stop").diagnostics == []
+
+
 def test_all_mistakes_come_at_once_in_order():
     text = "attribute age: number\nrule r\n    if agee > 1 or age = x\n    then y certainty 1\nrule (\ngoal z\n"
     with pytest.raises(KBError) as raised:

@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,16 @@ def test_a_log_teaches_only_through_its_answers(tmp_path):
         answers = {"celsius": celsius, "vibrates": kbshell.Answer(vibrates, certainty=0.9)}
         append_to_log(log, hybrid.run(answers), answers, who="operator")
     assert kbshell.learn(log, "cause", "bayes").inputs == ("celsius", "vibrates")
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.xlsx"])
+def test_a_row_that_was_corrected_teaches_nothing(tmp_path, name):
+    hybrid, log, start = kbshell.load("hybrid"), tmp_path / name, datetime(2020, 1, 1)
+    for minute, (celsius, vibrates) in enumerate(((95, True), (40, True), (99, False), (30, True))):
+        answers, when = {"celsius": celsius, "vibrates": vibrates}, start + timedelta(minutes=minute)
+        append_to_log(log, hybrid.run(answers), answers, "operator", when, start if minute == 3 else None)
+    learned = kbshell.learn(log, "cause", "bayes")
+    assert "Left out 1 of the rows, which later ones replace." in learned.notes
 
 
 def test_a_log_kept_by_hand_loses_its_names_and_dates():

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kbshell.model import Model
+from kbshell.sheets.answer_log.fields import Field, Role, fields_of
 from kbshell.sheets.answer_log.pending import Pending
 from kbshell.sheets.answer_log.text_file import text_page
 from kbshell.sheets.header import Expected
+from kbshell.values import cell_text
 
 if TYPE_CHECKING:
     from kbshell.sheets.table import Table
@@ -25,6 +27,23 @@ def read_log(path: str | Path, sheet: str | None = None, expected: Expected = ()
     for file in files:
         table = _with_rows_of(file, table, sheet, expected)
     return table
+
+
+def without_replaced(table: Table) -> Table:
+    """Leaves out each row that a later one corrects."""
+    headings = [str(heading) for heading in table.frame.columns]
+    places = fields_of(Model(), [], headings)
+    roles = [Field(role) for role in (Role.WHO, Role.DATE, Role.REPLACES)]
+    if not all(role in places for role in roles):
+        return table
+    latest, replaced = {}, []
+    for row, *cells in table.frame.iloc[:, [places[role] for role in roles]].itertuples():
+        who, when, replaces = map(cell_text, cells)
+        if replaces and (who, replaces) in latest:
+            replaced.append(latest.pop((who, replaces)))
+        latest[who, when] = row
+    notes = [f"Left out {len(replaced):,} of the rows, which later ones replace."] if replaced else []
+    return replace(table, frame=table.frame.drop(replaced), notes=[*table.notes, *notes])
 
 
 def _with_rows_of(file: Path, table: Table, sheet: str | None, expected: Expected) -> Table:
