@@ -111,8 +111,6 @@ def learn(
         raise KBError("revising needs a base to go into, and takes no method, costs, weights or budget")
     old = _base(into)
     if old.model.lists:
-        raise KBError("rules cannot be learned into a base with lists; learn from a flat table, and copy the rules")
-    if old.model.lists:
         raise KBError("a base with lists cannot be learned into or revised; learn into a new file, and include that")
     frame, notes = read_examples(cases, sheet, [str(target)] if into is None else _expected(old.model, str(target)))
     headings = Headings(frame, old.model)
