@@ -79,7 +79,9 @@ def extend(
             draft, best_price = revised, price
         elif revised.conditions > draft.conditions:
             break
-    return _best_polished(Pool(tests, data), [draft], best_price, budget)
+    # Weights make a sample's list a poorer guide, so it must then beat one that is grown afresh.
+    starts = [draft] if data.weights is None else [draft, DraftList((), draft.fallback)]
+    return _best_polished(Pool(tests, data), starts, best_price, budget)
 
 
 def _best_polished(pool: Pool, drafts: list[DraftList], price: float, budget: int) -> DraftList:
