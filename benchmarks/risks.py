@@ -105,7 +105,6 @@ FOR_RISKS = {
     "scorecard, 25": partial(ours, method="scorecard", max_conditions=25),
     "auto": ours,
     "auto, balanced": partial(ours, balance=True),
-    "auto, balanced, 25": partial(ours, balance=True, max_conditions=25),
     "auto, balanced, 7": partial(ours, balance=True, max_conditions=7),
     "bayes": partial(ours, method="bayes"),
     "FasterRisk, 10": faster_risk,
