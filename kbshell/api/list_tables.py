@@ -122,9 +122,13 @@ def _key_of(lists: Lists, listed: str, name: str, key: Key, frame: pd.DataFrame)
 
 def _in_rows_of(table: Joined, concluded: pd.DataFrame, rows: Any) -> pd.DataFrame:
     """A row that belongs to no case, or to a list whose question does not apply, has no conclusions."""
-    if not np.array_equal(rows, np.arange(len(table.frame))):
-        concluded = concluded.set_axis(rows).reindex(range(len(table.frame)))
+    places, own = np.full(len(table.frame), -1), np.arange(len(rows))
+    places[rows] = own
+    if len(rows) < len(places):
+        concluded = concluded.reindex(places).reset_index(drop=True)
         concluded["problems"] = concluded["problems"].fillna(pd.Series(table.strays, dtype=object)).fillna("")
+    elif not np.array_equal(places, own):
+        concluded = concluded.take(places)
     return concluded.set_axis(table.frame.index)
 
 

@@ -154,6 +154,9 @@ class Grounds(Phrasing):
             written = _affirmed(condition.origin)
             if isinstance(written, m.IsEmpty) and truth and self.known(written.attribute) == frozenset():
                 return [self.whole(written.attribute)]
+            # That a value is known goes without saying beside a test of it.
+            tested = {slot for part in parts if not isinstance(part.origin, m.IsKnown) for slot in part.reads}
+            parts = [p for p in parts if not (isinstance(p.origin, m.IsKnown) and tested.issuperset(p.reads))]
             return [ground for part in parts for ground in self.of(part, proving)]
         if 0 < truth < FIRING_THRESHOLD:
             states = together(map(self.state, condition.reads))

@@ -244,16 +244,21 @@ class Reasoner:
         )
 
     def _of_total(self, decision: ir.Decision) -> _Account:
-        firings = sorted(self._record.verdicts[decision.index].firings, key=lambda firing: -abs(firing.value))
+        """Of one that is still open, what it has so far."""
+        verdict = self._record.verdicts[decision.index]
+        firings = sorted(verdict.firings, key=lambda firing: -abs(firing.value))
         parts, grounds = self._shares(decision, firings[:_MOST_FOR_A_GOAL])
         if rest := sum(firing.value for firing in firings[_MOST_FOR_A_GOAL:]):
             parts.append(Message("{value} from smaller parts", value=self._case.value(plain(rest), decision.slot.name)))
         if decision.default:
             start = self._case.value(plain(decision.default), decision.slot.name)
             parts.insert(0, Message("{value} to start with", value=start))
-        if len(parts) == 1:
+        if verdict.value is None:
+            sentence = Message("So far it has: {parts}", parts=Joined("; ", parts))
+        elif len(parts) == 1:
             return self._of_rules(decision, firings)
-        sentence = Message("{claim}, made up of: {parts}", claim=self._claim(decision), parts=Joined("; ", parts))
+        else:
+            sentence = Message("{claim}, made up of: {parts}", claim=self._claim(decision), parts=Joined("; ", parts))
         return _Account([sentence, *self._words_of(firing.clause for firing in firings[:_MOST_FOR_A_GOAL])], grounds)
 
     def _shares(self, decision: ir.Decision, firings: Sequence[Firing]) -> tuple[list[str], list[Ground]]:
@@ -292,16 +297,10 @@ class Reasoner:
                 return _Account([])
             self._awaited.update(ground.words for ground in grounds)
             if grounds and bounds_of(decision.index, self._record) != (None, None):
-                return _Account(
-                    [
-                        Message(
-                            "{claim}, but not settled, because {grounds}",
-                            claim=claim,
-                            grounds=together(grounds, _MOST_SIGNS + 1),
-                        )
-                    ],
-                    grounds,
-                )
+                awaited = together(grounds, _MOST_SIGNS + 1)
+                sentence = Message("{claim}, but not settled, because {grounds}", claim=claim, grounds=awaited)
+                so_far = self._of_total(decision) if decision.is_total and verdict.firings else _Account([])
+                return _Account([sentence, *so_far.sentences], [*grounds, *so_far.grounds])
             return _Account([_because(claim, grounds, _MOST_SIGNS + 1)], grounds)
         if decision.hypotheses:
             return self._of_hypotheses(decision)

@@ -248,3 +248,17 @@ def test_nothing_is_claimed_of_the_least_of_no_facts_or_of_an_incomplete_relatio
     text = "relation bid(price: number)\nattribute cheap: boolean\nrule r\n    then cheap = min(?p where bid(?p)) < 5\n"
     assert "because it is not so that the least of" in str(kbshell.parse(text).run({"bid": []}).reasons())
     assert str(kbshell.parse(text).run({}).reasons_against("bid", (3,))) == "“Bid” is not complete."
+
+
+def test_a_total_that_is_decided_early_tells_what_it_has_so_far():
+    kb = kbshell.parse("""
+attribute shaking: number
+attribute old: boolean
+attribute points: integer
+attribute stop: boolean
+goal stop
+rule shakes if shaking is known and shaking > 5 then points += 4
+rule aged if old then points += 1
+rule enough if points >= 3 then stop
+""")
+    assert kb.run({"shaking": 9}).reasons().sentences[-1] == "So far it has: 4 because the shaking (9) is more than 5."

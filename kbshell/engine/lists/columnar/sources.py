@@ -55,7 +55,7 @@ class Sources:
         self._plan, self._joined, self._common, self._codec = plan, joined, common, codec
         self._evaluator = evaluator
         self.sheets: dict[str, Sheet] = {}
-        self.order: dict[str, At] = {CASE: EVERY_ROW}
+        self.order: dict[str, At] = {}
         self.mistakes: dict[str, dict[int, list[str]]] = {}
         self._read(CASE, cases, np.arange(len(cases)))
 
@@ -92,19 +92,22 @@ class Sources:
             and (not owner or owner in self._joined)
         ):
             raise no_input_among_columns(model, f"the table of {owner}" if owner else "the table")
-        self.sheets[owner], self.mistakes[owner] = Sheet(inputs.given, parents), inputs.mistakes
+        order, places = _grouping(parents)
+        self.order[owner], self.sheets[owner] = order, Sheet(inputs.given, parents[order])
         for listed in (each for each in plan.within[owner] if not plan.is_filled(each)):
             if listed in self._joined and listed in spread and len(spread[listed].parents):
                 raise KBError(f"{listed} is given twice: as a table, and in the column '{headings[listed]}'")
-            self._read_things(listed, owner, inputs, self._joined.get(listed) or spread.get(listed), len(frame))
+            things = self._joined.get(listed) or spread.get(listed)
+            rows, owners = self._things(listed, inputs, things, len(frame))
+            self._read(listed, rows, owners if order is EVERY_ROW else np.append(places, -1)[owners])
+        # Encoded cells are much cheaper to put in order than the table's own.
+        inputs.given.update({slot: Given(it.values[order], it.certainties[order]) for slot, it in inputs.given.items()})
+        self.mistakes[owner] = {int(places[row]): texts for row, texts in inputs.mistakes.items() if places[row] >= 0}
 
-    def _read_things(self, listed: str, owner: str, inputs: Inputs, things: Joined | None, count: int) -> None:
+    def _things(self, listed: str, inputs: Inputs, things: Joined | None, count: int) -> tuple[pd.DataFrame, Array]:
+        """With the row of each one's owner. The owners' `inputs` are given the lengths."""
         slot, things = self._plan.slot(listed), things or Joined(pd.DataFrame(), np.zeros(0, np.intp))
         parents = things.parents
-        if listed in self._joined and self.order[owner] is not EVERY_ROW:
-            places = np.full(len(self._joined[owner].frame) + 1, -1)
-            places[self.order[owner]] = np.arange(count)
-            parents = places[parents]
         sizes, stated = np.bincount(parents + 1, minlength=count + 1)[1:], inputs.given.get(slot)
         is_stated = np.zeros(count, bool) if stated is None else stated.certainties > 0
         lengths = sizes if stated is None else np.where(is_stated, stated.values.floor().top, sizes)
@@ -126,11 +129,19 @@ class Sources:
         if blanks.any():
             frame = frame.reset_index(drop=True).astype(object).reindex(range(len(frame) + blanks.sum()))
             parents = np.concatenate([parents, np.repeat(np.arange(count), blanks)])
-        order: At = EVERY_ROW
-        if len(parents) and (parents[0] < 0 or (parents[1:] < parents[:-1]).any()):
-            order = np.argsort(parents, kind="stable")[np.count_nonzero(parents < 0) :]
-        self.order[listed] = order
-        self._read(listed, frame if order is EVERY_ROW else frame.take(np.asarray(order)), parents[order])
+        return frame, parents
+
+
+def _grouping(parents: Array) -> tuple[At, Array]:
+    """The rows in the order of their owners, less the strays, and each row's place among them or -1."""
+    rows = np.arange(len(parents))
+    if not len(parents) or (parents[0] >= 0 and (parents[1:] >= parents[:-1]).all()):
+        return EVERY_ROW, rows
+    # Several times quicker than a stable argsort.
+    order = np.sort(parents.astype(np.int64) << 32 | rows)[np.count_nonzero(parents < 0) :] & 0xFFFFFFFF
+    places = np.full(len(parents), -1)
+    places[order] = rows[: len(order)]
+    return order, places
 
 
 def _with_paths_gathered(frame: pd.DataFrame, model: m.Model) -> pd.DataFrame:
