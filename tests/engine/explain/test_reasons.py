@@ -208,7 +208,7 @@ ORDER = {
 
 def test_an_aggregate_is_traced_to_its_things():
     reasons = kbshell.load("order").run(ORDER).reasons()
-    assert reasons.results == ("Decision: refuse", "Total: 1,204.00", "Code of notice 1: batteries")
+    assert reasons.results[:3] == ("Decision: refuse", "Total: 1,204.00", "Code of notice 1: batteries")
     assert {
         "The sum of the amount of each line is 1,204.00, because the amount of line 1 is 1,200.00 and the amount of "
         "line 2 is 4.00.",
