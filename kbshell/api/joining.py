@@ -86,7 +86,9 @@ def _parents(owners: list[Any], things: list[Any], what: str, table: str) -> tup
 def _codes(upper: "pd.Series[Any]", lower: "pd.Series[Any]") -> list[Any]:
     """A number for each key, and -1 for none. Case and leading zeros count only where one table has it both ways."""
     sides = [(codes, list(map(_text, cells))) for codes, cells in map(distinct_cells, (upper, lower))]
-    loose = {text: fold(text).lstrip("0") or text[:1] for _, texts in sides for text in texts}
+    loose = {
+        text: (text.lstrip("0") or "0") if text.isdecimal() else fold(text) for _, texts in sides for text in texts
+    }
     apart = set[str]()
     for _, texts in sides:
         seen: dict[str, str] = {}

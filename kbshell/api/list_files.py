@@ -59,6 +59,7 @@ class ListFiles:
             inner = [lists.local(each) for each in self.tables if lists.owner(each) == listed]
             absent = unanswered(local_model(self._model, listed), self._headings(listed), inner)
             lines = [*table.notes, *[f"no column for {', '.join(absent)}; taken as unknown."] * bool(absent)]
+            lines += [f"there are no rows, so {listed} is empty in every case."] * table.frame.empty
             found += [f"{SheetPlace(table.file, table.sheet)}: {line}" for line in lines]
         return found
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, TextIO
 
 from kbshell.diagnostics import KBError
-from kbshell.files import decode as decode_bytes
 from kbshell.files import file_encoding
 from kbshell.sheets.cells import refusal
 from kbshell.sheets.formats import Format, Source
@@ -17,7 +16,7 @@ _LONGEST_CASE = 128_000_000
 _TOO_LONG = f"a case in JSON may take at most {_LONGEST_CASE // 1000**2} MB"
 _MOST_KEYS = 5_000
 _TEXT_A_BATCH, _CELLS_A_BATCH = 4_000_000, 400_000
-_START = re.compile(r'\s*(?:(?:\[\s*)?\{\s*["}]|\[\s*\]\s*$)')
+_START = re.compile(rb'\s*(?:(?:\[\s*)?\{\s*["}]|\[\s*\]\s*$)')
 _SPACE = re.compile(r"[ \t\n\r]*")
 
 
@@ -33,13 +32,18 @@ class Batch(NamedTuple):
 def shape_of(source: Source) -> Shape | None:
     """None for a file that is not JSON."""
     with source.path.open("rb") as file:
-        start = decode_bytes(file.read(1 << 16)).lstrip() if source.format is Format.TEXT else ""
+        # Without its byte order mark and its zeros, the punctuation of any encoding is ASCII.
+        start = file.read(1 << 16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     name = source.name.lower()
-    if not start or not (name.endswith(SUFFIXES) or _START.match(start)):
+    if source.format is not Format.TEXT or not start or not (name.endswith(SUFFIXES) or _START.match(start)):
         return None
-    if name.endswith(SUFFIXES[1:]) or re.match(r"\{.*\}\s*\n\s*\{", start):
+    if start.startswith(b"["):
+        return "array"
+    if name.endswith(SUFFIXES[1:]):
         return "lines"
-    return "array" if start.startswith("[") else "object"
+    first, newline, rest = start.partition(b"\n")
+    is_whole_line = first.rstrip().endswith(b"}") or not newline
+    return "lines" if is_whole_line and (rest.strip() or not name.endswith(".json")) else "object"
 
 
 def only_case(source: Source) -> dict[str, Any] | None:

@@ -118,12 +118,11 @@ def drawable(model: m.Model, name: str) -> m.Relation:
     return relation
 
 
-def draw(kb: KnowledgeBase, case: dict[str, object], name: str, steps: int) -> Result:
+def draw(kb: KnowledgeBase, case: dict[str, object], name: str, steps: int, ignore_extra: bool = False) -> Result:
     """Draws the last step. At a terminal the earlier ones pass first, in a frame that only grows."""
     relation, engine = drawable(kb.model, name), kb.engine
-    answers, box = read_case(engine.evaluator, case), None
-    if steps and sys.stdout.isatty():
-        height = 0
+    if steps and sys.stdout.isatty() and not kb.model.lists:
+        answers, box, height = read_case(engine.evaluator, case, ignore_extra), None, 0
         for step in range(steps + 1):
             due = time.monotonic() + _SECONDS_A_FRAME
             answers = after_steps(engine.evaluator, answers, min(step, 1))
@@ -138,7 +137,7 @@ def draw(kb: KnowledgeBase, case: dict[str, object], name: str, steps: int) -> R
             height = len(frame)
             time.sleep(max(0.0, due - time.monotonic()))
         return result
-    result = engine.run_answers(after_steps(engine.evaluator, answers, steps))
+    result = kb.run(case, steps, ignore_extra=ignore_extra)
     box = _box(result[relation.name] or (), None)
     if any(side.stop - side.start > _LARGEST_SIDE for side in box):
         raise KBError(f"{relation.name} spans more than {_LARGEST_SIDE:,} cells, the most that --draw shows")

@@ -90,9 +90,7 @@ def run_table_file(source: Source, job: Job) -> int:
                     file.writelines(json_blocks(run.records(advance), shape))
                 remember_output(output)
             else:
-                for block in (
-                    json_blocks(run.records(advance), shape) if as_json else text_blocks(*_text(run.pages(advance)[0]))
-                ):
+                for block in json_blocks(run.records(advance), shape) if as_json else run.pages(advance)[0].as_csv():
                     sys.stdout.write(printable(block) if rows_on_screen else block)
                     if nobody_reads():
                         return 0
@@ -113,9 +111,8 @@ class _Page(NamedTuple):
     frames: Iterable[pd.DataFrame]
     attributes: dict[int, Attribute]
 
-
-def _text(page: _Page) -> tuple[Any, ...]:
-    return page.headings, page.frames, ",", page.attributes
+    def as_csv(self) -> Iterator[str]:
+        return text_blocks(self.headings, self.frames, attributes=self.attributes)
 
 
 def _write_pages(output: Path, pages: list[_Page], bom: bool, check: Callable[[Path], None]) -> None:
@@ -238,8 +235,7 @@ class _Run:
         names = (model.lists.prefix(owner) + heading.removesuffix(" (concluded)") for heading in results.columns)
         goals = {at: model.attribute[name] for at, name in enumerate(names, len(own)) if name in model.attribute}
         goals = {at: it for at, it in goals.items() if model.lists.owner(it.name) == owner and not it.item}
-        name = model.lists.local(owner) or "Results"
-        return _Page(name, own + concluded_headings(results.columns, own), frames, goals | timed)
+        return _Page(owner or "Results", own + concluded_headings(results.columns, own), frames, goals | timed)
 
     def _beside(self, table: Table, columns: list[Column], values: _Read, results: pd.DataFrame) -> pd.DataFrame:
         own, model = table.frame, self._job.kb.model

@@ -19,6 +19,7 @@ def test_a_result_is_printed_by_path(kbshell_cli):
         "decision = approve",
         "total = 10.00",
         "notices[1].code = batteries",
+        "lines[1].dearest = yes",
     ]
     shown = kbshell_cli("run", "order", "--set", *ORDER, "lines=2", "--show", "lines").stdout
     assert "lines[1].extras: none\nlines[1].amount = 10.00\n" in shown and "lines[2].extras is unknown" in shown
@@ -86,7 +87,7 @@ def test_json_comes_out_as_it_went_in(run, monkeypatch):
     Path("all.json").write_text(json.dumps(CASES, indent=1), "utf-16")
     assert json.loads(run("all.json").stdout) == expected
     assert json.loads(run("-", stdin="[]").stdout) == []
-    assert json.loads(run("-", stdin=json.dumps(CASES[2])).stdout)["missing"] == ["people"]
+    assert json.loads(run("-", stdin=json.dumps(CASES[2], indent=1)).stdout)["missing"] == ["people"]
 
 
 def test_one_case_of_json_is_explained(run):
@@ -243,8 +244,8 @@ def test_diff_is_fit_for_a_review(run, kbshell_cli):
 
 def test_an_answer_in_doubt_is_spelt_as_on_the_web(run):
     case = {"customer": {"tier": "gold"}, "people": [{"age": {"value": 8, "certainty": 0.5}, "bags": []}]}
-    for options in ((), ("--json",)):
-        assert json.loads(run("-", *options, stdin=json.dumps(case)).stdout)["certainties"]["person.fare"] == [0.5]
+    for option in ("--details", "--json"):
+        assert json.loads(run("-", option, stdin=json.dumps(case)).stdout)["certainties"]["person.fare"] == [0.5]
 
 
 def test_score_takes_the_same_files_and_learn_refuses(run, kbshell_cli):
@@ -254,3 +255,19 @@ def test_score_takes_the_same_files_and_learn_refuses(run, kbshell_cli):
         (score,) = json.loads(kbshell_cli("score", "trip.kb", *files, "--json").stdout)["scores"]
         assert (score["rows"], score["right"]) == (2, 1)
     assert "a base with lists" in kbshell_cli("learn", "homes.csv", "--target", "due", "--into", "trip.kb").stderr
+
+
+def test_a_relation_that_things_fill_is_drawn(kbshell_cli):
+    Path("a.kb").write_text(
+        "list dots of dot\nattribute dot.x: integer\nrelation cell(x: integer, y: integer)\n"
+        "rule r\n    then cell(dot.x, 1)"
+    )
+    assert "██ ·██" in kbshell_cli("run", "a.kb", "--set", "dots[1].x=1", "dots[2].x=3", "--draw", "cell").stdout
+
+
+def test_amounts_that_change_in_many_ways_are_summed_up(kbshell_cli):
+    for name, value in (("old", "a"), ("new", "2 * a")):
+        Path(f"{name}.kb").write_text(f"attribute a: integer\nattribute b: integer\nrule r\n    then b = {value}")
+    Path("cases.csv").write_text("a\n" + "\n".join(map(str, range(-3, 11))))
+    said = kbshell_cli("diff", "old.kb", "new.kb", "--cases", "cases.csv").stdout
+    assert "10  up by 55 in all, and by at most 10" in said and "3  down by 6 in all, and by at most 3" in said

@@ -90,20 +90,17 @@ class Inputs:
 
     def _read_facts(self, evaluator: Evaluator, relation: m.Relation, cells: "pd.Series[Any]") -> None:
         """A wrong cell leaves the relation incomplete. Plain text under one that rules derive is an earlier result."""
-        facts, slot, (codes, raws) = relational(evaluator).given, self._plan.slot(relation.name), distinct_cells(cells)
-        starts, wrong = list[Any](), dict[int, str]()
-        for code, raw in enumerate(raws):
+        facts, slot, starts = relational(evaluator).given, self._plan.slot(relation.name), list[Any]()
+        for row, raw in enumerate(cells.tolist()):
             is_result = isinstance(raw, str) and relation.name in self._plan.model.concluded and raw[:1] != "["
             try:
                 answer = {} if is_result or is_blank(raw) else facts.read(relation, unpacked(raw))
                 starts.append(answer[slot][0] if answer else None)
             except KBError as error:
-                wrong[code] = "; ".join(map(str, error.diagnostics))
+                self.mistakes[row] += map(str, error.diagnostics)
                 starts.append(replace(facts.written[slot], complete=False))
-        for row in np.flatnonzero(np.isin(codes, list(wrong))).tolist():
-            self.mistakes[row].append(wrong[codes[row]])
-        known = np.array([start is not None for start in starts])
-        self.given[slot] = Given(self._codec.encode_all(starts, ANY)[codes], known[codes])
+        known = np.array([start is not None for start in starts], bool)
+        self.given[slot] = Given(self._codec.encode_all(starts, ANY), known)
 
     def _doubt(self, name: str, cells: "pd.Series[Any]") -> None:
         """An empty cell leaves the answer certain; a wrong one makes it unknown."""

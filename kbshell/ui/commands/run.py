@@ -104,7 +104,8 @@ def command(
 
         file = click.get_current_context().with_resource(open_source(table))
         shape, needs_one = shape_of(file), bool(explain or proofs or wishes or drawn or document)
-        may_be_one = needs_one or ((as_json or reasons) and shape == "object" and not (output or details))
+        is_alone = (as_json or reasons) if shape == "object" else as_json and shape == "lines" and file.name == "-"
+        may_be_one = needs_one or (is_alone and not (output or details))
         if (own := only_case(file) if shape and may_be_one and not lists else None) is not None:
             case = _with_settings(kb, own, case, file.name)
         elif needs_one:
@@ -121,7 +122,9 @@ def command(
     from kbshell.ui.results import explanation_text, result_lines
 
     written = relations.relations_to_write(kb, output) if output else []
-    result = relations.draw(kb, case, drawn, steps) if drawn else kb.run(case, steps, ignore_extra=bool(table))
+    result = (
+        relations.draw(kb, case, drawn, steps, bool(table)) if drawn else kb.run(case, steps, ignore_extra=bool(table))
+    )
     if output:
         relations.write_relations(result, written, output)
         remember_output(output)
