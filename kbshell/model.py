@@ -610,10 +610,13 @@ class Model:
     @cached_property
     def inputs(self) -> dict[str, Attribute]:
         """The attributes that a case may give, in written order."""
+        # Where lists are unrolled, a table's row may leave out a cell that its other rows conclude.
+        concluded = {(each.cell_of or each).name for each in self.attributes if each.name in self.concluded}
         return {
             attribute.name: attribute
             for attribute in self.attributes
-            if attribute.name not in self.fact and (attribute.ask is not None or attribute.name not in self.concluded)
+            if attribute.name not in self.fact
+            if attribute.ask is not None or (attribute.cell_of or attribute).name not in concluded
             if not (attribute.step_of or (self.lists and self.lists.owner(attribute.name) in self.concluded))
         }
 
