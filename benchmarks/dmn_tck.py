@@ -43,16 +43,28 @@ def flat(node: Element, name: str) -> Iterator[tuple[str, object]]:
     for component in node.findall("{*}component"):
         yield from flat(component, f"{name}.{tidy(component.get('name', ''))}")
     if (items := node.find("{*}list")) is not None:
-        yield name, None if items.get(f"{INSTANCE}nil") else [dict(flat(item, "")).get("") for item in items]
+        yield name, None if items.get(f"{INSTANCE}nil") else [entry(item) for item in items]
     elif (value := node.find("{*}value")) is not None:
         yield name, scalar(value)
     elif not len(node):
         yield name, None
 
 
+def entry(item: Element) -> object:
+    """A plain value, or a structure by the names of its components."""
+    parts = {name.removeprefix("."): value for name, value in flat(item, "")}
+    return parts.get("", parts)
+
+
 def is_same(found: object, expected: object) -> bool:
+    if isinstance(found, dict):
+        # A base keeps a plain value as the one attribute of a thing.
+        wanted = expected if isinstance(expected, dict) else dict.fromkeys(list(found)[:1], expected)
+        return found.keys() == wanted.keys() and all(is_same(found[key], wanted[key]) for key in found)
+    if isinstance(found, list) and isinstance(expected, list):
+        return len(found) == len(expected) and all(map(is_same, found, expected))
     if isinstance(expected, list):
-        return isinstance(found, frozenset | set | tuple | list) and Counter(found) == Counter(expected)
+        return isinstance(found, frozenset | set | tuple) and Counter(found) == Counter(expected)
     if isinstance(expected, float) and isinstance(found, int | float) and not isinstance(found, bool):
         return math.isclose(found, expected, rel_tol=1e-12, abs_tol=TOLERANCE)
     if isinstance(expected, str | bool | date | time | datetime) and type(found) is not type(expected):
@@ -84,7 +96,8 @@ def verdict_on(kb: kbshell.KnowledgeBase, case: Element) -> tuple[str, str]:
     for node in case.findall("{*}resultNode"):
         expected = node.find("{*}expected")
         for name, value in flat(node if expected is None else expected, tidy(node.get("name", ""))):
-            for each in [name] if name in names else [it for it in names if it.startswith(f"{name}.")] or [name]:
+            parts = [it for it in names if it.startswith(f"{name}.") or it.endswith(f"_item.{name}")]
+            for each in [name] if name in names else parts or [name]:
                 if each in names and is_same(result[each], value):
                     continue
                 if each not in names or result[each] is not None:

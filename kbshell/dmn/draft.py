@@ -16,11 +16,12 @@ from kbshell.feel.values import Value
 from kbshell.model import Kind
 from kbshell.sheets.cells import refusal
 from kbshell.sheets.importing.checking import Origins
+from kbshell.sheets.importing.names import list_named
 from kbshell.values import BadValue, read_value
 from kbshell.values.names import fold
 
 MOST_ATTRIBUTES = 50_000
-NEEDS_LISTS = "needs lists, which a base cannot hold"
+NEEDS_LISTS = "needs lists in a way that import cannot follow"
 
 _SPECIAL_CALLS = ("if", "not", "count", "sum", "mean", "any", "all", "certainty", "probability")
 
@@ -76,6 +77,15 @@ class Draft:
         attribute = replace(item.attribute(name), ask=m.Template((question,)), help=help or None)
         self.inputs[name] = self._declare(attribute, where)
         return self.inputs[name]
+
+    def listing(self, name: str, where: str, is_input: bool = False) -> str:
+        """Declares a list, and returns the name of its item."""
+        attribute = list_named(name, (*self.attributes, *self.reserved))
+        question = m.Template((f"How many {_in_words(name)} are there?",)) if is_input else None
+        value = self._declare(replace(attribute, ask=question), where)
+        self.inputs |= {name: value} if is_input else {}
+        self.reserved.add(str(attribute.item))
+        return str(attribute.item)
 
     def narrow(self, name: str, allowed: Item) -> None:
         """The values that a table allows become its input's, if that has none of its own."""

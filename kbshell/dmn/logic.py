@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement
 
 from kbshell import model as m
 from kbshell.dmn import nulls
 from kbshell.dmn.document import Refused, logic_in, name_of, text_of, type_of
 from kbshell.dmn.draft import NEEDS_LISTS, Draft
 from kbshell.dmn.items import ANY, Item
-from kbshell.dmn.scope import Bound, Knowledge, Scope, Unusable
+from kbshell.dmn.scope import Bound, Knowledge, Listed, Scope, Unusable
 from kbshell.dmn.tables import read_table
 from kbshell.feel.translation import in_order
 from kbshell.feel.trees import NULL, Name, Node, Operation, Term
@@ -23,6 +24,7 @@ from kbshell.values import BadValue
 from kbshell.values.names import tidy
 
 _MOST_NESTED_CALLS, _MOST_WRITTEN_OUT = 12, 2000
+_FOR = re.compile(r"for\s+(\w+)\s+in\s+(\w[\w .]{0,200}?)\s+return\b(.+)", re.DOTALL)
 _NULL_ROW = m.TableRow((), (None,), "In DMN this is null.")
 
 
@@ -39,9 +41,27 @@ def decide(logic: Element | None, name: str, item: Item, scope: Scope) -> Bound:
             return read_table(logic, name, item, scope)
         if logic.tag == "context":
             return _context(logic, name, item, scope)
+        if logic.tag == "literalExpression" and (loop := _FOR.fullmatch(text_of(logic))):
+            return _for_each(logic, loop, name, item, scope)
         boxes: dict[str, Bound] = {}
         tree = _tree(logic, name, scope, boxes)
         return _formula(tree, name, item, scope.within(boxes))
+
+
+def _for_each(logic: Element, loop: re.Match[str], name: str, item: Item, scope: Scope) -> Bound:
+    """`for x in LIST return ...` over an input gives each of its things an attribute."""
+    listed = scope.lookup(tidy(loop[2]))
+    if not (isinstance(listed, Listed) and listed.thing and scope.owner == name):
+        raise BadValue(f"a 'for' that is not a whole decision, or not over an input, {NEEDS_LISTS}")
+    if (item.kind or item.parts) and not item.is_list:
+        raise BadValue("this gives a list, which is not of its type")
+    own, thing = listed.thing()
+    body = Element(logic.tag, {key: value for key, value in logic.items() if key != "typeRef"})
+    SubElement(body, "text").text = loop[3]
+    target = scope.draft.fresh(f"{own}.{name}")
+    found = decide(body, target, replace(item, is_list=False), scope.within({loop[1]: thing}))
+    scope.draft.document.report.found(f"'{name}' is worked out for each of '{tidy(loop[2])}', as '{target}'.")
+    return Listed(f"this use of '{name}' {NEEDS_LISTS}", tuple(goals_in({name: found})))
 
 
 def _context(logic: Element, name: str, item: Item, scope: Scope) -> Bound:
@@ -280,6 +300,15 @@ def _as_parameter(name: str, found: Bound) -> Bound:
     if isinstance(found, Mapping):
         return {key: _as_parameter(f"{name}.{key}", part) for key, part in found.items()}
     return replace(found, expression=m.Ref(name)) if isinstance(found, Value) else Unusable("this is no plain value")
+
+
+def goals_in(structure: Mapping[str, Bound]) -> Iterator[str]:
+    """The attributes and lists that hold it."""
+    for part in structure.values():
+        if isinstance(part, Mapping | Listed):
+            yield from part.goals if isinstance(part, Listed) else goals_in(part)
+        elif isinstance(part, Value) and isinstance(part.expression, m.Ref):
+            yield part.expression.attribute
 
 
 def leaves(structure: Mapping[str, Bound], prefix: str = "") -> Iterator[tuple[str, Value]]:

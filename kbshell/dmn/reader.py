@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -12,8 +13,8 @@ from kbshell.diagnostics import counted
 from kbshell.dmn.document import Document, Refused, logic_in, name_of, type_of, wording_of
 from kbshell.dmn.draft import NEEDS_LISTS, Draft
 from kbshell.dmn.items import ANY, Item
-from kbshell.dmn.logic import Function, decide, leaves
-from kbshell.dmn.scope import Bound, Scope, Undeclared, Unusable
+from kbshell.dmn.logic import Function, decide, goals_in
+from kbshell.dmn.scope import Bound, Listed, Scope, Undeclared, Unusable
 from kbshell.sheets.cells import refusal
 from kbshell.sheets.importing.checking import checked
 from kbshell.sheets.importing.report import Report, quoted
@@ -43,6 +44,7 @@ class _Reader:
         self._decisions = root.findall("decision")
         self._by_id = {each.get("id"): each for each in root}
         self._shared: dict[str, Bound] = {}
+        self._lists: list[str] = []
         self._results: dict[Element, Bound] = {}
         self._known_as: defaultdict[str, list[tuple[Element, str | None]]] = defaultdict(list)
         self._requires = {each: list(self._required(each)) for each in self._decisions}
@@ -69,6 +71,8 @@ class _Reader:
         for function in (self._shared[name_of(each)] for each in models):
             if isinstance(function, Function) and not function.is_used and not function.define_unused():
                 report.skipped(f"the knowledge model '{function.name}', which nothing calls.")
+        for name in (name for name in self._lists if name not in self.draft.inputs):
+            report.skipped(f"the input '{name}', which is a list that nothing reads.")
         if services := [name_of(each) for each in root.findall("decisionService")]:
             report.skipped(f"the decision services {quoted(services)}; each decision in them can be asked for.")
         model = self.draft.model(tidy(root.get("name", "")) or None, self._goals())
@@ -80,8 +84,7 @@ class _Reader:
     def _goals(self) -> list[str]:
         required = {each for others in self._requires.values() for each in others}
         last = {name_of(each): self._results[each] for each in self._decisions if each not in required}
-        names = (value.expression.attribute for _, value in leaves(last) if isinstance(value.expression, m.Ref))
-        return [name for name in dict.fromkeys(names) if name not in self.draft.inputs]
+        return [name for name in dict.fromkeys(goals_in(last)) if name not in self.draft.inputs]
 
     def _required(self, decision: Element) -> Iterator[Element]:
         for link in decision.iterfind("informationRequirement/requiredDecision"):
@@ -110,10 +113,16 @@ class _Reader:
             return Unusable()
 
     def _input(self, element: Element, where: str) -> Bound:
+        def thing(name: str, item: Item) -> tuple[str, Bound]:
+            if not (item.kind or item.parts):
+                raise BadValue(f"the things of the input '{name}' need a type")
+            own = self.draft.listing(name, where, is_input=True)
+            return own, asked(own if item.parts else f"{own}.value", replace(item, is_list=False), "", "")
+
         def asked(name: str, item: Item, label: str, help: str) -> Bound:
             if item.is_list and not (item.listed and item.kind is m.Kind.TEXT):
-                self._report.skipped(f"the input '{name}', which is a list that nothing reads.")
-                return Unusable(f"the input '{name}' {NEEDS_LISTS}")
+                self._lists.append(name)
+                return Listed(f"this use of the input '{name}' {NEEDS_LISTS}", thing=cache(partial(thing, name, item)))
             if item.parts:
                 return {key: asked(f"{name}.{key}", part, *item.wording[key]) for key, part in item.parts.items()}
             return self.draft.ask(name, item, where, label, help) if item.kind else Undeclared(name)

@@ -35,6 +35,14 @@ class Unusable:
 
 
 @dataclass(frozen=True)
+class Listed(Unusable):
+    """A list. A decision's has `goals`. An input's can be gone over: `thing` declares it, and gives its item."""
+
+    goals: tuple[str, ...] = ()
+    thing: Callable[[], tuple[str, Bound]] | None = None
+
+
+@dataclass(frozen=True)
 class Undeclared:
     """An input that only its use can give a type or components."""
 

@@ -1,5 +1,6 @@
 """A DMN decision table as a `table`, with whatever else its hit policy and its defaults need."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ from kbshell.dmn.document import Refused, text_of
 from kbshell.dmn.draft import NEEDS_LISTS
 from kbshell.dmn.items import ANY, Item
 from kbshell.dmn.overlap import overlaps
-from kbshell.dmn.scope import Bound, Scope
+from kbshell.dmn.scope import Bound, Listed, Scope
 from kbshell.feel.conditions import any_of
 from kbshell.feel.trees import NULL, SUBJECT, Name, Node, Operation, Term, mentions_subject, rewritten, tested, walk
 from kbshell.feel.values import NUMBER, Value
@@ -24,14 +25,15 @@ _T = TypeVar("_T")
 _POLICIES: dict[tuple[str, str], m.Policy] = {
     ("UNIQUE", ""): "unique", ("ANY", ""): "unique", ("FIRST", ""): "first", ("PRIORITY", ""): "first",
     ("COLLECT", ""): "collect", ("COLLECT", "SUM"): "sum", ("COLLECT", "COUNT"): "count", ("COLLECT", "MIN"): "min",
-    ("COLLECT", "MAX"): "max",
+    ("COLLECT", "MAX"): "max", ("RULE ORDER", ""): "collect", ("OUTPUT ORDER", ""): "collect",
 }  # fmt: skip
 _ENTRY = Name("`")
 _ONE = m.Constant(1)
+_PLAIN_TEXT = re.compile(r'"(?:[^"\\]|\\.)*"|null|-|')
 
 
 def read_table(element: Element, name: str, item: Item, scope: Scope) -> Bound:
-    """The attribute that it decides, or one for each of its outputs."""
+    """The attribute that it decides, or one for each of its outputs, or the list that it fills."""
     return _Table(element, name, scope).read(item)
 
 
@@ -41,6 +43,11 @@ class _Table:
         self._draft, self._document, self._where = scope.draft, scope.draft.document, scope.where
         self._rules, self._outputs = element.findall("rule"), element.findall("output")
         self._hit_policy = element.get("hitPolicy", "UNIQUE")
+        entries = (*element.iterfind("rule/outputEntry"), *element.iterfind("output/defaultOutputEntry"))
+        is_set = len(self._outputs) == 1 and all(_PLAIN_TEXT.fullmatch(text_of(each)) for each in entries)
+        is_collect = self._hit_policy == "COLLECT" and not element.get("aggregation")
+        self._fills = self._hit_policy in ("RULE ORDER", "OUTPUT ORDER") or (is_collect and not is_set)
+        self._is_ranked = self._hit_policy in ("PRIORITY", "OUTPUT ORDER")
         self._is_sound = True
         self._guards: list[tuple[m.Expression, m.Condition]] = []
 
@@ -55,11 +62,13 @@ class _Table:
         if len(names) > 1:
             if "" in names or len(set(names)) < len(names):
                 raise BadValue("each of a table's several outputs needs a name of its own")
-            if item.is_list or (item.kind and not self._document.is_camunda) or item.parts.keys() - set(names):
+            is_other = (item.is_list and not self._fills) or (item.kind and not self._document.is_camunda)
+            if is_other or item.parts.keys() - set(names):
                 raise BadValue("this table's outputs are not the components of its type")
         elif item.parts.keys() == set(names):
             raise BadValue("its type has components, but a table with one output gives a plain value")
-        targets = [f"{self._name}.{each}" for each in names] if len(names) > 1 else [self._name]
+        stem = self._draft.listing(self._name, self._where) if self._fills else self._name
+        targets = [f"{stem}.{each or 'value'}" for each in names] if len(names) > 1 or self._fills else [stem]
         items = [item.parts.get(each, ANY) for each in names] if len(names) > 1 else [item]
         outputs = [
             self._tried("", self._output, policy, *each, [row[at] for row in values])
@@ -74,23 +83,23 @@ class _Table:
             m.TableRow(tuple(column[at] for _, column in read), tuple(each[at] for each in cells), _because(rule))
             for at, rule in enumerate(self._rules)
         ]
-        if self._hit_policy == "PRIORITY":
+        if self._is_ranked:
             rows = self._by_priority(rows, ranks)
         table = m.Table(self._name, policy, tuple(heading for heading, _ in read), tuple(targets), tuple(rows))
+        if self._fills:
+            return self._fill(replace(table, fills=self._name), defaults)
         self._conclude(table, defaults)
         found = {name: Value.of(self._draft.attributes[each]) for name, each in zip(names, targets, strict=True)}
         return found if len(names) > 1 else found[names[0]]
 
     def _policy(self) -> m.Policy:
         aggregation = self._element.get("aggregation", "") if self._hit_policy == "COLLECT" else ""
-        if self._hit_policy in ("RULE ORDER", "OUTPUT ORDER"):
-            raise BadValue(f"the hit policy {self._hit_policy} {NEEDS_LISTS}")
         if (policy := _POLICIES.get((self._hit_policy, aggregation))) is None:
             raise BadValue(f"'{self._hit_policy} {aggregation}".rstrip() + "' is no hit policy")
         if not self._outputs:
             raise BadValue("this table has no output")
-        if self._hit_policy == "COLLECT" and self._outputs[1:]:
-            raise BadValue(f"the hit policy COLLECT with several outputs {NEEDS_LISTS}")
+        if aggregation and self._outputs[1:]:
+            raise BadValue(f"the hit policy COLLECT {aggregation} takes one output")
         return policy
 
     def _tried(self, where: str, read: Callable[..., _T], *arguments: object) -> _T | None:
@@ -205,20 +214,20 @@ class _Table:
             own = draft.items.named(element.get("typeRef"))
             if policy == "count":
                 item, own = replace(item, listed=()), ANY
-            elif item.is_list and policy != "collect":
+            elif item.is_list and (policy != "collect" or self._outputs[1:]):
                 raise BadValue(f"its type {NEEDS_LISTS}")
             item = own if not item.kind or (own.is_constrained and not item.is_constrained) else item
             item = replace(item, is_list=False)
             if policy != "count":
                 ranked = draft.items.constrained(item, element.find("outputValues"))
-                is_loose = policy == "sum" or (self._document.is_camunda and self._hit_policy != "PRIORITY")
+                is_loose = policy == "sum" or (self._document.is_camunda and not self._is_ranked)
                 item = item if is_loose else ranked
             if self._document.is_camunda and item.kind is Kind.DATE:
                 item = ANY
 
         def value(entry: Element) -> Value | None:
             tree = self._document.tree(entry)
-            if tree == NULL and self._hit_policy == "COLLECT" and not self._document.is_camunda:
+            if tree == NULL and self._hit_policy == "COLLECT" and not (self._document.is_camunda or self._fills):
                 raise BadValue("a base cannot collect null")
             return None if tree is None or tree == NULL else self._scope.value(tree, item.like)
 
@@ -227,7 +236,7 @@ class _Table:
         default = None if fallback is None else self._tried(f"default of {column}", value, fallback)
         given = [each for each in (*values, default) if each]
         with self._document.at(f"{self._where}, {column}"):
-            if policy == "collect":
+            if policy == "collect" and not self._fills:
                 item = _collected(item, given)
             draft.concluded(name, item, [NUMBER] if policy == "count" else given, self._where)
             if policy == "sum" and given and given[0].type != "number":
@@ -240,15 +249,36 @@ class _Table:
 
     def _by_priority(self, rows: list[m.TableRow], ranks: Sequence[Sequence[m.Scalar]]) -> list[m.TableRow]:
         if not any(ranks):
-            raise BadValue("the hit policy PRIORITY needs an output that lists its values, highest first")
+            raise BadValue(f"the hit policy {self._hit_policy} needs an output that lists its values, highest first")
 
         def rank(cell: m.Expression | None, order: Sequence[m.Scalar]) -> int:
             if isinstance(cell, m.Constant) and cell.value in order:
                 return order.index(cell.value)
-            raise BadValue("under the hit policy PRIORITY, a base can rank only outputs that are listed values")
+            raise BadValue(
+                f"under the hit policy {self._hit_policy}, a base can rank only outputs that are listed values"
+            )
 
-        self._document.report.found(f"The rows of '{self._name}' are sorted by priority, and the first match wins.")
+        outcome = "" if self._fills else ", and the first match wins"
+        self._document.report.found(f"The rows of '{self._name}' are sorted by priority{outcome}.")
         return sorted(rows, key=lambda row: [rank(*each) for each in zip(row.values, ranks, strict=True) if each[1]])
+
+    def _fill(self, table: m.Table, defaults: Sequence[m.Expression | None]) -> Listed:
+        """The defaults make a thing where no rule does. Where DMN gives null, an open row keeps the list unknown."""
+        draft, where, name = self._draft, self._where, self._name
+        if not table.rows or not all(any(row.values) for row in table.rows):
+            raise BadValue("a base cannot collect null" if table.rows else "this table has no rules")
+        allowed = m.all_of([test for _, test in self._guards])
+        if any(defaults):
+            matches = draft.concluded(count := draft.fresh(f"matches of {name}"), ANY, [NUMBER], where).expression
+            rows = tuple(m.TableRow(row.tests, (_ONE,)) for row in table.rows)
+            draft.add(m.Table(count, "count", table.inputs, (count,), rows), where)
+            table = _with_row(table, m.Compare(matches, "=", m.Constant(0)), tuple(defaults))
+        if allowed:
+            flag = draft.concluded(check := draft.fresh(f"{name} applies"), Item(Kind.BOOLEAN), [], where).expression
+            draft.assign(check, m.Constant(True), allowed, where)
+            table = _with_row(table, m.Compare(flag, "!=", m.Constant(True)), table.rows[0].values)
+        draft.add(table, where)
+        return Listed(f"this use of '{name}' {NEEDS_LISTS}", (name,))
 
     def _conclude(self, table: m.Table, defaults: Sequence[m.Expression | None]) -> None:
         draft, where = self._draft, self._where
@@ -352,6 +382,13 @@ class _Table:
         return None
 
 
+def _with_row(table: m.Table, test: m.Compare, values: tuple[m.Expression | None, ...]) -> m.Table:
+    """A last one, whose only test is in a column of its own."""
+    rows = [replace(row, tests=(*row.tests, None)) for row in table.rows]
+    last = m.TableRow((*[None] * len(table.inputs), test), values)
+    return replace(table, inputs=(*table.inputs, test.left), rows=(*rows, last))
+
+
 def _matches(row: m.TableRow) -> m.Condition:
     condition = m.all_of([test for test in row.tests if test])
     assert condition
@@ -376,7 +413,7 @@ def _compared_with_entry(node: Node) -> list[Term]:
 def _collected(item: Item, values: Sequence[Value]) -> Item:
     texts = [each.expression.value for each in values if isinstance(each.expression, m.Constant)]
     if not (texts or item.listed) or len(texts) < len(values) or not all(isinstance(each, str) for each in texts):
-        raise BadValue(f"collecting anything but texts that are written out {NEEDS_LISTS}")
+        raise BadValue("this table has no texts to collect")
     return Item(Kind.TEXT, listed=item.listed or tuple(dict.fromkeys(texts)), is_list=True)
 
 

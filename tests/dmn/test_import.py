@@ -48,6 +48,39 @@ def test_hit_policy(tmp_path, policy, options, values):
     assert results(kb, "R", 0, 2, 3, 4, None) == [*values, None]
 
 
+ORDERED = "x => r", '> 1 => "b"', '> 2 => "a"', '> 3 => "b"'
+
+
+@pytest.mark.parametrize(
+    ("grid", "lists"),
+    [
+        (table("RULE ORDER", *ORDERED), [[], ["b"], ["b", "a", "b"]]),
+        (table("OUTPUT ORDER", *ORDERED, ranked='"a","b"'), [[], ["b"], ["a", "b", "b"]]),
+        (table("RULE ORDER", *ORDERED, default='"c"'), [["c"], ["b"], ["b", "a", "b"]]),
+        (table("RULE ORDER", *ORDERED, default='"c"', allowed="< 3"), [["c"], ["b"], None]),
+        (table("COLLECT", "x => r", "> 1 => x * 2", "> 2 => 8"), [[], [4], [8, 8]]),
+    ],
+)
+def test_ordered_hit_policies_fill_a_list(tmp_path, grid, lists):
+    kb = imported(tmp_path, X, decision("R", grid), decision("Other", "x"))
+    assert kb.goals == ("R", "Other")
+    assert results(kb, "R_item.r", 0, 2, 4, None) == [*lists, None]
+
+
+def test_a_collect_of_several_outputs_keeps_them_together(tmp_path):
+    kb = imported(tmp_path, X, decision("R", table("COLLECT", "x => a | b", '> 1 => 1 | "p"', "> 2 => 1 | null")))
+    assert results(kb, "R", 3) == [[{"a": 1, "b": "p"}, {"a": 1, "b": None}]]
+
+
+def test_a_for_over_an_input_gives_each_thing_a_value(tmp_path):
+    types = structure("tLoan", sum="number") + item("tLoans", "tLoan", more='isCollection="true"')
+    fee = knowledge("fee", table("FIRST", "loan.sum => r", "< 5 => 1", "- => 2"), loan="tLoan")
+    loops = decision("Twice", "for i in Loans return i.sum * 2"), decision("Fees", "for i in Loans return fee(i)")
+    kb = imported(tmp_path, types, inputs(Loans="tLoans"), fee, *loops)
+    goals = kb.run({"Loans": [{"sum": 3}, {"sum": 7}]}).goals
+    assert goals == {"Loans_item.Twice": [6, 14], "Loans_item.Fees": [1, 2]}
+
+
 def test_a_collect_of_texts_is_a_set(tmp_path):
     grid = table("COLLECT", "x => r", '> 1 => "a"', '> 2 => "b"', default='"c"')
     kb = imported(tmp_path, X, decision("R", grid), decision("Has", 'list contains(R, "b")', "R"))
@@ -209,8 +242,11 @@ SCRIPT = table("UNIQUE", "x => r", "1 => 2", "x == 2 => 3").replace(
     ("elements", "said"),
     [
         (decision("R", SCRIPT), "decision 'R', rule 2, input 'x': this is written in javascript"),
-        (decision("R", table("RULE ORDER", *BANDS)), "RULE ORDER needs lists"),
-        (decision("R", table("COLLECT", *BANDS)), "needs lists"),
+        (decision("R", table("RULE ORDER", *BANDS)) + decision("S", "count(R)", "R"), "decision 'S'"),
+        (decision("R", table("RULE ORDER", "x => r", "1 => null")), "cannot collect null"),
+        (decision("R", table("OUTPUT ORDER", *BANDS)), "OUTPUT ORDER needs an output that lists its values"),
+        (decision("R", table("COLLECT:SUM", "x => a | b", "1 => 2 | 3")), "takes one output"),
+        (decision("R", "for i in x return i"), "not over an input"),
         (decision("R", table("PRIORITY", *BANDS)), "lists its values"),
         (decision("R", table("BEST", *BANDS)), "'BEST' is no hit policy"),
         (decision("R", table("FIRST", "x => r", "1 | 2 => 3")), "rule 1 does not have one entry"),

@@ -117,14 +117,31 @@ def _test(
             elif name in blanks:
                 given[name] = blanks[name]
                 report.assumed("in the tests, an empty cell is no, an empty list or empty text, and otherwise unknown.")
+        elif cell and own == heading and (listed := model.lists.owner(name)):
+            expected += _things(model, listed, name, None if is_null else cell)
         elif cell and own == heading:
             expected += [m.IsKnown(name, False)] if is_null else _equal(model.attribute[name], cell)
     if not expected:
         raise BadValue("it expects nothing of a conclusion")
     title = labels[0] if labels and not labels[0].isdigit() else f"row {case.start.row + 1}"
     return m.TestBlock(
-        title, tuple(map(m.Given, given, given.values())), expectations=tuple(map(m.Expectation, expected))
+        title,
+        tuple(map(m.Given, given, given.values())),
+        expectations=tuple(map(m.Expectation, dict.fromkeys(expected))),
     )
+
+
+def _things(model: m.Model, listed: str, name: str, cell: Cell | None) -> Iterator[m.Condition]:
+    """That a list's things have the values in a cell, in their order."""
+    texts = [text for each in (cell.text.strip("[]").split(",") if cell else ()) if (text := each.strip(' "'))]
+    yield m.Compare(m.Aggregate("count", m.Ref(listed), m.EVERY), "=", m.Constant(len(texts)))
+    for position, text in enumerate(texts, 1):
+        path, value = f"{listed}[{position}].{model.lists.local(name)}", read_value(model.attribute[name], text)
+        yield (
+            m.IsKnown(path, False)
+            if isinstance(value, frozenset | None)
+            else m.Compare(m.Ref(path), "=", m.Constant(value))
+        )
 
 
 def _value(attribute: m.Attribute, cell: Cell) -> m.Value:

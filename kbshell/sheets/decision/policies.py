@@ -44,7 +44,7 @@ def tables_of(
     rows = [row for row in rows if row not in fallback]
     policy = _with_overlaps_told(layout, rows, regions, report)
     rows = [_ruling_out(row, rows, layout, regions) if any(row.otherwise) else row for row in rows]
-    if policy == "P":
+    if policy == "P" or (policy == "O" and ranked):
         rows = _by_priority(layout, rows, ranked, report)
     if policy in ("P", LAST):
         report.assumed(
@@ -159,7 +159,8 @@ def _by_priority(layout: Layout, rows: list[Row], ranked: dict[str, list[m.Scala
         if isinstance(value := row.values.get(name), m.Constant) and value.value in ranked[name]:
             return ranked[name].index(value.value)
         if value:
-            report.error("the hit policy P can rank only values that are listed under the heading", row.start.place)
+            message = f"the hit policy {layout.policy} can rank only values that are listed under the heading"
+            report.error(message, row.start.place)
         return len(ranked[name])
 
     return sorted(rows, key=lambda row: [rank(row, name) for name in ranked])

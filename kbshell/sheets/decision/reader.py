@@ -14,6 +14,7 @@ from kbshell.sheets.decision import cases, entries, neighbours
 from kbshell.sheets.decision.attributes import Domain, Usage
 from kbshell.sheets.decision.captions import OPERATORS
 from kbshell.sheets.decision.entries import is_any, is_otherwise
+from kbshell.sheets.decision.filling import fillers_among, with_list
 from kbshell.sheets.decision.layout import ADDING, COLLECTING, OF_ONE_RANK, Aside, Column, Layout
 from kbshell.sheets.decision.meaning import Meaning, Survey
 from kbshell.sheets.decision.policies import Row, tables_of
@@ -36,11 +37,13 @@ def read_tables(layouts: list[Layout], asides: list[Aside], report: Report) -> t
     _check_order(layouts, report)
     reader = _Reader(layouts, asides, report)
     origins: Origins = {("attribute", name): partial(_at, it.heading) for name, it in reader.usages.items()}
-    tables, taken = [], set[str]()
+    tables, filling, taken = [], [], set[str]()
     for layout in layouts:
-        _describe(layout, report)
+        fills = any(layout is each for each in reader.fillers)
+        _describe(layout, fills, report)
         for table, rows in tables_of(layout, reader.rows(layout), reader.ranked(layout), taken, report):
             tables.append(table)
+            filling += [(table, layout.title)] * fills
             origins["table", table.name] = partial(_origin, layout, table, rows)
     read = {column.name for layout in layouts for column in layout.inputs}
     concluded = {name for table in tables for name in table.outputs}
@@ -49,7 +52,12 @@ def read_tables(layouts: list[Layout], asides: list[Aside], report: Report) -> t
     attributes = tuple(domain.attribute for name, domain in reader.domains.items() if name in kept)
     goals = tuple(name for name in reader.usages if name in concluded and name not in read)
     model = m.Model(layouts[0].title if len(layouts) == 1 else None, attributes, goals=goals, tables=tuple(tables))
-    return replace(model, tests=tuple(cases.tests_of(asides, model, reader.spellings, report))), origins
+    spellings = reader.spellings
+    for table, title in filling:
+        model, names = with_list(model, table, title)
+        spellings = {spelling: names.get(name, name) for spelling, name in spellings.items()}
+        origins |= {("attribute", new): origins["attribute", old] for old, new in names.items()}
+    return replace(model, tests=tuple(cases.tests_of(asides, model, spellings, report))), origins
 
 
 def _at(cell: Cell, row: int, column: int) -> SheetPlace:
@@ -73,7 +81,7 @@ def _named_alike(tables: list[Layout]) -> list[Layout]:
     return [replace(table, inputs=named(table.inputs), conclusions=named(table.conclusions)) for table in tables]
 
 
-def _describe(table: Layout, report: Report) -> None:
+def _describe(table: Layout, fills: bool, report: Report) -> None:
     report.found(str(table))
     report.read(table.cells)
     for cells, reason in table.skipped:
@@ -85,7 +93,7 @@ def _describe(table: Layout, report: Report) -> None:
             "no hit policy is given, so rules that match together and disagree are a conflict. "
             "For the first match to win, pass --hit-policy F."
         )
-    elif table.policy in ("R", "O"):
+    elif table.policy in ("R", "O") and not fills:
         report.assumed(
             f"the order in which {quoted(each.name for each in table.conclusions)} collects its values does not matter."
         )
@@ -140,6 +148,9 @@ class _Reader:
         for table in tables:
             self._survey_conclusions(table)
         self._survey_inputs(tables)
+        self.fillers = list(fillers_among(tables, self.mentioned))
+        for table in (table for table in tables if table.policy in COLLECTING):
+            self._survey_collected(table)
         for heading, cell in (each for aside in asides for case in aside.cases for each in case.cells):
             listing = self.usages.get(self.spellings.get(fold_name(heading.removeprefix("given ")), ""))
             if cell and listing and listing.is_collected and not listing.is_output and cell.text not in ("null", "-"):
@@ -157,6 +168,14 @@ class _Reader:
             self._parse(table, column, self._value)
             for survey, tree in self._surveys(column):
                 survey.conclusion(column.name, tree)
+
+    def _survey_collected(self, table: Layout) -> None:
+        for column in table.conclusions:
+            self.usages[column.name].is_collected &= not any(table is each for each in self.fillers)
+            for at, (cell, tree) in enumerate(zip(column.cells, self._trees[column], strict=True)):
+                if cell and tree and not isinstance(tree, Term) and self.usages[column.name].is_collected:
+                    self._report.error("a base can collect only plain values", cell.place)
+                    self._trees[column][at] = None
 
     def _survey_inputs(self, tables: list[Layout]) -> None:
         uses: dict[str, list[Column]] = {}
@@ -237,14 +256,13 @@ class _Reader:
             raise BadValue(
                 "this is a test, where a value is wanted; if its column is an input, pass --conclusion HEADING"
             )
-        if table.policy in COLLECTING and not isinstance(tree, Term):
-            raise BadValue("a base can collect only plain values")
         return tree
 
     def ranked(self, table: Layout) -> dict[str, list[m.Scalar]]:
         """The allowed values of each conclusion that lists them, where they decide between rules."""
         ranked = {}
-        for column in table.conclusions if table.policy == "P" else ():
+        is_ranked = table.policy == "P" or (table.policy == "O" and any(table is each for each in self.fillers))
+        for column in table.conclusions if is_ranked else ():
             if column.allowed and not entries.is_test(column.allowed):
                 with self._report.reading(column.allowed):
                     ranked[column.name] = list(map(self.domains[column.name].value, self.usages[column.name].listed))

@@ -5,6 +5,7 @@ import pytest
 from openpyxl.styles import Border, Side
 
 from kbshell import KBError, import_sheet
+from kbshell.authoring.testing import run_tests
 from tests.sheets.importing.sketches import SAMPLES, errors, said, sketch
 from tests.sheets.workbooks import make_workbook, resave
 
@@ -210,3 +211,30 @@ def test_every_bad_cell_is_reported_at_once(tmp_path):
 def test_a_call_with_the_wrong_arguments_is_blamed_on_its_cell(tmp_path):
     found = errors(sketch(tmp_path, "U|Age|Days\n1|> 5|abs(Age, 2)"))
     assert list(found) == ["C2"]
+
+
+def ordered(tmp_path, policy, allowed=(), **sheets):
+    rows = [[1, "> 1", "b"], [2, "> 2", "a"], [3, "> 3", "b"]]
+    return import_sheet(
+        make_workbook(tmp_path / "t.xlsx", Rules=[[policy, "Load", "Check"], *allowed, *rows], **sheets)
+    )
+
+
+@pytest.mark.parametrize(
+    ("policy", "allowed", "values"), [("R", (), ["b", "a", "b"]), ("O", [[None, None, '"a", "b"']], ["a", "b", "b"])]
+)
+def test_rule_order_and_output_order_fill_a_list(tmp_path, policy, allowed, values):
+    kb = ordered(tmp_path, policy, allowed, Tests=[["Load", "Check"], [4, ", ".join(values)], [0, "-"]])
+    assert kb.run({"Load": 4}).goals == {"Check": [{"value": value} for value in values]}
+    assert [outcome.failures for outcome in run_tests(kb)] == [(), ()]
+
+
+def test_a_collected_column_that_another_table_tests_stays_a_set(tmp_path):
+    kb = ordered(tmp_path, "R", Next=[["F", "Check", "Fee"], [1, "a", 5], [2, "-", 0]])
+    assert kb.run({"Load": 4})["Fee"] == 5 and said(kb, "does not matter")
+
+
+def test_collect_keeps_several_conclusions_together(tmp_path):
+    rows = [["C", "Load", "-> Check", "-> Fee"], [1, "> 1", "b", 5], [2, "> 2", "a", "Load * 2"]]
+    kb = import_sheet(make_workbook(tmp_path / "t.xlsx", Rules=rows))
+    assert list(kb.run({"Load": 4}).goals.values()) == [[{"Check": "b", "Fee": 5}, {"Check": "a", "Fee": 8}]]
