@@ -3,9 +3,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+import kbshell
 from kbshell import model as m
 from kbshell.authoring.graphs.formats import dot, mermaid
 from kbshell.authoring.graphs.graph import Graph
+from kbshell.authoring.graphs.views import dependency_graph
 from kbshell.diagnostics import KBError
 from kbshell.language.writer import write_model
 
@@ -77,3 +79,15 @@ def test_mermaid_is_refused_past_the_limits_of_its_renderer():
 def test_what_cannot_be_drawn_is_refused(kbshell_cli):
     assert ".svg" in kbshell_cli("graph", "car", "-o", "g.bmp").stderr
     assert "no learned rule" in kbshell_cli("graph", "car", "--tree").stderr
+
+
+def test_a_graph_of_lists_shows_only_what_was_written():
+    graph = dependency_graph(kbshell.load("order").engine.plan, "notice.code", with_rules=True)
+    arrows = {(graph.nodes[edge.start].label, graph.nodes[edge.end].label) for edge in graph.edges}
+    assert arrows == {
+        ("lines", "line.sku"),
+        *((name, "repeats") for name in ("lines", "line.sku")),
+        ("repeats", "line.repeated"),
+        *((name, "notices_due") for name in ("line.sku", "line.repeated")),
+        *(("notices_due", name) for name in ("notices", "notice.code")),
+    }

@@ -1,4 +1,5 @@
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,9 @@ from hypothesis import strategies as st
 
 import kbshell
 from kbshell.authoring.lint import Possibilities, lint
+from kbshell.model import PART
 from tests.random_bases import random_case, random_model
+from tests.random_lists import random_model_with_lists
 
 CLEAN = "attribute a: boolean\nattribute b: boolean\nattribute c: boolean\ngoal c\nrule ab\n if a\n then b\n"
 B_TO_C = "rule bc\n if b\n then c\n"
@@ -118,3 +121,42 @@ def test_one_row_speaks_for_the_others():
     rows = "".join(f"    | no | {n} | {n} |\n" for n in range(30))
     ((code, line, message),) = warnings_of(f"{FLAG}table t\n    | big | n | -> y |\n{rows}")
     assert (code, line) == ("never-false", 7) and message.endswith("(and the like in 29 more rows)")
+
+
+THINGS = """
+list pets of pet
+attribute pet.age: number
+attribute pet.is_old: boolean
+list notes of note
+attribute note.text: text
+    default plain
+attribute note.desk: text
+    default front
+goal notes
+rule old if pet.age > 9 then pet.is_old
+table due collect
+    | count(pet.is_old) | -> note.text |
+    | > 0               | "vet"        |
+    | > 5               | -            |
+"""
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [
+        ("", []),
+        ('attribute pet.kilos: number\n ask "Kilos of {pet}?"', ["unneeded-question"]),
+        ("attribute x: boolean\ngoal x\nrule r then x = any(not pet.is_old)", ["never-false"]),
+        ("attribute x: boolean\ngoal x\nrule r if not max(pet.age) > 9 then x", ["unasked-denial"]),
+        ('function f(n: number) = n\ntest "t"\n given pets[1].age = 1\n expect f(pets[1].age) = 1', []),
+    ],
+)
+def test_lint_of_lists(more, expected):
+    assert codes(THINGS + more) == expected
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_lint_names_nothing_that_lists_add(seed):
+    kb = kbshell.KnowledgeBase(random_model_with_lists(random.Random(seed)))
+    hidden = [each.name for each in kb.engine.plan.model.attributes if each.step_of and each.stands_for in (None, PART)]
+    assert not [found for found in lint(kb.engine.plan) for name in hidden if f"`{name}`" in found.message]

@@ -49,3 +49,12 @@ def test_junit_holds_every_base_even_one_that_does_not_load(kbshell_cli):
     assert outcome.exit_code == 2
     assert [(suite.get("tests"), suite.get("failures")) for suite in suites] == [("7", "1"), ("1", "1"), ("4", "0")]
     assert suites[0][-1].get("name") == '<new> & "odd"' and "weak_supply is unknown" in suites[0][-1][0].text
+
+
+def test_a_rule_about_things_is_reached_if_it_fires_for_one(kbshell_cli, tmp_path):
+    (tmp_path / "pets.kb").write_text(
+        "list pets of pet\nattribute pet.age: number\nattribute pet.is_old: boolean\nattribute crowded: boolean\n"
+        "rule old if pet.age > 9 then pet.is_old\nrule crowd if sum(pet.age) > 99 then crowded\n"
+        'test "t" given pets[1].age = 1, pets[2].age = 10 expect pets[2].is_old\n'
+    )
+    assert kbshell_cli("test", "pets.kb").stdout.endswith("1 of 2 rules reached\n    not reached: crowd\n")

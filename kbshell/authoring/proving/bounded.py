@@ -120,9 +120,11 @@ class Bounded:
         return next((name for problem, name in self._run(case)[1] if problem.rule == rule and self._around(name)), None)
 
     def given(self, case: Case) -> Case:
-        """As the written base takes it."""
-        state, inputs = self.run(case), self.plan.model.inputs
-        return {name: value for name, value in case.items() if name in inputs and self.is_present(name, state)}
+        """As the written base takes it: without absent things, or the length of a list that is not asked for."""
+        state = self.run(case)
+        unasked = {name for name in self.lengths if state.values[self.plan.slot(name)] != case.get(name)}
+        names = self.plan.model.inputs.keys() - unasked
+        return {name: value for name, value in case.items() if name in names and self.is_present(name, state)}
 
     def renumbered(self, text: str, state: State) -> str:
         """With the position that each row's thing has in this case, if it has one."""
@@ -202,6 +204,9 @@ class Bounded:
             own = m.If(m.Flag(path(layout.flags[thing.owner], thing)), m.Constant(1), m.Constant(0))
             counting[position] = m.Arithmetic((latest.get(listed, m.Constant(0)), own), ("+",))
             latest[listed] = m.Ref(position)
+            # Neither can leave its type, and so the solver need not be asked that for each row.
+            for name in (position, listed):
+                attributes[name] = replace(attributes[name], kind=m.Kind.NUMBER, low=None, high=None)
         rules = [*(m.Rule(name, None, (m.Assign(name, value),)) for name, value in counting.items()), *model.rules]
         # Of the rules with one name, `Model.rule` gives the last.
         rules.sort(key=lambda rule: not getattr(attributes.get(m.target(rule.conclusions[0])), "stands_for", None))

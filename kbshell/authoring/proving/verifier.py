@@ -76,7 +76,7 @@ class _Verifier:
 
     def findings(self, progress: Progress | None) -> list[Finding]:
         plan, cells = self._plan, self._encoding.cells
-        free = self._encoding.inexact
+        free = {name for slot in self._encoding.inexact for name in written_names(plan, plan.decisions[slot].slot.name)}
         faults: dict[str, tuple[Decision, Term]] = {}
         typical = [decision for decision in plan.decisions if self._bounded.is_typical(decision.slot.name)]
         for decision in typical:
@@ -116,7 +116,7 @@ class _Verifier:
             try:
                 found += check()
             except Undecided as undecided:
-                if free.keys().isdisjoint(plan.slots[name]):
+                if free.isdisjoint(written_names(plan, name)):
                     found.append(self._finding("undecided", name, f"whether {doubt}: {undecided}"))
             if progress:
                 progress(done + 1, len(checks))
@@ -181,10 +181,11 @@ class _Verifier:
         model = self._plan.model
         for step in self._plan.steps:
             reason = self._encoding.inexact.get(step.decisions[0].index)
-            written = (d.slot.name for d in step.decisions if not d.step_of)
+            written = (name for d in step.decisions if reason for name in written_names(self._plan, d.slot.name))
             name, *others = dict.fromkeys(written) or [""]
-            if reason and (name in model.concluded or name in model.attribute):
-                listed = ", ".join((name, *others[:_MOST_NAMED])) + (", ..." if others[_MOST_NAMED:] else "")
+            if name in model.concluded or name in model.attribute:
+                named = map(self._bounded.declared, (name, *others[:_MOST_NAMED]))
+                listed = ", ".join(named) + (", ..." if others[_MOST_NAMED:] else "")
                 message = f"{listed} rest{'' if others else 's'} on {reason}, which the solver cannot follow"
                 yield self._finding("undecided", name, message)
 
