@@ -42,28 +42,48 @@ class CaseReader:
         lists, names = plan.lists, list(plan.written.attribute)
         self.locals = {o: {lists.local(n): n for n in names if lists.owner(n) == o} for o in plan.within}
         self._matchers = {owner: name_matcher(names) for owner, names in self.locals.items()}
-        self.located = lru_cache(_MOST_PATHS_KEPT)(self._located)
+        self.located, self.named = lru_cache(_MOST_PATHS_KEPT)(self._located), lru_cache(_MOST_PATHS_KEPT)(self._named)
 
     def read(self, case: Mapping[str, object], ignore_extra: bool = False) -> Case:
         """Raises one error with the wrong names and cells, each by its path."""
-        notes = [0, False, False]
-        try:
-            root = self._read_quickly(case, notes)
-        except (AttributeError, KeyError, TypeError, ValueError):
-            # Reading the case in full takes other spellings, and reports every mistake.
-            return _Reading(self).whole(case, ignore_extra)
-        return Case(root, _NO_FACTS, *notes)  # type: ignore[arg-type]
+        for is_respelt in (False, True):
+            notes: list[Any] = [0, False, False]
+            try:
+                root = self._read_quickly(self._respelt(CASE, case, ignore_extra) if is_respelt else case, notes)
+            except (AttributeError, KeyError, TypeError, ValueError):
+                continue
+            return Case(root, _NO_FACTS, *notes)
+        # Reading the case in full takes paths and facts, and reports every mistake.
+        return _Reading(self).whole(case, ignore_extra)
 
     def shaped(self, lengths: Mapping[str, object], paths: Iterable[str]) -> Case:
         """A case with lists of these lengths, and with the things that these paths lead to, but no other answer."""
         return _Reading(self).whole(lengths, False, paths)
 
-    def named(self, owner: str, key: str) -> str | None:
+    def _named(self, owner: str, key: str) -> str | None:
         """The declared attribute of the owner's things that a key means. It may begin with the item's name."""
         local = self.locals[owner]
         if key not in local and owner and self.plan.lists.owner(key) == owner:
             key = self.plan.lists.local(key)
         return local.get(key) or local.get(self._matchers[owner](key) or "")
+
+    def _respelt(self, owner: str, cells: Mapping[str, Any], ignore_extra: bool) -> dict[str, object]:
+        """With each key as it is declared, and perhaps without those that can mean nothing."""
+        found, lists = dict[str, object](), self.plan.lists
+        for key, raw in cells.items():
+            if name := self.named(owner, key):
+                key = lists.local(name)
+                if name in lists and type(raw) is list:
+                    raw = [self._respelt(name, each, ignore_extra) for each in raw]
+            elif ignore_extra and self._is_extra(key) and not isinstance(raw, Mapping):
+                continue
+            if key in found:
+                raise KeyError(key)
+            found[key] = raw
+        return found
+
+    def _is_extra(self, key: str) -> bool:
+        return "." not in key and "[" not in key and not relation_named(self.plan.written, key)
 
     def _located(self, path: str) -> tuple[list[tuple[str, int]], str] | None:
         """The lists and positions on a path, however it is spelt, and the attribute or item at its end."""

@@ -36,7 +36,7 @@ def without_replaced(table: Table) -> Table:
     roles = [Field(role) for role in (Role.WHO, Role.DATE, Role.REPLACES)]
     if not all(role in places for role in roles):
         return table
-    latest, replaced = {}, []
+    latest, replaced = dict[tuple[str, str], int](), []
     for row, *cells in table.frame.iloc[:, [places[role] for role in roles]].itertuples():
         who, when, replaces = map(cell_text, cells)
         if replaces and (who, replaces) in latest:

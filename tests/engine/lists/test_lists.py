@@ -336,3 +336,12 @@ def test_a_compiled_choice_does_without_the_branch_that_is_not_taken():
     text = "attribute c: boolean\nattribute x: number\nattribute y: boolean\n"
     kb = kbshell.parse(f"{text}rule a\n    if not c\n    then x = 1\nrule b\n    if if(c, 1, x) > 0\n    then y")
     assert all(kb.run({"c": True})["y"] for _ in range(40))
+
+
+def test_spare_keys_are_passed_over_only_on_request_and_hide_no_double():
+    kb, line = kbshell.load("order"), {"SKU": "A", "quantity": 2, "price": 5, "extras": [], "note": "gift"}
+    assert kb.run({"lines": [line], "id": 7}, ignore_extra=True)["total"] == 10
+    with pytest.raises(KBError, match=r"no input called 'lines\[1\].note'"):
+        kb.run({"lines": [line]})
+    with pytest.raises(KBError, match=r"lines\[1\].sku is given twice"):
+        kb.run({"lines": [line | {"sku": "B"}]}, ignore_extra=True)
