@@ -46,6 +46,7 @@ class Draft:
         self.structures: set[str] = set()
         self.written_out = count()
         self._narrowed: set[str] = set()
+        self._items: set[str | None] = set()
         self._numbers: defaultdict[str, int] = defaultdict(int)
 
     def fresh(self, name: str) -> str:
@@ -70,11 +71,17 @@ class Draft:
 
     def ask(self, name: str, item: Item, where: str, label: str | None = None, help: str | None = None) -> Value:
         """An input."""
-        words = label or _in_words(name)
+        head, _, local = name.partition(".")
+        thing = (" of ", m.Ref(head)) if head in self._items else ()
+        words = label or _in_words(local if thing else name)
         is_question = item.kind is Kind.BOOLEAN or words.endswith("?")
         question = f"{words[:1].upper()}{words[1:].removesuffix('?')}?" if is_question else f"What is {words}?"
         self._note_constraint(name, item)
-        attribute = replace(item.attribute(name), ask=m.Template((question,)), help=help or None)
+        attribute = replace(
+            item.attribute(name),
+            ask=m.Template((question[:-1], *thing, "?") if thing else (question,)),
+            help=help or None,
+        )
         self.inputs[name] = self._declare(attribute, where)
         return self.inputs[name]
 
@@ -85,6 +92,7 @@ class Draft:
         value = self._declare(replace(attribute, ask=question), where)
         self.inputs |= {name: value} if is_input else {}
         self.reserved.add(str(attribute.item))
+        self._items.add(attribute.item)
         return str(attribute.item)
 
     def narrow(self, name: str, allowed: Item) -> None:

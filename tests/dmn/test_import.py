@@ -79,6 +79,7 @@ def test_a_for_over_an_input_gives_each_thing_a_value(tmp_path):
     kb = imported(tmp_path, types, inputs(Loans="tLoans"), fee, *loops)
     goals = kb.run({"Loans": [{"sum": 3}, {"sum": 7}]}).goals
     assert goals == {"Loans_item.Twice": [6, 14], "Loans_item.Fees": [1, 2]}
+    assert 'ask "What is sum of {Loans_item}?"' in kb.text
 
 
 def test_a_collect_of_texts_is_a_set(tmp_path):
