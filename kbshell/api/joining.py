@@ -84,13 +84,16 @@ def _parents(owners: list[Any], things: list[Any], what: str, table: str) -> tup
 
 
 def _codes(upper: "pd.Series[Any]", lower: "pd.Series[Any]") -> list[Any]:
-    """A number for each key, and -1 for none. Case and leading zeros count only where one table has it both ways."""
+    """A number for each key, and -1 for none.
+
+    Leading zeros count only where one table has a key both ways, and case only where the upper one has.
+    """
     sides = [(codes, list(map(_text, cells))) for codes, cells in map(distinct_cells, (upper, lower))]
     loose = {
         text: (text.lstrip("0") or "0") if text.isdecimal() else fold(text) for _, texts in sides for text in texts
     }
     apart = set[str]()
-    for _, texts in sides:
+    for texts in (sides[0][1], filter(str.isdecimal, sides[1][1])):
         seen: dict[str, str] = {}
         apart.update(loose[text] for text in texts if seen.setdefault(loose[text], text) != text)
     numbers = {"": -1}
