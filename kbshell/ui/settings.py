@@ -3,9 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from kbshell.api.consultation import Base
 from kbshell.api.knowledge_base import KnowledgeBase
 from kbshell.core.plan import Plan
 from kbshell.diagnostics import KBError, suggestion
@@ -13,6 +12,9 @@ from kbshell.engine.answers import Answer, fact_named
 from kbshell.model import Kind, Model, at_path
 from kbshell.values import CERTAINTY, match_name, read_value
 from kbshell.words import Message
+
+if TYPE_CHECKING:
+    from kbshell.api.consultation import Base
 
 _WITH_CERTAINTY = re.compile(r"(.*\S)\s+certainty\s+([-+.,\d]+%?)\s*", re.DOTALL)
 
@@ -70,12 +72,12 @@ def with_goals(kb: KnowledgeBase, typed: Collection[str]) -> KnowledgeBase:
     return KnowledgeBase(replace(kb.model, goals=goals), path=kb.path, max_facts=kb.max_facts)
 
 
-def names_fact(kb: Base | Plan, text: str) -> bool:
+def names_fact(kb: "Base | Plan", text: str) -> bool:
     """Whether the text is one such as `parent(ann, bob)`."""
     return bool(fact_named(kb.model, text))
 
 
-def read_wish(kb: Base | Plan, text: str) -> tuple[str, object]:
+def read_wish(kb: "Base | Plan", text: str) -> tuple[str, object]:
     """What a why-not asks about: `NAME=VALUE`, the name of a boolean, or a value that only one attribute has."""
     attributes = kb.model.attribute
     if names_fact(kb, text):
