@@ -88,6 +88,9 @@ class ListEngine(Engine):
     ) -> Iterator[tuple[m.Attribute | m.Relation, object]]:
         return cells_of(self.reader, case, ignore_extra)
 
+    def nested_size(self, case: Mapping[str, object]) -> int | None:
+        return read.size if (read := self.reader.nested(case, False)) else None
+
     def run_for_record(self, case: Mapping[str, object]) -> ListResult:
         result = ListResult(self, read := self.reader.read(case), is_troubled=True)
         result.flat = self.in_full(read)

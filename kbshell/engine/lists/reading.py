@@ -46,6 +46,11 @@ class CaseReader:
 
     def read(self, case: Mapping[str, object], ignore_extra: bool = False) -> Case:
         """Raises one error with the wrong names and cells, each by its path."""
+        # Reading the case in full takes paths and facts, and reports every mistake.
+        return self.nested(case, ignore_extra) or _Reading(self).whole(case, ignore_extra)
+
+    def nested(self, case: Mapping[str, object], ignore_extra: bool) -> Case | None:
+        """None unless the case has no mistake, and spells out each thing within its list."""
         for is_respelt in (False, True):
             notes: list[Any] = [0, False, False]
             try:
@@ -53,8 +58,7 @@ class CaseReader:
             except (AttributeError, KeyError, TypeError, ValueError):
                 continue
             return Case(root, _NO_FACTS, *notes)
-        # Reading the case in full takes paths and facts, and reports every mistake.
-        return _Reading(self).whole(case, ignore_extra)
+        return None
 
     def shaped(self, lengths: Mapping[str, object], paths: Iterable[str]) -> Case:
         """A case with lists of these lengths, and with the things that these paths lead to, but no other answer."""

@@ -166,7 +166,8 @@ def _with_settings(
 
     list(kb.engine.cells(settings, False))
     try:
-        list(kb.engine.cells(own, False))
+        if kb.engine.nested_size(own) is None:
+            list(kb.engine.cells(own, False))
     except NoSuchInput as error:
         note(f"{file}: only inputs are read, and {error}")
     return with_doubts(own) | settings

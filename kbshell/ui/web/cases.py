@@ -50,17 +50,17 @@ def outcome_of(kb: KnowledgeBase, body: bytes, reasons: bool, language: str | No
 
 def check_size(engine: Engine, case: Mapping[str, object], most: int) -> None:
     """A few bytes can name a million things, so they are counted before any is made."""
-    lengths: dict[str, Any] = {}
+    size, lengths = engine.nested_size(case), dict[str, Any]()
     # A case with a mistake is refused by the engine, which then makes no things either.
     with suppress(KBError):
-        for cell, raw in engine.cells(case, False) if engine.plan.model.lists else ():
+        for cell, raw in engine.cells(case, False) if engine.plan.model.lists and size is None else ():
             for step in re.finditer(r"\[(\d+)\]", cell.name):
                 listed = cell.name[: step.start()]
                 lengths[listed] = max(lengths.get(listed, 0), int(step[1]))
             if isinstance(cell, m.Attribute) and (cell.cell_of or cell).item:
                 length = read_value(cell, raw.value if isinstance(raw, Answer) else raw)
                 lengths[cell.name] = max(lengths.get(cell.name, 0), length or 0)
-    if sum(lengths.values()) > most:
+    if (size or sum(lengths.values())) > most:
         raise KBError(Message("there may be at most {most} things in all the lists together", most=most))
 
 
