@@ -115,7 +115,8 @@ def main(sizes, styles, only):
         rows = [in_new_process(loading, size) for size in sizes]
         print_table("Load and first run, in milliseconds", ["Rules", "CLIPS", "kbshell", "kbshell / CLIPS"], rows)
     if not only or "bundled" in only:
-        names = [file.stem for file in bundled_files([".kb"]) if kbshell.load(file).inputs]
+        models = {file.stem: kbshell.load(file).model for file in bundled_files([".kb"])}
+        names = [name for name, model in models.items() if model.inputs and not model.lists]
         rows = [*(in_new_process(bundled, name) for name in names), in_new_process(bayesian, 100, 100)]
         print_table("Other bases, in microseconds a case", ["Base", "`kb.run`", "`kb.run_table`"], rows)
     if not only or "memory" in only:
