@@ -177,7 +177,8 @@ def records_of(frame: pd.DataFrame) -> list[dict[Any, Any]]:
 
 def needed_facts(kb: KnowledgeBase) -> list[str]:
     """The relations that are inputs."""
-    return [decision.slot.name for decision in kb.engine.plan.decisions if decision.needs_rows]
+    decisions = kb.engine.plan.decisions if kb.model.relations else ()
+    return [decision.slot.name for decision in decisions if decision.needs_rows]
 
 
 def stray_lines(strays: Sequence[Diagnostic]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import nsmallest
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from kbshell import model as m
@@ -51,6 +52,7 @@ class Grounds(Phrasing):
     def __init__(self, explainer: Explainer, written: m.Model, passed: Iterable[str] = ()) -> None:
         super().__init__(explainer.plan.model, written)
         self._passed = list(passed)
+        self._waits: dict[int, tuple[list[Ground], list[int]]] = {}
         self.explainer, self.plan, self.record = explainer, explainer.plan, explainer.record
 
     def known(self, name: str) -> Any:
@@ -192,20 +194,25 @@ class Grounds(Phrasing):
         """What an unknown value waits for in the end, past the conclusions that only wait in their turn."""
         found, pending, seen = [], [slot], {slot}
         for waiting in pending:
-            decision, verdict = self.plan.decisions[waiting], self.record.verdicts[waiting]
-            if decision.attribute is None:
-                grounds = [self.state(read) for read in decision.reads if not self.record.certainties[read]]
-            else:
-                clauses = verdict.waiting if decision.is_total else self.nearest(verdict.waiting)
-                grounds = [ground for clause in clauses for ground in self.stoppage(clause)]
-            for ground in grounds:
-                onward = [topic for topic in ground.topics if isinstance(topic, int) and self.is_waiting(topic)]
-                found += [] if onward else [ground]
-                pending += [topic for topic in onward if topic not in seen]
-                seen.update(onward)
+            grounds, onward = self._waits.get(waiting) or self._waits.setdefault(waiting, self._waits_of(waiting))
+            found += grounds
+            pending += [topic for topic in onward if topic not in seen]
+            seen.update(onward)
         passed = set(map(self.question, self._passed))
         blamed = [ground for ground in found if ground.lead != "no answer" or ground.words in passed]
         return blamed if any(ground.words in passed for ground in found) else found
+
+    def _waits_of(self, slot: int) -> tuple[list[Ground], list[int]]:
+        """What holds a value up itself, and the conclusions for which it waits. Many goals may share them."""
+        decision, verdict = self.plan.decisions[slot], self.record.verdicts[slot]
+        if decision.attribute is None:
+            grounds = [self.state(read) for read in decision.reads if not self.record.certainties[read]]
+        else:
+            clauses = verdict.waiting if decision.is_total else self.nearest(verdict.waiting)
+            grounds = [ground for clause in clauses for ground in self.stoppage(clause)]
+        onward = [[it for it in ground.topics if isinstance(it, int) and self.is_waiting(it)] for ground in grounds]
+        own = [ground for ground, slots in zip(grounds, onward, strict=True) if not slots]
+        return own, [*dict.fromkeys(chain(*onward))]
 
     def is_waiting(self, slot: int) -> bool:
         return bool(self.record.verdicts[slot].waiting) and not self.record.certainties[slot] and not self.faults(slot)
