@@ -11,6 +11,7 @@ from kbshell.diagnostics import KBError, suggestion
 from kbshell.engine.lists.columnar.sources import Joined
 from kbshell.paths import Lists
 from kbshell.values import cell_text, match_name
+from kbshell.values.cells import Fault
 from kbshell.values.distinct import distinct_cells
 from kbshell.values.names import fold
 
@@ -84,11 +85,14 @@ def _parents(owners: list[Any], things: list[Any], what: str, table: str) -> tup
 
 
 def _codes(upper: "pd.Series[Any]", lower: "pd.Series[Any]") -> list[Any]:
-    """A number for each key, and -1 for none.
+    """A number for each key, and -1 for none or for an error such as `#N/A`.
 
     Leading zeros count only where one table has a key both ways, and case only where the upper one has.
     """
-    sides = [(codes, list(map(_text, cells))) for codes, cells in map(distinct_cells, (upper, lower))]
+    sides = [
+        (codes, ["" if isinstance(cell, Fault) else _text(cell) for cell in cells])
+        for codes, cells in map(distinct_cells, (upper, lower))
+    ]
     loose = {
         text: (text.lstrip("0") or "0") if text.isdecimal() else fold(text) for _, texts in sides for text in texts
     }

@@ -189,6 +189,16 @@ def test_keys_as_people_save_them(cases, things, counts):
     assert kb.run_tables(tables, "k")["cases"]["n"].tolist() == counts
 
 
+def test_a_spreadsheet_error_is_no_key(kbshell_cli, tmp_path):
+    book = openpyxl.Workbook()
+    for sheet, keys in ((book.active, [1, "#N/A"]), (book.create_sheet("people"), [1, "#N/A"])):
+        for row in (["home", "area" if sheet is book.active else "salary"], *([key, 50] for key in keys)):
+            sheet.append(row)
+    book.save(tmp_path / "homes.xlsx")
+    outcome = kbshell_cli("run", "household", str(tmp_path / "homes.xlsx"), "--key", "home")
+    assert outcome.exit_code == 2 and "a case has no home, in row 3" in outcome.stderr
+
+
 def test_two_cases_of_one_key_are_refused(run):
     Path("homes.csv").write_text("home,customer.tier\n7,gold\n8,gold\n7.0,gold\n")
     assert "more than one case has the home 7: rows 2 and 4" in run(*JOINED).stderr
