@@ -97,7 +97,7 @@ def question_counts(samples: int) -> Iterator[list[object]]:
 def waits(text: str, cases: list[Case]) -> list[object]:
     """Milliseconds from an answer to the next question. The base is prepared as `consult` prepares it."""
     kb = kbshell.parse(text)
-    first, _ = timed(kb.consult().next_question)
+    first, _ = timed(lambda: kb.consult().next_question())
     spare_from_collector()
     times = []
     for case in cases:
