@@ -96,10 +96,7 @@ def _records(
 ) -> Iterator[RuleRecord]:
     """First the rules that set the goal, and then the others that it rests on."""
     goal = answers.goal.name
-    # A rule for a list's things has no one outcome in a row.
-    names = {name for name in upstream(model, goal) if not model.lists.owner(name)}
-    if goal not in names:
-        return
+    names = upstream(model, goal)
     rules = [rule for rule in all_rules(model) if names.intersection(map(m.target, rule.conclusions))]
     if len(rules) > _MOST_RULES or len(rules) * len(cases) > _MOST_RULES_BY_ROWS:
         limits = f"{_MOST_RULES:,} rules, and {_MOST_RULES_BY_ROWS:,} rules × rows"

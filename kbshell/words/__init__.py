@@ -10,8 +10,7 @@ A message is a `str` that reads as English, so it passes through code that knows
 translates it, into the language that it is given. An f-string or a `join` makes plain English of it, so nest it as an
 argument instead, or use `Listing` or `Joined`. Plain strings are the user's own, and are never translated.
 
-The page's script marks its messages as `message("...")` and `plural("...", "...", count)`, and looks them up in the
-JSON of `catalogue(language)`.
+The page's script marks its messages as `message("...")`, and looks them up in the JSON of `catalogue(language)`.
 
 `python -m kbshell.words` brings each `kbshell/locale/*.po` up to date with the source, and names the messages that
 still need a translation. `python -m kbshell.words de` also starts a file for a new language.

@@ -23,9 +23,7 @@ def marked() -> Iterator[str | tuple[str, ...]]:
                 one, *many = map(ast.literal_eval, node.args[: _PATTERNS_OF[node.func.id]])
                 yield (one, *many) if many else one
     options = {"**.js": {"template_string": True, "parse_template_string": True}}
-    for found in extract_from_dir(
-        FOLDER.parent, [("**.js", "javascript")], options, {"message": (1,), "plural": (1, 2)}
-    ):
+    for found in extract_from_dir(FOLDER.parent, [("**.js", "javascript")], options, {"message": (1,)}):
         yield found[2]
 
 

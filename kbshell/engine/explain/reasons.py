@@ -124,9 +124,9 @@ class Reasoner:
         ruled = [slot for slot in slots if verdicts[slot].value or verdicts[slot].source is Source.RULES]
         return [*(ruled or [slot for slot in slots if verdicts[slot].value is None] or slots[:_MOST_SIGNS])]
 
-    def _told(self, roots: Sequence[Sequence[Topic]], told: Iterable[Topic] = ()) -> Iterator[str]:
+    def _told(self, roots: Sequence[Sequence[Topic]]) -> Iterator[str]:
         """For each root in turn, its own account and then the nearest of those that it rests on."""
-        seen, count, is_cut = {*told, *(topic for topics in roots for topic in topics)}, 0, False
+        seen, count, is_cut = {topic for topics in roots for topic in topics}, 0, False
         for topics in roots:
             pending, most = deque(topics), min(count + max(_MOST_FOR_A_GOAL, len(topics)), _MOST_IN_ALL)
             while pending:
