@@ -22,9 +22,9 @@ def without_tables(model: m.Model) -> m.Model:
         has_gaps = any(None in row.values for row in table.rows)
         is_alone = all(voices[output, table.priority] == 1 for output in table.outputs)
         if table.policy in ("min", "max") and _order(table) is None:
-            rules += _computed_extreme(table, attributes)
+            rules += _computed_extreme(table, attributes, model.lists)
         elif table.policy in ("first", "min", "max") and (not is_alone or (has_gaps and table.policy == "first")):
-            rules += _by_winning_row(table, attributes)
+            rules += _by_winning_row(table, attributes, model.lists)
         else:
             rules += rules_in(table)
     return replace(model, attributes=tuple(attributes.values()), rules=tuple(rules), tables=())
@@ -80,10 +80,10 @@ def _order(table: m.Table) -> list[int] | None:
     return [places.get(value, 0) for value in values]
 
 
-def _by_winning_row(table: m.Table, attributes: dict[str, m.Attribute]) -> Iterator[m.Rule]:
+def _by_winning_row(table: m.Table, attributes: dict[str, m.Attribute], lists: Lists) -> Iterator[m.Rule]:
     """The rows first settle which of them wins, and only that one meets the other rules."""
     rows = list(_rows(table)) if table.policy == "first" else rules_in(table)
-    winner = _declared(f"row of {table.name}", m.Kind.INTEGER, table, attributes)
+    winner = _declared(f"row of {table.name}", m.Kind.INTEGER, table, attributes, lists)
     for position, rule in enumerate(sorted(rows, key=lambda rule: -rule.precedence)):
         assert rule.row
         number = m.Constant(rule.row.number)
@@ -94,11 +94,11 @@ def _by_winning_row(table: m.Table, attributes: dict[str, m.Attribute]) -> Itera
             yield replace(rule, condition=m.all_of(tests), row=rule.row._replace(precedence=0))
 
 
-def _computed_extreme(table: m.Table, attributes: dict[str, m.Attribute]) -> Iterator[m.Rule]:
+def _computed_extreme(table: m.Table, attributes: dict[str, m.Attribute], lists: Lists) -> Iterator[m.Rule]:
     """A row that does not match stands in with the value of the first that does."""
     (output,) = table.outputs
     kind = m.Kind.NUMBER if attributes[output].kind.numeric else attributes[output].kind
-    first = _declared(f"first match of {table.name}", kind, table, attributes)
+    first = _declared(f"first match of {table.name}", kind, table, attributes, lists)
     rows = rules_in(replace(table, policy="first", outputs=(first,)))
     yield from rows
     pairs = [(rule.condition, m.computed(rule.conclusions[0])[0]) for rule in rows]
@@ -110,8 +110,7 @@ def _computed_extreme(table: m.Table, attributes: dict[str, m.Attribute]) -> Ite
     yield m.Rule(table.name, matches, (m.Assign(output, extreme),), table.priority, place=table.place)
 
 
-def _declared(name: str, kind: m.Kind, table: m.Table, attributes: dict[str, m.Attribute]) -> str:
-    lists = Lists({each.name: each.item for each in attributes.values() if each.item})
+def _declared(name: str, kind: m.Kind, table: m.Table, attributes: dict[str, m.Attribute], lists: Lists) -> str:
     name = lists.prefix(lists.owner(table.outputs[0])) + name
     while name in attributes:
         name += "'"

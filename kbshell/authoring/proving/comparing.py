@@ -43,7 +43,8 @@ def compare(
 
     Lists are as long as `length_for` says, and their things are compared by position.
     """
-    before, after = (Bounded(plan, length_for([old, new], length)) for plan in (old, new))
+    length = length_for([old, new], length)
+    before, after = Bounded(old, length), Bounded(new, length)
     comparison = _Comparison(before, after, unknowns, seconds)
     found, goals = list(dict.fromkeys(comparison.limits)), dict.fromkeys((*after.goals, *before.goals))
     for done, goal in enumerate(goals):
