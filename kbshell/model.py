@@ -352,6 +352,10 @@ class Attribute:
     copy_of: str | None = field(default=None, repr=False)
     cell_of: Attribute | None = field(default=None, compare=False, repr=False)
 
+    @property
+    def declared(self) -> Attribute:
+        return self.cell_of or self
+
 
 @dataclass(frozen=True, slots=True)
 class Group:
@@ -611,12 +615,12 @@ class Model:
     def inputs(self) -> dict[str, Attribute]:
         """The attributes that a case may give, in written order."""
         # Where lists are unrolled, a table's row may leave out a cell that its other rows conclude.
-        concluded = {(each.cell_of or each).name for each in self.attributes if each.name in self.concluded}
+        concluded = {each.declared.name for each in self.attributes if each.name in self.concluded}
         return {
             attribute.name: attribute
             for attribute in self.attributes
             if attribute.name not in self.fact
-            if attribute.ask is not None or (attribute.cell_of or attribute).name not in concluded
+            if attribute.ask is not None or attribute.declared.name not in concluded
             if not (attribute.step_of or (self.lists and self.lists.owner(attribute.name) in self.concluded))
         }
 
@@ -664,6 +668,11 @@ def computed(conclusion: Conclusion) -> tuple[Expression, ...]:
 def all_of(conditions: list[Condition] | tuple[Condition, ...]) -> Condition | None:
     """The conjunction of any number of conditions; None, which always holds, for no condition."""
     return And(tuple(conditions)) if len(conditions) > 1 else conditions[0] if conditions else None
+
+
+def conjuncts(condition: Condition | None) -> tuple[Condition, ...]:
+    """The conditions that `all_of` would join into this one."""
+    return () if condition is None else condition.operands if isinstance(condition, And) else (condition,)
 
 
 def as_value(condition: Condition) -> Expression:

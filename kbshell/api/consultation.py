@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 from kbshell import model as m
 from kbshell.api import keeping, saving
 from kbshell.diagnostics import KBError
-from kbshell.engine.answers import Answer, input_named, read_case
+from kbshell.engine.answers import Answer, input_named, read_case, with_certainty
 from kbshell.engine.conclusions import fill, value_of
 from kbshell.engine.explain.purpose import purpose
 from kbshell.engine.explain.reasons import Reasons
@@ -71,7 +71,7 @@ class Question:
     @property
     def name(self) -> str:
         """The attribute as it is declared, without any path."""
-        return (self.definition.cell_of or self.definition).name
+        return self.definition.declared.name
 
     @property
     def positions(self) -> tuple[int, ...]:
@@ -81,7 +81,7 @@ class Question:
     @property
     def item(self) -> str | None:
         """If it asks for the length of a list, what the list's things are called."""
-        item = (self.definition.cell_of or self.definition).item
+        item = self.definition.declared.item
         return item and spaced(item)
 
     @property
@@ -196,7 +196,7 @@ class Consultation:
 
                 cells.append((target.name, None if given is None else read_rows(target, given, self.kb.model)))
                 continue
-            raw, certainty = (given.value, float(given.certainty)) if isinstance(given, Answer) else (given, 1.0)
+            raw, certainty = with_certainty(given)
             value = read_value(target, raw, self.kb.model.language)
             is_unknown = value is None or certainty == 0
             cells.append((target.name, None if is_unknown else value if certainty == 1 else Answer(value, certainty)))

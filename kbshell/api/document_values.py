@@ -133,7 +133,7 @@ def _value(result: Result, name: str, language: str) -> object:
         columns = [_identifier(column.name) for column in relation.columns]
         return [Thing(**dict(zip(columns, row, strict=True))) for row in sorted(value)]
     attribute = plan.model.attribute[name]
-    if (attribute.cell_of or attribute).item:
+    if attribute.declared.item:
         return [Thing() for _ in range(value)]
     if attribute.kind is m.Kind.MANY:
         return [_held(member, attribute, language) for member in attribute.values if member in value]

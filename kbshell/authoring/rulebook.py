@@ -284,7 +284,7 @@ class _Book(Phrasing):
             given = [self._given(it) for it in test.given]
             given += [self.fact(it.relation, map(m.Constant, it.row)) for it in test.rows]
             given += [Message("steps taken: {steps}", steps=test.steps)] * bool(test.steps)
-            expected = [part for it in test.expectations for part in _conjuncts(it.condition)]
+            expected = [part for it in test.expectations for part in m.conjuncts(it.condition)]
             points = list(map(self.condition, expected))
             points += [Message("the rules disagree on {name}", name=self.name(name)) for name in test.conflicts]
             points += [Message("a calculation fails")] * bool(test.problems)
@@ -298,10 +298,6 @@ class _Book(Phrasing):
         if given.attribute in self.model.relation:
             return Message("{name} is empty", name=self.relation(given.attribute))
         return doubted(self.claim(given.attribute, given.value), given.certainty)
-
-
-def _conjuncts(condition: m.Condition) -> Sequence[m.Condition]:
-    return condition.operands if isinstance(condition, m.And) else [condition]
 
 
 def _share(probability: float) -> str:

@@ -23,9 +23,7 @@ def choice_fit(attribute: m.Attribute) -> Form:
 
     def scalar(value: str) -> str:
         if value not in values:
-            raise Fault(
-                Message("'{value}' is not a value of {name}", value=value, name=Called(attribute.cell_of or attribute))
-            )
+            raise Fault(Message("'{value}' is not a value of {name}", value=value, name=Called(attribute.declared)))
         return value
 
     def formula(k: Algebra, value: Any) -> Any:
@@ -40,7 +38,7 @@ def number_fit(attribute: m.Attribute, given: Type, may_lengthen: bool = False) 
 
     A fraction `may_lengthen` without bound only by a product, a quotient or a power of what cases give.
     """
-    name, is_whole = Called(attribute.cell_of or attribute), attribute.kind is m.Kind.INTEGER
+    name, is_whole = Called(attribute.declared), attribute.kind is m.Kind.INTEGER
     may_be_fraction = is_whole and not given.serves_as(INTEGER)
     takes = given if given is APPROXIMATE else NUMBER
     places, rounding = attribute.places, FUNCTIONS["round"].form_for((NUMBER, SMALL))

@@ -18,7 +18,7 @@ def is_true(condition: m.Condition, draft: Draft, is_denied: bool = False) -> m.
             parts = [is_true(each, draft, is_denied) for each in operands]
             if isinstance(condition, m.And) == is_denied:
                 return m.Or(tuple(parts))
-            flat = (each for part in parts for each in (part.operands if isinstance(part, m.And) else (part,)))
+            flat = (each for part in parts for each in m.conjuncts(part))
             return m.all_of(list(dict.fromkeys(flat))) or condition
         case m.Not(operand):
             return is_true(operand, draft, not is_denied)

@@ -324,7 +324,7 @@ def impasses(evaluator: Evaluator, record: State, slots: tuple[int, ...]) -> Ite
 def mend_for(decision: ir.Decision, reader: ir.Node) -> str:
     """How the author can say what the attribute's lack of a value should mean."""
     is_flag = decision.attribute is not None and decision.attribute.kind is m.Kind.BOOLEAN
-    if decision.attribute and decision.attribute.stands_for:
+    if decision.stands_for:
         return "test first that there are things to go over"
     default = "give it 'default no'" if is_flag else "give it a default"
     if not decision.may_be_inapplicable:

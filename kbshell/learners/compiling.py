@@ -194,7 +194,7 @@ class _Compiler:
 
     def _all(self, tests: tuple[Test, ...]) -> m.Condition | None:
         parts = map(self._condition, tests)
-        return m.all_of([term for part in parts for term in (part.operands if isinstance(part, m.And) else (part,))])
+        return m.all_of([term for part in parts for term in m.conjuncts(part)])
 
     def _free_names(self, names: Iterator[str]) -> Iterator[str]:
         return (name for name in names if name not in self._taken)

@@ -28,7 +28,7 @@ def called(attribute: Attribute, thing: str | None = None) -> str:
 
     With an empty `thing`, it is the name within its own thing.
     """
-    declared = attribute.cell_of or attribute
+    declared = attribute.declared
     if thing is None and declared.name != attribute.name:
         thing = thing_at(attribute.name, declared.name.partition(".")[0])
     name = declared.name if thing is None else declared.name.partition(".")[2]

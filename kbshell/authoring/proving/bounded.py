@@ -70,7 +70,7 @@ class Bounded:
 
     def declared(self, name: str) -> str:
         attribute = self.plan.model.attribute.get(name)
-        return attribute.cell_of.name if attribute and attribute.cell_of else name
+        return attribute.declared.name if attribute else name
 
     def is_list(self, name: str) -> bool:
         return self.declared(name) in self.written.lists

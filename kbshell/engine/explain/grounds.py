@@ -78,7 +78,7 @@ class Grounds(Phrasing):
         tasks = self.explainer.behind(decision) if decision.stands_for else [(self.explainer.value, slot)]
         reads = [self.plan.decisions[read] for task, read, *_ in tasks if task == self.explainer.value]
         reads = [read for read in reads if not is_working(read)]
-        cells = [read for read in reads if not (read.attribute and (read.attribute.cell_of or read.attribute).item)]
+        cells = [read for read in reads if not (read.attribute and read.attribute.declared.item)]
         facts = self.explainer.facts.counted(tasks) if self.model.relations else []
         return [self.of_fact(*fact) for fact in facts] or [self.state(read.index) for read in cells or reads]
 

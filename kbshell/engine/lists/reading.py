@@ -9,7 +9,15 @@ from typing import Any, NamedTuple, cast
 from kbshell import model as m
 from kbshell.core.lists.plan import ListPlan
 from kbshell.diagnostics import Diagnostic, KBError, suggestion
-from kbshell.engine.answers import Answer, NoSuchInput, answers_to, entries, not_an_input, relation_named, relational
+from kbshell.engine.answers import (
+    NoSuchInput,
+    answers_to,
+    entries,
+    not_an_input,
+    relation_named,
+    relational,
+    with_certainty,
+)
 from kbshell.engine.case_reader import reading_lines
 from kbshell.engine.compiled.conditions import CaseSource
 from kbshell.engine.compiled.source import tuple_of
@@ -222,7 +230,7 @@ class _Reading:
         if name in draft.named:
             raise KBError(Message("{name} is given twice", name=cell.name))
         draft.named.add(name)
-        raw, certainty = (raw.value, float(raw.certainty)) if isinstance(raw, Answer) else (raw, 1.0)
+        raw, certainty = with_certainty(raw)
         if name in self._plan.lists and 0 < certainty < 1:
             raise KBError(Message("{name}: the length of a list takes no certainty", name=cell.name))
         draft.answers |= answers_to(self._plan, name, read_value(cell, raw), certainty)

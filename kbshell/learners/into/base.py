@@ -91,12 +91,7 @@ def _keeping_bad_cells(seen: "pd.Series[Any]", cells: "pd.Series[Any]", attribut
 def following(base: m.Model, target: str) -> set[str]:
     """The attributes that depend on the target."""
     plan = Plan(replace(base, goals=()))
-    pending, reached = list(plan.slots.get(target, ())), set[int]()
-    while pending:
-        fresh = set(plan.readers[pending.pop()]) - reached
-        reached |= fresh
-        pending += fresh
-    return {plan.decisions[slot].slot.name for slot in reached} - {target}
+    return {plan.decisions[slot].slot.name for slot in plan.descendants(plan.slots.get(target, ()))} - {target}
 
 
 def disagreements(merged: m.Model, cases: pd.DataFrame, data: Dataset) -> Iterator[str]:

@@ -35,7 +35,7 @@ def edited_rules(trial: Trial, model: m.Model, rows: Mask) -> Iterator[Proposal]
         return Proposal(changed, summary, trial.price + price, trial.right(changed))
 
     for rule, firing in zip(rules, fired(model, trial.cases, rules), strict=True):
-        parts = _conjuncts(rule.condition)
+        parts = m.conjuncts(rule.condition)
         for part in parts if parts[1:] and not rule.row and not _has_variables(rule) else ():
             shorter = replace(rule, condition=m.all_of([other for other in parts if other is not part]))
             yield tried(swapped(model, rule, shorter), f"Drop the condition {write_condition(part)} from {rule.name}")
@@ -85,7 +85,7 @@ def exceptions(trial: Trial, model: m.Model, rows: Mask) -> Iterator[Proposal]:
             for above, priority, own in scopes:
                 if found := _marking(trial, own & good, own & bad):
                     added, price, passing = found
-                    condition = m.all_of([*_conjuncts(above.condition if above else None), *added])
+                    condition = m.all_of([*m.conjuncts(above.condition if above else None), *added])
                     new = m.Rule(_new_name(model, above, name), condition, (conclusion,), priority)
                     # Rules of one rank may conflict on cases that the examples lack.
                     price += _FOR_A_NEW_RULE + 0.5 * (priority in ranks) + 0.25 * (above is not None)
@@ -166,10 +166,6 @@ def _with_exception(model: m.Model, new: m.Rule, above: m.Rule | None) -> tuple[
 def _new_name(model: m.Model, above: m.Rule | None, attribute: str) -> str:
     stem, taken = CardNames.of(above.name if above else attribute).stem, {rule.name for rule in all_rules(model)}
     return next(name for n in count(1) if (name := f"{stem}_exception{'' if n == 1 else n}") not in taken)
-
-
-def _conjuncts(condition: m.Condition | None) -> tuple[m.Condition, ...]:
-    return () if condition is None else condition.operands if isinstance(condition, m.And) else (condition,)
 
 
 def _has_variables(rule: m.Rule) -> bool:

@@ -17,7 +17,7 @@ class Regions:
     def __init__(self, conditions: Iterable[m.Condition]) -> None:
         constants: defaultdict[str, set[Any]] = defaultdict(set)
         self._subject = cache(_subject)
-        for condition in {part for each in set(conditions) for part in _parts(each)}:
+        for condition in {part for each in set(conditions) for part in m.conjuncts(each)}:
             if name := self._subject(condition):
                 for node in m.walk(condition):
                     if isinstance(node, m.InValues | m.Constant):
@@ -34,7 +34,7 @@ class Regions:
     def of(self, tests: Iterable[m.Condition]) -> tuple[dict[str, int], bool]:
         """Where each attribute must lie, and whether that is all that the conditions ask."""
         region: dict[str, int] = {}
-        conditions = [part for test in tests for part in _parts(test)]
+        conditions = [part for test in tests for part in m.conjuncts(test)]
         names = list(map(self._subject, conditions))
         for name, condition in zip(names, conditions, strict=True):
             if name:
@@ -69,10 +69,6 @@ class Regions:
 
 def are_apart(one: dict[str, int], other: dict[str, int]) -> bool:
     return any(not bits & other.get(name, _ALL) for name, bits in one.items())
-
-
-def _parts(test: m.Condition) -> tuple[m.Condition, ...]:
-    return test.operands if isinstance(test, m.And) else (test,)
 
 
 def _subject(condition: m.Condition) -> str | None:

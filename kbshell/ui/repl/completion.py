@@ -38,7 +38,7 @@ class ReplyCompleter(Completer):
             yield from (file for file in files if printable(file.display_text) == file.display_text)
         elif command and command.completes:
             model = self._consultation.model
-            lists = [name for name, it in model.inputs.items() if (it.cell_of or it).item]
+            lists = [name for name, it in model.inputs.items() if it.declared.item]
             if command.completes == "lists":
                 yield from _starting(argument, lists)
             elif command.completes == "things":

@@ -57,7 +57,7 @@ def check_size(engine: Engine, case: Mapping[str, object], most: int) -> None:
             for step in re.finditer(r"\[(\d+)\]", cell.name):
                 listed = cell.name[: step.start()]
                 lengths[listed] = max(lengths.get(listed, 0), int(step[1]))
-            if isinstance(cell, m.Attribute) and (cell.cell_of or cell).item:
+            if isinstance(cell, m.Attribute) and cell.declared.item:
                 length = read_value(cell, raw.value if isinstance(raw, Answer) else raw)
                 lengths[cell.name] = max(lengths.get(cell.name, 0), length or 0)
     if (size or sum(lengths.values())) > most:
