@@ -115,6 +115,9 @@ class _Builder:
                 attribute = replace(attribute, default=rng.choice(values_of(attribute)))
             self.attributes[position] = self.asked(attribute) if self.has("asked_conclusions", 0.3) else attribute
         goals = [a.name for a in self.attributes[input_count:] if rng.random() < 0.6] or [self.attributes[-1].name]
+        return self.with_goals(goals)
+
+    def with_goals(self, goals):
         return m.Model(
             attributes=tuple(self.attributes),
             groups=tuple(

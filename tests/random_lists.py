@@ -5,7 +5,7 @@ from dataclasses import replace
 from kbshell import Answer
 from kbshell import model as m
 from kbshell.paths import MOST_THINGS, Lists, of_second
-from tests.random_bases import ALL_FEATURES, CERTAINTIES, COLOURS, SHARE, _Builder, values_of
+from tests.random_bases import ALL_FEATURES, CERTAINTIES, COLOURS, _Builder, values_of
 
 LIST_FEATURES = ALL_FEATURES - {"cycles", "learned"} | {"filled", "pairs"}
 _LISTS = {"people": "p", "p.jobs": "j", "pets": "q"}
@@ -55,17 +55,7 @@ class _ListBuilder(_Builder):
             default = rng.choice(values_of(attribute)) if rng.random() < 0.4 else None
             self.attributes.append(replace(attribute, default=default))
         concluded = [a.name for a in self.attributes[first:] if not a.item]
-        choices = [a for a in self.attributes if a.kind is m.Kind.CHOICE]
-        return m.Model(
-            attributes=tuple(self.attributes),
-            groups=tuple(m.Group(f"{a.name}_cool", a.name, COLOURS[1:]) for a in choices),
-            goals=tuple(name for name in concluded[:-1] if rng.random() < 0.5) + tuple(concluded[-1:]),
-            facts=tuple(self.facts),
-            rules=tuple(self.rules),
-            hypotheses=tuple(self.hypotheses),
-            functions=(SHARE,) if self.has("functions") else (),
-            tables=tuple(self.tables),
-        )
+        return self.with_goals([name for name in concluded[:-1] if rng.random() < 0.5] + concluded[-1:])
 
     def turn_to(self, owner):
         self.seen = {"", *self.lists.chain(owner)}
