@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 from kbshell import model as m
 from kbshell.api import keeping, saving
 from kbshell.diagnostics import KBError
-from kbshell.engine.answers import Answer, input_named, read_case, with_certainty
+from kbshell.engine.answers import Answer, input_named, read_case, value_and_certainty
 from kbshell.engine.conclusions import fill, value_of
 from kbshell.engine.explain.purpose import purpose
 from kbshell.engine.explain.reasons import Reasons
@@ -196,7 +196,7 @@ class Consultation:
 
                 cells.append((target.name, None if given is None else read_rows(target, given, self.kb.model)))
                 continue
-            raw, certainty = with_certainty(given)
+            raw, certainty = value_and_certainty(given)
             value = read_value(target, raw, self.kb.model.language)
             is_unknown = value is None or certainty == 0
             cells.append((target.name, None if is_unknown else value if certainty == 1 else Answer(value, certainty)))

@@ -9,7 +9,7 @@ from typing import cast
 from kbshell import model as m
 from kbshell.api.bundled import bundled_files
 from kbshell.diagnostics import KBError, suggestion
-from kbshell.engine.answers import Answer
+from kbshell.engine.answers import value_and_certainty
 from kbshell.engine.result import Result
 from kbshell.files import decode, encoded_like, replacing
 from kbshell.language.analysis import analyse
@@ -78,7 +78,7 @@ def _written(
             rows += (m.RelationFact(attribute, row) for row in cast("list[m.Row]", answer or ()))
             given += [m.Given(attribute, frozenset())] * (answer == [])
             continue
-        raw, certainty = (answer.value, answer.certainty) if isinstance(answer, Answer) else (answer, 1.0)
+        raw, certainty = value_and_certainty(answer)
         if (value := read_value(model.attribute[attribute], raw)) is not None:
             given.append(m.Given(attribute, value, certainty))
     # Trouble is part of the record, unless the expert says that the outcome should have been another.

@@ -30,7 +30,7 @@ class Answer:
             raise KBError(Message("a certainty is a number from 0 to 1, not {value}", value=repr(self.certainty)))
 
 
-def with_certainty(given: object) -> tuple[object, float]:
+def value_and_certainty(given: object) -> tuple[object, float]:
     """A bare value is sure."""
     return (given.value, float(given.certainty)) if isinstance(given, Answer) else (given, 1.0)
 
@@ -89,7 +89,7 @@ def read_case(evaluator: Evaluator, case: Mapping[str, object], ignore_extra: bo
             if isinstance(attribute, m.Relation):
                 answers |= {} if raw is None else relational(evaluator).given.read(attribute, raw)
                 continue
-            raw, certainty = with_certainty(raw)
+            raw, certainty = value_and_certainty(raw)
             answers |= answers_to(plan, attribute.name, read_value(attribute, raw), certainty)
         except KBError as error:
             mistakes += () if ignore_extra and isinstance(error, NoSuchInput) else error.diagnostics

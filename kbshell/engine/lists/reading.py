@@ -16,7 +16,7 @@ from kbshell.engine.answers import (
     not_an_input,
     relation_named,
     relational,
-    with_certainty,
+    value_and_certainty,
 )
 from kbshell.engine.case_reader import reading_lines
 from kbshell.engine.compiled.conditions import CaseSource
@@ -230,7 +230,7 @@ class _Reading:
         if name in draft.named:
             raise KBError(Message("{name} is given twice", name=cell.name))
         draft.named.add(name)
-        raw, certainty = with_certainty(raw)
+        raw, certainty = value_and_certainty(raw)
         if name in self._plan.lists and 0 < certainty < 1:
             raise KBError(Message("{name}: the length of a list takes no certainty", name=cell.name))
         draft.answers |= answers_to(self._plan, name, read_value(cell, raw), certainty)
