@@ -767,6 +767,10 @@ def walk(node: Node) -> Iterator[Node]:
         pending.extend(reversed(children(node)))
 
 
+def contains(node: Node, kind: type[Node]) -> bool:
+    return any(isinstance(part, kind) for part in walk(node))
+
+
 def outside_aggregates(node: Node) -> Iterator[Node]:
     """As `walk`, but not into an aggregate, whose variables are its own."""
     pending = [node]

@@ -108,7 +108,7 @@ class CallReader(ExpressionReader, ABC):
         condition = first if operand is None else where[0] if where else None
         with self._pairing(node.children[-2]) as second, self.scope(condition):
             matches = m.EVERY if condition is None else self.condition(condition)
-            has_pattern = any(isinstance(part, m.Pattern) for part in m.walk(matches))
+            has_pattern = m.contains(matches, m.Pattern)
             if not (self.symbols.lists or (has_pattern and name not in ("any", "all"))):
                 needs = (
                     "or the facts of a relation, so it needs a pattern"

@@ -178,7 +178,7 @@ class Bounded:
     def _tallies(self) -> set[str]:
         """The attributes that go over a list, or that read a thing's position."""
         model = self.plan.model
-        counting = {name for name, node in readings(model) if any(isinstance(part, m.Tally) for part in m.walk(node))}
+        counting = {name for name, node in readings(model) if m.contains(node, m.Tally)}
         flags = set(self._layout.flags.values())
         hidden = {each.name for each in model.attributes if each.stands_for and each.name not in model.fact}
         return counting | {name for name in hidden if self.declared(name) not in flags} | model.relation.keys()

@@ -136,11 +136,11 @@ class Hoisting:
             return CASE
         for part in () if mentioned else inner:
             is_listed = part.function != "count" or part.operand is None
-            is_listed = is_listed and not any(isinstance(each, m.Pattern) for each in m.walk(part))
+            is_listed = is_listed and not m.contains(part, m.Pattern)
             owners = map(lists.owner, names_in(part))
             mentioned |= set(map(lists.owner, owners) if is_listed else owners) - {CASE}
         if not mentioned:
-            if any(isinstance(part, m.Pattern) for part in m.walk(node)) and node.function not in ("any", "all"):
+            if m.contains(node, m.Pattern) and node.function not in ("any", "all"):
                 return CASE
             raise Misplaced(f"'{node.function}' must mention an attribute of a list's things, or have a pattern")
         candidates = sorted(mentioned - site.seen or mentioned)

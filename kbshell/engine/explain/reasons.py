@@ -196,7 +196,7 @@ class Reasoner:
             grounds += self._case.witness(self._plan.decisions[slot]) or [self._case.state(slot)]
         elif isinstance(tally, m.Tally):
             # With a pattern the formula is unreadable in words, and the facts that it found say all.
-            is_looked_up = any(isinstance(node, m.Pattern) for node in m.walk(tally.written))
+            is_looked_up = m.contains(tally.written, m.Pattern)
             formula = Message("which is {formula}", formula=self._case.name(tally.attribute, is_own=True))
             grounds = [*grounds, *self._case.cells_behind(self._plan.slot(tally.attribute))]
             working = Ground("" if is_looked_up else formula)

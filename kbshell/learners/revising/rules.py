@@ -169,4 +169,4 @@ def _new_name(model: m.Model, above: m.Rule | None, attribute: str) -> str:
 
 
 def _has_variables(rule: m.Rule) -> bool:
-    return rule.condition is not None and any(isinstance(node, m.Variable) for node in m.walk(rule.condition))
+    return rule.condition is not None and m.contains(rule.condition, m.Variable)

@@ -71,7 +71,7 @@ def _edges(owner: m.Rule | m.Hypothesis) -> Iterator[_Edge]:
         else:
             continue
         for field, subject, is_last in sides:
-            constant, has_variables = getattr(test, field), any(isinstance(it, m.Variable) for it in m.walk(subject))
+            constant, has_variables = getattr(test, field), m.contains(subject, m.Variable)
             if isinstance(constant, m.Constant) and type(constant.value) in _KIND_OF and not has_variables:
                 yield _Edge(owner, test, field, subject, is_last)
 
