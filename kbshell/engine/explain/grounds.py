@@ -1,6 +1,7 @@
 """What one case shows of a condition or a formula, as plain statements that are all true of it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from heapq import nsmallest
 from itertools import chain
 from typing import Any, Literal, NamedTuple
@@ -198,9 +199,13 @@ class Grounds(Phrasing):
             found += grounds
             pending += [topic for topic in onward if topic not in seen]
             seen.update(onward)
-        passed = set(map(self.question, self._passed))
+        passed = self._passed_questions
         blamed = [ground for ground in found if ground.lead != "no answer" or ground.words in passed]
         return blamed if any(ground.words in passed for ground in found) else found
+
+    @cached_property
+    def _passed_questions(self) -> set[str | None]:
+        return set(map(self.question, self._passed))
 
     def _waits_of(self, slot: int) -> tuple[list[Ground], list[int]]:
         """What holds a value up itself, and the conclusions for which it waits. Many goals may share them."""

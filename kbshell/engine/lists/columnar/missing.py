@@ -33,9 +33,8 @@ class _Search:
 
     def finished(self) -> dict[str, Missing]:
         plan, lists = self._plan, self._plan.lists
-        steps = [
-            (owner, step) for owner, step in plan.schedule if step.decisions[0].index in plan.needed | plan.presences
-        ]
+        needed = plan.needed | plan.presences
+        steps = [(owner, step) for owner, step in plan.schedule if step.decisions[0].index in needed]
         below = {
             owner: [each for each in self._of if owner in (CASE, *lists.chain(each)[:-1]) and each]
             for owner in self._of

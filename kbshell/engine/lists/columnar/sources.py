@@ -71,9 +71,7 @@ class Sources:
             frame.columns,
             [*map(plan.lists.local, self._joined), *(plan.decisions[s].slot.name for s in self._common)],
         )
-        headings = {
-            plan.lists.prefix(owner) + name: heading for heading, name in match_headings(model, frame.columns).items()
-        }
+        headings = {prefix + name: heading for heading, name in match_headings(model, frame.columns).items()}
         spread: dict[str, Joined] = {}
         for listed in (each for each in plan.within[owner] if each in headings):
             lengths, spread[listed] = _spread_out(
@@ -81,9 +79,7 @@ class Sources:
             )
             frame = frame.copy(deep=False)
             frame[headings[listed]] = lengths
-        inputs = Inputs(
-            self._evaluator, frame, {} if owner else self._common, self._codec, model, plan.lists.prefix(owner)
-        )
+        inputs = Inputs(self._evaluator, frame, {} if owner else self._common, self._codec, model, prefix)
         if (
             model.inputs
             and not inputs.given
