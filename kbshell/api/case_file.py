@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from kbshell.api.knowledge_base import KnowledgeBase
-from kbshell.api.list_files import ListFiles, needed_facts, run_with_things
+from kbshell.api.knowledge_base import KnowledgeBase, needed_facts
+from kbshell.api.list_files import ListFiles, run_with_things
 from kbshell.api.tables import settled, spellings_of, spelt_inputs
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace
 from kbshell.engine.columnar.records import frame_of, local_model, nested_headings, unanswered

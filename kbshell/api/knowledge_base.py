@@ -185,6 +185,12 @@ def parse(text: str, *, max_facts: int = MAX_FACTS) -> KnowledgeBase:
     return KnowledgeBase(with_loaded_facts(parse_model(text)), text, max_facts=max_facts)
 
 
+def needed_facts(kb: KnowledgeBase) -> list[str]:
+    """The relations that are inputs."""
+    decisions = kb.engine.plan.decisions if kb.model.relations else ()
+    return [decision.slot.name for decision in decisions if decision.needs_rows]
+
+
 def _phrase(piece: Condition | Conclusion, model: Model) -> str:
     from kbshell.language.writer import write_conclusion, write_condition
 

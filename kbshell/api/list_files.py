@@ -175,12 +175,6 @@ def records_of(frame: pd.DataFrame) -> list[dict[Any, Any]]:
     ]
 
 
-def needed_facts(kb: KnowledgeBase) -> list[str]:
-    """The relations that are inputs."""
-    decisions = kb.engine.plan.decisions if kb.model.relations else ()
-    return [decision.slot.name for decision in decisions if decision.needs_rows]
-
-
 def stray_lines(strays: Sequence[Diagnostic]) -> list[str]:
     count = f"{counted(len(strays), 'row')} {'belongs' if len(strays) == 1 else 'belong'} to no case."
     return [*map(str, strays[:MOST_REPORTED]), count] if strays else []

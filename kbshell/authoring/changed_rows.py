@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from kbshell.api.case_file import CaseFile
-from kbshell.api.knowledge_base import KnowledgeBase
-from kbshell.api.list_files import needed_facts
+from kbshell.api.knowledge_base import KnowledgeBase, needed_facts
 from kbshell.api.list_tables import plain_cells
 from kbshell.core.numbers import near
 from kbshell.diagnostics import KBError

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pandas as pd
 
-from kbshell.api.knowledge_base import KnowledgeBase
-from kbshell.api.list_files import ListFiles, needed_facts, records_of, run_with_things, stray_lines
+from kbshell.api.knowledge_base import KnowledgeBase, needed_facts
+from kbshell.api.list_files import ListFiles, records_of, run_with_things, stray_lines
 from kbshell.api.list_tables import concluded_tables
 from kbshell.diagnostics import Diagnostic, KBError, SheetPlace, printable
 from kbshell.engine.columnar.outputs import list_columns
@@ -167,10 +167,11 @@ class _Run:
             if name not in given:
                 attributes[heading] = replace(CERTAINTY, name=f"{name} (certainty)")
                 self._certainties.add(attributes[heading].name)
-        whole = self._job.kb.model
-        for heading in nested:
-            if (cell := whole.inputs.get(matcher_for(whole)(heading.strip()) or "")) and whole.lists.owner(cell.name):
-                attributes[heading] = at_path(cell, heading.strip())
+        if (whole := self._job.kb.model).lists:
+            match = matcher_for(whole)
+            for heading in nested:
+                if (cell := whole.inputs.get(match(heading.strip()) or "")) and whole.lists.owner(cell.name):
+                    attributes[heading] = at_path(cell, heading.strip())
         self._attributes = {it.label: attributes[it.heading] for it in columns if it.heading in attributes}
         self._nested = [it.label for it in columns if it.heading in nested and it.heading not in attributes]
 

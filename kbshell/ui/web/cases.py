@@ -8,7 +8,7 @@ from copy import deepcopy
 from typing import Any
 
 from kbshell import model as m
-from kbshell.api.knowledge_base import KnowledgeBase
+from kbshell.api.knowledge_base import KnowledgeBase, needed_facts
 from kbshell.diagnostics import KBError, printable
 from kbshell.engine.answers import Answer
 from kbshell.engine.conclusions import nested
@@ -85,13 +85,8 @@ def _culprit(words: str) -> str | None:
 def described_with(kb: KnowledgeBase, routes: Schema) -> Schema:
     """The API's description, with this base's case and goals."""
     description, model = deepcopy(routes), kb.model
-    decisions = kb.engine.plan.decisions
-    given = [
-        *model.inputs,
-        *(each.slot.name for each in decisions if each.needs_rows and each.slot.name in model.relation),
-    ]
     schemas = description["components"]["schemas"]
-    schemas["Case"] = _thing(model, CASE, given, is_given=True)
+    schemas["Case"] = _thing(model, CASE, [*model.inputs, *needed_facts(kb)], is_given=True)
     goals = {goal: _goal(model, goal) for goal in kb.goals}
     schemas["Outcome"]["properties"]["goals"] = {"type": "object", "properties": goals, "required": list(goals)}
     content = {"application/json": {"schema": {"$ref": "#/components/schemas/Case"}}}
